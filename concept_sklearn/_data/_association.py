@@ -1,0 +1,98 @@
+"""Pairwise-complete association between columns of any type."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._support.messages import check_choice
+from .._support.numbers import ratio
+from ._containers import column, is_numeric
+from ._correlate import correlate, correlate_sparse
+
+
+def is_nominal(values: pd.Series) -> bool:
+    """Whether a column's values have no order."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return not values.dtype.ordered
+    if values.dtype == object:
+        dated = ("date", "datetime", "datetime64", "timedelta", "timedelta64")
+        return not (is_numeric(values) or pd.api.types.infer_dtype(values.dropna()) in dated)
+    return not (is_numeric(values) or values.dtype.kind in "mM")
+
+
+def as_numbers(values: pd.Series) -> np.ndarray:
+    """Return quantities as floats, and levels as codes from 0. Missing and infinite are NaN."""
+    if values.dtype == np.float64:
+        result = values.to_numpy()
+    elif is_numeric(values):
+        result = values.to_numpy(dtype=float, na_value=np.nan)
+    elif isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
+        result = np.where(values.isna(), np.nan, values.cat.codes)
+    elif is_nominal(values):
+        result = np.where(values.isna(), np.nan, pd.factorize(values)[0])
+    else:
+        moments = pd.Series(values.tolist() if values.dtype == object else values)
+        if moments.dtype == object or not isinstance(moments.dtype, np.dtype):
+            spans = moments.dtype.kind == "m"
+            moments = (
+                pd.to_timedelta(moments.astype(object))
+                if spans
+                else pd.to_datetime(moments.astype(object), utc=True)
+            )
+        result = (moments - moments.min()).dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isinf(result), np.nan, result) if np.isinf(result).any() else result
+
+
+def associations(X: Any, method: str = "spearman") -> np.ndarray:
+    """Return the square matrix of associations between X's columns.
+
+    Ordered columns are correlated. Two unordered ones get Cramér's V, and one of each the
+    correlation ratio. A column that is constant on a pair's rows gives NaN.
+    """
+    check_choice("method", method, ("spearman", "pearson"))
+    n_rows, n_columns = X.shape
+    if sparse.issparse(X):
+        X = X.tocsc()
+        if np.isfinite(X.data).all():
+            return correlate_sparse(X, ranked=method == "spearman")
+    nominal = {j: as_numbers(v) for j in range(n_columns) if is_nominal(v := column(X, j))}
+    ordered = [j for j in range(n_columns) if j not in nominal]
+    matrix = np.full((n_columns, n_columns), np.nan)
+    matrix[np.ix_(ordered, ordered)] = correlate(
+        lambda j: as_numbers(column(X, ordered[j])), n_rows, len(ordered), method == "spearman"
+    )
+    levels = {j: np.nan_to_num(codes, nan=-1).astype(np.int64) for j, codes in nominal.items()}
+    for j in range(n_columns if levels else 0):
+        numbers = None if j in levels else as_numbers(column(X, j))
+        for i, codes in levels.items():
+            if numbers is not None:
+                matrix[i, j] = matrix[j, i] = _correlation_ratio(codes, numbers)
+            elif i <= j:
+                matrix[i, j] = matrix[j, i] = _cramers_v(codes, levels[j])
+    return matrix
+
+
+def _correlation_ratio(codes: np.ndarray, numbers: np.ndarray) -> float:
+    both = (codes >= 0) & ~np.isnan(numbers)
+    codes, numbers = codes[both], numbers[both]
+    if not len(codes) or np.ptp(codes) == 0 or np.ptp(numbers) == 0:
+        return np.nan
+    numbers = numbers - numbers.mean()
+    between = np.nansum(ratio(np.bincount(codes, numbers) ** 2, np.bincount(codes)))
+    return float(np.sqrt(min(1, between / (numbers**2).sum())))
+
+
+def _cramers_v(a: np.ndarray, b: np.ndarray) -> float:
+    both = (a >= 0) & (b >= 0)
+    a, b = a[both], b[both]
+    in_a, in_b = np.bincount(a), np.bincount(b)
+    fewest = min(np.count_nonzero(in_a), np.count_nonzero(in_b))
+    if fewest < 2:
+        return np.nan
+    cells, counts = np.unique(a * len(in_b) + b, return_counts=True)
+    phi_squared = (counts**2 / (in_a[cells // len(in_b)] * in_b[cells % len(in_b)])).sum() - 1
+    return float(np.sqrt(np.clip(phi_squared / (fewest - 1), 0, 1)))

@@ -1,0 +1,239 @@
+"""Row and column operations, by position, that keep the container and its dtypes.
+
+A table is a pandas frame, a numpy array, a scipy CSR matrix, or a frame that narwhals reads
+(polars). No function here changes its input.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+Positions = Sequence[int] | np.ndarray
+
+
+def is_other_frame(X: Any) -> bool:
+    """Whether X is a data frame, but not pandas'."""
+    if isinstance(X, pd.DataFrame | np.ndarray) or not hasattr(X, "columns"):
+        return False
+    import narwhals.dependencies
+
+    return narwhals.dependencies.is_into_dataframe(X)
+
+
+def narwhal(X: Any) -> Any:
+    import narwhals
+
+    return narwhals.from_native(X, eager_only=True)
+
+
+def dense(X: Any) -> np.ndarray:
+    """Return a numeric table as float64, with NaN for every kind of missing value."""
+    if isinstance(X, pd.DataFrame):
+        return X.to_numpy(dtype=float, na_value=np.nan)
+    if is_other_frame(X):
+        return dense(pd.DataFrame({j: column(X, j) for j in range(X.shape[1])}))
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
+
+
+def copy_rows(X: Any) -> Any:
+    return narwhal(X).clone().to_native() if is_other_frame(X) else copy.deepcopy(X)
+
+
+def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
+    """Also takes from a vector, a list or None."""
+    if X is None:
+        return None
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[rows]
+    if is_other_frame(X):
+        return narwhal(X)[rows].to_native()
+    return np.asarray(X)[rows] if isinstance(X, list | tuple) else X[rows]
+
+
+def take_columns(X: Any, columns: Positions) -> Any:
+    columns = [int(j) for j in columns]
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, columns]
+    return narwhal(X)[:, columns].to_native() if is_other_frame(X) else X[:, columns]
+
+
+def concat_rows(parts: Sequence[Any]) -> Any:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if isinstance(first, pd.DataFrame):
+        return pd.concat(parts, ignore_index=True)
+    if is_other_frame(first):
+        import narwhals
+
+        return narwhals.concat([narwhal(part) for part in parts]).to_native()
+    return sparse.vstack(parts, format="csr") if sparse.issparse(first) else np.concatenate(parts)
+
+
+def column(X: Any, position: int) -> pd.Series:
+    """Return one column of any table as a pandas Series. Treat it as read-only."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, position]
+    if sparse.issparse(X):
+        return pd.Series(X[:, [position]].toarray().ravel())
+    if not is_other_frame(X):
+        return pd.Series(X[:, position], copy=False)
+    import narwhals
+
+    values = narwhal(X)[:, int(position)]
+    if values.dtype == narwhals.Enum:  # ordered in polars, but no more than a list to its users
+        return pd.Series(pd.Categorical(values.to_list(), list(values.dtype.categories)))
+    if values.dtype == narwhals.Categorical:
+        return pd.Series(pd.Categorical(values.to_list()))
+    return pd.Series(values.to_numpy())
+
+
+def null_mask(X: Any) -> Any:
+    """Return where X is missing: a boolean array, or a sparse matrix for sparse X."""
+    if sparse.issparse(X):
+        mask = sparse.csr_array((np.isnan(X.data), X.indices.copy(), X.indptr.copy()), X.shape)
+        mask.eliminate_zeros()
+        return mask
+    if is_other_frame(X):
+        return np.column_stack([column(X, j).isna() for j in range(X.shape[1])])
+    return np.asarray(pd.isna(X), dtype=bool)
+
+
+def _put_columns(X: Any, columns: Positions, block: Any) -> Any:
+    """Return X with these columns replaced by those of ``block``, a table of the same kind."""
+    if isinstance(X, pd.DataFrame):
+        result = X.copy(deep=int(pd.__version__.split(".")[0]) < 3)
+        for source, target in enumerate(columns):
+            values = block.iloc[:, source]
+            result.isetitem(int(target), values.set_axis(X.index))
+        return result
+    if is_other_frame(X):
+        return narwhal(X).with_columns(*narwhal(block).iter_columns()).to_native()
+    if sparse.issparse(X):
+        chosen = np.zeros(X.shape[1], dtype=bool)
+        chosen[np.asarray(columns, dtype=int)] = True
+        new = block.tocoo()
+        old = X.tocoo()
+        kept = ~chosen[old.col]
+        moved = np.asarray(columns, dtype=old.col.dtype)[new.col]
+        return _assemble(
+            X, (old.data[kept], old.row[kept], old.col[kept]), (new.data, new.row, moved)
+        )
+    result = X.astype(np.result_type(X, block))
+    result[:, list(columns)] = block
+    return result
+
+
+def _assemble(like: Any, *parts: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Any:
+    """Stored zeros stay stored and absent entries absent: XGBoost tells them apart."""
+    data, rows, columns = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
+    return type(like)((data, (rows, columns)), shape=like.shape)
+
+
+def redraw_columns(X: Any, columns: Positions, donors: np.ndarray, pool: Any = None) -> Any:
+    """Give row ``i`` the values that row ``donors[i]`` of ``pool`` (X by default) has in them."""
+    source = take_columns(X if pool is None else pool, columns)
+    return _put_columns(X, columns, take_rows(source, donors))
+
+
+def mix(pool: Any, first: np.ndarray, second: np.ndarray, use_first: np.ndarray) -> Any:
+    """Build rows whose cell ``[i, j]`` is from row ``first[i]`` or ``second[i]`` of ``pool``."""
+    if sparse.issparse(pool):
+        a, b = pool[first].tocoo(), pool[second].tocoo()
+        keep_a, keep_b = use_first[a.row, a.col], ~use_first[b.row, b.col]
+        return _assemble(
+            type(pool)(a.shape),
+            (a.data[keep_a], a.row[keep_a], a.col[keep_a]),
+            (b.data[keep_b], b.row[keep_b], b.col[keep_b]),
+        )
+    if isinstance(pool, np.ndarray):
+        return np.where(use_first, pool[first], pool[second])
+    sources = (np.where(use_first[:, j], first, second) for j in range(pool.shape[1]))
+    if isinstance(pool, pd.DataFrame):
+        cells = {
+            j: pool.iloc[:, j].take(rows).reset_index(drop=True) for j, rows in enumerate(sources)
+        }
+        return pd.DataFrame(cells, copy=False).set_axis(pool.columns, axis=1)
+    frame = narwhal(pool)
+    taken = [frame[:, j][rows] for j, rows in enumerate(sources)]
+    return taken[0].to_frame().with_columns(*taken[1:]).to_native()
+
+
+def fill_columns(X: Any, columns: Positions, values: Sequence[Any]) -> Any:
+    """Set each column to one value. A dtype changes only if it cannot hold that value."""
+    n_rows = X.shape[0]
+    block: Any
+    if isinstance(X, pd.DataFrame):
+        cells = [_cell(X.iloc[:, j], value) for j, value in zip(columns, values, strict=True)]
+        block = pd.concat(cells, axis=1, ignore_index=True)
+    elif is_other_frame(X):
+        return _fill_other_frame(X, columns, values)
+    else:
+        numeric = X.dtype.kind in "biuf" and all(isinstance(v, Real | np.bool_) for v in values)
+        block = np.array([values], dtype=float if numeric else object)
+        if numeric and (X.dtype.kind == "f" or all(_holds(X.dtype, v) for v in values)):
+            block = block.astype(X.dtype)
+        if sparse.issparse(X):
+            block = type(X)(block)
+    return _put_columns(X, columns, take_rows(block, np.zeros(n_rows, dtype=int)))
+
+
+def _holds(dtype: Any, value: Any) -> bool:
+    """Whether an integer or boolean dtype can hold this number."""
+    dtype = getattr(dtype, "numpy_dtype", dtype)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return float(value).is_integer() and low <= value <= high
+
+
+def _cell(like: pd.Series, value: Any) -> pd.Series:
+    dtype = like.dtype
+    if pd.isna(value):
+        if isinstance(dtype, np.dtype) and dtype.kind in "biu":
+            dtype = np.dtype(float)
+        return pd.Series([np.nan if isinstance(dtype, np.dtype) else None], dtype=dtype)
+    if isinstance(dtype, pd.CategoricalDtype):
+        if value not in dtype.categories:
+            dtype = pd.CategoricalDtype([*dtype.categories, value], dtype.ordered)
+    elif dtype.kind in "biu" and not _holds(dtype, value):
+        dtype = np.dtype(float)
+    return pd.Series([value], dtype=dtype)
+
+
+def _fill_other_frame(X: Any, columns: Positions, values: Sequence[Any]) -> Any:
+    import narwhals
+
+    frame = narwhal(X)
+    filled = []
+    for position, value in zip(columns, values, strict=True):
+        name = frame.columns[position]
+        dtype = frame.schema[name]
+        value = None if pd.isna(value) else value.item() if hasattr(value, "item") else value
+        if dtype.is_integer() and value is not None:
+            dtype = dtype if _holds(np.dtype(str(dtype).lower()), value) else narwhals.Float64
+        filled.append(narwhals.lit(value).cast(dtype).alias(name))
+    return frame.with_columns(*filled).to_native()
+
+
+def is_numeric(values: pd.Series) -> bool:
+    """Whether a column holds quantities. An object column does if all its values are numbers."""
+    if values.dtype == object:
+        kind = pd.api.types.infer_dtype(values.dropna())
+        return kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+    return pd.api.types.is_numeric_dtype(values)
+
+
+def typical_value(values: pd.Series) -> Any:
+    """Return an observed value: the lower median of numbers, else the most frequent one."""
+    present = values.dropna()
+    if present.empty:
+        return np.nan
+    if is_numeric(present):
+        return present.sort_values().iloc[(len(present) - 1) // 2]
+    return present.value_counts(sort=False).idxmax()

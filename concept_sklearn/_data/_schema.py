@@ -1,0 +1,167 @@
+"""Checking the tables, targets and weights that users pass."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from .._support.messages import listed
+from ._containers import column, is_other_frame, narwhal
+
+
+def labels_of(X: Any) -> list[Hashable] | None:
+    """Return a frame's column labels, or None for an array."""
+    if isinstance(X, pd.DataFrame):
+        return list(X.columns)
+    return list(narwhal(X).columns) if is_other_frame(X) else None
+
+
+def check_unique(labels: Sequence[Hashable]) -> None:
+    if repeated := [name for name, count in Counter(map(str, labels)).items() if count > 1]:
+        raise ValueError(f"There are duplicate column names: {listed(repeated)}. Rename them.")
+
+
+def as_table(X: Any) -> Any:
+    """Return a frame untouched, and anything else as a 2-D array or a CSR matrix."""
+    labels = labels_of(X)
+    if labels is None:
+        if type(X).__name__ == "LazyFrame" or hasattr(X, "map_partitions"):
+            raise TypeError("X is lazy. Collect or compute it first, or work per partition.")
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+            X = np.array(X, dtype=object)  # else numbers beside text would become text
+        return check_array(
+            X, dtype=None, accept_sparse="csr", ensure_all_finite=False, input_name="X"
+        )
+    check_unique(labels)
+    if 0 in X.shape:
+        raise ValueError(f"X is empty, with shape {X.shape}. Pass at least one row and column.")
+    return X
+
+
+def check_length(name: str, values: Any, n_rows: int) -> None:
+    length = values.shape[0] if getattr(values, "shape", ()) else len(values)
+    if length != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: there are {n_rows} rows but {name} has "
+            f"{length}. Their lengths must match: pass one value per row."
+        )
+
+
+def as_target(y: Any, n_rows: int) -> np.ndarray:
+    y = np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(f"y must have one value per row; got shape {y.shape}. Pass one target.")
+    check_length("y", y, n_rows)
+    if (missing := np.flatnonzero(pd.isna(y))).size:
+        raise ValueError(
+            f"y is missing in {missing.size} rows, first at position {missing[0]}. Drop those rows."
+        )
+    return pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.array(sample_weight, dtype=float)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    check_length("sample_weight", weights, n_rows)
+    if weights.ndim != 1 or not np.isfinite(weights).all() or weights.min() < 0:
+        raise ValueError("sample_weight must hold one finite, non-negative number per row.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
+    return weights
+
+
+class Schema:
+    """The columns and the kind of container that a model was fitted on. Holds no rows."""
+
+    def __init__(self, X: Any, labels: list[Hashable] | None = None) -> None:
+        """``labels`` are those that the user knows an array's columns by."""
+        self.is_frame = labels_of(X) is not None
+        self.labels = labels_of(X) or labels
+        self.n_columns: int = X.shape[1]
+        self.sparse_type = type(X) if sparse.issparse(X) else None
+        self.dtypes = list(X.dtypes) if isinstance(X, pd.DataFrame) else None
+        self.backend = narwhal(X).implementation if is_other_frame(X) else None
+
+    def conform(self, X: Any, owner: str) -> Any:
+        """Check X's columns, and return its values in the fitted kind of container."""
+        X = as_table(X)
+        labels = labels_of(X)
+        if labels is not None and self.labels is not None:
+            check_same_columns(self.labels, labels)
+        elif X.shape[1] != self.n_columns:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {owner} is expecting {self.n_columns} features "
+                "as input. Pass the columns that it was fitted on."
+            )
+        if self.labels is None or not self.is_frame:
+            X = X if labels is None else X.to_numpy()
+            if self.sparse_type is not None and not sparse.issparse(X):
+                return self.sparse_type(X)
+            return X
+        if (is_other_frame(X) and self.backend) or (isinstance(X, pd.DataFrame) and self.dtypes):
+            return X
+        columns = [column(X, j) for j in range(self.n_columns)]
+        if self.dtypes is not None:
+            columns = list(map(_restore, columns, self.dtypes))
+            return pd.concat(columns, axis=1).set_axis(pd.Index(self.labels), axis=1)
+        import narwhals
+
+        cells = {
+            str(label): values.astype(object).where(values.notna(), None).tolist()
+            for label, values in zip(self.labels, columns, strict=True)
+        }
+        return narwhals.from_dict(cells, backend=self.backend).to_native()
+
+
+def _restore(values: pd.Series, dtype: Any) -> pd.Series:
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes = dtype.categories.get_indexer(values.astype(object))
+        if ((codes < 0) & values.notna()).any():
+            return values.astype("category")  # the model decides what an unseen level means
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
+    return values.infer_objects() if dtype.kind in "biuf" else values
+
+
+def check_same_columns(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> None:
+    """Raise in the words that scikit-learn uses, which its users know and its checks expect."""
+    if list(fitted) == list(given):
+        return
+    message = "The feature names should match those that were passed during fit.\n"
+    differences = {
+        "Feature names unseen at fit time": set(given) - set(fitted),
+        "Feature names seen at fit time, yet now missing": set(fitted) - set(given),
+    }
+    for title, names in differences.items():
+        if names:
+            shown = sorted(map(str, names))[:5] + ["..."] * (len(names) > 5)
+            message += f"{title}:\n" + "".join(f"- {name}\n" for name in shown)
+    if not any(differences.values()):
+        message += "Feature names must be in the same order as they were in fit.\n"
+    raise ValueError(message + "Pass the columns that the model was fitted on, in that order.")
+
+
+def fingerprint(X: Any, y: np.ndarray | None) -> str:
+    """Return a SHA-256 hash of the column names and the values."""
+    digest = hashlib.sha256(repr((X.shape, labels_of(X))).encode())
+    if sparse.issparse(X):
+        X = X if X.has_sorted_indices else X.sorted_indices()
+        columns = (pd.Series(part) for part in (X.data, X.indices, X.indptr))
+    else:
+        columns = (column(X, j) for j in range(X.shape[1]))
+    for part in (columns, [] if y is None else [pd.Series(y)]):
+        for values in part:
+            values = values.astype(str) if values.dtype == object else values
+            digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
+    return digest.hexdigest()

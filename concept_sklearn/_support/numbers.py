@@ -1,0 +1,49 @@
+"""Checks on numeric arguments, and division that leaves NaN where it is undefined."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+
+
+def check_between(name: str, value: Any, low: float, high: float = np.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        bounds = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a number {bounds}; got {value!r}.")
+
+
+def as_seed(random_state: Any) -> int:
+    """Turn any scikit-learn ``random_state`` into one integer that can be recorded."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**31))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    check_count("random_state", random_state, least=0)
+    return int(random_state)
+
+
+def ratio(top: Any, bottom: Any) -> np.ndarray:
+    """Divide, with NaN and no warning where the denominator is zero."""
+    top, bottom = np.broadcast_arrays(np.asarray(top, float), np.asarray(bottom, float))
+    return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0)
+
+
+def sample_rows(n_rows: int, most: int, seed: int) -> np.ndarray:
+    """Return all positions, or a sorted random choice of ``most`` of them."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(seed).choice(n_rows, most, replace=False))
+
+
+def blocks(n_items: int, size: int) -> list[slice]:
+    size = max(1, size)
+    return [slice(start, min(start + size, n_items)) for start in range(0, n_items, size)]

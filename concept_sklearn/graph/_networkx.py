@@ -1,0 +1,34 @@
+"""Reading a tree from a networkx directed graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ._node import Draft, as_metadata, as_name, check_size, single_root
+
+
+def from_networkx(g: Any, root: Any) -> Draft:
+    if not hasattr(g, "successors"):
+        raise TypeError("from_networkx takes a DiGraph whose edges run from parent to child.")
+    if root not in g:
+        raise ValueError(f"The root {root!r} is not a node of the graph.")
+    reached: list[Any] = []
+
+    def visit(key: Any, depth: int) -> Draft:
+        reached.append(key)
+        check_size(depth, len(reached))
+        attributes = dict(g.nodes[key])
+        is_concept = attributes.pop("kind", None) == "concept"
+        attributes |= attributes.pop("metadata", {})
+        children = [visit(child, depth + 1) for child in g.successors(key)]
+        name = as_name(key, "among the nodes")
+        metadata = as_metadata(attributes, repr(key))
+        return Draft(name, children if children or is_concept else None, metadata)
+
+    draft = visit(root, 0)
+    if lost := set(g) - set(reached):
+        raise ValueError(
+            f"{len(lost)} nodes, such as {min(map(str, lost))!r}, cannot be reached from {root!r}. "
+            "Connect or remove them."
+        )
+    return single_root([draft])
