@@ -1,0 +1,33 @@
+"""Unwrapping estimators, their outputs and links, and raw-to-encoded column lineage."""
+
+from ._coefficients import coefficients
+from ._links import Link, agrees, find_link
+from ._outputs import Output, boosting_rounds, library_of
+from ._predictions import Predictions, StandIn
+from ._refit import Trainer, is_frozen, safe_clone, subset_params, weights_in
+from ._unwrap import inner_estimator, match_fitted_input, wrappers_of
+from ._view import ModelView, Unsupported
+from ._wrapper import Wrapper
+
+__all__ = [
+    "Link",
+    "ModelView",
+    "Output",
+    "Predictions",
+    "StandIn",
+    "Trainer",
+    "Unsupported",
+    "Wrapper",
+    "agrees",
+    "boosting_rounds",
+    "coefficients",
+    "find_link",
+    "inner_estimator",
+    "is_frozen",
+    "library_of",
+    "match_fitted_input",
+    "safe_clone",
+    "subset_params",
+    "weights_in",
+    "wrappers_of",
+]

@@ -1,0 +1,86 @@
+"""Cloning estimators and fitting them again on a subset of rows."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+from .._data import take_rows
+
+
+def safe_clone(estimator: Any) -> Any:
+    """Clone, also where CatBoost's habit of copying list parameters makes ``clone`` refuse."""
+    if type(estimator) in (list, tuple):
+        return type(estimator)(safe_clone(item) for item in estimator)
+    try:
+        return clone(estimator, safe=False)
+    except RuntimeError:
+        return clone_by_parts(estimator)
+
+
+def clone_by_parts(estimator: Any) -> Any:
+    params = {name: safe_clone(value) for name, value in estimator.get_params(deep=False).items()}
+    result = type(estimator)(**params)
+    for setting in ("_metadata_request", "_sklearn_output_config"):
+        if hasattr(estimator, setting):
+            setattr(result, setting, copy.deepcopy(getattr(estimator, setting)))
+    return result
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _parts(item)
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield value
+        if not isinstance(value, FrozenEstimator):
+            yield from _parts(list(value.get_params(deep=False).values()))
+
+
+def is_frozen(estimator: Any) -> bool:
+    """Whether fitting would leave some predictor inside this estimator as it is."""
+    return any(
+        isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in _parts(estimator)
+    )
+
+
+def weights_in(params: Mapping[str, Any]) -> Any:
+    """Return the sample weights among fit parameters, also when addressed to a Pipeline step."""
+    keys = [key for key in params if key.rpartition("__")[2] == "sample_weight"]
+    return params[min(keys, key=len)] if keys else None
+
+
+def subset_params(params: Mapping[str, Any], rows: np.ndarray, n_rows: int) -> dict[str, Any]:
+    """Take ``rows`` of each per-row fit parameter. Validation sets are passed on whole."""
+
+    def is_per_row(key: str, value: Any) -> bool:
+        name = key.rpartition("__")[2]
+        if name.startswith("eval_") or name.endswith(("_val", "_eval_set")):
+            return False
+        if isinstance(value, list | tuple):
+            return len(value) == n_rows
+        return getattr(value, "shape", ())[:1] == (n_rows,)
+
+    return {
+        key: take_rows(value, rows) if is_per_row(key, value) else value
+        for key, value in params.items()
+    }
+
+
+@dataclass
+class Trainer:
+    """Fits a fresh clone of an estimator, as a ``train_fn(X, y)``."""
+
+    estimator: Any
+    params: Mapping[str, Any]
+
+    def __call__(self, X: Any, y: Any) -> Any:
+        model = safe_clone(self.estimator)
+        model.fit(X, y, **self.params)
+        return model

@@ -1,0 +1,128 @@
+"""The base of meta-estimators that predict exactly as the estimator they wrap."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._data import Schema, as_table, check_length
+from ._refit import clone_by_parts
+
+_ROUTED = ("fit", "predict", "predict_proba", "predict_log_proba", "decision_function", "score")
+
+
+def _inner_has(method: str) -> Callable[[Any], Any]:
+    return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), method))
+
+
+class Wrapper(MetaEstimatorMixin, BaseEstimator):
+    _delegates = True
+    estimator: Any
+    estimator_: Any
+    _schema: Schema
+
+    def _check_fit_input(self, X: Any, y: Any) -> tuple[Any, Any]:
+        if not (
+            hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")
+        ) or isinstance(self.estimator, type):
+            raise TypeError(
+                f"estimator must be an instance with fit and predict; got {self.estimator!r}."
+            )
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        X, y = as_table(X), y if hasattr(y, "shape") else np.asarray(y)
+        check_length("y", y, X.shape[0])
+        return X, y
+
+    def _store(self, model: Any, labels: list | None, schema: Schema) -> None:
+        self.estimator_, self._schema, self.n_features_in_ = model, schema, schema.n_columns
+        if labels is not None and all(isinstance(label, str) for label in labels):
+            self.feature_names_in_ = np.array(labels, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _conform(self, X: Any) -> Any:
+        check_is_fitted(self, "estimator_")
+        return self._schema.conform(X, type(self).__name__)
+
+    def _route(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if method == "fit" and isinstance(self.estimator, FrozenEstimator):
+            return {}
+        if not get_config()["enable_metadata_routing"]:
+            return params
+        return dict(process_routing(self, method, **params)["estimator"][method])
+
+    def _call(self, method: str, X: Any, params: dict[str, Any], *more: Any) -> Any:
+        X = self._conform(X)
+        return getattr(self.estimator_, method)(X, *more, **self._route(method, params))
+
+    def predict(self, X: Any, **params: Any) -> np.ndarray:
+        """Return the wrapped estimator's predictions."""
+        return self._call("predict", X, params)
+
+    @_inner_has("predict_proba")
+    def predict_proba(self, X: Any, **params: Any) -> np.ndarray:
+        """Return the wrapped estimator's probabilities."""
+        return self._call("predict_proba", X, params)
+
+    @_inner_has("predict_log_proba")
+    def predict_log_proba(self, X: Any, **params: Any) -> np.ndarray:
+        """Return the wrapped estimator's log-probabilities."""
+        return self._call("predict_log_proba", X, params)
+
+    @_inner_has("decision_function")
+    def decision_function(self, X: Any, **params: Any) -> np.ndarray:
+        """Return the wrapped estimator's decision function."""
+        return self._call("decision_function", X, params)
+
+    @_inner_has("score")
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
+        """Return the wrapped estimator's score."""
+        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._call("score", X, weighted | params, y)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The wrapped classifier's classes."""
+        return self.estimator_.classes_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route each method's metadata to the wrapped estimator's method of the same name."""
+        mapping = MethodMapping()
+        for method in _ROUTED:
+            mapping.add(caller=method, callee=method)
+        return MetadataRouter(owner=type(self).__name__).add(
+            estimator=self.estimator, method_mapping=mapping
+        )
+
+    def __sklearn_clone__(self) -> Any:
+        try:
+            return super().__sklearn_clone__()
+        except RuntimeError:
+            return clone_by_parts(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def __sklearn_tags__(self) -> Tags:
+        own = super().__sklearn_tags__()
+        try:
+            tags = copy.deepcopy(get_tags(self.estimator))
+        except (AttributeError, TypeError):  # an estimator that has no tags
+            tags = own
+        tags.transformer_tags, tags.array_api_support = own.transformer_tags, False
+        tags.requires_fit = tags.target_tags.required = True
+        tags._skip_test = False
+        return tags

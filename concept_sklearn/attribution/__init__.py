@@ -1,0 +1,19 @@
+"""Per-row, per-column contributions."""
+
+from ._agnostic import AgnosticAttribution
+from ._attributor import Attributor, as_attribution
+from ._base import Reference
+from ._contributions import KEPT_CELLS, Contributions
+from ._linear import LinearAttribution
+from ._tree import TreeAttribution
+
+__all__ = [
+    "KEPT_CELLS",
+    "AgnosticAttribution",
+    "Attributor",
+    "Contributions",
+    "LinearAttribution",
+    "Reference",
+    "TreeAttribution",
+    "as_attribution",
+]
