@@ -1,0 +1,55 @@
+"""Explain any scikit-learn-compatible model in terms of a concept tree."""
+
+from . import datasets
+from ._explainer import ConceptExplainer
+from .ablation import (
+    AblationContext,
+    BaseAblation,
+    InputAblation,
+    PermutationAblation,
+    RetrainAblation,
+    ShapMarginalAblation,
+)
+from .attribution import AgnosticAttribution, LinearAttribution, TreeAttribution
+from .graph import ConceptGraph
+from .metrics import (
+    auc_drop,
+    coherence_importance,
+    column_missing_rate,
+    feature_correlation,
+    feature_counts,
+    importance_sum,
+    joint_missing_rate,
+    nullity_correlation,
+    shap_correlation,
+    utilization,
+)
+from .report import ConceptReport
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AblationContext",
+    "AgnosticAttribution",
+    "BaseAblation",
+    "ConceptExplainer",
+    "ConceptGraph",
+    "ConceptReport",
+    "InputAblation",
+    "LinearAttribution",
+    "PermutationAblation",
+    "RetrainAblation",
+    "ShapMarginalAblation",
+    "TreeAttribution",
+    "auc_drop",
+    "coherence_importance",
+    "column_missing_rate",
+    "datasets",
+    "feature_correlation",
+    "feature_counts",
+    "importance_sum",
+    "joint_missing_rate",
+    "nullity_correlation",
+    "shap_correlation",
+    "utilization",
+]

@@ -1,0 +1,251 @@
+"""The explainer: a thin estimator that wires the other layers together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ._data import Schema, bind, flat_graph, labels_of
+from ._model import ModelView, Trainer, Wrapper, match_fitted_input, safe_clone
+from ._support.numbers import as_seed, check_count
+from ._support.parallel import Workers
+from .ablation import Settings, as_scorers, as_strategies
+from .attribution import AgnosticAttribution, Contributions, as_attribution
+from .graph import ConceptGraph, GraphLike
+from .report import ConceptReport, Evaluation, FitRows, Fitted, build_report
+
+
+class ConceptExplainer(TransformerMixin, Wrapper):
+    """Wrap an estimator with a concept tree, and report on it in the tree's terms.
+
+    It predicts exactly as the wrapped estimator does, so it can stand wherever that can.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any classifier or regressor, Pipelines included. It is cloned. Wrap a model that is
+        already fitted in ``sklearn.frozen.FrozenEstimator``.
+    graph : ConceptGraph, dict or path, optional
+        The concept tree. By default, one leaf per column.
+    ablation : str, BaseAblation or list, optional
+        What losing a concept means. By default, ``"permutation"``.
+    attribution : {"tree", "linear", "agnostic"} or attribution object, optional
+        By default, the first of these that adds up to the model's output.
+    scoring : str, callable, list or dict, optional
+        By default ``roc_auc``, ``roc_auc_ovr`` or ``r2``.
+    cv : int, float or splitter
+        How ``report()`` cross-fits: shuffled folds, one hold-out share, or a splitter.
+    level : int
+        The depth of the nodes that `transform` returns.
+    pos_label : label, optional
+        The class that contributions, scores and rates point to. For two classes the default is
+        ``classes_[1]``.
+    on_unknown : {"warn", "raise", "ignore"}
+        What to do when leaves and columns do not match up.
+    keep_rows : {"memory", "pickle", False}
+        Where to keep a copy of the rows given to `fit`, which ``report()`` needs.
+    engine : {"auto", "native"}
+        ``"native"`` turns off every shortcut, and calls only the model and its library.
+    n_jobs : int, optional
+        The number of workers. Results do not depend on it.
+    random_state : int or None
+        The seed of splits, shuffles and samples. The estimator keeps its own.
+    verbose : "auto" or bool
+        ``"auto"`` shows a progress bar on long work, in a terminal or notebook.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted clone.
+    graph_ : ConceptGraph
+        The graph, with an ``(unassigned)`` concept if some columns were outside it.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from concept_sklearn.datasets import make_credit
+    >>> X, y, graph = make_credit(1000)
+    >>> explainer = ConceptExplainer(HistGradientBoostingClassifier(max_iter=20), graph).fit(X, y)
+    >>> explainer.report(include=["auc_drop"])["auc_drop"]["auc_drop_mean"].idxmax()
+    'Credit risk/Vendor'
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        graph: GraphLike | None = None,
+        *,
+        ablation: Any = None,
+        attribution: Any = None,
+        scoring: Any = None,
+        cv: Any = 5,
+        level: int = 1,
+        pos_label: Any = None,
+        on_unknown: str = "warn",
+        keep_rows: str | bool = "memory",
+        engine: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self.estimator = estimator
+        self.graph = graph
+        self.ablation = ablation
+        self.attribution = attribution
+        self.scoring = scoring
+        self.cv = cv
+        self.level = level
+        self.pos_label = pos_label
+        self.on_unknown = on_unknown
+        self.keep_rows = keep_rows
+        self.engine = engine
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def set_params(self, **params: Any) -> ConceptExplainer:
+        """Set parameters. ``ablation__*`` also works on the default and on a short name."""
+        for name in ("ablation", "attribution"):
+            value = params.get(name, getattr(self, name))
+            if not any(key.startswith(f"{name}__") for key in params):
+                continue
+            if name == "attribution":
+                params[name] = as_attribution(value) or AgnosticAttribution()
+            elif len(strategies := as_strategies(value)) == 1:
+                (params[name],) = strategies.values()
+            else:
+                raise ValueError("ablation__* needs a single strategy. Vary `ablation` itself.")
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any, **params: Any) -> ConceptExplainer:
+        """Fit one clone of the estimator on all rows. Everything costly waits for `report`.
+
+        Parameters
+        ----------
+        X, y : array-like
+            The training rows, or for a frozen model the evaluation rows.
+        **params
+            Passed to the estimator's ``fit``, or routed if metadata routing is on.
+        """
+        X, y = self._check_fit_input(X, y)
+        settings = self._checked_settings()
+        labels, schema = labels_of(X), Schema(X)
+        graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
+        binding = bind(graph, labels, X.shape[1], self.on_unknown)
+        if isinstance(self.estimator, FrozenEstimator):
+            check_is_fitted(self.estimator.estimator)
+            X = match_fitted_input(self.estimator, X)
+            schema = Schema(X, labels)
+        routed = self._route("fit", params)
+        rows = FitRows.copy_of(X, y, routed, params)
+        estimator = safe_clone(self.estimator)
+        model = Trainer(estimator, routed)(X, y)
+        if self.pos_label is not None:
+            ModelView(model, self.pos_label)
+
+        fitted = Fitted(
+            model, estimator, binding, schema, settings, rows, self.keep_rows == "pickle"
+        )
+        self._fitted = fitted if self.keep_rows else fitted.without_rows()
+        self.graph_: ConceptGraph = binding.graph
+        self._store(model, labels, schema)
+        return self
+
+    def _checked_settings(self) -> Settings:
+        if self.keep_rows not in ("memory", "pickle", False):
+            raise ValueError(
+                f"keep_rows must be 'memory', 'pickle' or False; got {self.keep_rows!r}."
+            )
+        check_count("level", self.level, least=0)
+        as_scorers(self.scoring)
+        for strategy in as_strategies(self.ablation).values():
+            strategy._check(self.estimator)
+        self._workers()
+        attribution = as_attribution(self.attribution)
+        return Settings(self.pos_label, as_seed(self.random_state), self.engine, attribution)
+
+    def _workers(self) -> Workers:
+        return Workers(self.n_jobs, self.verbose)
+
+    def _state(self) -> Fitted:
+        check_is_fitted(self)
+        return self._fitted
+
+    @property
+    def expected_value_(self) -> float | np.ndarray:
+        """The output that contributions are measured from: one number, or one per class."""
+        value = self._state().attributor().expected_value
+        return float(value[0]) if len(value) == 1 else value.copy()
+
+    @property
+    def attribution_scale_(self) -> str:
+        """The scale of contributions: "log_odds", "probability", "log", "margin" or "identity"."""
+        return self._state().attributor().scale
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return each row's contribution per node at depth ``level``.
+
+        Leaves above that depth are included, so that a row's sum plus ``expected_value_`` is the
+        model's output on ``attribution_scale_``.
+        """
+        nodes = self._state().binding.cut(self.level)
+        return self._node_values(X, nodes)
+
+    def _node_values(self, X: Any, nodes: np.ndarray) -> np.ndarray:
+        fitted = self._state()
+        values = Contributions.of_model(fitted.attributor(), self._conform(X), self._workers())
+        return values.collect(lambda v: fitted.binding.roll_up(v, nodes).reshape(len(v), -1))
+
+    def _node_names(self, nodes: np.ndarray) -> list[str]:
+        attributor, paths = self._state().attributor(), self._state().binding.paths
+        if len(attributor.base) == 1:
+            return [paths[node] for node in nodes]
+        outputs = getattr(self, "classes_", range(len(attributor.base)))
+        return [f"{paths[node]}[{output}]" for node in nodes for output in outputs]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the paths of `transform`'s columns, as ``path[class]`` for several classes."""
+        nodes = self._state().binding.cut(self.level)
+        if input_features is not None:
+            if list(input_features) != list(getattr(self, "feature_names_in_", input_features)):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(input_features)}."
+                )
+        return np.array(self._node_names(nodes), dtype=object)
+
+    def report(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        include: Iterable[str] | None = None,
+    ) -> ConceptReport:
+        """Compute the tables.
+
+        Parameters
+        ----------
+        X, y : array-like, optional
+            Rows that the model has not seen. X alone gives the tables that need no labels.
+            Without either, the rows given to `fit` are used, and ablation is cross-fitted by
+            ``cv`` unless the model is frozen.
+        sample_weight : array-like, optional
+            Weights for scores, importances and rates. Correlations are not weighted. For the
+            rows given to `fit`, the default is the weights given there.
+        groups : array-like, optional
+            Labels of rows that belong together. They go to the splitter, and intervals treat
+            groups, not rows, as independent.
+        include : list of str, optional
+            The tables to compute. By default, all that apply.
+        """
+        rows = Evaluation(self._state(), X, y, self._workers(), sample_weight, groups, self.cv)
+        return build_report(rows, self.ablation, self.scoring, include)

@@ -1,0 +1,160 @@
+"""The loop over folds, strategies and concepts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._data import take_rows
+from .._model import Predictions
+from .._support.messages import listed
+from .._support.parallel import Workers
+from ._base import BaseAblation
+from ._context import AblationContext
+from ._scorers import Judge, Scorer
+from ._study import Study
+from ._table import Outcome, Results, build_table
+from ._tally import Baseline, Tally
+
+Columns = tuple[int, ...]
+
+
+@dataclass
+class _Plan:
+    strategies: Mapping[str, BaseAblation]
+    scorers: list[Scorer]
+    n_predictions: int
+    detailed: bool
+    folds_at_once: int
+
+
+@dataclass
+class _Batch:
+    outcomes: list[Outcome] = field(default_factory=list)
+    caveats: dict[str, np.ndarray] = field(default_factory=dict)
+    engine: tuple[str, str] = ("", "")
+
+
+def run_study(
+    study: Study,
+    strategies: Mapping[str, BaseAblation],
+    scorers: Sequence[Scorer],
+    column_sets: Sequence[np.ndarray | str],
+    workers: Workers,
+    *,
+    detailed: bool = False,
+) -> Results:
+    """Score each set of columns (or give the reason for skipping it), per strategy and scorer.
+
+    ``detailed`` adds uncertainty and the effect on decisions.
+    """
+    for strategy in strategies.values():
+        trainer = study.training.fit if study.training else None
+        strategy._check(getattr(trainer, "estimator", None) if trainer else study.model)
+    keys = [item if isinstance(item, str) else tuple(item.tolist()) for item in column_sets]
+    distinct = [key for key in dict.fromkeys(keys) if not isinstance(key, str)]
+    n_folds = len(study.tests)
+    n_rows = sum(len(study.y[rows]) for rows in study.tests)
+    n_repeats = sum(getattr(strategy, "n_repeats", 1) for strategy in strategies.values())
+    scorers = _expand(study, scorers)
+    plan = _Plan(strategies, scorers, n_rows * len(distinct) * n_repeats, detailed, workers.count)
+
+    models = [None]
+    if study.splits is not None:
+        models = workers.map(Study.fit, [(study, k) for k in range(n_folds)], "Fitting folds")
+    n_chunks = max(1, min(len(distinct), max(16, 4 * workers.count) // n_folds))
+    chunks = [distinct[start::n_chunks] for start in range(n_chunks)]
+    jobs = [(k, label, chunk) for k in range(n_folds) for label in strategies for chunk in chunks]
+    tasks = [(study, plan, models[k], k, label, chunk) for k, label, chunk in jobs]
+    batches = workers.map(_run_batch, tasks, "Ablating concepts")
+
+    outcomes: dict[tuple[str, Any], list[Outcome]] = {}
+    caveats: dict[str, dict[str, set[int]]] = {label: {} for label in strategies}
+    for (_, label, chunk), batch in zip(jobs, batches, strict=True):
+        for key, outcome in zip(chunk, batch.outcomes, strict=True):
+            outcomes.setdefault((label, key), []).append(outcome)
+        for text, columns in batch.caveats.items():
+            caveats[label].setdefault(text, set()).update(columns.tolist())
+    table = build_table(study, strategies, scorers, keys, outcomes, caveats, detailed)
+    paths, reasons = (
+        dict.fromkeys(part) for part in zip(*(b.engine for b in batches), strict=True)
+    )
+    engine = {"path": " and ".join(paths), "reason": "; ".join(filter(None, reasons))}
+    lost = {j for key in distinct for j in key}
+    notes = [
+        f"{text}: {listed(study.names[j] for j in sorted(columns & lost))}."
+        for found in caveats.values()
+        for text, columns in found.items()
+        if columns & lost
+    ]
+    _check_some_score(table)
+    return Results(table, engine, list(dict.fromkeys(notes)))
+
+
+def _expand(study: Study, scorers: Sequence[Scorer]) -> list[Scorer]:
+    """A callable that returns a dict stands for one scorer per key."""
+    result = []
+    for scorer in scorers:
+        score = scorer.how(study.model, study.X, study.y) if scorer.kind == "callable" else None
+        keys = list(score) if isinstance(score, Mapping) else []
+        result += [replace(scorer, label=key, key=key) for key in keys] or [scorer]
+    return result
+
+
+def _check_some_score(table: pd.DataFrame) -> None:
+    if len(table) and table["baseline_score"].isna().all():
+        row = table.loc[table["note"].str.len().idxmax()]
+        raise ValueError(
+            f"The scorer {row['scoring']!r} cannot score this model on these rows: {row['note']}. "
+            "Choose another scorer, or pass rows (or fewer folds) that hold every class."
+        )
+
+
+def _run_batch(
+    study: Study, plan: _Plan, model: Any, fold: int, label: str, chunk: list[Columns]
+) -> _Batch:
+    custom = any(scorer.kind == "callable" for scorer in plan.scorers)
+    native = "a custom scorer needs the real model and rows" if custom else ""
+    context = study.cache.get(
+        (fold, plan.n_predictions),
+        lambda: study.context(fold, model, plan.n_predictions, native),
+        keep=plan.folds_at_once,
+    )
+    strategy = plan.strategies[label]
+    baselines = context._cache.get(("judges", label), lambda: _baselines(context, strategy, plan))
+    groups = take_rows(study.groups, study.tests[fold])
+    batch = _Batch(
+        caveats=context._cache.get(("caveats", label), lambda: strategy._caveats(context))
+    )
+    for columns in chunk:
+        tallies = [Tally(baseline, groups) for baseline in baselines]
+        # The same stream for every concept: no result depends on what else is computed, or where.
+        rng = np.random.default_rng([study.settings.seed, fold])
+        for predictions in strategy.ablate(context, np.array(columns), rng):
+            if not isinstance(predictions, Predictions):
+                raise TypeError(f"{label}: ablate must yield results of context.predict(...).")
+            for tally in tallies:
+                tally.add(predictions)
+        batch.outcomes.append(Outcome([tally.finish() for tally in tallies]))
+    batch.engine = context._engine()
+    return batch
+
+
+def _baselines(context: AblationContext, strategy: BaseAblation, plan: _Plan) -> list[Baseline]:
+    predictions = strategy.baseline(context)
+    predictions[
+        next(iter(predictions.methods), "predict")
+    ]  # the model's own errors are not a scorer's
+    baselines = []
+    for scorer in plan.scorers:
+        judge: Judge | str
+        try:
+            judge = Judge(scorer, context._view, context.y, context._weights, plan.detailed)
+        except ValueError as error:
+            judge = str(error)
+        baselines.append(Baseline(judge, predictions))
+    return baselines

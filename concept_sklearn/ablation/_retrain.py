@@ -1,0 +1,38 @@
+"""Losing a concept by fitting again without it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .._data import column, fill_columns, typical_value
+from .._model import Predictions, is_frozen
+from ._base import BaseAblation
+from ._context import AblationContext
+
+
+class RetrainAblation(BaseAblation):
+    """Refit without the concept: could a new model do without it?
+
+    Its columns are set to one observed value in the training and the test rows. Dropping them
+    would break selectors that go by name, and silently shift those that go by position.
+    """
+
+    name = "retrain"
+
+    def _check(self, estimator: Any) -> None:
+        if is_frozen(estimator):
+            raise ValueError(
+                "The 'retrain' strategy cannot refit a frozen model: it would silently stay as it "
+                "is. Pass the estimator without FrozenEstimator, or choose another strategy."
+            )
+
+    def ablate(
+        self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
+    ) -> Iterable[Predictions]:
+        X_train = context.X_train
+        values = [typical_value(column(X_train, j)) for j in columns]
+        model = context.refit(fill_columns(X_train, columns, values))
+        yield context.predict(fill_columns(context.X, columns, values), model)

@@ -1,0 +1,77 @@
+"""Whether the tree itself makes sense: coherence against importance."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._data import associations
+from .._support.numbers import check_between
+from ..graph import GraphLike
+from ._correlation import Correlations
+from ._importance import Importance
+from ._inputs import Names, bind_rows, in_order_of
+
+
+def coherence_importance(
+    graph: GraphLike,
+    X: Any,
+    feature_names: Names,
+    importances: Any,
+    *,
+    method: str = "spearman",
+    coherence_threshold: float | None = None,
+    importance_threshold: float | None = None,
+    on_unknown: str = "warn",
+) -> pd.DataFrame:
+    """Place each concept by how coherent and how important it is.
+
+    Other arguments are as in `feature_correlation` and `importance_sum`.
+
+    Parameters
+    ----------
+    coherence_threshold, importance_threshold : float, optional
+        A value at or above its threshold is high. The defaults are the medians over the
+        concepts below the root that have a coherence.
+
+    Returns
+    -------
+    DataFrame
+        ``coherence``, ``importance_sum``, ``quadrant`` and the two thresholds per path. The
+        quadrants are ``well_designed`` (both high), ``kitchen_sink`` (important only),
+        ``redundant`` (coherent only), ``noise`` and ``undefined`` (no coherence).
+    """
+    binding, X = bind_rows(graph, X, feature_names, on_unknown)
+    importance = Importance(binding, in_order_of(binding, feature_names, importances))
+    correlation = Correlations(binding, associations(X, method)).table()
+    return coherence_table(importance, correlation, coherence_threshold, importance_threshold)
+
+
+def coherence_table(
+    importance: Importance,
+    correlation: pd.DataFrame,
+    coherence_threshold: float | None = None,
+    importance_threshold: float | None = None,
+) -> pd.DataFrame:
+    binding, coherence = importance.binding, correlation["mean_abs"].to_numpy()
+    peers = binding.is_concept & (binding.depths > 0) & ~np.isnan(coherence)
+
+    def threshold(name: str, given: float | None, values: np.ndarray) -> float:
+        if given is None:
+            return float(np.median(values[peers])) if peers.any() else np.nan
+        check_between(name, given, 0)
+        return float(given)
+
+    across = threshold("coherence_threshold", coherence_threshold, coherence)
+    up = threshold("importance_threshold", importance_threshold, importance.total)
+    names = np.array(["noise", "redundant", "kitchen_sink", "well_designed", "undefined"])
+    quadrant = (coherence >= across) + 2 * (importance.total >= up)
+    return binding.frame(
+        coherence=coherence,
+        importance_sum=importance.total,
+        quadrant=names[np.where(np.isnan(coherence + across + up), 4, quadrant)],
+        coherence_threshold=across,
+        importance_threshold=up,
+    )

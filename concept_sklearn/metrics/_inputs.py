@@ -1,0 +1,55 @@
+"""Binding the arguments that the metric functions have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from .._data import Binding, as_table, bind, labels_of
+from ..attribution import Contributions
+from ..graph import GraphLike
+
+Names = Sequence[Hashable] | None
+
+
+def bind_rows(graph: GraphLike, X: Any, names: Names, on_unknown: str) -> tuple[Binding, Any]:
+    """Bind to X's own column names, or for an array to ``names``."""
+    X = as_table(X)
+    labels = labels_of(X)
+    if names is not None and len(names) != X.shape[1]:
+        raise ValueError(
+            f"There are {len(names)} feature names but X has {X.shape[1]} columns. "
+            "Their lengths must match: pass one name per column."
+        )
+    if names is not None and (labels is None or not set(labels) & set(names)):
+        labels = list(names)
+    elif names is not None and labels is not None and set(labels) != set(names):
+        odd = sorted(map(str, set(labels) ^ set(names)))
+        raise ValueError(
+            f"feature_names and the columns of X differ in {odd[:8]}. Make them match."
+        )
+    return bind(graph, labels, X.shape[1], on_unknown), X
+
+
+def bind_values(
+    graph: GraphLike, names: Names, values: Any, on_unknown: str, need_rows: bool = False
+) -> tuple[Binding, Contributions]:
+    labels, contributions = Contributions.of_user(names, values, need_rows)
+    return bind(graph, labels, contributions.shape[1], on_unknown), contributions
+
+
+def in_order_of(
+    binding: Binding, names: Names, values: Any, need_rows: bool = False
+) -> Contributions:
+    """Check values given beside X, and put their columns in the order of X's."""
+    labels, given = Contributions.of_user(names, values, need_rows)
+    if given.shape[1] != len(binding.names):
+        raise ValueError(
+            f"X has {len(binding.names)} columns but there are values for {given.shape[1]}. "
+            "Sum encoded columns back to X's columns first."
+        )
+    position = {str(label): j for j, label in enumerate(labels or [])}
+    if set(position) != set(binding.names):
+        return given
+    order = [position[name] for name in binding.names]
+    return Contributions.of_array(given.collect(lambda v: v[:, order]), has_rows=given.has_rows)

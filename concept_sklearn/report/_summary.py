@@ -1,0 +1,90 @@
+"""The headline columns of a report, and how to show them as text."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+_HEADLINES = {
+    "feature_counts": [],
+    "importance_sum": ["feature_count", "importance_sum", "importance_share"],
+    "utilization": ["feature_count", "is_used"],
+    "ablation": [
+        "strategy",
+        "scoring",
+        "drop_mean",
+        "drop_std",
+        "drop_ci_low",
+        "drop_ci_high",
+        "p_adjusted",
+    ],
+    "auc_drop": ["auc_drop_mean"],
+    "column_missing_rate": ["feature_count", "column_missing_rate"],
+    "joint_missing_rate": ["feature_count", "joint_missing_rate"],
+    "coherence_importance": ["coherence", "quadrant"],
+}
+
+
+def summarise(nodes: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    for name, columns in _HEADLINES.items():
+        if name in tables:
+            first = tables[name][~tables[name].index.duplicated()]
+            nodes = nodes.join(first[[c for c in columns if c in first and c not in nodes]])
+    return nodes
+
+
+def headline(meta: Mapping[str, Any]) -> str:
+    rows = {"given": "given rows", "cross-fitted": "rows, cross-fitted"}
+    return (
+        f"{meta['model']}, {meta['task']}, {meta['n_features']:,} columns, "
+        f"{meta['n_rows']:,} {rows.get(meta['rows'], 'rows')}"
+    )
+
+
+def as_text(summary: pd.DataFrame, most_rows: int = 40) -> str:
+    """Align the summary for a terminal, down to the deepest level that fits."""
+    concepts = summary[(summary["kind"] == "concept") | (summary["depth"] == 1)]
+    fitting = (concepts["depth"].value_counts().sort_index().cumsum() <= most_rows).sum()
+    shown = concepts[concepts["depth"] < max(2, fitting)].head(most_rows)
+    drop = f"{summary['scoring'].iloc[0]} drop" if "scoring" in summary else ""
+    formats = {
+        "feature_count": ("columns", "d"),
+        "importance_share": ("importance", ".1%"),
+        "drop_mean": (
+            drop,
+            ".4f" if abs(shown.get("drop_mean", pd.Series([0]))).max() < 100 else ".4g",
+        ),
+        "joint_missing_rate": ("all missing", ".1%"),
+        "coherence": ("coherence", ".2f"),
+        "quadrant": ("quadrant", "s"),
+    }
+    names = [
+        "  " * depth + " ".join(name.split())
+        for name, depth in zip(shown["name"], shown["depth"], strict=True)
+    ]
+    lines = _pad(["concept", *names], left=True)
+    for column, (title, spec) in formats.items():
+        if column in shown:
+            cells = [
+                "-" if pd.isna(v) or v == "undefined" else format(v, spec) for v in shown[column]
+            ]
+            padded = _pad([title, *cells], left=spec == "s")
+            lines = [f"{line}  {cell}" for line, cell in zip(lines, padded, strict=True)]
+    if hidden := len(concepts) - len(shown):
+        lines.append(f"... and {hidden} more: see summary()")
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _pad(cells: list[str], left: bool) -> list[str]:
+    widths = [
+        sum(
+            0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+            for c in cell
+        )
+        for cell in cells
+    ]
+    gaps = [" " * (max(widths) - width) for width in widths]
+    return [cell + gap if left else gap + cell for cell, gap in zip(cells, gaps, strict=True)]

@@ -1,0 +1,251 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import FAST, GRAPH, encoded, toy
+from lightgbm import LGBMClassifier
+from scipy.special import expit
+from sklearn import metrics
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import concept_sklearn as cs
+from concept_sklearn.testing import check_ablation
+
+
+class Known(RegressorMixin, BaseEstimator):
+    def __init__(self, function):
+        self.function = function
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return self.function(np.asarray(X).T)
+
+
+def rise_in_mse(function, X, groups):
+    options = {"metric": "neg_mean_squared_error", "n_repeats": 3, "on_unknown": "ignore"}
+    table = cs.auc_drop({"f": groups}, Known(function), X, function(X.T), **options)
+    return table.loc[[f"f/{name}" for name in groups], "auc_drop_mean"].tolist()
+
+
+def test_ishigami():
+    def f(x):
+        return np.sin(x[0]) + 7 * np.sin(x[1]) ** 2 + 0.1 * x[2] ** 4 * np.sin(x[0])
+
+    X = np.random.default_rng(0).uniform(-np.pi, np.pi, (200_000, 3))
+    rises = rise_in_mse(f, X, {"a": [0], "b": [1], "c": [2], "ac": [0, 2]})
+    assert rises == pytest.approx([15.4392, 12.25, 6.7474, 15.4392], rel=0.03)
+
+
+def test_correlated_linear():
+    covariance = np.eye(6)
+    covariance[[0, 1, 2, 3], [1, 0, 3, 2]] = 0.9
+    X = np.random.default_rng(0).multivariate_normal(np.zeros(6), covariance, 200_000)
+    groups = {"a": [0, 1], "b": [2, 3], "c": [4, 5]}
+    rises = rise_in_mse(lambda x: x[0] + x[1] + x[2] - x[3] + 2 * x[4], X, groups)
+    assert rises == pytest.approx([7.6, 0.4, 8.0], rel=0.03)
+
+
+class Reverse(cs.InputAblation):
+    def perturb(self, X, columns, rng):
+        X = X.copy()
+        cells = X.iloc if isinstance(X, pd.DataFrame) else X
+        cells[:, columns] = np.asarray(X)[::-1, columns]
+        return X
+
+
+COMMON = ["accuracy", "balanced_accuracy", "neg_log_loss", "neg_brier_score", "f1_macro"]
+ERRORS = ["squared", "absolute", "absolute_percentage", "squared_log"]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("task", "model", "names"),
+    [
+        ("binary", RandomForestClassifier(5, random_state=0), [*COMMON, "roc_auc", "f1"]),
+        ("binary", LogisticRegression(), ["roc_auc", "average_precision", "neg_log_loss"]),
+        ("multiclass", LogisticRegression(), [*COMMON, "roc_auc_ovr"]),
+        (
+            "positive",
+            PoissonRegressor(),
+            [f"neg_mean_{name}_error" for name in ERRORS]
+            + ["r2", "neg_root_mean_squared_error", "neg_root_mean_squared_log_error"]
+            + ["neg_mean_poisson_deviance", "neg_mean_gamma_deviance", "explained_variance"],
+        ),
+    ],
+)
+def test_scores_equal_scikit_learns(task, model, names, weighted):
+    (X, y), (X_test, y_test) = toy(task), toy(task, seed=1)
+    weights = np.random.default_rng(0).integers(0, 4, len(y)) if weighted else None
+    explainer = cs.ConceptExplainer(model, GRAPH, ablation=Reverse(), scoring=names).fit(X, y)
+    table = explainer.report(X_test, y_test, sample_weight=weights, include="ablation").ablation
+    changed = Reverse().perturb(X_test, [0, 1], None)
+    for row in table.loc["M/A"].itertuples():
+        scorer = metrics.get_scorer(row.scoring)
+        scores = [
+            scorer(explainer.estimator_, Z, y_test, sample_weight=weights)
+            for Z in (X_test, changed)
+        ]
+        assert [row.baseline_score, row.ablated_score_mean] == pytest.approx(scores), row.scoring
+        assert row.drop_mean > 0
+
+
+@pytest.mark.parametrize("pos_label", [None, "n"])
+def test_text_labels(pos_label):
+    X, y = toy()
+    y, positive = np.array(["n", "y"])[y], pos_label or "y"
+    scoring = ["f1", "average_precision", "neg_brier_score"]
+    explainer = cs.ConceptExplainer(
+        LogisticRegression(), GRAPH, scoring=scoring, pos_label=pos_label
+    )
+    table = explainer.fit(X, y).report(X, y, include=["ablation"]).ablation
+    chances = explainer.predict_proba(X)[:, int(positive == "y")]
+    assert table.loc["M/A", "baseline_score"].tolist() == pytest.approx(
+        [
+            metrics.f1_score(y, explainer.predict(X), pos_label=positive),
+            metrics.average_precision_score(y == positive, chances),
+            -metrics.brier_score_loss(y == positive, chances),
+        ]
+    )
+
+
+def test_every_kind_of_metric():
+    X, y = toy()
+    model = LogisticRegression().fit(X, y)
+
+    def drops(metric):
+        return cs.auc_drop(GRAPH, model, X, y, metric=metric, n_repeats=2)["auc_drop_mean"]
+
+    def sees_rows(estimator, rows, y):
+        assert estimator is model
+        return metrics.roc_auc_score(y, estimator.decision_function(rows[list("abcde")]))
+
+    made = metrics.make_scorer(metrics.roc_auc_score, response_method="predict_proba")
+    for metric in (metrics.roc_auc_score, made, sees_rows):
+        np.testing.assert_allclose(drops(metric), drops("roc_auc"), atol=1e-12)
+    np.testing.assert_allclose(drops(metrics.log_loss), drops("neg_log_loss"))
+    np.testing.assert_allclose(drops(metrics.accuracy_score), drops("accuracy"), atol=1e-12)
+
+
+def test_array_with_graph_in_another_order():
+    X, y = toy()
+    model = LogisticRegression().fit(X.to_numpy(), y)
+    tree = {"M": {"Noise": ["e", "d"], "B": ["c"], "A": ["b", "a"]}}
+    ours = cs.auc_drop(tree, model, X.to_numpy(), y, list(X))
+    pd.testing.assert_frame_equal(ours.sort_index(), cs.auc_drop(GRAPH, model, X, y).sort_index())
+    assert ours["auc_drop_mean"].idxmax() == "M/A"
+    assert np.isnan(ours.loc["M", "auc_drop_mean"])
+
+
+def test_shuffle_is_shared_and_keeps_dtypes(credit):
+    X = credit[0].set_axis(np.arange(600)[::-1] // 2)
+    changed = cs.PermutationAblation().perturb(X, np.array([1, 2]), np.random.default_rng(0))
+    order = np.random.default_rng(0).permutation(600)
+    pd.testing.assert_frame_equal(changed.iloc[:, 1:3], X.iloc[order, 1:3].set_axis(X.index))
+    pd.testing.assert_frame_equal(changed.iloc[:, 3:], X.iloc[:, 3:])
+
+
+@pytest.mark.parametrize("selector", [["a", "c", "b"], [0, 2, 1]])
+def test_retrain_equals_dropping_the_columns(selector):
+    (X, y), (X_test, y_test) = toy("regression"), toy("regression", seed=1)
+    model = make_pipeline(make_column_transformer((StandardScaler(), selector)), LinearRegression())
+    expected = LinearRegression().fit(X[["c"]], y).score(X_test[["c"]], y_test)
+    options = {"strategy": "retrain", "metric": "r2", "X_train": X, "y_train": y}
+    for train_fn in (None, lambda X, y: clone(model).fit(X, y)):
+        table = cs.auc_drop(GRAPH, model.fit(X, y), X_test, y_test, train_fn=train_fn, **options)
+        assert table.loc["M/A", "ablated_score_mean"] == pytest.approx(expected)
+
+
+def test_retrain_refuses_frozen_models_and_missing_rows():
+    X, y = toy()
+    model = LogisticRegression().fit(X, y)
+    for frozen in (
+        FrozenEstimator(model),
+        make_pipeline(CalibratedClassifierCV(FrozenEstimator(model))),
+    ):
+        with pytest.raises(ValueError, match="frozen"):
+            cs.ConceptExplainer(frozen, GRAPH, ablation="retrain").fit(X, y).report()
+    with pytest.raises(ValueError, match="X_train"):
+        cs.auc_drop(GRAPH, model, X, y, strategy="retrain")
+
+
+@pytest.mark.parametrize("kind", ["forest", "boosting"])
+def test_shap_marginal_subtracts_on_the_right_scale(kind):
+    import shap
+
+    X, y = toy()
+    if kind == "forest":
+        model = RandomForestClassifier(5, max_depth=4, random_state=0).fit(X, y)
+        values = shap.TreeExplainer(model).shap_values(X)[..., 1]
+        left = (model.predict_proba(X)[:, 1] - values[:, :2].sum(1)).clip(0, 1)
+    else:
+        model = LGBMClassifier(**FAST).fit(X, y)
+        values = model.predict(X, pred_contrib=True)[:, :-1]
+        left = expit(model.predict(X, raw_score=True) - values[:, :2].sum(1))
+    supplied = {"shap_values": values, "base_predictions": model.predict_proba(X)[:, 1]}
+    options = {"strategy": "shap_marginal", "metric": "neg_brier_score"}
+    for which, given in [
+        (model, {}),
+        (model, supplied),
+        (None, supplied),
+        (model, {"shap_values": values}),
+    ]:
+        score = cs.auc_drop(GRAPH, which, X, y, **options, **given).loc["M/A", "ablated_score_mean"]
+        assert score == pytest.approx(-metrics.brier_score_loss(y, left))
+    with pytest.raises(ValueError, match="do not add up"):
+        cs.auc_drop(GRAPH, model, X, y, **options, shap_values=values[::-1])
+
+
+def test_supplied_multiclass_margins():
+    X, y = toy("multiclass")
+    model = LGBMClassifier(**FAST).fit(X, y)
+    values = model.predict(X, pred_contrib=True).reshape(len(X), 3, 6)[..., :-1].transpose(0, 2, 1)
+    ours = cs.auc_drop(GRAPH, model, X, y, strategy="shap_marginal", shap_values=values)
+    pd.testing.assert_frame_equal(ours, cs.auc_drop(GRAPH, model, X, y, strategy="shap_marginal"))
+
+
+def test_shortcuts_equal_the_native_path(credit):
+    X, y, graph = credit
+    model = encoded(LogisticRegression()).fit(X, y)
+    tables = [cs.auc_drop(graph, model, X, y, n_repeats=2, engine=e) for e in ("auto", "native")]
+    pd.testing.assert_frame_equal(*tables, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "strategy",
+    [cs.PermutationAblation(2), cs.RetrainAblation(), cs.ShapMarginalAblation(), Reverse()],
+)
+def test_strategies_conform(strategy):
+    assert check_ablation(strategy) is None
+
+
+class InPlace(cs.InputAblation):
+    def perturb(self, X, columns, rng):
+        X[:, columns] = 0
+        return X
+
+
+class Unseeded(cs.PermutationAblation):
+    def perturb(self, X, columns, rng):
+        return super().perturb(X, columns, np.random.default_rng())
+
+
+class Idle(cs.InputAblation):
+    def perturb(self, X, columns, rng):
+        return X.copy()
+
+
+@pytest.mark.parametrize(
+    ("strategy", "rule"),
+    [(InPlace(), "in place"), (Unseeded(), "rng"), (Idle(), "changed nothing")],
+)
+def test_check_ablation_catches_faults(strategy, rule):
+    with pytest.raises(AssertionError, match=rule):
+        check_ablation(strategy)

@@ -1,0 +1,43 @@
+import doctest
+import importlib
+import pkgutil
+import re
+
+import pytest
+from helpers import ROOT
+
+import concept_sklearn
+from concept_sklearn import datasets, demo
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda page: page.name
+)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for block in BLOCK.findall(page.read_text("utf-8")):
+        exec(compile(block, page.name, "exec"), namespace)
+    assert len(namespace) > 2
+
+
+def test_docstring_examples():
+    modules = pkgutil.walk_packages(concept_sklearn.__path__, "concept_sklearn.")
+    results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) > 10
+
+
+def test_demo(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    demo.main()
+    assert re.search(r"Vendor +3 +\d+\.\d% +0\.2\d+", capsys.readouterr().out)
+
+
+def test_datasets_match_their_graphs():
+    for X, y, graph in (datasets.load_breast_cancer(), datasets.make_credit(50)):
+        assert sorted(graph.features()) == sorted(X)
+        assert len(X) == len(y)
