@@ -1,0 +1,23 @@
+"""Run the benchmarks and print one Markdown table: ``python benchmarks/run.py [name ...]``."""
+
+import os
+import sys
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+    os.environ[variable] = "1"  # equal threads for us and for every peer
+
+import overheads  # noqa: E402
+
+BENCHMARKS = [overheads.fit, overheads.agnostic_report]
+
+if __name__ == "__main__":
+    known = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if set(sys.argv[1:]) - set(known):
+        sys.exit(f"Choose from: {' '.join(known)}")
+    print("| Work | Against | Ours | Theirs | Result | Target | Check |\n" + "|---" * 7 + "|")
+    for name in sys.argv[1:] or known:
+        try:
+            for row in known[name]():
+                print(row, flush=True)
+        except (FileNotFoundError, ModuleNotFoundError) as error:
+            print(f"| {name} | skipped: {error} | | | | | |")
