@@ -6,9 +6,15 @@ import sys
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[variable] = "1"  # equal threads for us and for every peer
 
+import calibration  # noqa: E402
 import overheads  # noqa: E402
 
-BENCHMARKS = [overheads.fit, overheads.agnostic_report]
+BENCHMARKS = [
+    overheads.fit,
+    overheads.agnostic_report,
+    calibration.false_alarms,
+    calibration.coverage,
+]
 
 if __name__ == "__main__":
     known = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}

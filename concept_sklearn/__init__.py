@@ -27,21 +27,31 @@ from .metrics import (
 from .report import ConceptReport
 
 __version__ = "0.1.0"
+from ._dropout import ConceptDropout
+from .ablation import ConditionalAblation, MissingAblation
+from .scoring import AblatedScore, ImportanceShare, best_subject_to, best_within
 
 __all__ = [
+    "AblatedScore",
     "AblationContext",
     "AgnosticAttribution",
     "BaseAblation",
+    "ConceptDropout",
     "ConceptExplainer",
     "ConceptGraph",
     "ConceptReport",
+    "ConditionalAblation",
+    "ImportanceShare",
     "InputAblation",
     "LinearAttribution",
+    "MissingAblation",
     "PermutationAblation",
     "RetrainAblation",
     "ShapMarginalAblation",
     "TreeAttribution",
     "auc_drop",
+    "best_subject_to",
+    "best_within",
     "coherence_importance",
     "column_missing_rate",
     "datasets",

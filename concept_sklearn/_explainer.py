@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -14,10 +15,18 @@ from ._data import Schema, bind, flat_graph, labels_of
 from ._model import ModelView, Trainer, Wrapper, match_fitted_input, safe_clone
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
-from .ablation import Settings, as_scorers, as_strategies
+from .ablation import Detail, Settings, as_scorers, as_strategies
 from .attribution import AgnosticAttribution, Contributions, as_attribution
 from .graph import ConceptGraph, GraphLike
-from .report import ConceptReport, Evaluation, FitRows, Fitted, build_report
+from .report import (
+    ConceptReport,
+    Evaluation,
+    FitRows,
+    Fitted,
+    build_report,
+    outage_strategy,
+    outage_table,
+)
 
 
 class ConceptExplainer(TransformerMixin, Wrapper):
@@ -229,6 +238,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         sample_weight: Any = None,
         groups: Any = None,
         include: Iterable[str] | None = None,
+        threshold: float | None = None,
+        n_bootstrap: int = 0,
     ) -> ConceptReport:
         """Compute the tables.
 
@@ -246,6 +257,47 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             groups, not rows, as independent.
         include : list of str, optional
             The tables to compute. By default, all that apply.
+        threshold : float, optional
+            Count a row as positive from this probability of ``pos_label`` up (this decision
+            value, for a model without probabilities). By default ``predict`` decides.
+        n_bootstrap : int
+            Resamples for the intervals of scorers that have no closed form. 200 is usual.
         """
         rows = Evaluation(self._state(), X, y, self._workers(), sample_weight, groups, self.cv)
-        return build_report(rows, self.ablation, self.scoring, include)
+        return build_report(
+            rows, self.ablation, self.scoring, Detail(threshold, n_bootstrap), include
+        )
+
+    def outage(
+        self,
+        concepts: str | Iterable[str],
+        X: Any = None,
+        y: Any = None,
+        rate: float = 1.0,
+        *,
+        ablation: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        threshold: float | None = None,
+        n_bootstrap: int = 0,
+    ) -> pd.DataFrame:
+        """Score the loss of several concepts together. Other arguments are as in `report`.
+
+        Parameters
+        ----------
+        concepts : str or list of str
+            Paths or unique names.
+        rate : float
+            The share of rows that lose them, drawn at random in each repeat.
+        ablation : str, BaseAblation or list, optional
+            By default the explainer's `MissingAblation` if it has one, else NaN.
+
+        Returns
+        -------
+        DataFrame
+            The columns of the ``ablation`` table, one row per strategy and scorer.
+        """
+        rows = Evaluation(self._state(), X, y, self._workers(), sample_weight, groups, self.cv)
+        ablation = outage_strategy(self.ablation) if ablation is None else ablation
+        detail = Detail(threshold, n_bootstrap)
+        return outage_table(rows, concepts, rate, ablation, self.scoring, detail)

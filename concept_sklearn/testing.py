@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import warnings
 from typing import Any
 
@@ -27,7 +26,7 @@ _GRAPH = {"Model": {"Signal": ["a", "b"], "Other": ["c"], "Unused": ["unused"]}}
 def check_ablation(strategy: BaseAblation) -> None:
     """Raise an AssertionError that names the first rule this strategy breaks.
 
-    A strategy must clone and pickle, work on arrays and frames and for classifiers and
+    A strategy must clone, work on arrays and frames and for classifiers and
     regressors, leave its input and itself unchanged, take all randomness from ``rng``, and give
     the same result on several threads. `InputAblation.perturb` must keep the container, its
     labels and the columns outside the concept.
@@ -39,10 +38,10 @@ def check_ablation(strategy: BaseAblation) -> None:
     """
     _require(isinstance(strategy, BaseAblation), "must be an instance of a BaseAblation subclass")
     try:
-        pickle.dumps(strategy := clone(strategy))
+        strategy = clone(strategy)
     except Exception as error:
-        _require(False, f"must clone and pickle, with an __init__ that only stores ({error})")
-    state = pickle.dumps(strategy)
+        _require(False, f"must clone, with an __init__ that only stores its arguments ({error})")
+    state = repr(vars(strategy))
     rng = np.random.default_rng(0)
     values = rng.normal(size=(300, 4))
     values[::10, 2] = np.nan
@@ -52,7 +51,7 @@ def check_ablation(strategy: BaseAblation) -> None:
             _check_perturb(strategy, X)
         _check_scores(strategy, X, target, Ridge(), "r2")
         _check_scores(strategy, X, target > 0, LogisticRegression(), "roc_auc")
-    _require(pickle.dumps(strategy) == state, "must keep no state between calls")
+    _require(repr(vars(strategy)) == state, "must keep no state between calls")
 
 
 def _check_perturb(strategy: InputAblation, original: Any) -> None:

@@ -63,8 +63,10 @@ class Binding:
         self.counts = np.diff(shares.indptr).astype(np.int64)
         self.columns = np.split(shares.indices.astype(np.intp), shares.indptr[1:-1])
 
-    def find(self, keys: str | Iterable[str]) -> list[int]:
-        """Return the distinct nodes with these paths or unique names. Each must have a column."""
+    def find(self, keys: str | Iterable[str] | None) -> list[int]:
+        """Return the nodes with these paths or unique names, or for None the top-level ones."""
+        if keys is None:
+            return [int(node) for node in self.cut(1) if self.counts[node]]
         keys = [keys] if isinstance(keys, str | Integral) else list(keys)
         if not keys:
             raise ValueError("No concept was given. Name at least one.")
@@ -72,6 +74,11 @@ class Binding:
         if empty := [self.paths[node] for node in found if not self.counts[node]]:
             raise ValueError(f"No column of {listed(empty)} is in X. Check the graph's spelling.")
         return found
+
+    def outermost(self, nodes: Sequence[int]) -> list[int]:
+        """Leave out the nodes that lie below another of them."""
+        above = tuple(f"{self.paths[node]}/" for node in nodes)
+        return [node for node in nodes if not self.paths[node].startswith(above)]
 
     def union(self, nodes: Iterable[int]) -> np.ndarray:
         return np.unique(np.concatenate([self.columns[node] for node in nodes]))

@@ -65,15 +65,22 @@ def take_columns(X: Any, columns: Positions) -> Any:
 
 
 def concat_rows(parts: Sequence[Any]) -> Any:
+    """Stack tables. A column takes the dtype that `fill_columns` widened it to in some part."""
     first = parts[0]
     if len(parts) == 1:
         return first
     if isinstance(first, pd.DataFrame):
-        return pd.concat(parts, ignore_index=True)
+        own = dict(first.dtypes)
+        wider = {c: t for part in parts[1:] for c, t in part.dtypes.items() if t != own[c]}
+        return pd.concat([p.astype(wider) if wider else p for p in parts], ignore_index=True)
     if is_other_frame(first):
         import narwhals
 
-        return narwhals.concat([narwhal(part) for part in parts]).to_native()
+        frames = [narwhal(part) for part in parts]
+        own = dict(frames[0].schema)
+        wider = {c: t for frame in frames[1:] for c, t in frame.schema.items() if t != own[c]}
+        casts = [narwhals.col(name).cast(dtype) for name, dtype in wider.items()]
+        return narwhals.concat([f.with_columns(casts) if casts else f for f in frames]).to_native()
     return sparse.vstack(parts, format="csr") if sparse.issparse(first) else np.concatenate(parts)
 
 

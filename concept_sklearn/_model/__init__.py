@@ -5,7 +5,7 @@ from ._links import Link, agrees, find_link
 from ._outputs import Output, boosting_rounds, library_of
 from ._predictions import Predictions, StandIn
 from ._refit import Trainer, is_frozen, safe_clone, subset_params, weights_in
-from ._unwrap import inner_estimator, match_fitted_input, wrappers_of
+from ._unwrap import inner_estimator, match_fitted_input, steps_before, wrappers_of
 from ._view import ModelView, Unsupported
 from ._wrapper import Wrapper
 
@@ -27,6 +27,7 @@ __all__ = [
     "library_of",
     "match_fitted_input",
     "safe_clone",
+    "steps_before",
     "subset_params",
     "weights_in",
     "wrappers_of",

@@ -47,3 +47,12 @@ def sample_rows(n_rows: int, most: int, seed: int) -> np.ndarray:
 def blocks(n_items: int, size: int) -> list[slice]:
     size = max(1, size)
     return [slice(start, min(start + size, n_items)) for start in range(0, n_items, size)]
+
+
+def holm(p_values: Any) -> np.ndarray:
+    """Adjust p-values by Holm's step-down method. NaN stays NaN and does not count as a test."""
+    p_values = np.asarray(p_values, dtype=float)
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

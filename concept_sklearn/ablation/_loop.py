@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data import take_rows
 from .._model import Predictions
 from .._support.messages import listed
 from .._support.parallel import Workers
 from ._base import BaseAblation
 from ._context import AblationContext
+from ._decisions import Decisions, check_threshold
 from ._scorers import Judge, Scorer
 from ._study import Study
-from ._table import Outcome, Results, build_table
+from ._table import Detail, Outcome, Results, build_table
 from ._tally import Baseline, Tally
 
 Columns = tuple[int, ...]
@@ -28,7 +28,7 @@ class _Plan:
     strategies: Mapping[str, BaseAblation]
     scorers: list[Scorer]
     n_predictions: int
-    detailed: bool
+    detail: Detail | None
     folds_at_once: int
 
 
@@ -45,23 +45,24 @@ def run_study(
     scorers: Sequence[Scorer],
     column_sets: Sequence[np.ndarray | str],
     workers: Workers,
-    *,
-    detailed: bool = False,
+    detail: Detail | None = None,
 ) -> Results:
     """Score each set of columns (or give the reason for skipping it), per strategy and scorer.
 
-    ``detailed`` adds uncertainty and the effect on decisions.
+    ``detail`` adds uncertainty and the effect on decisions.
     """
     for strategy in strategies.values():
         trainer = study.training.fit if study.training else None
         strategy._check(getattr(trainer, "estimator", None) if trainer else study.model)
+    if detail is not None:
+        check_threshold(detail.threshold, study.view)
     keys = [item if isinstance(item, str) else tuple(item.tolist()) for item in column_sets]
     distinct = [key for key in dict.fromkeys(keys) if not isinstance(key, str)]
     n_folds = len(study.tests)
     n_rows = sum(len(study.y[rows]) for rows in study.tests)
     n_repeats = sum(getattr(strategy, "n_repeats", 1) for strategy in strategies.values())
     scorers = _expand(study, scorers)
-    plan = _Plan(strategies, scorers, n_rows * len(distinct) * n_repeats, detailed, workers.count)
+    plan = _Plan(strategies, scorers, n_rows * len(distinct) * n_repeats, detail, workers.count)
 
     models = [None]
     if study.splits is not None:
@@ -79,7 +80,7 @@ def run_study(
             outcomes.setdefault((label, key), []).append(outcome)
         for text, columns in batch.caveats.items():
             caveats[label].setdefault(text, set()).update(columns.tolist())
-    table = build_table(study, strategies, scorers, keys, outcomes, caveats, detailed)
+    table = build_table(study, strategies, scorers, keys, outcomes, caveats, detail is not None)
     paths, reasons = (
         dict.fromkeys(part) for part in zip(*(b.engine for b in batches), strict=True)
     )
@@ -125,13 +126,15 @@ def _run_batch(
         keep=plan.folds_at_once,
     )
     strategy = plan.strategies[label]
-    baselines = context._cache.get(("judges", label), lambda: _baselines(context, strategy, plan))
-    groups = take_rows(study.groups, study.tests[fold])
+    baselines, decisions = context._cache.get(
+        ("baselines", label), lambda: _baselines(study, plan, fold, context, strategy)
+    )
     batch = _Batch(
         caveats=context._cache.get(("caveats", label), lambda: strategy._caveats(context))
     )
     for columns in chunk:
-        tallies = [Tally(baseline, groups) for baseline in baselines]
+        tallies = [Tally(baseline, getattr(strategy, "n_repeats", 1)) for baseline in baselines]
+        effects = []
         # The same stream for every concept: no result depends on what else is computed, or where.
         rng = np.random.default_rng([study.settings.seed, fold])
         for predictions in strategy.ablate(context, np.array(columns), rng):
@@ -139,22 +142,35 @@ def _run_batch(
                 raise TypeError(f"{label}: ablate must yield results of context.predict(...).")
             for tally in tallies:
                 tally.add(predictions)
-        batch.outcomes.append(Outcome([tally.finish() for tally in tallies]))
+            if decisions is not None:
+                effects.append(decisions(predictions))
+        batch.outcomes.append(Outcome([tally.finish() for tally in tallies], effects))
     batch.engine = context._engine()
     return batch
 
 
-def _baselines(context: AblationContext, strategy: BaseAblation, plan: _Plan) -> list[Baseline]:
-    predictions = strategy.baseline(context)
-    predictions[
-        next(iter(predictions.methods), "predict")
-    ]  # the model's own errors are not a scorer's
+def _baselines(
+    study: Study, plan: _Plan, fold: int, context: AblationContext, strategy: BaseAblation
+) -> tuple[list[Baseline], Decisions | None]:
+    predictions, view, detail = strategy.baseline(context), context._view, plan.detail
+    predictions[next(iter(predictions.methods), "predict")]  # a model's error is not a scorer's
+    if view.classes is not None and not np.array_equal(
+        view.classes, np.asarray(study.view.classes)
+    ):
+        raise ValueError(
+            "A class is absent from the training rows of a fold. Merge or drop rare classes, or "
+            "pass X and y to score the fitted model."
+        )
+    groups = None if study.groups is None else pd.factorize(study.groups[study.tests[fold]])[0]
+    n_bootstrap = 0 if detail is None else detail.n_bootstrap
     baselines = []
     for scorer in plan.scorers:
         judge: Judge | str
         try:
-            judge = Judge(scorer, context._view, context.y, context._weights, plan.detailed)
+            judge = Judge(scorer, view, context.y, context._weights, detail is not None)
         except ValueError as error:
             judge = str(error)
-        baselines.append(Baseline(judge, predictions))
-    return baselines
+        baselines.append(Baseline(judge, predictions, groups, n_bootstrap, study.settings.seed))
+    if detail is None:
+        return baselines, None
+    return baselines, Decisions(view, predictions, context._weights, detail.threshold)

@@ -25,7 +25,6 @@ class Truth:
     y: np.ndarray
     weights: np.ndarray
     n_classes: int
-    positive: int | None
     wants_influence: bool
 
     @cached_property

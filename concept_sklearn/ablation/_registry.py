@@ -6,11 +6,19 @@ from typing import Any
 
 from .._support.messages import unknown
 from ._base import BaseAblation
+from ._conditional import ConditionalAblation
+from ._missing import MissingAblation
 from ._permutation import PermutationAblation
 from ._retrain import RetrainAblation
 from ._shap_marginal import ShapMarginalAblation
 
-_BUILT_IN: list[type[BaseAblation]] = [PermutationAblation, RetrainAblation, ShapMarginalAblation]
+_BUILT_IN: list[type[BaseAblation]] = [
+    PermutationAblation,
+    RetrainAblation,
+    ShapMarginalAblation,
+    MissingAblation,
+    ConditionalAblation,
+]
 _STRATEGIES = {cls.name: cls for cls in _BUILT_IN}
 
 

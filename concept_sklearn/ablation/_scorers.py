@@ -14,7 +14,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._data import take_rows
 from .._model import ModelView, Predictions, StandIn
-from .._support.messages import listed, unknown
+from .._support.messages import unknown
 from ._measures import FOR_CLASSIFIERS, FOR_REGRESSORS, Result, Truth
 
 
@@ -127,21 +127,12 @@ class Judge:
         measures = FOR_REGRESSORS if classes is None else FOR_CLASSIFIERS
         self.measure = measures.get(scorer.how) if scorer.kind == "named" else None
         self.codes = y.astype(float) if classes is None else pd.Index(classes).get_indexer(y)
-        if classes is not None and self.codes.min() < 0:
-            unseen = listed(pd.unique(y[self.codes < 0]).tolist())
-            raise ValueError(f"y holds labels that the model was not fitted on: {unseen}")
-        self.truth = self._truth(slice(None))
-        self.convention: tuple[str, int] | None = None
-
-    def _truth(self, rows: Any) -> Truth:
-        y = self.codes[rows]
-        weights = np.ones(len(y)) if self.weights is None else self.weights[rows]
-        if not weights.any():
+        shares = np.ones(len(y)) if weights is None else weights
+        if not shares.any():
             raise ValueError("every row here has zero weight")
-        n_classes = 0 if self.view.classes is None else len(self.view.classes)
-        return Truth(
-            y, weights / weights.sum(), n_classes, self.view.positive, self.wants_influence
-        )
+        n_classes = 0 if classes is None else len(classes)
+        self.truth = Truth(self.codes, shares / shares.sum(), n_classes, wants_influence)
+        self.convention: tuple[str, int] | None = None
 
     def __call__(self, predictions: Predictions) -> Result:
         if self.measure is not None:

@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import (
     GroupKFold,
     GroupShuffleSplit,
@@ -132,9 +133,18 @@ class Study:
             self.additive,
         )
 
-    def independent_folds(self) -> float:
-        """How many disjoint test sets the folds amount to. Repeats add no new rows."""
-        if self.splits is None:
+    def n_units(self) -> int:
+        """How many independent rows, or groups of rows, are scored."""
+        units = np.arange(len(self.y)) if self.groups is None else self.groups
+        return len(pd.unique(np.concatenate([units[rows] for rows in self.tests])))
+
+    def variance_factor(self) -> float:
+        """Return the variance of the mean over folds, per unit of one fold's variance.
+
+        Repeated splits add no new rows. And folds depend on each other: of any two rows, each
+        trains the model that scores the other. For a useless concept that doubles the variance.
+        """
+        if len(self.tests) == 1:
             return 1
         tests = np.concatenate(self.tests)
-        return len(self.tests) * len(np.unique(tests)) / len(tests)
+        return 2 * len(tests) / (len(self.tests) * len(np.unique(tests)))

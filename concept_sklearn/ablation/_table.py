@@ -3,17 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from .._support.messages import listed
+from .._support.numbers import check_count, holm
+from . import _decisions
 from ._base import BaseAblation
 from ._scorers import Scorer
 from ._study import Study
 from ._tally import Score
+
+UNCERTAINTY = ["drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"]
+
+
+@dataclass(frozen=True)
+class Detail:
+    """Asks for uncertainty and for the effect on decisions."""
+
+    threshold: float | None = None
+    n_bootstrap: int = 0
+
+    def __post_init__(self) -> None:
+        check_count("n_bootstrap", self.n_bootstrap, least=20 if self.n_bootstrap else 0)
 
 
 @dataclass
@@ -21,7 +37,7 @@ class Outcome:
     """One concept on one fold."""
 
     scores: list[Score]
-    decisions: dict[str, float] = field(default_factory=dict)
+    decisions: list[list[float]]
 
 
 @dataclass
@@ -41,7 +57,7 @@ def build_table(
     caveats: Mapping[str, Mapping[str, set[int]]],
     detailed: bool,
 ) -> pd.DataFrame:
-    rows = []
+    rows, factor = [], study.variance_factor()
     for item, key in enumerate(keys):
         for label, strategy in strategies.items():
             for s, scorer in enumerate(scorers):
@@ -51,6 +67,11 @@ def build_table(
                     continue
                 folds = outcomes[label, key]
                 row |= _combine([fold.scores[s] for fold in folds], strategy)
+                if detailed:
+                    variances = [fold.scores[s].variance for fold in folds]
+                    row["error"] = np.sqrt(np.mean(variances) * factor)
+                    effects = np.mean([fold.decisions for fold in folds], axis=(0, 1))
+                    row |= dict(zip(_decisions.COLUMNS, effects, strict=True))
                 notes = [fold.scores[s].note for fold in folds] + [
                     f"{text}: {listed(study.names[j] for j in key if j in columns)}"
                     for text, columns in caveats[label].items()
@@ -58,10 +79,25 @@ def build_table(
                 ]
                 rows.append(row | {"note": "; ".join(dict.fromkeys(filter(None, notes)))})
     numbers = ["baseline_score", "ablated_score_mean", "drop_mean", "drop_std"]
+    numbers += ["error", *UNCERTAINTY, *_decisions.COLUMNS] * detailed
     table = pd.DataFrame(rows, columns=["item", "strategy", "scoring", *numbers, "note"])
     table = table.astype(dict.fromkeys(numbers, float))
     families = table.groupby(["strategy", "scoring"], sort=False)
     table["baseline_score"] = families["baseline_score"].transform("first")
+    if not detailed:
+        return table
+    table["baseline_positive_rate"] = families["baseline_positive_rate"].transform("first")
+    drop, error = table["drop_mean"], table.pop("error")
+    student = stats.t(study.n_units() - 1)
+    table["drop_ci_low"], table["drop_ci_high"] = (
+        drop + error * q for q in student.ppf([0.025, 0.975])
+    )
+    # A model that ignores the concept has no drop and no error, and that is no evidence of a drop.
+    unmoved = (drop.abs() <= 1e-12 * table["baseline_score"].abs()) & (
+        error <= 1e-12 * table["baseline_score"].abs()
+    )
+    table["p_value"] = np.where(unmoved, 1, student.sf(drop / error))
+    table["p_adjusted"] = table.groupby(["strategy", "scoring"])["p_value"].transform(holm)
     return table
 
 

@@ -15,6 +15,7 @@ from .._model import ModelView
 from .._support.messages import check_choice, warn
 from .._support.numbers import sample_rows
 from ..ablation import (
+    Detail,
     ShapMarginalAblation,
     additive_of,
     as_scorers,
@@ -38,9 +39,9 @@ _QUADRATIC = (
 
 
 def build_report(
-    rows: Evaluation, ablation: Any, scoring: Any, include: Iterable[str] | None
+    rows: Evaluation, ablation: Any, scoring: Any, detail: Detail, include: Iterable[str] | None
 ) -> ConceptReport:
-    builder = _Builder(rows, ablation, scoring)
+    builder = _Builder(rows, ablation, scoring, detail)
     recipes, skipped = builder.recipes(), builder.skipped(is_default=include is None)
     if include is None:
         builder.wanted = [name for name in recipes if name not in skipped]
@@ -69,6 +70,7 @@ class _Builder:
     rows: Evaluation
     ablation: Any
     scoring: Any
+    detail: Detail
     wanted: list[str] = field(default_factory=list)
     matrices: dict[str, pd.DataFrame] = field(default_factory=dict)
 
@@ -178,7 +180,7 @@ class _Builder:
 
         columns = metrics.node_columns(self.binding)
         results = run_study(
-            study, strategies, asked + extra, columns, rows.workers, detailed=bool(asked)
+            study, strategies, asked + extra, columns, rows.workers, self.detail if asked else None
         )
         table = metrics.ablation_table(self.binding, results.table)
         of_auc = table["scoring"].isin([s.label for s in ([twin] if twin else extra)])
@@ -193,6 +195,8 @@ class _Builder:
             },
             "scoring": table["scoring"].unique().tolist(),
             "cross_fitted": rows.is_cross_fitted,
+            "threshold": None if self.detail.threshold is None else float(self.detail.threshold),
+            "n_bootstrap": int(self.detail.n_bootstrap),
             "cv": rows.split_by,
             "test_rows": [len(rows.y[test]) for test in study.tests],
         }

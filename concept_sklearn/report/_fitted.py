@@ -48,7 +48,7 @@ class Fitted:
 
     model: Any
     estimator: Any
-    """Unfitted, for fitting again."""
+    """Unfitted, for fitting again. None if ``rows`` are not the training rows."""
     binding: Binding
     schema: Schema
     settings: Settings
@@ -63,7 +63,7 @@ class Fitted:
         return any(isinstance(part, FrozenEstimator) for part in wrappers_of(self.model))
 
     def training(self) -> Training | None:
-        if self.rows is None or self.is_frozen:
+        if self.rows is None or self.estimator is None or self.is_frozen:
             return None
         rows = self.rows
         return Training(rows.X, rows.y, Trainer(self.estimator, rows.params), rows.weights)

@@ -1,0 +1,114 @@
+"""Training a model to cope with outages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import Tags
+
+from ._data import Schema, bind, concat_rows, fill_columns, flat_graph, labels_of, take_rows
+from ._model import Trainer, Wrapper, is_frozen, library_of, subset_params, wrappers_of
+from ._support.numbers import as_seed, check_between
+from .ablation import FILL_ADVICE, fill_values
+from .graph import GraphLike
+
+
+class ConceptDropout(Wrapper):
+    """Also train on copies of rows in which a whole concept is blanked.
+
+    The model then learns what to do in an outage. It predicts as the wrapped estimator does.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The classifier or regressor to clone and fit.
+    graph : ConceptGraph, dict or path, optional
+        The concept tree. By default, one leaf per column.
+    concepts : str or list of str, optional
+        The concepts that can be lost. By default, the top-level ones.
+    rate : float
+        For each concept, the share of rows that is copied with it blanked.
+    fill_value : scalar, "median" or dict
+        What an outage sends, as in `MissingAblation`.
+    on_unknown : {"warn", "raise", "ignore"}
+        What to do when leaves and columns do not match up.
+    random_state : int or None
+        The seed for choosing rows.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted clone.
+    blanked_columns_ : ndarray of int
+        The positions of the columns that it has seen missing in the copies.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from concept_sklearn.datasets import make_credit
+    >>> X, y, graph = make_credit(500)
+    >>> model = ConceptDropout(HistGradientBoostingClassifier(max_iter=5), graph, ["Income"])
+    >>> X.columns[model.fit(X, y).blanked_columns_].tolist()
+    ['salary', 'savings', 'debt_ratio']
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        graph: GraphLike | None = None,
+        concepts: str | Iterable[str] | None = None,
+        rate: float = 0.3,
+        *,
+        fill_value: Any = np.nan,
+        on_unknown: str = "warn",
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.graph = graph
+        self.concepts = concepts
+        self.rate = rate
+        self.fill_value = fill_value
+        self.on_unknown = on_unknown
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, **params: Any) -> ConceptDropout:
+        """Fit a clone on the rows and their blanked copies. Per-row parameters are copied too."""
+        X, y = self._check_fit_input(X, y)
+        check_between("rate", self.rate, 0, 1)
+        if is_frozen(self.estimator):
+            raise ValueError("ConceptDropout cannot train a frozen model. Pass it unfrozen.")
+        if sparse.issparse(X) and not self.__sklearn_tags__().input_tags.sparse:
+            raise TypeError("This estimator cannot take blanked sparse rows. Pass dense X.")
+        labels, (n_rows, n_columns) = labels_of(X), X.shape
+        graph = flat_graph(labels, n_columns) if self.graph is None else self.graph
+        binding = bind(graph, labels, n_columns, self.on_unknown)
+        rng = np.random.default_rng(as_seed(self.random_state))
+        parts, sources, blanked = [X], [np.arange(n_rows)], set[int]()
+        for node in binding.find(self.concepts):
+            columns = binding.columns[node]
+            values = fill_values(self.fill_value, X, binding.names, columns)
+            if len(rows := np.sort(rng.permutation(n_rows)[: round(self.rate * n_rows)])):
+                parts.append(fill_columns(take_rows(X, rows), columns, values))
+                sources.append(rows)
+                blanked.update(columns[pd.isna(values)].tolist())
+        rows = np.concatenate(sources)
+        trainer = Trainer(self.estimator, subset_params(self._route("fit", params), rows, n_rows))
+        try:
+            model = trainer(concat_rows(parts), take_rows(y, rows))
+        except ValueError as error:
+            if blanked and "nan" in str(error).casefold():
+                raise ValueError(f"{str(error).splitlines()[0]} {FILL_ADVICE}") from error
+            raise
+        self.blanked_columns_ = np.array(sorted(blanked), dtype=int)
+        self._store(model, labels, Schema(X))
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if pd.isna(self.fill_value) is True and library_of(wrappers_of(self.estimator)[-1]) is None:
+            tags.input_tags.sparse = False  # scikit-learn takes NaN in dense input only
+        return tags

@@ -1,0 +1,99 @@
+"""Rules for a search's ``refit``, over named scorers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._support.messages import unknown
+from .._support.numbers import check_between
+
+Results = Mapping[str, Any]
+
+
+def best_within(primary: str, tolerance: float, prefer: str) -> Callable[[Results], int]:
+    """Take the best ``prefer`` score among those within ``tolerance`` of the best ``primary``.
+
+    Parameters
+    ----------
+    primary, prefer : str
+        Keys of the search's ``scoring`` dict.
+    tolerance : float
+        How much of the primary score may be given up, in its own units.
+
+    Examples
+    --------
+    >>> results = {"mean_test_auc": [0.90, 0.89, 0.5], "mean_test_outage": [0.6, 0.8, 0.9]}
+    >>> best_within("auc", 0.02, "outage")(results)
+    1
+    """
+    check_between("tolerance", tolerance, 0)
+    return _Within(primary, tolerance, prefer)
+
+
+def best_subject_to(primary: str, at_least: Mapping[str, float]) -> Callable[[Results], int]:
+    """Take the best ``primary`` score among candidates that reach every floor in ``at_least``.
+
+    The search raises if none does.
+
+    Examples
+    --------
+    >>> results = {"mean_test_auc": [0.90, 0.89, 0.5], "mean_test_outage": [0.6, 0.8, 0.9]}
+    >>> best_subject_to("auc", at_least={"outage": 0.75})(results)
+    1
+    """
+    if not isinstance(at_least, Mapping):
+        raise TypeError("at_least must map scorers' names to floors, like {'outage': 0.7}.")
+    for name, floor in at_least.items():
+        check_between(f"at_least[{name!r}]", floor, -np.inf)
+    return _SubjectTo(primary, dict(at_least))
+
+
+@dataclass(frozen=True)
+class _Within:
+    primary: str
+    tolerance: float
+    prefer: str
+
+    def __call__(self, results: Results) -> int:
+        primary, prefer = _means(results, self.primary), _means(results, self.prefer)
+        close = np.flatnonzero((primary >= np.nanmax(primary) - self.tolerance) & ~np.isnan(prefer))
+        if not len(close):
+            raise ValueError(
+                f"No candidate within {self.tolerance} of the best {self.primary!r} has a "
+                f"{self.prefer!r} score. Widen the tolerance, or see the search's warnings."
+            )
+        return int(max(close, key=lambda candidate: (prefer[candidate], primary[candidate])))
+
+
+@dataclass(frozen=True)
+class _SubjectTo:
+    primary: str
+    at_least: Mapping[str, float]
+
+    def __call__(self, results: Results) -> int:
+        primary = _means(results, self.primary)
+        for name, floor in self.at_least.items():
+            primary = np.where(_means(results, name) >= floor, primary, np.nan)
+        if np.isnan(primary).all():
+            floors = "; ".join(
+                f"{name!r} at least {floor} (the best is {np.nanmax(_means(results, name)):.4g})"
+                for name, floor in self.at_least.items()
+            )
+            raise ValueError(f"No candidate has {floors}. Lower a floor, or widen the search.")
+        return int(np.nanargmax(primary))
+
+
+def _means(results: Results, name: str) -> np.ndarray:
+    names = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
+    if name not in names:
+        raise ValueError(f"{unknown('scorer', name, names)} Use the keys of the scoring dict.")
+    means = np.asarray(results[f"mean_test_{name}"], dtype=float)
+    if np.isnan(means).all():
+        raise ValueError(
+            f"No candidate has a {name!r} score. Pass error_score='raise' to the search to see why."
+        )
+    return means
