@@ -1,10 +1,13 @@
 """Timing, and the data that the benchmarks share."""
 
 import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 DATA = Path(os.environ.get("CONCEPT_SKLEARN_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -36,6 +39,25 @@ def timed(function, repeats=1):
 
 def seconds(value):
     return f"{value:.3g} s" if value < 100 else f"{value:.0f} s"
+
+
+def faster(work, against, ours, theirs, target, check):
+    result = f"{theirs / ours:.1f}× faster"
+    return Row(work, against, seconds(ours), seconds(theirs), result, f"≥ {target}×", check)
+
+
+def agreement(ours, theirs, tolerance):
+    """Stop if the outputs differ: a speed without agreement means nothing."""
+    np.testing.assert_allclose(ours, theirs, atol=tolerance, rtol=0)
+    return f"equal to {np.nanmax(np.abs(np.asarray(ours) - np.asarray(theirs))):.0e}"
+
+
+def in_new_process(code, **variables):
+    """Run Python code afresh, and return the numbers that it prints."""
+    output = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=Path(__file__).parent, env=os.environ | variables
+    )
+    return [float(word) for word in output.split()]
 
 
 def real_data(name, target):

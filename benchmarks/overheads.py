@@ -1,6 +1,8 @@
 """What the wrapper costs around the model's own work."""
 
-from common import Row, real_data, seconds, timed
+import tempfile
+
+from common import Row, in_new_process, real_data, seconds, timed
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.frozen import FrozenEstimator
@@ -33,3 +35,33 @@ def agnostic_report():
     check = f"attribution on {report.meta['sampling']['attribution']['rows']:,} sampled rows"
     work = "Full report, one-hot + MLP, 5,000 Adult rows"
     yield Row(work, "", seconds(took), "", seconds(took), "< 60 s", check)
+
+
+_FIRST_RUN = """
+import time, workload
+from lightgbm import LGBMClassifier
+from concept_sklearn import ConceptExplainer
+X, y = workload.rows(4000, 0)
+explainer = ConceptExplainer(LGBMClassifier(verbose=-1, num_leaves={}), workload.tree())
+for _ in range(2):
+    explainer.fit(X, y)
+    start = time.perf_counter()
+    assert explainer.report(X, y).meta["engine"]["path"] == "tree engine"
+    print(time.perf_counter() - start)
+"""
+
+
+def start_up():
+    for kind, leaves in (("small", 31), ("large", 100)):
+        with tempfile.TemporaryDirectory() as empty:
+            first, second = in_new_process(_FIRST_RUN.format(leaves), NUMBA_CACHE_DIR=empty)
+        took = seconds(first - second)
+        yield Row(f"Compiling on a first-ever run, {kind} trees", "", took, "", took, "< 15 s")
+    code = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
+    modules = ("concept_sklearn", "pandas, sklearn.ensemble")
+    pairs = [[in_new_process(code.format(names))[0] for names in modules] for _ in range(5)]
+    ours, theirs = map(min, zip(*pairs, strict=True))
+    cost = f"{ours / theirs:.2f}× the time"
+    yield Row(
+        "Import", "pandas and `sklearn.ensemble`", seconds(ours), seconds(theirs), cost, "≤ 1.3×"
+    )

@@ -8,10 +8,22 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 import calibration  # noqa: E402
 import overheads  # noqa: E402
+import peers  # noqa: E402
+import scale  # noqa: E402
 
 BENCHMARKS = [
+    peers.full_report,
+    peers.permutation,
+    peers.tree_shap,
+    peers.forest_shap,
+    peers.spearman,
+    scale.threads,
+    scale.rows,
+    scale.columns,
+    scale.memory,
     overheads.fit,
     overheads.agnostic_report,
+    overheads.start_up,
     calibration.false_alarms,
     calibration.coverage,
 ]

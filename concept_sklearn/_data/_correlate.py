@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from .._support.numbers import blocks, ratio
+from .._support.numbers import blocks, ratio, sort_with_order
 
 _TILE_CELLS = 2**24
 
@@ -81,9 +81,7 @@ def _tidy(matrix: np.ndarray) -> np.ndarray:
 
 def _dense_codes(values: np.ndarray) -> np.ndarray:
     """Number the distinct values in order. Missing ones come last, and are never looked at."""
-    values = np.where(np.isnan(values), np.inf, values)  # NaN would slow the sort down
-    order = np.argsort(values)
-    ranked = values[order]
+    ranked, order = sort_with_order(np.where(np.isnan(values), np.inf, values))
     codes = np.empty(len(values), dtype=np.int32)
     codes[order[0]] = 0
     codes[order[1:]] = np.cumsum(ranked[1:] != ranked[:-1], dtype=np.int32)

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-_FUNCTIONS = {
+
+def _sigmoid(raw: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):  # several times faster than scipy's expit
+        return 1 / (1 + np.exp(-raw))
+
+
+_FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda raw: raw,
-    "sigmoid": expit,
+    "sigmoid": _sigmoid,
     "softmax": lambda raw: softmax(raw, axis=1),
     "normalised sigmoid": lambda raw: expit(raw) / expit(raw).sum(axis=1, keepdims=True),
     "exp": np.exp,

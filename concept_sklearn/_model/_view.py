@@ -11,8 +11,10 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import copy_rows, take_rows
+from .._support.cache import Cache
 from .._support.messages import listed
-from .._support.numbers import sample_rows
+from .._support.numbers import blocks, sample_rows
+from .._support.parallel import Workers
 from ._lineage import trace
 from ._links import agrees
 from ._outputs import Output, call, find_output
@@ -42,7 +44,7 @@ class ModelView:
     """The prediction methods that `from_raw` reproduces."""
 
     def __init__(self, model: Any, pos_label: Any = None) -> None:
-        self.model = model
+        self.model, self.cache = model, Cache()
         chain = wrappers_of(model)
         self.steps, self.final = steps_before(chain), chain[-1]
         self.thresholded = next((w for w in chain if isinstance(w, THRESHOLDED)), None)
@@ -121,6 +123,12 @@ class ModelView:
     def raw(self, X: Any) -> np.ndarray:
         return self.final_raw(self.encode(X))
 
+    def raw_in_blocks(self, X: Any, workers: Workers) -> np.ndarray:
+        width = X.shape[1] if self.sources is None else max(X.shape[1], len(self.sources))
+        size = max(2048, min(2**22 // width, -(-X.shape[0] // workers.count)))
+        parts = workers.threads(lambda rows: self.raw(take_rows(X, rows)), blocks(X.shape[0], size))
+        return np.concatenate(parts)
+
     def traced_sources(self) -> np.ndarray:
         if self.sources is None:
             raise Unsupported(self.untraceable)
@@ -151,7 +159,7 @@ class ModelView:
                 return self._decide(raw)
             values = raw if method == "decision_function" or link is None else link(raw)
             if method == "predict_proba" and self.is_binary:
-                return np.column_stack([1 - values[:, 0], values[:, 0]])
+                return np.array([1 - values[:, 0], values[:, 0]]).T
             return values[:, 0] if values.shape[1] == 1 else values
 
         return Predictions(compute, self.derived_methods)

@@ -56,3 +56,23 @@ def holm(p_values: Any) -> np.ndarray:
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)
+
+
+def sort_with_order(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return floats without NaN sorted, and the order that sorts them.
+
+    Sorting integers that carry the position in their low bits is several times faster than
+    ``argsort``. The few values that differ only in those bits are then put right.
+    """
+    low = (1 << len(values).bit_length()) - 1
+    keys = values.astype(float).view(np.int64)
+    keys ^= (keys >> 63) & np.int64(2**63 - 1)
+    keys &= ~low
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= low
+    ranked = values.take(keys)
+    if (ranked[1:] < ranked[:-1]).any():
+        fix = np.argsort(ranked, kind="stable")
+        return ranked[fix], keys[fix]
+    return ranked, keys

@@ -35,10 +35,26 @@ class Workers:
         with joblib.parallel_config(prefer="threads"):
             return joblib.effective_n_jobs(self._requested())
 
+    @property
+    def chunks(self) -> int:
+        """How many pieces to cut work into. Each costs a worker process its set-up again."""
+        return 4 * self.count if self._in_other_processes() else 32 * self.count
+
     def _requested(self) -> int | None:
         if self.n_jobs is not None:
             return self.n_jobs
         return joblib.parallel.get_active_backend()[1] or None
+
+    def _in_other_processes(self) -> bool:
+        backend = joblib.parallel.get_active_backend(prefer="threads")[0]
+        return not getattr(backend, "supports_sharedmem", False)
+
+    def share(self, value: Any) -> Any:
+        """Return a task argument for ``value``. On Dask it is sent now, once, to every worker."""
+        client = _dask_client()
+        if client is None or self.count == 1:
+            return value
+        return client.scatter([value], broadcast=True, hash=False)[0]
 
     def map(self, function: Callable[..., T], tasks: Sequence[tuple], label: str) -> list[T]:
         """Call ``function(*task)`` for each task on joblib's backend (threads by default)."""
@@ -46,7 +62,9 @@ class Workers:
         results: list[T] = []
         calls = (joblib.delayed(_run)(gate, config, function, *task) for task in tasks)
         with self.progress(len(tasks), label) as advance, gate:
-            parallel = joblib.Parallel(self._requested(), prefer="threads", return_as="generator")
+            parallel = joblib.Parallel(
+                self._requested(), prefer="threads", return_as="generator", batch_size=1
+            )
             for result in parallel(calls):
                 results.append(result)
                 advance(1)
@@ -112,6 +130,10 @@ def _run(gate: _Gate, config: dict, function: Callable[..., Any], *arguments: An
         with gate.changed:
             gate.running -= 1
             gate.changed.notify_all()
+
+
+def _dask_client() -> Any:
+    return getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
 
 def _someone_is_watching() -> bool:

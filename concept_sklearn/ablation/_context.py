@@ -14,10 +14,14 @@ from .._support.cache import Cache
 from .._support.messages import check_choice
 from .._support.parallel import Workers
 from ..attribution import Attributor, Contributions, Reference
-from ._paths import FastPath, choose_path
+from ._batched_path import FastPath
+from ._paths import choose_path
 
 Additive = tuple[ModelView, np.ndarray, np.ndarray]
 """A view whose link applies, contributions (rows, columns, outputs), and the output they make."""
+
+Known = tuple[ModelView, np.ndarray]
+"""An inspected view of the model, and its output for the evaluation rows."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class AblationContext:
     """How many rows the whole job will predict, to tell small jobs from large."""
     _native_because: str = ""
     _given_additive: Additive | None = None
+    _known: Known | None = None
     _cache: Cache = field(default_factory=Cache)
 
     def __post_init__(self) -> None:
@@ -112,6 +117,8 @@ class AblationContext:
         return training
 
     def _inspected_view(self) -> ModelView:
+        if self._known is not None:
+            return self._known[0]
         return self._cache.get("view", lambda: self._view.inspect(self.X))
 
     def _path(self) -> FastPath | str:
@@ -122,7 +129,8 @@ class AblationContext:
                 return "engine='native' was asked for"
             if self._native_because:
                 return self._native_because
-            return choose_path(self._inspected_view(), self.X, self._n_predictions)
+            base = None if self._known is None else self._known[1]
+            return choose_path(self._inspected_view(), self.X, base, self._n_predictions)
 
         return self._cache.get("path", choose)
 

@@ -21,6 +21,8 @@ from ._table import Detail, Outcome, Results, build_table
 from ._tally import Baseline, Tally
 
 Columns = tuple[int, ...]
+_LARGE_JOB = 20_000_000
+"""Scored rows from which a compiled AUC pays."""
 
 
 @dataclass
@@ -64,13 +66,14 @@ def run_study(
     scorers = _expand(study, scorers)
     plan = _Plan(strategies, scorers, n_rows * len(distinct) * n_repeats, detail, workers.count)
 
-    models = [None]
+    models, shared = [None], workers.share(study)
     if study.splits is not None:
-        models = workers.map(Study.fit, [(study, k) for k in range(n_folds)], "Fitting folds")
-    n_chunks = max(1, min(len(distinct), max(16, 4 * workers.count) // n_folds))
+        models = workers.map(Study.fit, [(shared, k) for k in range(n_folds)], "Fitting folds")
+    n_chunks = max(1, min(len(distinct), max(workers.chunks, n_folds) // n_folds))
     chunks = [distinct[start::n_chunks] for start in range(n_chunks)]
     jobs = [(k, label, chunk) for k in range(n_folds) for label in strategies for chunk in chunks]
-    tasks = [(study, plan, models[k], k, label, chunk) for k, label, chunk in jobs]
+    models = [None if model is None else workers.share(model) for model in models]
+    tasks = [(shared, plan, models[k], k, label, chunk) for k, label, chunk in jobs]
     batches = workers.map(_run_batch, tasks, "Ablating concepts")
 
     outcomes: dict[tuple[str, Any], list[Outcome]] = {}
@@ -163,11 +166,11 @@ def _baselines(
         )
     groups = None if study.groups is None else pd.factorize(study.groups[study.tests[fold]])[0]
     n_bootstrap = 0 if detail is None else detail.n_bootstrap
-    baselines = []
+    baselines, is_large = [], plan.n_predictions > _LARGE_JOB
     for scorer in plan.scorers:
         judge: Judge | str
         try:
-            judge = Judge(scorer, view, context.y, context._weights, detail is not None)
+            judge = Judge(scorer, view, context.y, context._weights, detail is not None, is_large)
         except ValueError as error:
             judge = str(error)
         baselines.append(Baseline(judge, predictions, groups, n_bootstrap, study.settings.seed))

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from .._model import Predictions
+from .._support.numbers import sort_with_order
 
 Result = tuple[float, np.ndarray | None]
 
@@ -26,6 +27,7 @@ class Truth:
     weights: np.ndarray
     n_classes: int
     wants_influence: bool
+    is_large_job: bool
 
     @cached_property
     def sides(self) -> list[tuple[int, _Sides]]:
@@ -47,7 +49,6 @@ class _Sides:
     """One class against the rest, with weights that sum to one on each side."""
 
     def __init__(self, inside: np.ndarray, weights: np.ndarray) -> None:
-        self.inside, self.is_even = inside, np.ptp(weights) == 0
         totals = weights[inside].sum(), weights[~inside].sum()
         if min(totals) == 0:
             raise ValueError("AUC is undefined: a class has no row here")
@@ -55,26 +56,28 @@ class _Sides:
         counts = int(inside.sum()), int((~inside).sum())
         self.spread = np.abs(self.signed) * np.where(inside, *map(_unbiased, counts))
 
-    def auc(self, scores: np.ndarray, wants_influence: bool) -> Result:
-        if self.is_even and not wants_influence:
-            high, low = np.sort(scores[self.inside]), np.sort(scores[~self.inside])
-            wins = low.searchsorted(high, "left").sum() + low.searchsorted(high, "right").sum()
-            return float(wins / (2 * len(high) * len(low))), None
-        order = np.argsort(scores)
-        ranked, signed = scores[order], self.signed[order]
-        high = np.maximum(signed, 0)
-        high_below, low_below = np.cumsum(high), np.cumsum(high - signed)
-        if (is_tied := ranked[1:] == ranked[:-1]).any():
-            ends = np.flatnonzero(np.append(~is_tied, True))
-            sizes = np.diff(ends, prepend=-1)
-            high_below, low_below = (
-                np.repeat((below[ends] + np.append(0, below[ends[:-1]])) / 2, sizes)
-                for below in (high_below, low_below)
-            )
-        score = float((high * low_below).sum())
-        placements = np.empty(len(scores))
-        placements[order] = np.where(signed > 0, low_below, 1 - high_below)
-        return score, (placements - score) * self.spread
+    def auc(self, scores: np.ndarray, compiled: bool) -> tuple[float, np.ndarray]:
+        ranked, order = sort_with_order(scores)
+        place = _placements
+        if compiled:
+            from ._auc_kernel import placements as place
+        influence = np.empty(len(scores))
+        score = place(ranked, order, self.signed.take(order), influence)
+        influence -= score
+        influence *= self.spread
+        return score, influence
+
+
+def _placements(
+    ranked: np.ndarray, order: np.ndarray, signed: np.ndarray, out: np.ndarray
+) -> float:
+    """As `_auc_kernel.placements`."""
+    starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
+    high, low = (np.add.reduceat(np.maximum(side, 0), starts) for side in (signed, -signed))
+    beats, beaten = np.cumsum(low) - low / 2, 1 - np.cumsum(high) + high / 2
+    sizes = np.diff(starts, append=len(ranked))
+    out[order] = np.where(signed > 0, np.repeat(beats, sizes), np.repeat(beaten, sizes))
+    return float((high * beats).sum())
 
 
 def _auc(truth: Truth, predictions: Predictions) -> Result:
@@ -85,13 +88,12 @@ def _auc(truth: Truth, predictions: Predictions) -> Result:
     if np.isnan(scores).any():
         return np.nan, None
     results = [
-        sides.auc(scores if scores.ndim == 1 else scores[:, k], truth.wants_influence)
+        sides.auc(scores if scores.ndim == 1 else scores[:, k], truth.is_large_job)
         for k, sides in truth.sides
     ]
     if len(results) == 1:
         return results[0]
-    influences = [influence for _, influence in results if influence is not None]
-    return float(np.mean([s for s, _ in results])), np.mean(influences, 0) if influences else None
+    return float(np.mean([s for s, _ in results])), np.mean([each for _, each in results], axis=0)
 
 
 def _log_loss(truth: Truth, predictions: Predictions) -> Result:

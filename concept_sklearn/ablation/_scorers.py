@@ -120,6 +120,7 @@ class Judge:
         y: np.ndarray,
         weights: np.ndarray | None,
         wants_influence: bool,
+        is_large_job: bool,
     ) -> None:
         self.scorer, self.view, self.y, self.weights = scorer, view, y, weights
         self.wants_influence = wants_influence
@@ -131,7 +132,9 @@ class Judge:
         if not shares.any():
             raise ValueError("every row here has zero weight")
         n_classes = 0 if classes is None else len(classes)
-        self.truth = Truth(self.codes, shares / shares.sum(), n_classes, wants_influence)
+        self.truth = Truth(
+            self.codes, shares / shares.sum(), n_classes, wants_influence, is_large_job
+        )
         self.convention: tuple[str, int] | None = None
 
     def __call__(self, predictions: Predictions) -> Result:

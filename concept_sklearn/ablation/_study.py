@@ -25,7 +25,7 @@ from .._model import ModelView, Trainer, subset_params
 from .._support.cache import Cache
 from .._support.messages import listed
 from .._support.numbers import check_count
-from ._context import AblationContext, Additive, Settings, Training
+from ._context import AblationContext, Additive, Known, Settings, Training
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -74,6 +74,7 @@ class Study:
     """Integer codes. Rows of one group are not taken to be independent."""
     training: Training | None = None
     additive: Additive | None = None
+    known: Known | None = None
     splits: list[Split] | None = None
     estimator: Any = None
     fit_params: Mapping[str, Any] = field(default_factory=dict)
@@ -131,6 +132,7 @@ class Study:
             n_predictions,
             native,
             self.additive,
+            self.known,
         )
 
     def n_units(self) -> int:

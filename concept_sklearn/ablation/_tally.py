@@ -96,7 +96,7 @@ class Tally:
         result.ablated.append(score if np.isfinite(score) else np.nan)
         if not np.isfinite(score):
             result.note = "the score without this concept is undefined"
-        elif influence is not None and baseline.influence is not None:
+        elif baseline.judge.wants_influence and influence is not None:
             change = baseline.influence - influence
             self.as_scored += change
             if predictions.donors is not None:

@@ -11,7 +11,6 @@ from scipy import sparse
 from .._data import concat_rows, mix, take_rows
 from .._model import ModelView
 from .._support.numbers import blocks, check_count
-from .._support.parallel import Workers
 from ._base import BaseAttribution, Reference, Route
 
 _BATCH_CELLS = 2**22
@@ -75,16 +74,14 @@ class _SamplingRoute(Route):
             "max_evals": self.max_evals,
         }
 
-    def values(self, X: Any, workers: Workers, n_rows: int) -> np.ndarray:
+    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
         view, n_columns = self.view, X.shape[1]
         width = n_columns if view.sources is None else max(n_columns, len(view.sources))
         size = max(1, _BATCH_CELLS // (2 * n_columns * width))
-        parts = [
-            self._block(take_rows(X, rows), width, workers) for rows in blocks(X.shape[0], size)
-        ]
+        parts = [self._block(take_rows(X, rows), width) for rows in blocks(X.shape[0], size)]
         return np.concatenate(parts)
 
-    def _block(self, X: Any, width: int, workers: Workers) -> np.ndarray:
+    def _block(self, X: Any, width: int) -> np.ndarray:
         view, (n_rows, n_columns) = self.view, X.shape
         end = view.raw(X).astype(float)
         if n_columns == 1:
@@ -105,7 +102,7 @@ class _SamplingRoute(Route):
             return predict(mix(pool, row, n_rows + b, switched))
 
         batches = blocks(self.evals_per_row * n_rows, _BATCH_CELLS // width)
-        outputs = np.concatenate(workers.threads(walk, batches)).astype(float)
+        outputs = np.concatenate([walk(batch) for batch in batches]).astype(float)
         outputs = outputs.reshape(len(turn), 2, n_steps, n_rows, -1)
         total = np.zeros((n_columns, *end.shape))
         for (forward, backward), start, order in zip(outputs, self.start, self.turn, strict=True):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import numpy as np
 
 from .._data import take_rows
-from .._model import ModelView, agrees
+from .._model import ModelView, Unsupported, agrees
 from .._support.messages import unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
@@ -69,7 +70,7 @@ class Attributor:
         if self.method == "agnostic":  # adds up by construction
             return True
         try:
-            values = route.values(sample, Workers(), sample.shape[0])
+            values = route.values(sample, self.view.encode(sample), sample.shape[0])
             if _adds_up(values, route.expected_value, self.view.raw(sample)):
                 return True
             problem = "does not add up to the model's output"
@@ -84,14 +85,27 @@ class Attributor:
         affordable = (self.routes[0].row_limit() or 10**9) // 10
         return blocks(n_rows, min(_BLOCK_CELLS // (width * len(self.base)), affordable))
 
-    def values(self, X: Any, workers: Workers, n_rows: int, used: set[str]) -> np.ndarray:
+    def values(
+        self, X: Any, raw: np.ndarray | None, workers: Workers, n_rows: int, used: set[str]
+    ) -> np.ndarray:
         """Return (rows, columns, outputs) for one block, and note the route in ``used``."""
-        raw = self.view.raw(X)  # first, so that the model itself refuses rows it cannot take
+        size = -(-X.shape[0] // workers.count) if X.shape[0] > 16 else X.shape[0]
+        parts = workers.threads(
+            lambda rows: self._checked(take_rows(X, rows), take_rows(raw, rows), n_rows, used),
+            blocks(X.shape[0], size),
+        )
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _checked(self, X: Any, raw: np.ndarray | None, n_rows: int, used: set[str]) -> np.ndarray:
+        Z = self.view.encode(X)
+        if raw is None:  # first, so that the model itself refuses what it cannot take
+            raw = self.view.final_raw(Z)
         for route in self.routes:
-            values = route.values(X, workers, n_rows)
-            if _adds_up(values, self.base, raw):
-                used.add(route.name)
-                return values if self.sign == 1 else -values
+            with contextlib.suppress(Unsupported):
+                values = route.values(X, Z, n_rows)
+                if _adds_up(values, self.base, raw):
+                    used.add(route.name)
+                    return values if self.sign == 1 else -values
         if not np.isfinite(raw).all():
             raise ValueError("The model's output is NaN or infinite for some rows. Remove them.")
         raise ValueError(

@@ -12,7 +12,6 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from .._model import ModelView
-from .._support.parallel import Workers
 
 
 @dataclass
@@ -32,8 +31,11 @@ class Route(ABC):
     expected_value: np.ndarray
 
     @abstractmethod
-    def values(self, X: Any, workers: Workers, n_rows: int) -> np.ndarray:
-        """Return contributions (rows, raw columns, outputs). X is a block of ``n_rows`` rows."""
+    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
+        """Return contributions (rows, raw columns, outputs).
+
+        X is one block of a job of ``n_rows`` rows, and Z is X encoded.
+        """
 
     def row_limit(self) -> int | None:
         """How many rows a report can afford to explain."""

@@ -61,15 +61,17 @@ class Contributions:
         workers: Workers,
         routes_used: set[str] | None = None,
         weights: np.ndarray | None = None,
+        raw: np.ndarray | None = None,
     ) -> Contributions:
-        """Compute on each pass. See `kept` for computing once."""
+        """Compute on each pass. ``raw`` is the model's output for X, if it is known."""
         n_rows, n_outputs = X.shape[0], len(attributor.base)
         used = set() if routes_used is None else routes_used
 
         def read() -> Iterator[tuple[slice, np.ndarray]]:
             with workers.progress(n_rows, "Explaining rows") as advance:
                 for rows in attributor.row_blocks(n_rows):
-                    yield rows, attributor.values(take_rows(X, rows), workers, n_rows, used)
+                    block, known = take_rows(X, rows), take_rows(raw, rows)
+                    yield rows, attributor.values(block, known, workers, n_rows, used)
                     advance(rows.stop - rows.start)
 
         classes = attributor.view.classes

@@ -11,7 +11,6 @@ from scipy import sparse
 from .._data import dense, take_rows
 from .._model import ModelView, Unsupported, coefficients
 from .._support.numbers import blocks
-from .._support.parallel import Workers
 from ._base import BaseAttribution, Reference, Route, source_matrix
 
 
@@ -34,26 +33,26 @@ class _LinearRoute(Route):
     name = "closed form"
 
     def __init__(self, view: ModelView, reference: Reference) -> None:
-        self.view = view
         weights, intercept = coefficients(view)
         gather = source_matrix(view)
         self.maps = [sparse.diags_array(per_output) @ gather for per_output in weights.T]
         n_rows = reference.X.shape[0]
         row_weights = np.ones(n_rows) if reference.weights is None else reference.weights
         total = sum(
-            np.tensordot(row_weights[rows], self._terms(take_rows(reference.X, rows)), 1)
+            np.tensordot(
+                row_weights[rows], self._terms(view.encode(take_rows(reference.X, rows))), 1
+            )
             for rows in blocks(n_rows, 2**22 // max(gather.shape))
         )
         self.mean = np.asarray(total / row_weights.sum())
         # A mean of equal numbers can differ from them by rounding, which would count as use.
-        first = self._terms(take_rows(reference.X, slice(0, 1)))[0]
+        first = self._terms(view.encode(take_rows(reference.X, slice(0, 1))))[0]
         self.mean = np.where(np.isclose(self.mean, first, rtol=1e-12, atol=0), first, self.mean)
         self.expected_value = intercept + self.mean.sum(axis=0)
 
-    def _terms(self, X: Any) -> np.ndarray:
-        Z = self.view.encode(X)
+    def _terms(self, Z: Any) -> np.ndarray:
         Z = Z if sparse.issparse(Z) else dense(Z)
         return np.stack([dense(Z @ per_output) for per_output in self.maps], axis=2)
 
-    def values(self, X: Any, workers: Workers, n_rows: int) -> np.ndarray:
-        return self._terms(X) - self.mean
+    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
+        return self._terms(Z) - self.mean

@@ -8,18 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import dense
-from .._model import ModelView, Unsupported, boosting_rounds, library_of
-
-_SCIKIT_TREES = ("DecisionTree", "ExtraTree", "RandomForest", "GradientBoosting", "HistGradient")
-
-
-def check_is_tree_model(final: Any) -> None:
-    name = type(final).__name__
-    if library_of(final) == "xgboost" and final.booster == "gblinear":
-        raise Unsupported("XGBoost's gblinear has no trees")
-    bases = [cls.__name__ for cls in type(final).__mro__ if cls.__module__.startswith("sklearn.")]
-    if library_of(final) is None and not any(base.startswith(_SCIKIT_TREES) for base in bases):
-        raise Unsupported(f"{name} is not a tree model")
+from .._model import ModelView, boosting_rounds, library_of
 
 
 def native_values(view: ModelView, Z: Any) -> np.ndarray:

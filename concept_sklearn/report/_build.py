@@ -36,6 +36,12 @@ _QUADRATIC = (
     "shap_correlation",
     "coherence_importance",
 )
+_OF_DATA = (
+    "feature_correlation",
+    "nullity_correlation",
+    "column_missing_rate",
+    "joint_missing_rate",
+)
 
 
 def build_report(
@@ -54,14 +60,11 @@ def build_report(
             if name in skipped:
                 raise ValueError(f"Cannot compute {name!r}: {skipped[name]}")
         builder.wanted = [name for name in recipes if name in include]
-    # Ablation goes first: it is where bad labels and scorers come to light.
-    order = sorted(builder.wanted, key=lambda name: name not in ("ablation", "auc_drop"))
-    tables = {name: recipes[name]() for name in order}
+    tables = builder.compute(recipes)
     skipped = dict.fromkeys(set(recipes) - set(tables), "it was not in `include`.") | skipped
     meta = describe(rows, builder.view) | builder.meta | {"skipped": dict(sorted(skipped.items()))}
     for note in meta["notes"]:
         warn(note)
-    tables = {name: tables[name] for name in builder.wanted}
     return ConceptReport(rows.fitted.binding.graph, tables, builder.matrices, meta)
 
 
@@ -93,9 +96,7 @@ class _Builder:
             "ablation": lambda: self.ablations()[0],
             "auc_drop": lambda: self.ablations()[1],
             "feature_correlation": self.feature_correlation,
-            "nullity_correlation": lambda: self.correlation(
-                "nullity_correlation", Correlations.of_mask(self.binding, self.mask())
-            ),
+            "nullity_correlation": lambda: self.once("nullity", self.nullity_correlation),
             "shap_correlation": self.shap_correlation,
             "column_missing_rate": lambda: self.missing()["column_missing_rate"],
             "joint_missing_rate": lambda: self.missing()["joint_missing_rate"],
@@ -103,6 +104,20 @@ class _Builder:
                 self.importance(), self.feature_correlation()
             ),
         }
+
+    def compute(self, recipes: dict[str, Callable[[], pd.DataFrame]]) -> dict[str, pd.DataFrame]:
+        """Ablation and attribution spread over the workers. Serial work runs side by side."""
+        rows, wanted = self.rows, set(self.wanted)
+        if wanted & {"ablation", "auc_drop"}:
+            self.once("study", rows.study)  # bad labels come to light before any long work
+        of_data = [recipes[name] for name in self.wanted if name in _OF_DATA]
+        explains = bool(wanted - {"ablation", "auc_drop", "feature_counts", *_OF_DATA})
+        rows.workers.threads(
+            lambda steps: [step() for step in steps], [of_data, [self.fitted.attributor] * explains]
+        )
+        order = sorted(self.wanted, key=lambda name: name not in ("ablation", "auc_drop"))
+        tables = {name: recipes[name]() for name in order}
+        return {name: tables[name] for name in self.wanted}
 
     def skipped(self, is_default: bool) -> dict[str, str]:
         reasons: dict[str, str] = {}
@@ -157,6 +172,11 @@ class _Builder:
 
         return self.once("feature_correlation", compute)
 
+    def nullity_correlation(self) -> pd.DataFrame:
+        return self.correlation(
+            "nullity_correlation", Correlations.of_mask(self.binding, self.mask())
+        )
+
     def shap_correlation(self) -> pd.DataFrame:
         correlations = Correlations.of_contributions(self.binding, self.contributions(KEPT_CELLS))
         return self.correlation("shap_correlation", correlations)
@@ -165,7 +185,7 @@ class _Builder:
         return self.once("ablations", self.ablate)
 
     def ablate(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        rows, study = self.rows, self.rows.study()
+        rows, study = self.rows, self.once("study", self.rows.study)
         strategies, asked = as_strategies(self.ablation), as_scorers(self.scoring, self.view)
         first = next(iter(strategies))
         if "ablation" not in self.wanted:
@@ -173,6 +193,12 @@ class _Builder:
         auc = auc_scorer(self.view) if "auc_drop" in self.wanted else None
         twin = next((s for s in asked if auc and (s.kind, s.how) == (auc.kind, auc.how)), None)
         extra = [] if twin or not auc else [replace(auc, label=f"\0{auc.label}")]
+        if (
+            not rows.is_cross_fitted
+            and self.fitted.settings.engine != "native"
+            and self.fitted.rows
+        ):
+            study.known = self.fitted.view(), rows.raw()
         subtracts = any(isinstance(s, ShapMarginalAblation) for s in strategies.values())
         if subtracts and not rows.is_cross_fitted:
             every = rows.contributions(np.arange(rows.n_rows))

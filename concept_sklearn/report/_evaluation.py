@@ -75,6 +75,10 @@ class Evaluation:
         study.estimator, study.fit_params = fitted.estimator, fitted.rows.params
         return study
 
+    def raw(self) -> np.ndarray:
+        """Return the model's additive output, which guards both ablation and attribution."""
+        return self.cache.get("raw", lambda: self.fitted.view().raw_in_blocks(self.X, self.workers))
+
     def explained_rows(self) -> np.ndarray:
         """Return the positions of the rows that the attribution's budget allows."""
         limit = self.fitted.attributor().routes[0].row_limit()
@@ -90,6 +94,9 @@ class Evaluation:
         def compute() -> Contributions:
             X = self.X if len(chosen) == self.n_rows else take_rows(self.X, chosen)
             attributor, weights = self.fitted.attributor(), take_rows(self.weights, chosen)
-            return Contributions.of_model(attributor, X, self.workers, self.routes, weights).kept()
+            raw = take_rows(self.cache.peek("raw"), chosen)
+            return Contributions.of_model(
+                attributor, X, self.workers, self.routes, weights, raw
+            ).kept()
 
-        return self.cache.get(("contributions", len(chosen)), compute, keep=2)
+        return self.cache.get(("contributions", len(chosen)), compute)

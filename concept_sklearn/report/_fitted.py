@@ -68,14 +68,23 @@ class Fitted:
         rows = self.rows
         return Training(rows.X, rows.y, Trainer(self.estimator, rows.params), rows.weights)
 
+    def view(self) -> ModelView:
+        """Return the model's view, inspected on the rows given to ``fit``."""
+
+        def inspect() -> ModelView:
+            if self.rows is None:
+                return self.attributor().view
+            return ModelView(self.model, self.settings.pos_label).inspect(self.rows.X)
+
+        return self._cache.get("view", inspect)
+
     def attributor(self) -> Attributor:
         def build() -> Attributor:
             if self.rows is None:
                 raise ValueError(self._failure)
             settings, X = self.settings, self.rows.X
-            view = ModelView(self.model, settings.pos_label).inspect(X)
             reference = Reference(X, self.rows.weights, settings.seed, settings.engine)
-            return Attributor(view, settings.attribution, reference)
+            return Attributor(self.view(), settings.attribution, reference)
 
         return self._attributor or self._cache.get("attributor", build)
 

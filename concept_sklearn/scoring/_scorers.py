@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._data import Schema, as_table, as_weights, bind, labels_of
 from .._explainer import ConceptExplainer
 from .._model import match_fitted_input, steps_before, wrappers_of
+from .._support.cache import Cache
 from .._support.messages import check_choice, warn
 from .._support.parallel import Workers
 from ..ablation import Settings, as_metric, as_scorers, as_strategies, run_study
@@ -59,7 +60,7 @@ class _ConceptScorer:
             for step in steps:
                 X = step.transform(X)
             if depth and not steps:  # an outer threshold takes part in the decisions
-                fitted = replace(fitted, model=estimator)
+                fitted = replace(fitted, model=estimator, _cache=Cache())
         workers = Workers(None if explainer is None else explainer.n_jobs)
         return Evaluation(fitted, X, y, workers, weights), explainer
 

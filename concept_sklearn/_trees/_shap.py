@@ -1,0 +1,150 @@
+"""Path-dependent SHAP by Gauss-Legendre quadrature.
+
+For a leaf of value v whose path has distinct features j, let z_j be the share of cover that passes
+j's splits, and o_j whether the row does. Then
+
+    phi_i = v * integral over t in [0, 1] of g_i(t) * prod_j (z_j + t (o_j - z_j)),
+
+with g_i = (o_i - z_i) / (z_i + t (o_i - z_i)). The integrand is a polynomial, so half as many
+points as features give the exact value. One pass down a tree carries the product, and one pass up
+sums the leaves. An edge that repeats a feature replaces the factor and g of the last edge on it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from .._support.numbers import blocks, ratio
+from ._ensemble import Ensemble
+
+_SMALL_JOB = 60_000_000
+"""Nodes x points x rows that numpy does in the time it takes to compile a kernel."""
+
+
+@cache
+def _quadrature(n_points: int) -> tuple[np.ndarray, np.ndarray]:
+    points, weights = np.polynomial.legendre.leggauss(n_points)
+    return (points + 1) / 2, weights / 2
+
+
+class TreeShap:
+    """Arrays here are indexed by edge, and an edge by the node that it leads to."""
+
+    def __init__(self, ensemble: Ensemble, sources: np.ndarray, n_columns: int) -> None:
+        self.ensemble, self.n_columns = ensemble, n_columns
+        n_nodes = len(ensemble.end)
+        splits = np.flatnonzero(ensemble.is_split)
+        self.parent = parent = np.full(n_nodes, -1)
+        parent[splits + 1] = parent[ensemble.right[splits]] = splits
+        feature = np.where(parent < 0, -1, ensemble.feature[parent])
+        self.target = np.where(parent < 0, 0, sources[feature])
+
+        self.previous = np.full(n_nodes, -1)
+        edges = np.flatnonzero(parent >= 0)
+        above = parent[edges]
+        while len(edges):
+            found = feature[above] == feature[edges]
+            self.previous[edges[found]] = above[found]
+            keep = ~found & (parent[above] >= 0)
+            edges, above = edges[keep], parent[above[keep]]
+
+        self.fraction = np.nan_to_num(ratio(ensemble.cover, ensemble.cover[parent]), nan=0.5)
+        self.share = np.ones(n_nodes + 1)  # the extra 1 is the share before a feature's first edge
+        self.depth, reach, distinct = (
+            np.zeros(n_nodes, int),
+            np.ones(n_nodes),
+            np.zeros(n_nodes, int),
+        )
+        for depth, level in enumerate(ensemble.levels[1:], 1):
+            self.depth[level] = depth
+            self.share[level] = self.fraction[level] * self.share[self.previous[level]]
+            reach[level] = self.fraction[level] * reach[parent[level]]
+            distinct[level] = distinct[parent[level]] + (self.previous[level] < 0)
+        starts = ensemble.roots[:-1]
+        self.n_points = np.maximum(1, (np.maximum.reduceat(distinct, starts) + 1) // 2)
+        self.value = ensemble.value / ensemble.divisor
+        self.expected_value = ensemble.base.copy()
+        outputs = ensemble.outputs[:, None] + np.arange(self.value.shape[1])
+        np.add.at(
+            self.expected_value, outputs, np.add.reduceat(self.value * reach[:, None], starts)
+        )
+        self.work_per_row = n_nodes * int(self.n_points.max()) * self.value.shape[1]
+
+    def values(self, codes: np.ndarray, n_rows: int) -> np.ndarray:
+        """Return (rows, raw columns, outputs). ``n_rows`` is the size of the whole job."""
+        is_small = n_rows * self.work_per_row <= _SMALL_JOB
+        return (self._by_numpy if is_small else self._by_kernel)(codes).transpose(2, 1, 0)
+
+    def _by_kernel(self, codes: np.ndarray) -> np.ndarray:
+        from ._shap_kernel import shap_rows
+
+        e, most = self.ensemble, int(self.n_points.max())
+        rule = np.zeros((most + 1, 2, most))
+        for n_points in range(1, most + 1):
+            rule[n_points, :, :n_points] = _quadrature(n_points)
+        out = np.zeros((len(e.base), self.n_columns, codes.shape[1]))
+        splits = (e.column, e.low, e.high, e.table, e.tables)
+        edges = (self.parent, self.previous, self.depth, self.fraction, self.share, self.target)
+        shap_rows(
+            codes,
+            *splits,
+            *edges,
+            self.value,
+            e.roots,
+            e.outputs,
+            self.n_points,
+            rule,
+            len(e.levels),
+            out,
+        )
+        return out
+
+    def _by_numpy(self, codes: np.ndarray) -> np.ndarray:
+        out = np.zeros((len(self.ensemble.base), self.n_columns, codes.shape[1]))
+        for rows, _, _, terms in self._passes(codes):
+            for output, edges, term in terms:
+                out[output, :, rows] = self._gather(edges, self.target[edges]) @ term.sum(axis=1)
+        return out
+
+    def _gather(self, edges: np.ndarray, targets: np.ndarray) -> sparse.csr_array:
+        cells = (np.ones(len(edges)), (targets, np.arange(len(edges))))
+        return sparse.csr_array(cells, shape=(self.n_columns, len(edges)))
+
+    def _passes(self, codes: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, list]]:
+        """The kernel's two passes, a level at a time. Arrays are (edges, points, rows).
+
+        Yields a block of rows, each edge's g and that of its previous edge, and per output the
+        edges with their terms of the integral.
+        """
+        e, parent, previous = self.ensemble, self.parent, self.previous
+        t, weights = (part[:, None] for part in _quadrature(int(self.n_points.max())))
+        z = self.share[:, None, None]
+        passing = z + t * (1 - z)
+        if_passes, if_fails = passing[:-1] / passing[previous], z[:-1] * (1 - t) / passing[previous]
+        first_output = np.repeat(e.outputs, np.diff(e.roots))
+        is_right = e.right[parent] == np.arange(len(parent))
+        for rows in blocks(codes.shape[1], 2**20 // (len(parent) * len(t))):
+            follows = e.goes_right(codes[:, rows])[parent] == is_right[:, None]
+            passes = np.ones((len(parent) + 1, 1, follows.shape[1]), dtype=bool)
+            product = np.ones((len(parent), len(t), follows.shape[1])) * weights
+            for level in e.levels[1:]:
+                passed = passes[previous[level]]
+                passes[level] = now = passed & follows[level, None]
+                failing = np.where(passed, if_fails[level], self.fraction[level, None, None])
+                product[level] = product[parent[level]] * np.where(now, if_passes[level], failing)
+            g = np.where(passes, (1 - z) / passing, -1 / (1 - t))
+            g, before, terms = g[:-1], g[previous], []
+            for v in range(self.value.shape[1]):
+                sums = product * self.value[:, v, None, None]
+                for level in reversed(e.levels[:-1]):
+                    splits = level[e.is_split[level]]
+                    sums[splits] = sums[splits + 1] + sums[e.right[splits]]
+                sums *= g - before
+                for output in np.unique(e.outputs):
+                    edges = np.flatnonzero((first_output == output) & (parent >= 0))
+                    terms.append((output + v, edges, sums[edges]))
+            yield rows, g, before, terms

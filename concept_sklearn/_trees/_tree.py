@@ -1,0 +1,47 @@
+"""What a library's reader returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Tree:
+    """Arrays over a tree's nodes, in any order with the root first. ``left`` is -1 at a leaf.
+
+    A present value goes left if it is at most ``threshold``. At a node in ``categories`` it goes
+    left if it is one of those codes, or with ``listed_go_left`` False, if it is not.
+    """
+
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    cover: np.ndarray
+    value: np.ndarray
+    """(nodes, values): added to the outputs from ``output`` on."""
+    output: int = 0
+    categories: dict[int, np.ndarray] = field(default_factory=dict)
+    listed_go_left: bool = True
+    zero_is_missing: np.ndarray | None = None
+
+
+@dataclass
+class Reading:
+    """A model's additive output is ``base`` plus the sum of its trees over ``divisor``."""
+
+    trees: list[Tree]
+    base: np.ndarray
+    matrix: Callable[[Any, np.ndarray], np.ndarray]
+    """Takes encoded rows and feature positions. Returns floats exactly as the trees see them."""
+    divisor: float = 1
+
+
+def bits_of(words: Any) -> np.ndarray:
+    """Return the positions of the set bits in an array of 32-bit words."""
+    return np.flatnonzero(np.unpackbits(np.array(words, "<u4").view(np.uint8), bitorder="little"))
