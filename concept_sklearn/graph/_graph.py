@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -191,6 +192,14 @@ class ConceptGraph:
     def __repr__(self) -> str:
         sizes = f"{len(self.concepts())} concepts, {len(self.features())} features"
         return f"ConceptGraph({self._nodes[0].name!r}: {sizes})"
+
+    def _repr_html_(self) -> str:
+        lines = str(self).splitlines()
+        tree = "\n".join(lines[:500] + [f"... and {len(lines) - 500} more"] * (len(lines) > 500))
+        return (
+            f"<details{' open' * (len(lines) <= 30)}><summary>{html.escape(repr(self))}</summary>"
+            f"<pre>{html.escape(tree)}</pre></details>"
+        )
 
     def __str__(self) -> str:
         lines, indents = [self._nodes[0].name], {self.root: ""}

@@ -9,8 +9,13 @@ from typing import Any
 import pandas as pd
 
 from .._data import node_frame
+from .._support.files import PathLike, write_atomically
 from .._support.messages import unknown
 from ..graph import ConceptGraph
+from ..plotting import Figure, tag_map
+from . import _excel, _html, _storage
+from ._figures import CHARTS
+from ._findings import Facts, find
 from ._summary import as_text, headline, summarise
 
 
@@ -83,6 +88,82 @@ class ConceptReport(_Frames):
     def summary(self) -> pd.DataFrame:
         """Join the headline columns per node. Drops are the first strategy's and scorer's."""
         return summarise(node_frame(self._graph), self._frames)
+
+    def findings(
+        self,
+        *,
+        dominant_share: float = 0.4,
+        outage_rate: float = 0.05,
+        damage: float = 0.05,
+        rate_shift: float = 0.1,
+        flip_rate: float = 0.3,
+        idle_share: float = 0.01,
+        low_coherence: float = 0.15,
+        leak: float = 0.7,
+        substitute: float = 0.7,
+    ) -> pd.DataFrame:
+        """Say in plain sentences what stands out, the most severe first.
+
+        Parameters
+        ----------
+        dominant_share : float
+            The share of importance from which one concept carries the model.
+        outage_rate : float
+            The share of rows from which an outage is frequent.
+        damage : float
+            The drop from which a loss is damaging, as a share of the score above chance.
+        rate_shift, flip_rate : float
+            The change in the positive rate, or the share of changed decisions, from which an
+            outage moves decisions.
+        idle_share : float
+            The share of importance from which a concept without a real drop is named.
+        low_coherence : float
+            The coherence below which an important concept is a kitchen sink.
+        leak : float
+            A column's mean correlation with another branch's concept from which a boundary leaks.
+        substitute : float
+            The correlation of two concepts' contributions from which they are substitutes.
+
+        Returns
+        -------
+        DataFrame
+            ``code``, ``severity``, ``path``, ``message``, the ``value`` that passed its ``limit``,
+            and where they apply the ``drop`` and a ``related`` path or label.
+        """
+        limits = {name: value for name, value in locals().items() if name != "self"}
+        return find(Facts(self._graph, self._frames, self._matrices._frames, self._meta, limits))
+
+    def plot(self, name: str, **options: Any) -> Figure:
+        """Draw a table, one of `matrices`, or ``"tags"``. Options go to the figure's function."""
+        if name == "tags":
+            return tag_map(self._graph, **options)
+        if name not in self and name in self._matrices:
+            return self.plot(name.removesuffix("_concepts"), matrix="concepts")
+        self[name]  # raises with the reason if there is no such table
+        return CHARTS[name].draw(self, name, **options)
+
+    def to_html(self, path: PathLike, *, title: str | None = None, **limits: float) -> None:
+        """Write the review as one file that works offline. ``limits`` go to `findings`."""
+        write_atomically(path, _html.page(self, self.findings(**limits), title).encode())
+
+    def to_excel(self, path: PathLike, **limits: float) -> None:
+        """Write a workbook with a sheet per table. ``limits`` go to `findings`."""
+        sheets = {"findings": self.findings(**limits), "summary": self.summary(), **self._frames}
+        sheets |= {n: m for n, m in self._matrices._frames.items() if n.endswith("_concepts")}
+        write_atomically(path, _excel.workbook(sheets, self._meta))
+
+    def save(self, path: PathLike) -> None:
+        """Write everything in a versioned format, without pickle, for `load`."""
+        parts = self._graph, self._frames, self._matrices._frames, self._meta
+        write_atomically(path, _storage.pack(*parts))
+
+    @classmethod
+    def load(cls, path: PathLike) -> ConceptReport:
+        """Read a report that `save` wrote. Nothing in the file is run."""
+        return cls(*_storage.unpack(path))
+
+    def _repr_html_(self) -> str:
+        return _html.snippet(self)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_"):

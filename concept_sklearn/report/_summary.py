@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
+
+from .._support.labels import drop_label, numbers_like, percent
 
 _HEADLINES = {
     "feature_counts": [],
@@ -44,36 +46,37 @@ def headline(meta: Mapping[str, Any]) -> str:
     )
 
 
-def as_text(summary: pd.DataFrame, most_rows: int = 40) -> str:
-    """Align the summary for a terminal, down to the deepest level that fits."""
+def overview(summary: pd.DataFrame, most_rows: int) -> tuple[pd.DataFrame, int]:
+    """Return the concepts down to the deepest level that fits, and how many are left out."""
     concepts = summary[(summary["kind"] == "concept") | (summary["depth"] == 1)]
     fitting = (concepts["depth"].value_counts().sort_index().cumsum() <= most_rows).sum()
     shown = concepts[concepts["depth"] < max(2, fitting)].head(most_rows)
-    drop = f"{summary['scoring'].iloc[0]} drop" if "scoring" in summary else ""
-    formats = {
-        "feature_count": ("columns", "d"),
-        "importance_share": ("importance", ".1%"),
-        "drop_mean": (
-            drop,
-            ".4f" if abs(shown.get("drop_mean", pd.Series([0]))).max() < 100 else ".4g",
-        ),
-        "joint_missing_rate": ("all missing", ".1%"),
-        "coherence": ("coherence", ".2f"),
-        "quadrant": ("quadrant", "s"),
+    return shown, len(concepts) - len(shown)
+
+
+def as_text(summary: pd.DataFrame) -> str:
+    """Align the summary for a terminal."""
+    shown, hidden = overview(summary, 40)
+    drop = drop_label(summary["scoring"].iloc[0]) if "scoring" in summary else ""
+    formats: dict[str, tuple[str, Callable[[Any], str]]] = {
+        "feature_count": ("columns", "{:,}".format),
+        "importance_share": ("importance", percent),
+        "drop_mean": (drop, numbers_like(shown.get("drop_mean", []))),
+        "joint_missing_rate": ("all missing", percent),
+        "coherence": ("coherence", "{:.2f}".format),
+        "quadrant": ("quadrant", str),
     }
     names = [
         "  " * depth + " ".join(name.split())
         for name, depth in zip(shown["name"], shown["depth"], strict=True)
     ]
     lines = _pad(["concept", *names], left=True)
-    for column, (title, spec) in formats.items():
+    for column, (title, write) in formats.items():
         if column in shown:
-            cells = [
-                "-" if pd.isna(v) or v == "undefined" else format(v, spec) for v in shown[column]
-            ]
-            padded = _pad([title, *cells], left=spec == "s")
+            cells = ["-" if pd.isna(v) or v == "undefined" else write(v) for v in shown[column]]
+            padded = _pad([title, *cells], left=write is str)
             lines = [f"{line}  {cell}" for line, cell in zip(lines, padded, strict=True)]
-    if hidden := len(concepts) - len(shown):
+    if hidden:
         lines.append(f"... and {hidden} more: see summary()")
     return "\n".join(line.rstrip() for line in lines)
 

@@ -1,0 +1,22 @@
+"""Frames in, Plotly figures out."""
+
+from ._bars import ablation_bar
+from ._correlation import correlation_block
+from ._maps import auc_drop_map, joint_missing_map, rate_map, tag_map, utilization_map
+from ._scatter import coherence_importance_scatter
+from ._style import Figure, branch_colours
+from ._sunburst import sunburst
+
+__all__ = [
+    "Figure",
+    "ablation_bar",
+    "auc_drop_map",
+    "branch_colours",
+    "coherence_importance_scatter",
+    "correlation_block",
+    "joint_missing_map",
+    "rate_map",
+    "sunburst",
+    "tag_map",
+    "utilization_map",
+]

@@ -1,0 +1,111 @@
+"""One bar per concept, in series side by side."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._support.labels import drop_label, number, sentence
+from .._support.messages import check_choice
+from ..graph import GraphLike
+from ._nodes import by_path, hovers, listed_rows, node_table
+from ._style import INK, Figure, figure, literal, row_axis
+
+_PATTERNS = ("", "/", ".", "x", "-", "\\", "+", "|")
+
+
+def ablation_bar(graph: GraphLike, frame: pd.DataFrame, scoring: str | None = None) -> Figure:
+    """Draw each concept's drop with its interval, the strategies side by side.
+
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    frame : DataFrame
+        An ``ablation`` table. An `auc_drop` table has no intervals, and gives plain bars.
+    scoring : str, optional
+        The scorer to draw. By default, the first.
+    """
+    frame = by_path(
+        by_path(frame).rename(columns={"auc_drop_mean": "drop_mean"}),
+        ["drop_mean", "strategy", "scoring"],
+    )
+    scoring = scoring or frame["scoring"].iloc[0]
+    check_choice("scorer", scoring, frame["scoring"].unique())
+    frame = frame[frame["scoring"] == scoring]
+    label = sentence(drop_label(scoring))
+    interval = ("drop_ci_low", "drop_ci_high") if "drop_ci_low" in frame else None
+    title = f"{label} without each concept"
+    title += f" ({frame['strategy'].iloc[0]})" * (frame["strategy"].nunique() == 1)
+    return bars(graph, frame, "drop_mean", "strategy", interval, title, label)
+
+
+def bars(
+    graph: GraphLike,
+    frame: pd.DataFrame,
+    value: str,
+    series: str,
+    interval: tuple[str, str] | None,
+    title: str,
+    axis: str,
+) -> Figure:
+    parts = list(frame.groupby(series, sort=False))
+    size = frame[value].abs().groupby(level=0).max()
+    rows, note = listed_rows(
+        node_table(graph, frame), size, most=min(30, max(10, 64 // len(parts)))
+    )
+    colours = list(rows["colour"])
+    traces: list[dict[str, Any]] = []
+    for index, (name, part) in enumerate(parts):
+        part = part.reindex(rows.index)
+        values = part[value].to_numpy(dtype=float)
+        texts = [f"{literal(name)}: {number(v)}" for v in values]
+        pattern = {
+            "shape": _PATTERNS[index % len(_PATTERNS)],
+            "fgcolor": "white",
+            "fillmode": "replace",
+            "size": 6,
+            "fgopacity": 0.9,
+        }
+        trace: dict[str, Any] = {
+            "type": "bar",
+            "orientation": "h",
+            "name": literal(name, 30),
+            "legendgroup": str(index),
+            "offsetgroup": str(index),
+        }
+        key = trace | {
+            "x": [None],
+            "y": [None],
+            "marker": {"color": "#6b737b", "pattern": pattern | {"bgcolor": "#6b737b"}},
+        }
+        trace |= {"x": values, "y": np.arange(len(rows)), "showlegend": False, "hoverinfo": "text"}
+        if interval is not None:
+            low, high = (part[bound].to_numpy(dtype=float) for bound in interval)
+            trace["error_x"] = {
+                "array": high - values,
+                "arrayminus": values - low,
+                "color": INK,
+                "thickness": 1,
+                "width": 2,
+            }
+            texts = [
+                f"{t} ({number(a)} to {number(b)})"
+                for t, a, b in zip(texts, low, high, strict=True)
+            ]
+        trace |= {
+            "marker": {"color": colours, "pattern": pattern | {"bgcolor": colours}},
+            "hovertext": hovers(rows.index, texts),
+        }
+        traces += [trace, key] if len(parts) > 1 else [trace]
+    axis += ", with 95% intervals" * bool(interval and frame[interval[0]].notna().any())
+    return figure(
+        traces,
+        literal(title + note),
+        130 + len(rows) * (11 + 10 * len(parts)),
+        barmode="group",
+        xaxis={"title": literal(axis)},
+        yaxis=row_axis(list(rows["label"])),
+    )

@@ -1,0 +1,159 @@
+"""The tree as a table of cells, left to right, coloured by one property."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._support.labels import drop_label, number, percent, sentence
+from ..graph import GraphLike
+from ._nodes import (
+    by_path,
+    deepest_level,
+    extended,
+    hierarchy,
+    hovers,
+    node_table,
+    numbers_of,
+    with_ancestors,
+)
+from ._style import (
+    GREY,
+    NEGATIVE,
+    PALE,
+    PALETTE,
+    POSITIVE,
+    Figure,
+    colour_range,
+    figure,
+    literal,
+    tint,
+)
+
+_ROW, _MOST_ROWS = 23, 38
+
+
+def _map(nodes: pd.DataFrame, fills: Sequence[str], texts: Sequence[str], title: str) -> Figure:
+    """Each tip that is shown gets one row. Deeper nodes share it, and a click opens them."""
+    level = min(3, deepest_level(nodes, _MOST_ROWS))
+    parents = nodes.index.get_indexer(nodes["up"])
+    n_children = np.bincount(parents[1:], minlength=len(nodes))
+    sizes = np.ones(len(nodes))
+    for node in np.flatnonzero(nodes["depth"] > level):
+        sizes[node] = sizes[parents[node]] / n_children[parents[node]]
+    trace = hierarchy(nodes, sizes)
+    room = 138 // (level + 1) - 4
+    marks = [
+        f'<span style="color:{c}">■</span> ' if d else ""
+        for c, d in zip(nodes["colour"], nodes["depth"], strict=True)
+    ]
+    trace |= {
+        "type": "icicle",
+        "text": [
+            f"{mark}{literal(name, max(10, room - len(text[:14]) - 2))}  <b>{literal(text, 14)}</b>"
+            for mark, name, text in zip(marks, nodes["name"], texts, strict=True)
+        ],
+        "textinfo": "text",
+        "textposition": "middle left",
+        "textfont": {"size": 11},
+        "hovertext": hovers(nodes.index, [literal(text) for text in texts]),
+        "marker": {"colors": list(fills), "line": {"color": "#aab0b6", "width": 0.5}},
+        "leaf": {"opacity": 1},
+        "maxdepth": level + 1,
+        "pathbar": {"visible": False},
+    }
+    n_rows = int(np.round(np.asarray(trace["values"])[0]))
+    height = 60 + np.clip(_ROW * n_rows, 120, 4000)
+    return figure([trace], title, height, uniformtext={"minsize": 10, "mode": "hide"})
+
+
+def _pruned(nodes: pd.DataFrame, notable: pd.Series) -> pd.DataFrame:
+    """If not all concepts fit, keep the top level and the notable ones, which a cut would hide."""
+    concepts = nodes[nodes["kind"] == "concept"]
+    if deepest_level(nodes, _MOST_ROWS) >= min(2, concepts["depth"].max()):
+        return nodes
+    kept = nodes[(nodes["depth"] <= 1) | (notable & (nodes["kind"] == "concept"))].index
+    return with_ancestors(nodes, kept)
+
+
+def _value_map(
+    nodes: pd.DataFrame, column: str, title: str, write: Callable[[float], str]
+) -> Figure:
+    values = numbers_of(nodes, column)
+    top = colour_range(values)["cmax"]
+    fills = [
+        PALE if np.isnan(v) else tint(POSITIVE if v > 0 else NEGATIVE, 0.55 * abs(v) / top)
+        for v in values
+    ]
+    texts = [
+        "" if np.isnan(v) and not d else write(v)
+        for v, d in zip(values, nodes["depth"], strict=True)
+    ]
+    return _map(nodes, fills, texts, title)
+
+
+def utilization_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
+    """Draw the tree from a `utilization` table, with unused branches grey."""
+    nodes = node_table(graph, frame, ["is_used", "used_feature_count", "feature_count"])
+    nodes = _pruned(nodes, nodes["is_used"].eq(False))
+    used = numbers_of(nodes, "is_used") != 0
+    fills = [
+        tint(colour, 0.3) if on else GREY for colour, on in zip(nodes["colour"], used, strict=True)
+    ]
+    texts = [
+        "not in X"
+        if total == 0
+        else "unused"
+        if not n
+        else f"{n:.0f}/{total:.0f}"
+        if total > 0
+        else ""
+        for n, total in zip(nodes["used_feature_count"], nodes["feature_count"], strict=True)
+    ]
+    return _map(nodes, fills, texts, "Columns that the model uses")
+
+
+def auc_drop_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
+    """Draw the tree from an `auc_drop` table, or an ``ablation`` table's first rows, by drop."""
+    frame = by_path(frame).rename(columns={"drop_mean": "auc_drop_mean"})
+    first = frame.iloc[0]
+    title = f"{sentence(drop_label(first.get('scoring', 'the score')))} without each concept"
+    title += f" ({first['strategy']})" if "strategy" in first else ""
+    return _value_map(
+        node_table(graph, frame, ["auc_drop_mean"]), "auc_drop_mean", literal(title), number
+    )
+
+
+def joint_missing_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
+    """Draw the tree from a `joint_missing_rate` table."""
+    return rate_map(
+        graph, frame, "joint_missing_rate", "Rows in which the whole concept is missing"
+    )
+
+
+def rate_map(graph: GraphLike, frame: pd.DataFrame, column: str, title: str) -> Figure:
+    nodes = node_table(graph, frame, [column])
+    return _value_map(_pruned(nodes, nodes[column] >= 0.005), column, title, percent)
+
+
+def tag_map(graph: GraphLike, frame: pd.DataFrame | None = None, key: str = "tag") -> Figure:
+    """Draw the tree coloured by one metadata key.
+
+    A node without it takes its parent's value, or else the one that all its children share.
+    """
+    nodes = node_table(graph, frame)
+    tags: dict[str, Any] = {}
+    for node in extended(graph, list(nodes.index)).nodes:
+        tags[node.path] = node.metadata.get(key) or tags.get(node.parent or "")
+    for up, children in reversed(list(nodes.groupby("up", sort=False))):
+        below = list(dict.fromkeys(tags[path] for path in children.index))
+        if up and not tags[str(up)]:
+            tags[str(up)] = below[0] if len(below) == 1 else "(mixed)"
+    found = [tag for tag in dict.fromkeys(tags.values()) if tag not in (None, "(mixed)")]
+    colours = {tag: tint(PALETTE[::-1][i % len(PALETTE)], 0.35) for i, tag in enumerate(found)}
+    shown = [tags[path] or "" for path in nodes.index]
+    title = f"Concepts by {literal(key)}" + (": no node has one" * (not found))
+    return _map(nodes, [colours.get(tag, PALE) for tag in shown], shown, title)
