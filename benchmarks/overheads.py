@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from concept_sklearn import ConceptExplainer
+from concept_sklearn.datasets import make_credit
 
 
 def fit():
@@ -64,4 +65,19 @@ def start_up():
     cost = f"{ours / theirs:.2f}× the time"
     yield Row(
         "Import", "pandas and `sklearn.ensemble`", seconds(ours), seconds(theirs), cost, "≤ 1.3×"
+    )
+
+
+def reasons():
+    X, y, graph = make_credit(100_000)
+    explainer = ConceptExplainer(LGBMClassifier(verbose=-1, n_jobs=1), graph).fit(X, y)
+    ours, theirs = (timed(lambda f=f: f(X), 3)[0] for f in (explainer.reasons, explainer.transform))
+    cost = f"{ours / theirs:.2f}× the time"
+    yield Row(
+        "`reasons`, LightGBM, 100,000 rows",
+        "`transform`",
+        seconds(ours),
+        seconds(theirs),
+        cost,
+        "≤ 1.5×",
     )

@@ -23,6 +23,7 @@ BENCHMARKS = [
     scale.memory,
     overheads.fit,
     overheads.agnostic_report,
+    overheads.reasons,
     overheads.start_up,
     calibration.false_alarms,
     calibration.coverage,

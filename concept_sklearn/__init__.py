@@ -29,16 +29,31 @@ from .report import ConceptReport
 __version__ = "0.1.0"
 from ._dropout import ConceptDropout
 from .ablation import ConditionalAblation, MissingAblation
+from .metrics import (
+    attribution_drift,
+    concept_disparity,
+    concept_interactions,
+    proxy_strength,
+    segment_importance,
+    suggest_graph,
+)
 from .plotting import (
     ablation_bar,
     auc_drop_map,
     coherence_importance_scatter,
+    comparison_bar,
+    concept_violin,
     correlation_block,
+    drift_lines,
+    group_heatmap,
+    interaction_heatmap,
     joint_missing_map,
     sunburst,
     tag_map,
     utilization_map,
+    waterfall,
 )
+from .report import compare_reports
 from .scoring import AblatedScore, ImportanceShare, best_subject_to, best_within
 
 __all__ = [
@@ -60,6 +75,7 @@ __all__ = [
     "ShapMarginalAblation",
     "TreeAttribution",
     "ablation_bar",
+    "attribution_drift",
     "auc_drop",
     "auc_drop_map",
     "best_subject_to",
@@ -67,17 +83,29 @@ __all__ = [
     "coherence_importance",
     "coherence_importance_scatter",
     "column_missing_rate",
+    "compare_reports",
+    "comparison_bar",
+    "concept_disparity",
+    "concept_interactions",
+    "concept_violin",
     "correlation_block",
     "datasets",
+    "drift_lines",
     "feature_correlation",
     "feature_counts",
+    "group_heatmap",
     "importance_sum",
+    "interaction_heatmap",
     "joint_missing_map",
     "joint_missing_rate",
     "nullity_correlation",
+    "proxy_strength",
+    "segment_importance",
     "shap_correlation",
+    "suggest_graph",
     "sunburst",
     "tag_map",
     "utilization",
     "utilization_map",
+    "waterfall",
 ]

@@ -11,14 +11,16 @@ from sklearn.base import TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ._data import Schema, bind, flat_graph, labels_of
+from ._data import Schema, as_rows, bind, flat_graph, index_of, labels_of
 from ._model import ModelView, Trainer, Wrapper, match_fitted_input, safe_clone
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
 from .ablation import Detail, Settings, as_scorers, as_strategies
 from .attribution import AgnosticAttribution, Contributions, as_attribution
 from .graph import ConceptGraph, GraphLike
+from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
+    Breakdowns,
     ConceptReport,
     Evaluation,
     FitRows,
@@ -205,10 +207,68 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         nodes = self._state().binding.cut(self.level)
         return self._node_values(X, nodes)
 
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return each row's contribution at every node, with X's index and paths as columns.
+
+        ``attrs`` holds the ``expected_value`` and the ``scale``, which `waterfall` reads.
+        """
+        nodes, attributor = np.arange(len(self._state().binding.paths)), self._state().attributor()
+        X = as_rows(X)
+        frame = pd.DataFrame(
+            self._node_values(X, nodes), index_of(X), self._node_names(nodes), copy=False
+        )
+        frame.attrs = {
+            "expected_value": np.squeeze(attributor.expected_value).tolist(),
+            "scale": attributor.scale,
+        }
+        return frame
+
+    def reasons(self, X: Any, top: int = 4, reference: Any = None) -> pd.DataFrame:
+        """List the concepts at depth ``level`` that push each row most toward ``pos_label``.
+
+        For a regressor, those that push it up. Only adverse contributions count, so a row may
+        have fewer than ``top`` reasons, or none.
+
+        Parameters
+        ----------
+        X : array-like
+            The rows.
+        top : int
+            The most reasons per row.
+        reference : array-like, optional
+            Rows from whose mean contribution to measure. By default, from the expected value.
+
+        Returns
+        -------
+        DataFrame
+            ``row`` (X's index label), ``rank`` from 1, ``path``, ``reason`` (the node's metadata,
+            else its name), ``contribution``, ``leading_column``, and ``protected``: whether the
+            concept holds a column under that tag.
+        """
+        binding, attributor, X = self._state().binding, self._state().attributor(), as_rows(X)
+        output = 0 if len(attributor.base) == 1 else attributor.view.positive
+        if output is None:
+            raise ValueError("The model has several outputs. Set pos_label, and fit again.")
+        origin = None if reference is None else self._contributions(as_rows(reference))
+        nodes = binding.cut(self.level)
+        return reasons_table(
+            binding, nodes, self._contributions(X), origin, output, top, index_of(X)
+        )
+
+    def interactions(self, X: Any, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:
+        """Return `concept_interactions` between the concepts at depth ``level``."""
+        fitted, X = self._state(), self._conform(X)
+        return interaction_table(
+            fitted.binding, fitted.view(), X, self.level, max_rows, fitted.settings.seed
+        )
+
+    def _contributions(self, X: Any) -> Contributions:
+        X = self._conform(X)
+        return Contributions.of_model(self._state().attributor(), X, self._workers())
+
     def _node_values(self, X: Any, nodes: np.ndarray) -> np.ndarray:
-        fitted = self._state()
-        values = Contributions.of_model(fitted.attributor(), self._conform(X), self._workers())
-        return values.collect(lambda v: fitted.binding.roll_up(v, nodes).reshape(len(v), -1))
+        roll_up = self._state().binding.roll_up
+        return self._contributions(X).collect(lambda v: roll_up(v, nodes).reshape(len(v), -1))
 
     def _node_names(self, nodes: np.ndarray) -> list[str]:
         attributor, paths = self._state().attributor(), self._state().binding.paths
@@ -240,6 +300,11 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         include: Iterable[str] | None = None,
         threshold: float | None = None,
         n_bootstrap: int = 0,
+        segments: Any = None,
+        protected: Any = None,
+        periods: Any = None,
+        reference: Any = None,
+        baseline: Any = None,
     ) -> ConceptReport:
         """Compute the tables.
 
@@ -262,10 +327,16 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             value, for a model without probabilities). By default ``predict`` decides.
         n_bootstrap : int
             Resamples for the intervals of scorers that have no closed form. 200 is usual.
+        segments, protected, periods : array-like, DataFrame or column names, optional
+            Labels per row. They add ``segment_importance``; ``concept_disparity`` and
+            ``proxy_strength``; and ``attribution_drift``.
+        reference, baseline : optional
+            The reference group of `concept_disparity`, and the baseline of `attribution_drift`.
         """
         rows = Evaluation(self._state(), X, y, self._workers(), sample_weight, groups, self.cv)
+        breakdowns = Breakdowns(segments, protected, periods, reference, baseline)
         return build_report(
-            rows, self.ablation, self.scoring, Detail(threshold, n_bootstrap), include
+            rows, self.ablation, self.scoring, Detail(threshold, n_bootstrap), breakdowns, include
         )
 
     def outage(

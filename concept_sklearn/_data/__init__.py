@@ -16,21 +16,28 @@ from ._containers import (
     take_rows,
     typical_value,
 )
+from ._grouping import MISSING, Grouping, as_groupings
 from ._schema import (
     Schema,
+    as_rows,
     as_table,
     as_target,
     as_weights,
     check_length,
     check_same_columns,
     fingerprint,
+    index_of,
     labels_of,
 )
 
 __all__ = [
+    "MISSING",
     "Binding",
+    "Grouping",
     "Schema",
+    "as_groupings",
     "as_numbers",
+    "as_rows",
     "as_table",
     "as_target",
     "as_weights",
@@ -45,6 +52,7 @@ __all__ = [
     "fill_columns",
     "fingerprint",
     "flat_graph",
+    "index_of",
     "is_nominal",
     "is_numeric",
     "labels_of",

@@ -45,6 +45,15 @@ def as_table(X: Any) -> Any:
     return X
 
 
+def as_rows(X: Any) -> Any:
+    """Take a Series, such as ``X.loc[label]``, as one row."""
+    return pd.DataFrame([X]) if isinstance(X, pd.Series) else as_table(X)
+
+
+def index_of(X: Any) -> pd.Index:
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[0])
+
+
 def check_length(name: str, values: Any, n_rows: int) -> None:
     length = values.shape[0] if getattr(values, "shape", ()) else len(values)
     if length != n_rows:
@@ -110,9 +119,13 @@ class Schema:
             if self.sparse_type is not None and not sparse.issparse(X):
                 return self.sparse_type(X)
             return X
-        if (is_other_frame(X) and self.backend) or (isinstance(X, pd.DataFrame) and self.dtypes):
+        if is_other_frame(X) and self.backend:
             return X
-        columns = [column(X, j) for j in range(self.n_columns)]
+        if isinstance(X, pd.DataFrame) and self.dtypes is not None:
+            pairs = zip(self.dtypes, X.dtypes, strict=True)
+            if all(now == "category" for then, now in pairs if then == "category"):
+                return X
+        columns = [column(X, j).reset_index(drop=True) for j in range(self.n_columns)]
         if self.dtypes is not None:
             columns = list(map(_restore, columns, self.dtypes))
             return pd.concat(columns, axis=1).set_axis(pd.Index(self.labels), axis=1)

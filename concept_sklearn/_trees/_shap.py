@@ -13,7 +13,7 @@ sums the leaves. An edge that repeats a feature replaces the factor and g of the
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
@@ -31,6 +31,18 @@ def _quadrature(n_points: int) -> tuple[np.ndarray, np.ndarray]:
     return (points + 1) / 2, weights / 2
 
 
+def _previous_edges(parent: np.ndarray, key: np.ndarray) -> np.ndarray:
+    """Return the nearest edge above each edge that has the same key, or -1."""
+    previous, edges = np.full(len(parent), -1), np.flatnonzero(parent >= 0)
+    above = parent[edges]
+    while len(edges):
+        found = key[above] == key[edges]
+        previous[edges[found]] = above[found]
+        keep = ~found & (parent[above] >= 0)
+        edges, above = edges[keep], parent[above[keep]]
+    return previous
+
+
 class TreeShap:
     """Arrays here are indexed by edge, and an edge by the node that it leads to."""
 
@@ -42,15 +54,7 @@ class TreeShap:
         parent[splits + 1] = parent[ensemble.right[splits]] = splits
         feature = np.where(parent < 0, -1, ensemble.feature[parent])
         self.target = np.where(parent < 0, 0, sources[feature])
-
-        self.previous = np.full(n_nodes, -1)
-        edges = np.flatnonzero(parent >= 0)
-        above = parent[edges]
-        while len(edges):
-            found = feature[above] == feature[edges]
-            self.previous[edges[found]] = above[found]
-            keep = ~found & (parent[above] >= 0)
-            edges, above = edges[keep], parent[above[keep]]
+        self.previous = _previous_edges(parent, feature)
 
         self.fraction = np.nan_to_num(ratio(ensemble.cover, ensemble.cover[parent]), nan=0.5)
         self.share = np.ones(n_nodes + 1)  # the extra 1 is the share before a feature's first edge
@@ -107,11 +111,47 @@ class TreeShap:
         out = np.zeros((len(self.ensemble.base), self.n_columns, codes.shape[1]))
         for rows, _, _, terms in self._passes(codes):
             for output, edges, term in terms:
-                out[output, :, rows] = self._gather(edges, self.target[edges]) @ term.sum(axis=1)
+                out[output, :, rows] = self._gather(edges) @ term.sum(axis=1)
         return out
 
-    def _gather(self, edges: np.ndarray, targets: np.ndarray) -> sparse.csr_array:
-        cells = (np.ones(len(edges)), (targets, np.arange(len(edges))))
+    def interactions(self, codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Return the mean absolute interaction between nodes that take these shares of the columns.
+
+        Both halves of a pair's interaction value are the same integral with g_i * g_j. Over a
+        path, that product grows at each edge by its change in g times the g of the other features
+        so far, so it costs one more pass down per node. Raw columns do not pair with themselves.
+        """
+        e, weights = self.ensemble, shares[self.target] * (self.parent >= 0)[:, None]
+        total = np.zeros((shares.shape[1],) * 2)
+        for _, g, before, terms in self._passes(codes):
+            change = g - before
+            own = change.copy()  # the g so far of the encoded features of the edge's raw column
+            for level in e.levels[1:]:
+                own[level] += (
+                    own[self._sibling_edge[level]] * (self._sibling_edge[level] >= 0)[:, None, None]
+                )
+            own -= change
+            pairs = np.zeros((len(terms), *total.shape, g.shape[2]))
+            for b, weight in enumerate(weights.T):
+                so_far = change * weight[:, None, None]
+                for level in e.levels[1:]:
+                    so_far[level] += so_far[self.parent[level]]
+                others = so_far[self.parent] - own * weight[:, None, None]
+                for k, (_, edges, term) in enumerate(terms):
+                    pairs[k, :, b] = weights[edges].T @ np.einsum(
+                        "eqr,eqr->er", term, others[edges]
+                    )
+            both = pairs + pairs.transpose(0, 2, 1, 3) * (1 - np.eye(len(total)))[:, :, None]
+            total += np.abs(both).sum(axis=3).mean(axis=0)
+        total /= codes.shape[1]
+        return np.where(total > 1e-13 * np.abs(self.value).max(), total, 0)
+
+    @cached_property
+    def _sibling_edge(self) -> np.ndarray:
+        return _previous_edges(self.parent, np.where(self.parent < 0, -1, self.target))
+
+    def _gather(self, edges: np.ndarray) -> sparse.csr_array:
+        cells = (np.ones(len(edges)), (self.target[edges], np.arange(len(edges))))
         return sparse.csr_array(cells, shape=(self.n_columns, len(edges)))
 
     def _passes(self, codes: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, list]]:

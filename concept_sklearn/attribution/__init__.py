@@ -5,7 +5,7 @@ from ._attributor import Attributor, as_attribution
 from ._base import Reference
 from ._contributions import KEPT_CELLS, Contributions
 from ._linear import LinearAttribution
-from ._tree import TreeAttribution
+from ._tree import TreeAttribution, tree_shap
 
 __all__ = [
     "KEPT_CELLS",
@@ -16,4 +16,5 @@ __all__ = [
     "Reference",
     "TreeAttribution",
     "as_attribution",
+    "tree_shap",
 ]

@@ -4,28 +4,53 @@ Each public function binds the graph and hands over to a ``*_table`` function, w
 """
 
 from ._ablation import ablation_table, auc_drop, auc_drop_view, node_columns
+from ._by_group import SMALL_GROUP
 from ._coherence import coherence_importance, coherence_table
 from ._correlation import Correlations, feature_correlation, nullity_correlation, shap_correlation
+from ._disparity import concept_disparity, disparity_table, references_of
+from ._drift import attribution_drift, drift_table, periods_of
 from ._importance import Importance, counts_table, feature_counts, importance_sum, utilization
+from ._interactions import INTERACTION_ROWS, concept_interactions, interaction_table
 from ._missing import column_missing_rate, joint_missing_rate, missing_tables
+from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
+from ._reasons import reasons_table
+from ._segments import segment_importance, segment_table
+from ._suggest import suggest_graph
 
 __all__ = [
+    "INTERACTION_ROWS",
+    "PROXY_ROWS",
+    "SMALL_GROUP",
     "Correlations",
     "Importance",
     "ablation_table",
+    "attribution_drift",
     "auc_drop",
     "auc_drop_view",
     "coherence_importance",
     "coherence_table",
     "column_missing_rate",
+    "concept_disparity",
+    "concept_interactions",
     "counts_table",
+    "disparity_table",
+    "drift_table",
     "feature_correlation",
     "feature_counts",
     "importance_sum",
+    "interaction_table",
     "joint_missing_rate",
     "missing_tables",
     "node_columns",
     "nullity_correlation",
+    "periods_of",
+    "proxy_strength",
+    "proxy_table",
+    "reasons_table",
+    "references_of",
+    "segment_importance",
+    "segment_table",
     "shap_correlation",
+    "suggest_graph",
     "utilization",
 ]

@@ -1,8 +1,10 @@
 """Frames in, Plotly figures out."""
 
-from ._bars import ablation_bar
-from ._correlation import correlation_block
+from ._bars import ablation_bar, comparison_bar
+from ._correlation import correlation_block, interaction_heatmap
+from ._groups import drift_lines, group_heatmap
 from ._maps import auc_drop_map, joint_missing_map, rate_map, tag_map, utilization_map
+from ._rows import concept_violin, waterfall
 from ._scatter import coherence_importance_scatter
 from ._style import Figure, branch_colours
 from ._sunburst import sunburst
@@ -13,10 +15,16 @@ __all__ = [
     "auc_drop_map",
     "branch_colours",
     "coherence_importance_scatter",
+    "comparison_bar",
+    "concept_violin",
     "correlation_block",
+    "drift_lines",
+    "group_heatmap",
+    "interaction_heatmap",
     "joint_missing_map",
     "rate_map",
     "sunburst",
     "tag_map",
     "utilization_map",
+    "waterfall",
 ]

@@ -39,10 +39,29 @@ def ablation_bar(graph: GraphLike, frame: pd.DataFrame, scoring: str | None = No
     interval = ("drop_ci_low", "drop_ci_high") if "drop_ci_low" in frame else None
     title = f"{label} without each concept"
     title += f" ({frame['strategy'].iloc[0]})" * (frame["strategy"].nunique() == 1)
-    return bars(graph, frame, "drop_mean", "strategy", interval, title, label)
+    return _bars(graph, frame, "drop_mean", "strategy", interval, title, label)
 
 
-def bars(
+def comparison_bar(
+    graph: GraphLike, frame: pd.DataFrame, value: str = "importance_share"
+) -> Figure:
+    """Draw one measure of a `compare_reports` table, such as ``"drop_mean"``, for each model."""
+    frame = by_path(frame)
+    check_choice("measure", value, dict.fromkeys(c.partition("[")[0] for c in frame if "[" in c))
+    names = [column[len(value) + 1 : -1] for column in frame if column.startswith(f"{value}[")]
+    interval = ("drop_ci_low", "drop_ci_high") if value == "drop_mean" else None
+    long = pd.concat(
+        pd.DataFrame(
+            {column: frame[f"{column}[{name}]"] for column in (value, *(interval or ()))}
+        ).assign(model=name)
+        for name in names
+    )
+    label = sentence(drop_label(frame["scoring"].iloc[0]) if interval else value.replace("_", " "))
+    result = _bars(graph, long, value, "model", interval, f"{label} by model", label)
+    return result.update_xaxes(tickformat=".0%") if "share" in value else result
+
+
+def _bars(
     graph: GraphLike,
     frame: pd.DataFrame,
     value: str,

@@ -28,10 +28,18 @@ def correlation_block(graph: GraphLike, matrix: pd.DataFrame, title: str = "Corr
     title : str
         The figure's title.
     """
-    return square(as_graph(graph), matrix, title, {"zmin": -1, "zmax": 1, "colorscale": DIVERGING})
+    return _square(as_graph(graph), matrix, title, {"zmin": -1, "zmax": 1, "colorscale": DIVERGING})
 
 
-def square(
+def interaction_heatmap(graph: GraphLike, matrix: pd.DataFrame) -> Figure:
+    """Draw the square frame of `concept_interactions`."""
+    rows = getattr(matrix, "attrs", {}).get("n_rows")
+    return _square(
+        as_graph(graph), matrix, "Interaction strength" + (f" on {rows:,} rows" if rows else "")
+    )
+
+
+def _square(
     graph: ConceptGraph, matrix: pd.DataFrame, title: str, colours: dict[str, Any] | None = None
 ) -> Figure:
     if not isinstance(matrix, pd.DataFrame) or list(matrix.index) != list(matrix.columns):

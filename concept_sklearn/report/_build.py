@@ -25,6 +25,7 @@ from ..ablation import (
 )
 from ..attribution import KEPT_CELLS
 from ..metrics import Correlations, Importance
+from ._by_group import NEEDS, Breakdowns
 from ._evaluation import Evaluation
 from ._provenance import describe
 from ._report import ConceptReport
@@ -45,10 +46,18 @@ _OF_DATA = (
 
 
 def build_report(
-    rows: Evaluation, ablation: Any, scoring: Any, detail: Detail, include: Iterable[str] | None
+    rows: Evaluation,
+    ablation: Any,
+    scoring: Any,
+    detail: Detail,
+    breakdowns: Breakdowns,
+    include: Iterable[str] | None,
 ) -> ConceptReport:
     builder = _Builder(rows, ablation, scoring, detail)
     recipes, skipped = builder.recipes(), builder.skipped(is_default=include is None)
+    recipes |= breakdowns.recipes(rows, builder.contributions)
+    absent = {name: f"it needs `{needs}`." for name, needs in NEEDS.items() if name not in recipes}
+    skipped |= absent
     if include is None:
         builder.wanted = [name for name in recipes if name not in skipped]
     else:
@@ -56,7 +65,7 @@ def build_report(
         if not include:
             raise ValueError("include is empty. Name at least one table, or leave it out.")
         for name in include:
-            check_choice("table", name, recipes)
+            check_choice("table", name, [*recipes, *absent])
             if name in skipped:
                 raise ValueError(f"Cannot compute {name!r}: {skipped[name]}")
         builder.wanted = [name for name in recipes if name in include]
@@ -111,10 +120,14 @@ class _Builder:
         if wanted & {"ablation", "auc_drop"}:
             self.once("study", rows.study)  # bad labels come to light before any long work
         of_data = [recipes[name] for name in self.wanted if name in _OF_DATA]
-        explains = bool(wanted - {"ablation", "auc_drop", "feature_counts", *_OF_DATA})
+        explains = bool(
+            wanted - {"ablation", "auc_drop", "feature_counts", "proxy_strength", *_OF_DATA}
+        )
         rows.workers.threads(
             lambda steps: [step() for step in steps], [of_data, [self.fitted.attributor] * explains]
         )
+        if "proxy_strength" in wanted:
+            self.note_sampling("proxy_strength", metrics.PROXY_ROWS, "the cost of a fit per node")
         order = sorted(self.wanted, key=lambda name: name not in ("ablation", "auc_drop"))
         tables = {name: recipes[name]() for name in order}
         return {name: tables[name] for name in self.wanted}

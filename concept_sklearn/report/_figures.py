@@ -101,4 +101,26 @@ CHARTS = {
         "Two concepts with a dark red cell push the same rows the same way, and may be "
         "substitutes.",
     ),
+    "segment_importance": Chart(
+        _of_table(plotting.group_heatmap),
+        "Segments",
+        "Each column splits one segment's importance. A star marks a segment with few rows.",
+    ),
+    "concept_disparity": Chart(
+        _of_table(plotting.group_heatmap),
+        "Groups",
+        "Red concepts raise a group's output above the reference group's, and blue ones lower it. "
+        "The top-level gaps add up to the whole gap. A star marks a group with few rows.",
+    ),
+    "proxy_strength": Chart(
+        _of_table(plotting.group_heatmap),
+        "Groups",
+        "At 0.5 a concept says nothing about the attribute. Near 1 it gives the attribute away.",
+    ),
+    "attribution_drift": Chart(
+        _of_table(plotting.drift_lines),
+        "Drift",
+        "A line rises when a concept's contributions are spread otherwise than in the baseline "
+        "period. Above 0.2 is usually taken as a real shift.",
+    ),
 }

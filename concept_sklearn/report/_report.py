@@ -14,8 +14,9 @@ from .._support.messages import unknown
 from ..graph import ConceptGraph
 from ..plotting import Figure, tag_map
 from . import _excel, _html, _storage
+from ._facts import Facts
 from ._figures import CHARTS
-from ._findings import Facts, find
+from ._findings import find
 from ._summary import as_text, headline, summarise
 
 
@@ -101,6 +102,10 @@ class ConceptReport(_Frames):
         low_coherence: float = 0.15,
         leak: float = 0.7,
         substitute: float = 0.7,
+        group_gap: float = 0.2,
+        proxy: float = 0.75,
+        psi: float = 0.2,
+        segment_shift: float = 0.15,
     ) -> pd.DataFrame:
         """Say in plain sentences what stands out, the most severe first.
 
@@ -123,6 +128,14 @@ class ConceptReport(_Frames):
             A column's mean correlation with another branch's concept from which a boundary leaks.
         substitute : float
             The correlation of two concepts' contributions from which they are substitutes.
+        group_gap : float
+            The gap between groups that is named, in standard deviations of the output.
+        proxy : float
+            The ROC AUC from which a concept is a proxy for a protected attribute.
+        psi : float
+            The stability index from which contributions have drifted.
+        segment_shift : float
+            The rise in a concept's share of importance within a segment that is named.
 
         Returns
         -------

@@ -1,0 +1,101 @@
+"""Splitting rows by a label: the one mechanism behind segments, groups and periods."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._support.messages import listed, unknown
+from ._containers import column
+from ._schema import check_length, labels_of
+
+MISSING = "(missing)"
+_MOST_GROUPS = 1000
+
+
+@dataclass
+class Grouping:
+    """Row ``i`` has ``labels[codes[i]]``. Missing labels come last, as a group of their own."""
+
+    name: str
+    labels: list[Any]
+    codes: np.ndarray
+
+    def on(self, rows: np.ndarray) -> Grouping:
+        return replace(self, codes=self.codes[rows])
+
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+    def position(self, label: Any, what: str) -> int:
+        """Find a group that has rows, by its label or that label as text."""
+        texts = list(map(str, self.labels))
+        if _text(label) in texts:
+            found = texts.index(_text(label))
+        elif label in self.labels:
+            found = self.labels.index(label)
+        else:
+            raise ValueError(f"{unknown(what, label, self.labels)} (In {self.name!r}.)")
+        if not self.sizes()[found]:
+            raise ValueError(f"The {what} {label!r} has no rows. Choose another.")
+        return found
+
+
+def _text(label: Any) -> str:
+    is_moment = isinstance(label, pd.Timestamp | np.datetime64)
+    return str(pd.Timestamp(label)).removesuffix(" 00:00:00") if is_moment else str(label)
+
+
+def as_groupings(
+    given: Any, what: str, n_rows: int, X: Any = None, names: Sequence[Hashable] = ()
+) -> list[Grouping]:
+    """Read labels per row, several such in a frame or dict, or the names of columns of X."""
+    if isinstance(given, Mapping):
+        vectors = dict(given)
+    elif (labels := labels_of(given)) is not None:
+        vectors = {label: column(given, j) for j, label in enumerate(labels)}
+    elif isinstance(given, str | int) or _are_names(given, n_rows, names):
+        keys = [given] if isinstance(given, str | int) else given
+        if X is None:
+            raise ValueError(f"{what} must hold one label per row here, not a column's name.")
+        for key in keys:
+            if str(key) not in names:
+                raise ValueError(f"{unknown('column', key, names)} Or pass one label per row.")
+        vectors = {key: column(X, list(names).index(str(key))) for key in keys}
+    else:
+        vectors = {getattr(given, "name", None) or what.removesuffix("s"): given}
+    if not vectors:
+        raise ValueError(f"{what} is empty. Pass one label per row.")
+    return [_grouping(str(name), values, what, n_rows) for name, values in vectors.items()]
+
+
+def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
+    is_short = isinstance(given, list | tuple) and len(given) != n_rows
+    return is_short and len(given) <= len(names) and all(isinstance(k, str) for k in given)
+
+
+def _grouping(name: str, values: Any, what: str, n_rows: int) -> Grouping:
+    if np.ndim(values) != 1:
+        raise ValueError(f"{what} must hold one label per row. Pass several as a DataFrame.")
+    check_length(what, values, n_rows)
+    is_pandas = isinstance(values, pd.Series | pd.Index | pd.Categorical | list)
+    levels = pd.Categorical(values if is_pandas else np.asarray(values))
+    if len(levels.categories) > _MOST_GROUPS:
+        raise ValueError(
+            f"{name!r} has {len(levels.categories):,} distinct values, too many for {what}. "
+            "Bin it first, with pandas.cut or dt.to_period."
+        )
+    labels, has_missing = levels.categories.tolist(), bool((levels.codes < 0).any())
+    if has_missing or levels.categories.dtype.kind not in "biuf":
+        if has_missing and levels.categories.dtype.kind == "f":  # NaN turns integers into floats
+            labels = [int(label) if label.is_integer() else label for label in labels]
+        labels = [*map(_text, labels), *[MISSING] * has_missing]
+    if len(set(labels)) < len(labels):
+        raise ValueError(f"Some labels of {name!r} read the same: {listed(labels)}. Rename them.")
+    return Grouping(
+        name, labels, np.where(levels.codes < 0, len(labels) - 1, levels.codes).astype(int)
+    )

@@ -1,0 +1,67 @@
+"""Statistics of contributions per group of rows, and the long tables that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._data import Binding, Grouping
+from .._support.numbers import ratio
+from ..attribution import Contributions
+
+SMALL_GROUP = 30
+
+
+class GroupStats:
+    """One pass over the contributions. Arrays are (groups, nodes, outputs), NaN for no rows."""
+
+    def __init__(self, binding: Binding, values: Contributions, grouping: Grouping) -> None:
+        self.binding, self.grouping, self.classes = binding, grouping, values.classes
+        codes, n_groups, weights = grouping.codes, len(grouping.labels), values.row_weights()
+        self.sizes, totals = grouping.sizes(), np.bincount(codes, weights, n_groups)
+        self.weights = np.nan_to_num(ratio(weights, totals[codes]))  # they sum to one per group
+        shape = (n_groups, len(binding.paths), values.shape[2])
+        sums, origin = np.zeros((4, n_groups, shape[1] * shape[2])), np.zeros(1)
+        for rows, block in values:
+            cells = (self.weights[rows], (codes[rows], np.arange(len(block))))
+            by_group = sparse.csr_array(cells, shape=(n_groups, len(block)))
+            signed, sized = (binding.roll_up(v).reshape(len(v), -1) for v in (block, np.abs(block)))
+            origin = signed[0] if rows.start == 0 else origin
+            signed, squared = signed - origin, by_group.power(2)
+            sums += [by_group @ sized, by_group @ signed, squared @ signed, squared @ signed**2]
+        sums[:, totals == 0] = np.nan
+        self.importance, offset, first, second = sums.reshape(4, *shape)
+        squares = np.bincount(codes, self.weights**2, n_groups)[:, None, None]
+        self.mean = offset + origin.reshape(shape[1:])
+        self.effective_size = ratio(1, squares)
+        spread = np.maximum(second - 2 * offset * first + offset**2 * squares, 0)
+        self.variance_of_mean = ratio(spread, 1 - squares)
+
+    def table(
+        self, label: str, groups: Sequence[int], min_size: int, **columns: Any
+    ) -> pd.DataFrame:
+        """Return one row per node, group and output. Values broadcast as the arrays do."""
+        n_outputs = max(np.shape(v)[2] for v in columns.values() if np.ndim(v) == 3)
+        shape = (len(self.sizes), len(self.binding.paths), n_outputs)
+        node, chosen, output = np.indices((shape[1], len(groups), n_outputs)).reshape(3, -1)
+        group = np.asarray(groups)[chosen]
+        cells = {"attribute": self.grouping.name, label: np.array(self.grouping.labels)[group]}
+        if n_outputs > 1:
+            cells["class"] = np.array(self.classes or range(n_outputs))[output]
+        cells |= {"n_rows": self.sizes[group], "is_small": self.sizes[group] < min_size}
+        cells |= {
+            name: np.broadcast_to(v, shape)[group, node, output] for name, v in columns.items()
+        }
+        return self.binding.frame().iloc[node].assign(**cells)
+
+
+def stacked(tables: list[pd.DataFrame], *labels: str) -> pd.DataFrame:
+    """Join the tables of several attributes. Labels of different types become text."""
+    for label in labels:
+        if len({table[label].dtype for table in tables}) > 1:
+            tables = [table.astype({label: str}) for table in tables]
+    return pd.concat(tables)

@@ -1,0 +1,121 @@
+"""Through which concepts the model's output differs between groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats as distributions
+
+from .._data import MISSING, Binding, Grouping, as_groupings
+from .._support.messages import unknown
+from .._support.numbers import holm, ratio
+from ..attribution import Contributions
+from ..graph import GraphLike
+from ._by_group import SMALL_GROUP, GroupStats, stacked
+from ._inputs import Names, bind_values
+
+
+def concept_disparity(
+    graph: GraphLike,
+    feature_names: Names,
+    shap_values: Any,
+    groups: Any,
+    reference: Any = None,
+    *,
+    min_size: int = SMALL_GROUP,
+    on_unknown: str = "warn",
+) -> pd.DataFrame:
+    """Split each group's gap in mean output over the concepts.
+
+    The top-level gaps add up to the root's, which is the gap in the model's output. Other
+    arguments are as in `importance_sum`.
+
+    Parameters
+    ----------
+    groups : array-like, DataFrame or dict
+        A label per row, or several attributes. Missing labels form the group ``(missing)``.
+    reference : label or dict, optional
+        The group to measure from, or one per attribute. By default, the largest.
+    min_size : int
+        A row is flagged if its group or the reference is smaller.
+
+    Returns
+    -------
+    DataFrame
+        Per path and group (and class): ``attribute``, ``group``, ``n_rows``, ``is_small``,
+        ``reference``, ``n_reference``, ``mean_contribution``, the signed ``gap``, Welch's 95%
+        interval ``gap_ci_low`` and ``gap_ci_high``, a two-sided ``p_value``, ``p_adjusted`` and
+        ``relative_gap``, in standard deviations of the output.
+
+    Examples
+    --------
+    >>> values, groups = [[1.0], [3.0], [0.0], [1.0]], ["a", "a", "b", "b"]
+    >>> concept_disparity({"Risk": ["x"]}, ["x"], values, groups, "a").loc["Risk", "gap"].tolist()
+    [0.0, -1.5]
+    """
+    binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
+    groupings = as_groupings(groups, "groups", values.shape[0])
+    return disparity_table(
+        binding, values, groupings, references_of(groupings, reference), min_size
+    )
+
+
+def references_of(groupings: list[Grouping], reference: Any) -> list[int]:
+    names = [grouping.name for grouping in groupings]
+    if isinstance(reference, list | tuple) and len(reference) == len(names):
+        reference = dict(zip(names, reference, strict=True))
+    if not isinstance(reference, Mapping):
+        reference = dict.fromkeys(names, reference)
+    given = {str(name): label for name, label in reference.items()}
+    for name in given.keys() - set(names):
+        raise ValueError(unknown("attribute in reference", name, names))
+    return [
+        int(np.argmax(g.sizes() * [label != MISSING for label in g.labels]))
+        if given.get(g.name) is None
+        else g.position(given[g.name], "reference group")
+        for g in groupings
+    ]
+
+
+def disparity_table(
+    binding: Binding,
+    values: Contributions,
+    groupings: list[Grouping],
+    references: list[int],
+    min_size: int = SMALL_GROUP,
+) -> pd.DataFrame:
+    tables = []
+    output = values.collect(lambda block: block.sum(axis=1))
+    centred = output - np.average(output, axis=0, weights=values.weights)
+    spread = np.sqrt(np.average(centred**2, axis=0, weights=values.weights))
+    for grouping, base in zip(groupings, references, strict=True):
+        stats = GroupStats(binding, values, grouping)
+        gap, variance = stats.mean - stats.mean[base], stats.variance_of_mean
+        error, parts = (
+            np.sqrt(variance + variance[base]),
+            ratio(variance**2, stats.effective_size - 1),
+        )
+        student = distributions.t(np.nan_to_num(ratio(error**4, parts + parts[base]), nan=1))
+        is_nil = np.abs(gap) <= 1e-12 * spread
+        p_value = np.where(error == 0, is_nil, 2 * student.sf(np.abs(ratio(gap, error))))
+        error[base], p_value[base] = 0, np.nan
+        margin = student.ppf(0.975) * error
+        table = stats.table(
+            "group",
+            range(len(gap)),
+            min_size,
+            reference=grouping.labels[base],
+            n_reference=stats.sizes[base],
+            mean_contribution=stats.mean,
+            gap=gap,
+            gap_ci_low=gap - margin,
+            gap_ci_high=gap + margin,
+            p_value=p_value,
+            p_adjusted=holm(p_value.ravel()).reshape(gap.shape),
+            relative_gap=ratio(gap, spread),
+        )
+        tables.append(table.assign(is_small=table["is_small"] | (stats.sizes[base] < min_size)))
+    return stacked(tables, "group", "reference")

@@ -1,0 +1,83 @@
+"""Which concepts act together in a tree model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._data import Binding, take_rows
+from .._model import ModelView, Unsupported, agrees, match_fitted_input
+from .._support.numbers import as_seed, check_count, sample_rows
+from ..attribution import tree_shap
+from ..graph import GraphLike
+from ._inputs import bind_rows
+
+INTERACTION_ROWS = 300
+
+
+def concept_interactions(
+    graph: GraphLike,
+    model: Any,
+    X: Any,
+    *,
+    level: int = 1,
+    max_rows: int = INTERACTION_ROWS,
+    random_state: Any = 0,
+    on_unknown: str = "warn",
+) -> pd.DataFrame:
+    """Measure how strongly each pair of concepts interacts, from SHAP interaction values.
+
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    model : estimator
+        A fitted LightGBM, XGBoost or scikit-learn tree model, or a Pipeline that ends in one.
+    X : DataFrame or array
+        The rows.
+    level : int
+        The depth of the concepts.
+    max_rows : int
+        Use a random sample of at most this many rows.
+    random_state, on_unknown
+        As in `ConceptExplainer`.
+
+    Returns
+    -------
+    DataFrame
+        Square, by path. A cell is the mean absolute sum, over the column pairs that it spans, of
+        both halves of their interaction value. The diagonal has the pairs inside a concept, and
+        no main effect. ``attrs`` has the ``n_rows`` used, ``max_rows`` and the ``scale``.
+    """
+    binding, X = bind_rows(graph, X, None, on_unknown)
+    X = match_fitted_input(model, X)
+    view = ModelView(model).inspect(X)
+    return interaction_table(binding, view, X, level, max_rows, as_seed(random_state))
+
+
+def interaction_table(
+    binding: Binding, view: ModelView, X: Any, level: int, max_rows: int, seed: int
+) -> pd.DataFrame:
+    check_count("level", level)
+    check_count("max_rows", max_rows)
+    nodes, Z = (
+        binding.cut(level),
+        view.encode(take_rows(X, sample_rows(X.shape[0], max_rows, seed))),
+    )
+    try:
+        shap = tree_shap(view)
+        codes = shap.ensemble.encode(Z)
+        totals = shap.values(codes, Z.shape[0]).sum(axis=1) + shap.expected_value
+        if not agrees(totals, view.final_raw(Z), size=np.abs(shap.expected_value).max()):
+            raise Unsupported("its trees do not reproduce its output on these rows")
+    except Unsupported as reason:
+        raise ValueError(
+            f"Interactions need a LightGBM, XGBoost or scikit-learn tree model: {reason}."
+        ) from None
+    strength = shap.interactions(codes, binding.shares[:, nodes].toarray())
+    paths = [binding.paths[node] for node in nodes]
+    frame = pd.DataFrame(strength, pd.Index(paths, name="path"), paths)
+    frame.attrs = {"n_rows": Z.shape[0], "max_rows": int(max_rows), "scale": view.output.scale}
+    return frame

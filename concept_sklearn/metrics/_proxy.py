@@ -1,0 +1,146 @@
+"""How well each concept stands in for an attribute."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+from .._data import (
+    MISSING,
+    Binding,
+    Grouping,
+    as_groupings,
+    as_numbers,
+    column,
+    is_nominal,
+    take_columns,
+    take_rows,
+)
+from .._support.numbers import as_seed, check_count, sample_rows
+from .._support.parallel import Workers
+from ..graph import GraphLike
+from ._inputs import bind_rows
+
+PROXY_ROWS, _MOST_LEVELS = 10_000, 250
+
+
+def proxy_strength(
+    graph: GraphLike,
+    X: Any,
+    groups: Any,
+    *,
+    cv: int = 3,
+    max_rows: int = PROXY_ROWS,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    verbose: bool | str = "auto",
+    on_unknown: str = "warn",
+) -> pd.DataFrame:
+    """Measure how well each node's columns alone predict an attribute.
+
+    A small boosted model is cross-validated per node. Rows with a missing label, and groups of
+    fewer than ``2 * cv`` rows, are left out.
+
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    X : DataFrame or array
+        The rows.
+    groups : array-like, DataFrame, dict, or column names
+        A label per row, or several attributes.
+    cv : int
+        The number of folds.
+    max_rows : int
+        Use a random sample of at most this many rows.
+    random_state, n_jobs, verbose, on_unknown
+        As in `ConceptExplainer`.
+
+    Returns
+    -------
+    DataFrame
+        Per path and ``attribute``: ``proxy_strength``, the ROC AUC (one-vs-rest for several
+        groups; 0.5 is chance), ``holds_attribute`` (the attribute is one of the node's own
+        columns) and the ``n_rows`` used.
+    """
+    binding, X = bind_rows(graph, X, None, on_unknown)
+    groupings = as_groupings(groups, "groups", X.shape[0], X, binding.names)
+    return proxy_table(
+        binding, X, groupings, as_seed(random_state), Workers(n_jobs, verbose), cv, max_rows
+    )
+
+
+def proxy_table(
+    binding: Binding,
+    X: Any,
+    groupings: list[Grouping],
+    seed: int,
+    workers: Workers,
+    cv: int = 3,
+    max_rows: int = PROXY_ROWS,
+) -> pd.DataFrame:
+    check_count("cv", cv, least=2)
+    check_count("max_rows", max_rows, least=4 * cv)
+    tables, distinct = [], list(dict.fromkeys(tuple(c) for c in binding.columns if len(c)))
+    for grouping in groupings:
+        rows = np.flatnonzero(
+            np.array([label != MISSING for label in grouping.labels])[grouping.codes]
+        )
+        rows = rows[sample_rows(len(rows), max_rows, seed)]
+        rows = rows[grouping.on(rows).sizes()[grouping.codes[rows]] >= 2 * cv]
+        labels, target = np.unique(grouping.codes[rows], return_inverse=True)
+        if len(labels) < 2:
+            raise ValueError(
+                f"{grouping.name!r} needs two groups of at least {2 * cv} rows to be predicted. "
+                "Merge small groups, or pass more rows."
+            )
+        sample = workers.share(take_rows(X, rows))
+        tasks = [(sample, columns, target, cv, seed) for columns in distinct]
+        scores = dict(
+            zip(distinct, workers.map(_predictability, tasks, "Testing proxies"), strict=True)
+        )
+        own = binding.names.index(grouping.name) if grouping.name in binding.names else -1
+        tables.append(
+            binding.frame(
+                attribute=grouping.name,
+                proxy_strength=[scores.get(tuple(columns), np.nan) for columns in binding.columns],
+                holds_attribute=[own in columns for columns in binding.columns],
+                n_rows=len(rows),
+            )
+        )
+    return pd.concat(tables)
+
+
+def _predictability(
+    X: Any, columns: tuple[int, ...], target: np.ndarray, cv: int, seed: int
+) -> float:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    block, features, nominal = take_columns(X, columns), [], []
+    for values in (column(block, j) for j in range(len(columns))):
+        numbers = as_numbers(values)
+        if is_nominal(values):
+            common = pd.Series(numbers).value_counts().index[:_MOST_LEVELS]
+            numbers = common.get_indexer(numbers) + 1.0  # rare and missing levels share 0
+        elif np.isnan(numbers).any():
+            numbers = np.nan_to_num(pd.Series(numbers).rank().to_numpy())  # missing is the lowest
+        features.append(numbers)
+        nominal.append(is_nominal(values))
+    model = HistGradientBoostingClassifier(
+        max_iter=25,
+        learning_rate=0.3,
+        max_leaf_nodes=12,
+        l2_regularization=1,
+        categorical_features=nominal,
+        early_stopping=False,
+        random_state=seed,
+    )
+    matrix = np.column_stack(features)
+    folds = list(StratifiedKFold(cv, shuffle=True, random_state=seed).split(matrix, target))
+    chances = cross_val_predict(model, matrix, target, cv=folds, method="predict_proba")
+    is_in = np.eye(chances.shape[1])[target]
+    return float(np.mean([roc_auc_score(is_in[test], chances[test]) for _, test in folds]))

@@ -1,0 +1,80 @@
+"""A starting tree from the associations between columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import chi2
+
+from .._data import as_table, associations, column, flat_graph, is_nominal, labels_of, null_mask
+from .._support.numbers import check_between
+from ..graph import ConceptGraph
+
+_MOST_UNDIVIDED = 6
+
+
+def suggest_graph(X: Any, *, threshold: float = 0.3, method: str = "spearman") -> ConceptGraph:
+    """Group columns that move together, as a tree to save with ``to_yaml``, rename and edit.
+
+    Columns are clustered by average linkage on the associations of `feature_correlation`, leaving
+    out those that chance explains. A group is named after its most central column, and a large
+    one is split into tighter ones. A column that belongs nowhere stays under the root.
+
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix
+        The rows.
+    threshold : float
+        The mean absolute association from which columns form a group.
+    method : {"spearman", "pearson"}
+        As in `feature_correlation`.
+
+    Examples
+    --------
+    >>> from concept_sklearn.datasets import make_credit
+    >>> graph = suggest_graph(make_credit()[0], threshold=0.5)
+    >>> graph.descendant_features(graph.node("salary").parent)
+    ['salary', 'savings', 'debt_ratio']
+    """
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    check_between("threshold", threshold, 0.01, 1)
+    X = as_table(X)
+    leaves = flat_graph(labels_of(X), X.shape[1]).features()
+    if len(leaves) == 1:
+        return ConceptGraph.from_dict({"root": leaves})
+    strength = np.nan_to_num(np.abs(associations(X, method)))
+    strength *= _is_real(X, strength)
+    merges = linkage(squareform(1 - strength, checks=False), "average")
+    cuts = [fcluster(merges, 1 - least, "distance") for least in (threshold, (1 + threshold) / 2)]
+    taken = set(map(str, leaves))
+
+    def content(members: np.ndarray, depth: int) -> list[Any]:
+        ids = cuts[depth][members] if depth < len(cuts) else members
+        parts = [members[ids == cluster] for cluster in dict.fromkeys(ids)]
+        if depth and (len(members) <= _MOST_UNDIVIDED or len(parts) == 1):
+            parts = np.split(members, len(members))
+        return [leaves[p[0]] if len(p) == 1 else {name(p): content(p, depth + 1)} for p in parts]
+
+    def name(members: np.ndarray) -> str:
+        text = f"Like {leaves[members[strength[np.ix_(members, members)].sum(axis=0).argmax()]]}"
+        while text in taken:
+            text += " (group)"
+        return text
+
+    return ConceptGraph.from_dict({"root": content(np.arange(len(leaves)), 0)})
+
+
+def _is_real(X: Any, strength: np.ndarray) -> np.ndarray:
+    """Test each pair: few shared rows, or many levels, give a high association by chance."""
+    n_rows, n_columns = X.shape
+    missing = sparse.csc_array(null_mask(X), dtype=float)
+    counts = missing.sum(axis=0)
+    shared = n_rows - counts - counts[:, None] + (missing.T @ missing).toarray()
+    columns = () if sparse.issparse(X) else (column(X, j) for j in range(n_columns))
+    freedom = np.array([max(1, v.nunique() - 1) if is_nominal(v) else 1 for v in columns] or [1])
+    statistic = shared * strength**2 * np.minimum.outer(freedom, freedom)
+    return chi2.sf(statistic, np.outer(freedom, freedom)) < 0.02 / n_columns**2

@@ -1,0 +1,149 @@
+"""Figures of the tables by segment, group and period."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._support.labels import numbers_like, percent
+from .._support.messages import check_choice
+from ..graph import GraphLike
+from ._nodes import by_path, hovers, listed_rows, node_table
+from ._style import GREY, SEQUENTIAL, Figure, colour_range, figure, literal, row_axis
+
+_TITLES = {
+    "gap": "Gap in mean contribution from the reference group",
+    "proxy_strength": "How well each concept alone predicts the attribute (ROC AUC)",
+    "psi": "Stability index of the contributions against the baseline period",
+    "importance_share": "Share of importance",
+}
+_MOST_GROUPS = 40
+
+
+def _choose(frame: pd.DataFrame, value: str | None, output: Any) -> tuple[pd.DataFrame, str, str]:
+    """Return one class's rows, the column to draw, and the title."""
+    frame = by_path(frame, ["attribute"])
+    value = value or next((name for name in _TITLES if name in frame), "gap")
+    frame, title = by_path(frame, [value]), _TITLES.get(value, value)
+    if "class" in frame:
+        classes = frame["class"].astype(str)
+        output = classes.iloc[-1] if output is None else str(output)
+        check_choice("class", output, classes.unique())
+        frame, title = frame[classes == output], f"{title}, class {output}"
+    return frame, value, title
+
+
+def group_heatmap(
+    graph: GraphLike, frame: pd.DataFrame, value: str | None = None, *, output: Any = None
+) -> Figure:
+    """Draw concepts against groups, for a segment, disparity, proxy or drift table.
+
+    ``value`` is the column to draw, by default the table's main one. ``output`` is the class if
+    the table has several, by default the last. Small groups are starred.
+    """
+    frame, value, title = _choose(frame, value, output)
+    kind = next((name for name in ("segment", "group", "period") if name in frame), None)
+    if value == "gap" and (frame["group"] != frame["reference"]).any():
+        frame = frame[frame["group"] != frame["reference"]]
+    parts = [part for _, part in frame.groupby(["attribute", *[kind] * bool(kind)], sort=False)]
+    if len(parts) > _MOST_GROUPS:
+        least = sorted(part["n_rows"].iloc[0] for part in parts)[-_MOST_GROUPS]
+        title += f", the {_MOST_GROUPS} largest of {len(parts)}"
+        parts = [part for part in parts if part["n_rows"].iloc[0] >= least][:_MOST_GROUPS]
+    rows, note = listed_rows(node_table(graph, frame), frame[value].abs().groupby(level=0).max())
+    z = np.column_stack([part[value].reindex(rows.index).to_numpy(float) for part in parts])
+    is_roomy = len(parts) <= 6
+    headings = [
+        _heading(part.iloc[0], kind, "<br>" if is_roomy else " ", frame["attribute"].nunique() > 1)
+        for part in parts
+    ]
+    write = percent if value == "importance_share" else numbers_like(10 * z.ravel())
+    texts = [["" if np.isnan(v) else write(v) for v in row] for row in z]
+    colours = {
+        f"z{key[1:]}" if key != "colorscale" else key: v for key, v in colour_range(z).items()
+    }
+    if value == "proxy_strength":
+        colours = {"zmin": 0.5, "zmax": 1, "colorscale": SEQUENTIAL}
+    trace = colours | {
+        "type": "heatmap",
+        "z": z,
+        "text": texts,
+        "texttemplate": "%{text}" if len(parts) <= 12 else "",
+        "hovertext": [
+            hovers([path] * len(parts), [f"{h}: {t}" for h, t in zip(headings, row, strict=True)])
+            for path, row in zip(rows.index, texts, strict=True)
+        ],
+        "hoverinfo": "text",
+        "colorbar": {
+            "thickness": 12,
+            "outlinewidth": 0,
+            "tickformat": ".0%" * (value == "importance_share"),
+        },
+    }
+    if kind and frame["attribute"].nunique() == 1:
+        title += f", by {frame['attribute'].iloc[0]}"
+    return figure(
+        [trace],
+        literal(title + note),
+        (140 if is_roomy else 230) + 24 * len(rows),
+        plot_bgcolor=GREY,
+        xaxis={
+            "tickvals": list(range(len(parts))),
+            "ticktext": headings,
+            "showgrid": False,
+            "zeroline": False,
+            "tickangle": 0 if is_roomy else -60,
+        },
+        yaxis=row_axis(list(rows["label"])),
+    )
+
+
+def _heading(row: pd.Series, kind: str | None, joint: str, names_attribute: bool) -> str:
+    if kind is None:
+        return literal(row["attribute"], 18)
+    parts = [f"{literal(row['attribute'], 16)}:"] * names_attribute
+    parts.append(literal(row[kind], 17) + "*" * bool(row["is_small"]))
+    if "reference" in row and joint != " ":
+        parts.append(f"against {literal(row['reference'], 12)}")
+    return joint.join(parts)
+
+
+def drift_lines(
+    graph: GraphLike, frame: pd.DataFrame, value: str = "psi", *, output: Any = None
+) -> Figure:
+    """Draw a line per top-level concept over the periods of an `attribution_drift` table.
+
+    Arguments are as in `group_heatmap`.
+    """
+    frame, value, title = _choose(by_path(frame, ["period"]), value, output)
+    top = frame[frame["depth"] == frame["depth"][frame["depth"] > 0].min()]
+    rows, note = listed_rows(
+        node_table(graph, top), top[value].abs().groupby(level=0).max(), most=12
+    )
+    periods = list(map(str, frame["period"].unique()))
+    write, traces = numbers_like(top[value]), []
+    for path, row in rows.iterrows():
+        values = frame.loc[[path], value].to_numpy(float)
+        texts = [
+            f"{literal(period)}: {write(v)}" for period, v in zip(periods, values, strict=True)
+        ]
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "y": values,
+                "name": literal(row["name"], 26),
+                "line": {"color": row["colour"]},
+                "hovertext": hovers([path] * len(texts), texts),
+                "hoverinfo": "text",
+            }
+        )
+    ticks = list(range(0, len(periods), -(-len(periods) // 12)))
+    axis = {
+        "tickvals": ticks,
+        "ticktext": [literal(periods[t], 20) for t in ticks],
+        "zeroline": False,
+    }
+    return figure(traces, literal(title + note), 420, showlegend=True, xaxis=axis)

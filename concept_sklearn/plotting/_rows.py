@@ -1,0 +1,172 @@
+"""Figures of per-row contributions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._support.labels import SCALES, numbers_like, sentence
+from .._support.numbers import sample_rows
+from ..graph import GraphLike, as_graph
+from ._nodes import hovers, listed_rows, node_table
+from ._style import Figure, figure, literal, row_axis
+
+_MOST_STEPS, _MOST_POINTS = 24, 2000
+
+
+def _one_output(graph: GraphLike, explanation: Any, output: Any) -> tuple[pd.DataFrame, float, str]:
+    """Return one output's columns under plain paths, its expected value, and its axis title."""
+    if not isinstance(explanation, pd.DataFrame | pd.Series):
+        raise TypeError("Pass the frame that explainer.explain(X) returns, or one of its rows.")
+    attrs, root = explanation.attrs, as_graph(graph).root
+    frame = explanation.to_frame().T if isinstance(explanation, pd.Series) else explanation
+    base = np.ravel(attrs.get("expected_value", np.nan))
+    title = SCALES.get(attrs.get("scale", ""), "output")
+    outputs = [c[len(root) + 1 : -1] for c in frame if c.startswith(f"{root}[") and c.endswith("]")]
+    if root in frame or not outputs:
+        return frame, base[0], title
+    if str(output) not in outputs:
+        raise ValueError(f"The model has several outputs. Pass output= one of {outputs}.")
+    suffix = f"[{output}]"
+    frame = frame[[c for c in frame if c.endswith(suffix)]].rename(
+        columns=lambda c: c[: -len(suffix)]
+    )
+    return frame, base[outputs.index(str(output)) % len(base)], f"{title} of class {output}"
+
+
+def waterfall(
+    graph: GraphLike, explanation: Any, expand: str | Iterable[str] = (), *, output: Any = None
+) -> Figure:
+    """Draw one row's way from the expected value to its output.
+
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    explanation : DataFrame or Series
+        One row of `ConceptExplainer.explain`, such as ``explainer.explain(X.loc[[label]])``.
+    expand : str or list of str
+        Concepts to open down to their columns.
+    output : label, optional
+        The class, if there are more than two.
+    """
+    frame, base, scale = _one_output(graph, explanation, output)
+    if len(frame) != 1:
+        raise ValueError(f"A waterfall shows one row; got {len(frame)}. Pass X.loc[[label]].")
+    if np.isnan(base):
+        raise ValueError("This row has lost its expected value. Take it straight from explain.")
+    nodes = node_table(graph, frame.iloc[0].to_frame("value"))
+    keys = [expand] if isinstance(expand, str) else expand
+    opened = [f"{key if key in nodes.index else as_graph(graph).node(key).path}/" for key in keys]
+    is_open = np.array(
+        [any(f"{p}/".startswith(o) or o.startswith(f"{p}/") for o in opened) for p in nodes.index]
+    )
+    is_open = (is_open & (nodes["kind"] == "concept")) | (nodes["depth"] == 0)
+    steps = nodes[~is_open & nodes["up"].isin(nodes.index[is_open])]
+    steps = steps.iloc[np.argsort(-steps["value"].abs().to_numpy(), kind="stable")]
+    labels = [
+        literal(name, 30)
+        if depth == 1
+        else f"{literal(nodes['name'][up], 20)} › {literal(name, 30)}"
+        for name, depth, up in zip(steps["name"], steps["depth"], steps["up"], strict=True)
+    ]
+    paths, values, colours = list(steps.index), list(steps["value"]), list(steps["colour"])
+    if len(values) > _MOST_STEPS:
+        rest, cut = f"{len(values) - _MOST_STEPS + 1} others", slice(_MOST_STEPS - 1, None)
+        labels[cut], paths[cut], values[cut], colours[cut] = (
+            [rest],
+            [rest],
+            [sum(values[cut])],
+            ["#8a9199"],
+        )
+    ends = base + np.cumsum([0, *values])
+    write = numbers_like(ends)
+    texts = ["+" * (value > 0) + write(value) for value in values]
+    room = 0.14 * (np.ptp(ends) or 1)
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "base": ends[:-1],
+        "y": np.arange(1, len(ends)),
+        "marker": {"color": colours},
+        "text": texts,
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hovertext": hovers(paths, texts),
+        "hoverinfo": "text",
+    }
+    line = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": ends.repeat(2),
+        "y": np.arange(len(ends) + 1).repeat(2)[1:-1]
+        + np.r_[0, np.tile([-0.4, 0.4], len(values)), 0],
+        "line": {"color": "#8a9199", "width": 1},
+        "hoverinfo": "skip",
+    }
+    line["x"], line["y"] = (
+        np.insert(np.asarray(line[k], float), slice(2, None, 2), np.nan) for k in "xy"
+    )
+    marks = {
+        "type": "scatter",
+        "mode": "markers+text",
+        "x": ends[[0, -1]],
+        "y": [0, len(ends)],
+        "text": [write(ends[0]), write(ends[-1])],
+        "textposition": "middle right",
+        "marker": {"color": "#1f2933", "symbol": "diamond", "size": 10},
+        "hoverinfo": "skip",
+    }
+    return figure(
+        [bars, line, marks],
+        f"From the expected value to the output for row {literal(frame.index[0], 40)}",
+        170 + 28 * len(values),
+        showlegend=False,
+        xaxis={
+            "title": literal(sentence(scale)),
+            "range": [ends.min() - room, ends.max() + room],
+            "zeroline": False,
+        },
+        yaxis=row_axis(["<b>Expected value</b>", *labels, "<b>Output</b>"]),
+    )
+
+
+def concept_violin(graph: GraphLike, explanation: pd.DataFrame, *, output: Any = None) -> Figure:
+    """Draw the spread of each concept's contribution over the rows of `ConceptExplainer.explain`.
+
+    At most 2,000 random rows are drawn. ``output`` is the class, if there are more than two.
+    """
+    frame, _, scale = _one_output(graph, explanation, output)
+    shown, size = frame.iloc[sample_rows(len(frame), _MOST_POINTS, seed=0)], frame.abs().mean()
+    rows, note = listed_rows(node_table(graph, size.to_frame("size")), size, most=20)
+    style = {
+        "type": "violin",
+        "orientation": "h",
+        "points": False,
+        "spanmode": "hard",
+        "width": 0.9,
+        "hoverinfo": "x",
+    }
+    traces = [
+        style
+        | {
+            "x": shown[path].to_numpy(),
+            "y0": position,
+            "name": literal(row["name"]),
+            "line": {"color": row["colour"], "width": 1},
+        }
+        for position, (path, row) in enumerate(rows.iterrows())
+    ]
+    sampled = f"{len(shown):,} of " * (len(shown) < len(frame))
+    return figure(
+        traces,
+        f"Contributions over {sampled}{len(frame):,} rows{note}",
+        120 + 38 * len(rows),
+        showlegend=False,
+        xaxis={"title": literal(f"Contribution ({scale})")},
+        yaxis=row_axis(list(rows["label"])),
+    )

@@ -1,0 +1,67 @@
+"""What the rules for findings read, and what they return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..graph import ConceptGraph
+
+
+@dataclass
+class Finding:
+    code: str
+    severity: str
+    path: str
+    message: str
+    value: float
+    limit: float
+    drop: float = np.nan
+    related: str = ""
+
+
+@dataclass
+class Facts:
+    """A report's contents, with look-ups that the rules share."""
+
+    graph: ConceptGraph
+    tables: Mapping[str, pd.DataFrame]
+    matrices: Mapping[str, pd.DataFrame]
+    meta: Mapping[str, Any]
+    limits: Mapping[str, float]
+
+    def name(self, path: str) -> str:
+        return f"“{self.graph.node(path).name}”"
+
+    def concepts(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of concepts below the root, and of top-level columns."""
+        return table[(table["depth"] == 1) | ((table["kind"] == "concept") & (table["depth"] > 0))]
+
+    def outermost(self, table: pd.DataFrame) -> Iterator[Any]:
+        """Say a thing once, of the widest concept that it is true of."""
+        rows = self.concepts(table)
+        above = tuple(f"{path}/" for path in rows.index)
+        return (row for row in rows.itertuples() if not row.Index.startswith(above))
+
+    def share(self, path: str) -> float:
+        table = self.tables.get("importance_sum")
+        return np.nan if table is None else float(table["importance_share"][path])
+
+    def drops(self, *strategies: str) -> pd.DataFrame | None:
+        """Return the first scorer's rows for the first of these strategies that ran.
+
+        ``skill`` is what a drop is measured against: the score above chance, or the loss itself.
+        """
+        table = self.tables.get("ablation")
+        if table is None:
+            return None
+        table = table[table["scoring"] == table["scoring"].iloc[0]]
+        for strategy in strategies:
+            if len(rows := table[table["strategy"] == strategy]):
+                chance = 0.5 * rows["scoring"].iloc[0].startswith("roc_auc")
+                return rows.assign(skill=(rows["baseline_score"] - chance).abs())
+        return None
