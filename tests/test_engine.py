@@ -198,7 +198,7 @@ def test_reports_equal_the_native_path(model, compiled):
     fast, native = (
         ConceptExplainer(model, graph, engine=engine, n_jobs=n_jobs, **options)
         .fit(X[:700], y[:700])
-        .report(X[700:], y[700:], include=["ablation", "importance_sum"])
+        .report(X[700:], y[700:], include=["ablation", "importance_sum", "shap_correlation"])
         for engine, n_jobs in (("auto", 2), ("native", 1))
     )
     assert (fast.meta["engine"]["path"], native.meta["engine"]["path"]) == ("tree engine", "native")

@@ -21,7 +21,8 @@ def is_nominal(values: pd.Series) -> bool:
     if values.dtype == object:
         dated = ("date", "datetime", "datetime64", "timedelta", "timedelta64")
         return not (is_numeric(values) or pd.api.types.infer_dtype(values.dropna()) in dated)
-    return not (is_numeric(values) or values.dtype.kind in "mM")
+    is_time = values.dtype.kind in "mM" or isinstance(values.dtype, pd.PeriodDtype)
+    return not (is_time or is_numeric(values))
 
 
 def as_numbers(values: pd.Series) -> np.ndarray:
@@ -35,15 +36,13 @@ def as_numbers(values: pd.Series) -> np.ndarray:
     elif is_nominal(values):
         result = np.where(values.isna(), np.nan, pd.factorize(values)[0])
     else:
-        moments = pd.Series(values.tolist() if values.dtype == object else values)
-        if moments.dtype == object or not isinstance(moments.dtype, np.dtype):
-            spans = moments.dtype.kind == "m"
-            moments = (
-                pd.to_timedelta(moments.astype(object))
-                if spans
-                else pd.to_datetime(moments.astype(object), utc=True)
-            )
-        result = (moments - moments.min()).dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.dt.to_timestamp()
+        if values.dtype == object or isinstance(values.dtype, pd.ArrowDtype):
+            cells = values.astype(object).where(values.notna(), None)
+            is_span = "timedelta" in pd.api.types.infer_dtype(cells)
+            values = pd.to_timedelta(cells) if is_span else pd.to_datetime(cells, utc=True)
+        result = (values - values.min()).dt.total_seconds().to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isinf(result), np.nan, result) if np.isinf(result).any() else result
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._support.messages import check_choice, closest, listed, warn
+from .._support.messages import check_choice, closest, listed, loosely, warn
 from ..graph import ConceptGraph, as_graph
 from ._schema import check_unique
 
@@ -170,14 +170,14 @@ class _Matcher:
         self.by_position = not any(isinstance(label, Integral) for label in labels)
         self.loose: dict[str, list[int]] = {}
         for j, name in enumerate(self.names):
-            self.loose.setdefault(name.strip().casefold(), []).append(j)
+            self.loose.setdefault(loosely(name), []).append(j)
 
     def match(self, leaf: str | int) -> list[int]:
         if str(leaf) in self.exact:
             return [self.exact[str(leaf)]]
         if isinstance(leaf, int):
             return [leaf] if self.by_position and 0 <= leaf < len(self.names) else []
-        if len(found := self.loose.get(leaf.strip().casefold(), [])) == 1:
+        if len(found := self.loose.get(loosely(leaf), [])) == 1:
             return found
         if "*" not in leaf and "?" not in leaf:
             return []

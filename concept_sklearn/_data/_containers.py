@@ -233,7 +233,7 @@ def is_numeric(values: pd.Series) -> bool:
     if values.dtype == object:
         kind = pd.api.types.infer_dtype(values.dropna())
         return kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
-    return pd.api.types.is_numeric_dtype(values)
+    return values.dtype.kind == "b" or pd.api.types.is_numeric_dtype(values)
 
 
 def typical_value(values: pd.Series) -> Any:

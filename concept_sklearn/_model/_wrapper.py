@@ -32,12 +32,8 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     _schema: Schema
 
     def _check_fit_input(self, X: Any, y: Any) -> tuple[Any, Any]:
-        if not (
-            hasattr(self.estimator, "fit") and hasattr(self.estimator, "predict")
-        ) or isinstance(self.estimator, type):
-            raise TypeError(
-                f"estimator must be an instance with fit and predict; got {self.estimator!r}."
-            )
+        if not hasattr(self.estimator, "fit") or isinstance(self.estimator, type):
+            raise TypeError(f"estimator must be an estimator instance; got {self.estimator!r}.")
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -96,7 +92,10 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     @property
     def classes_(self) -> np.ndarray:
         """The wrapped classifier's classes."""
-        return self.estimator_.classes_
+        classes = self.estimator_.classes_
+        if classes is None or not len(classes):  # CatBoost's regressors have the attribute
+            raise AttributeError("A regressor has no classes_.")
+        return classes
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Route each method's metadata to the wrapped estimator's method of the same name."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import importlib
 import sys
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +19,11 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     items = list(items)
     text = ", ".join(repr(item) for item in items[:most])
     return text if len(items) <= most else f"{text} and {len(items) - most} more"
+
+
+def loosely(name: str) -> str:
+    """Return a name without its differences in case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def closest(name: object, options: Iterable[object], cutoff: float = 0.6) -> list[str]:

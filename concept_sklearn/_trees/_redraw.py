@@ -85,7 +85,7 @@ class Redrawer:
         inside = e.is_split & (slot[e.column] >= 0)
         hits = np.flatnonzero(inside)
         out = np.zeros((1 + len(donors), len(e.base), donors.shape[1]), dtype=np.int64)
-        rows = (self.codes, pool, np.ascontiguousarray(donors, dtype=np.intp), changed, slot)
+        rows = (pool, np.ascontiguousarray(donors, dtype=np.intp), changed, slot)
         if not self.uses_masks:
             # A row's path can first change at its topmost split on a changed feature.
             topmost = hits[hits >= np.append(0, np.maximum.accumulate(e.end[hits]))[:-1]]
@@ -94,6 +94,8 @@ class Redrawer:
             entry[e.end[topmost]] -= topmost + 1
             trees = np.unique(self.tree_of[topmost]) if len(donors) else np.arange(len(e.outputs))
             kernels.walk(
+                self.codes,
+                np.arange(len(self.codes)),
                 *rows,
                 self.records,
                 e.table,
@@ -118,6 +120,8 @@ class Redrawer:
         n_inside = before[e.roots[trees + 1]] - before[e.roots[trees]]
         bounds = np.column_stack([starts, stops - n_inside, stops])
         kernels.mask(
+            self.codes,
+            np.unique(e.column[splits]),
             *rows,
             *tests,
             e.tables,

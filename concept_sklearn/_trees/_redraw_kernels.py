@@ -20,11 +20,12 @@ BY_TABLE = 0xFFFFFFFF
 
 @kernel
 def _load(
-    cells: Array, codes: Array, pool: Array, donors: Array, changed: Array, start: int, size: int
-) -> None:
+    cells: Array, codes: Array, needed: Array, pool: Array, donors: Array, changed: Array,
+    start: int, size: int,
+) -> None:  # fmt: skip
     n_repeats, n_rows = donors.shape
     first, width = u64(start), u64(size if start + size <= n_rows else n_rows - start)
-    for c in range(codes.shape[0]):
+    for c in needed:
         for i in range(width):
             cells[u64(c * size) + i] = codes[c, first + i]
     for s in range(len(changed)):
@@ -49,7 +50,7 @@ def _store(totals: Array, out: Array, start: int, size: int) -> None:
 
 @kernel
 def mask(
-    codes: Array, pool: Array, donors: Array, changed: Array, slot: Array,
+    codes: Array, needed: Array, pool: Array, donors: Array, changed: Array, slot: Array,
     column: Array, low: Array, high: Array, table: Array, masks: Array, tables: Array,
     bounds: Array, first_leaf: Array, outputs: Array, value: Array, out: Array,
 ) -> None:  # fmt: skip
@@ -68,7 +69,7 @@ def mask(
         if slot[column[s]] >= 0:
             places[s] = own + slot[column[s]] * n_lanes
     for start in range(0, donors.shape[1], MASK_BLOCK):
-        _load(cells, codes, pool, donors, changed, start, MASK_BLOCK)
+        _load(cells, codes, needed, pool, donors, changed, start, MASK_BLOCK)
         for job in range(len(outputs) * len(value)):
             tree, v = job // len(value), job % len(value)
             first, middle, last = u64(bounds[tree, 0]), u64(bounds[tree, 1]), u64(bounds[tree, 2])
@@ -136,7 +137,7 @@ def _descend(
 
 @kernel
 def walk(
-    codes: Array, pool: Array, donors: Array, changed: Array, slot: Array,
+    codes: Array, needed: Array, pool: Array, donors: Array, changed: Array, slot: Array,
     records: Array, table: Array, tables: Array, entry: Array, trees: Array, roots: Array,
     outputs: Array, value: Array, leaves: Array, out: Array,
 ) -> None:  # fmt: skip
@@ -157,7 +158,7 @@ def walk(
         if slot[c] >= 0:
             places[2 * c], places[2 * c + 1] = len(codes) * WALK_BLOCK + slot[c] * n_lanes, -1
     for start in range(0, n_rows, WALK_BLOCK):
-        _load(cells, codes, pool, donors, changed, start, WALK_BLOCK)
+        _load(cells, codes, needed, pool, donors, changed, start, WALK_BLOCK)
         width = min(WALK_BLOCK, n_rows - start)
         for tree in trees:
             for i in range(width):

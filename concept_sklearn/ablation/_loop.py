@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._model import Predictions
+from .._support.cache import Cache
 from .._support.messages import listed
 from .._support.parallel import Workers
 from ._base import BaseAblation
@@ -76,6 +77,7 @@ def run_study(
     tasks = [(shared, plan, models[k], k, label, chunk) for k, label, chunk in jobs]
     batches = workers.map(_run_batch, tasks, "Ablating concepts")
 
+    study.cache = Cache()  # the folds' encoded rows are large
     outcomes: dict[tuple[str, Any], list[Outcome]] = {}
     caveats: dict[str, dict[str, set[int]]] = {label: {} for label in strategies}
     for (_, label, chunk), batch in zip(jobs, batches, strict=True):

@@ -43,6 +43,7 @@ class Attributor:
     def __init__(self, view: ModelView, attribution: Any, reference: Reference) -> None:
         self.view, self.scale = view, view.output.scale
         self.sign = -1 if view.is_binary and view.positive == 0 else 1
+        self.step = 0.0
         self.rejected: list[str] = []
         self.routes: list[Route] = []
         chosen = as_attribution(attribution)
@@ -72,6 +73,10 @@ class Attributor:
         try:
             values = route.values(sample, self.view.encode(sample), sample.shape[0])
             if _adds_up(values, route.expected_value, self.view.raw(sample)):
+                if self.method == "tree" and (largest := np.abs(values).max()):
+                    # Contributions that are equal but for rounding must tie, or rank correlations
+                    # would depend on the route. They are rounded to a step fixed here.
+                    self.step = 2.0 ** (np.frexp(largest)[1] - 41)
                 return True
             problem = "does not add up to the model's output"
         except Exception as error:
@@ -105,6 +110,8 @@ class Attributor:
                 values = route.values(X, Z, n_rows)
                 if _adds_up(values, self.base, raw):
                     used.add(route.name)
+                    if self.step:
+                        values = np.rint(values / self.step) * self.step
                     return values if self.sign == 1 else -values
         if not np.isfinite(raw).all():
             raise ValueError("The model's output is NaN or infinite for some rows. Remove them.")

@@ -27,6 +27,7 @@ class Contributions:
     classes: Sequence[Any] | None = None
     has_rows: bool = True
     """False when the user gave one importance per column."""
+    stored: np.ndarray | None = None
 
     def __iter__(self) -> Iterator[tuple[slice, np.ndarray]]:
         return self.read()
@@ -34,11 +35,13 @@ class Contributions:
     def row_weights(self) -> np.ndarray:
         return np.ones(self.shape[0]) if self.weights is None else self.weights
 
-    def collect(self, reduce: Callable[[np.ndarray], np.ndarray] = lambda v: v) -> np.ndarray:
-        """Return ``reduce`` of every block, stacked."""
+    def collect(self, reduce: Callable[[np.ndarray], np.ndarray] | None = None) -> np.ndarray:
+        """Return ``reduce`` of every block, stacked. Without it the result is read-only."""
+        if reduce is None and self.stored is not None:
+            return self.stored
         result = np.empty(0)
         for rows, values in self:
-            part = reduce(values)
+            part = values if reduce is None else reduce(values)
             if rows.start == 0:
                 result = np.empty((self.shape[0], *part.shape[1:]), dtype=part.dtype)
             result[rows] = part
@@ -51,7 +54,7 @@ class Contributions:
         def read() -> Iterator[tuple[slice, np.ndarray]]:
             return ((rows, values[rows]) for rows in blocks(len(values), size))
 
-        return cls(values.shape, read, **options)
+        return cls(values.shape, read, stored=values, **options)
 
     @classmethod
     def of_model(

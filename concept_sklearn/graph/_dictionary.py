@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._support.messages import listed
+from .._support.messages import listed, loosely
 from ._node import Draft, Node, as_name, check_size, single_root, split_path
 
 _METADATA = ("tag", "description", "reason")
@@ -101,11 +101,16 @@ def from_rows(
     header: Sequence[Any],
     rows: Iterable[tuple[str, Sequence[Any]]],
     levels: Sequence[str] | None,
+    is_typed: bool = False,
 ) -> Draft:
-    """Build a draft from rows of cells, each with a label such as ``"Line 7"`` for errors."""
+    """Build a draft from rows of cells, each with a label such as ``"Line 7"`` for errors.
+
+    Where people typed the cells, two spellings of one concept are refused as a likely slip.
+    """
     layout = _layout(header, levels)
     tops: list[Draft] = []
     seen: dict[tuple[str, ...], tuple[Draft, str]] = {}
+    spellings: dict[tuple[str, ...], tuple[str, str]] = {}
     above: list[str] = []
     for where, cells in rows:
         if all(is_blank(cell) for cell in cells):
@@ -122,6 +127,14 @@ def from_rows(
         key: tuple[str, ...] = ()
         for step in steps:
             key += (str(step.name),)
+            if is_typed and step.children is not None and key not in seen:
+                alike = (*key[:-1], loosely(key[-1]).rstrip("."))
+                other, there = spellings.setdefault(alike, (key[-1], where))
+                if other != key[-1]:
+                    raise ValueError(
+                        f"{where} has the concept {key[-1]!r} and {there.lower()} has {other!r}. "
+                        "Spell them alike, or give them clearly different names."
+                    )
             if key not in seen:
                 seen[key] = step, where
                 siblings.append(step)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._node import Draft, as_metadata, as_name, check_size, single_root
@@ -61,13 +61,13 @@ class _Reader:
         concept.children.append(child)
 
 
-def _items(content: Any, concept: Draft) -> list[Any]:
+def _items(content: Any, concept: Draft) -> Iterable[Any]:
     if content is None:
         return []
     if isinstance(content, Mapping):
         return [content]
     if isinstance(content, list | tuple | range):
-        return list(content)
+        return content
     if getattr(content, "ndim", None) == 1:  # an array, or a slice of DataFrame.columns
         return content.tolist()
     example = f"[{content!r}]" if isinstance(content, str | int) else "['salary', 'debt']"

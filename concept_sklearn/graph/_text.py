@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import re
 from pathlib import Path
 
 MAX_FILE_BYTES = 10_000_000
+_FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)  # left by copying from Markdown
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -34,13 +36,17 @@ def check_file_size(size: int) -> None:
 
 def decode(content: bytes) -> str:
     encodings = [encoding for mark, encoding in _MARKS if content.startswith(mark)][:1]
-    if not encodings and b"\0" in content:  # UTF-16 without its mark
+    if (
+        not encodings and content[:400].count(0) > len(content[:400]) // 8
+    ):  # UTF-16 without its mark
         encodings = ["utf-16-be" if content[::2].count(0) > content[1::2].count(0) else "utf-16-le"]
     for encoding in encodings or ["utf-8", "cp1252"]:
         try:
             text = content.decode(encoding)
         except UnicodeDecodeError:
             continue
-        if "\0" not in text:
-            return text.lstrip("\ufeff")
+        if "\0" in text:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise ValueError(f"Line {line} holds a NUL character. Remove it, or save as text.")
+        return _FENCE.sub("", text.lstrip("\ufeff"))
     raise ValueError("The file is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8.")

@@ -16,10 +16,12 @@ from ._node import MAX_DEPTH, MAX_NODES, check_size
 
 _TAG = "tag:yaml.org,2002:"
 _KNOWN_TAGS = {None, "!", *(_TAG + name for name in ("str", "int", "seq", "map"))}
+_PASTED_SPACES = re.compile(r"(?:^|(?<=[:,\s-]))\xa0+")  # no-break spaces, from web pages
 _MAX_EVENTS = 5 * MAX_NODES
 
 
 def parse_yaml(text: str) -> Any:
+    text = _PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         builder = _Builder(iter(yaml.parse(text, Loader=loader)))
@@ -29,7 +31,11 @@ def parse_yaml(text: str) -> Any:
             if isinstance(event, yaml.DocumentStartEvent)
         ]
     except yaml.YAMLError as error:
-        raise ValueError(f"This is not valid YAML: {' '.join(str(error).split())}") from None
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        line = "" if mark is None else f" on line {mark.line + 1}"
+        has_tab = mark is not None and "\t" in text.split("\n")[min(mark.line, text.count("\n"))]
+        hint = "Indent with spaces, not tabs" if has_tab else "Check indents, and quote odd names"
+        raise ValueError(f"This is not valid YAML{line}: {problem}. {hint}.") from None
     documents = [document for document in documents if document is not None]
     if len(documents) > 1:
         raise ValueError("The YAML holds several documents. Remove the '---' lines between them.")

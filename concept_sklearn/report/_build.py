@@ -30,7 +30,7 @@ from ._evaluation import Evaluation
 from ._provenance import describe
 from ._report import ConceptReport
 
-_MOST_CORRELATED_COLUMNS = 10_000
+_MOST_CORRELATED_COLUMNS = 5_000
 _QUADRATIC = (
     "feature_correlation",
     "nullity_correlation",

@@ -1,0 +1,56 @@
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import FAST, GRAPH, toy
+from lightgbm import LGBMClassifier
+
+from concept_sklearn import ConceptExplainer, PermutationAblation
+
+
+def fitted(**options):
+    return ConceptExplainer(LGBMClassifier(**FAST), GRAPH, cv=2, **options).fit(*toy())
+
+
+def test_two_threads_share_one_explainer():
+    X, alone, shared = toy()[0], fitted(), fitted()
+    with ThreadPoolExecutor(4) as pool:
+        reports = [pool.submit(shared.report) for _ in range(2)]
+        scores = [pool.submit(shared.transform, X) for _ in range(2)]
+    assert [report.result() for report in reports] == [alone.report()] * 2
+    np.testing.assert_array_equal([score.result() for score in scores], [alone.transform(X)] * 2)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, RuntimeError])
+def test_an_interrupted_report_leaves_no_worker_behind(failure, n_jobs):
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("signals reach the main thread only")
+    calls = []
+
+    class Failing(PermutationAblation):
+        def ablate(self, context, columns, rng):
+            calls.append(columns)
+            if columns.tolist() == [0, 1] and len(calls) < 4:
+                if failure is RuntimeError:
+                    raise failure
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.05)
+            return super().ablate(context, columns, rng)
+
+    before, explainer = set(threading.enumerate()), fitted(ablation=Failing(), n_jobs=n_jobs)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(failure):
+            explainer.report()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    n_calls = len(calls)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(5)
+        assert not thread.is_alive()
+    assert len(calls) == n_calls < 14
+    assert explainer.set_params(ablation=None).report() == fitted().report()
