@@ -31,9 +31,17 @@ def test_docstring_examples():
     assert sum(result.attempted for result in results) > 10
 
 
+def test_the_api_page_lists_the_public_names():
+    listed = set(re.findall(r"::: concept_sklearn\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    assert listed - {"graph", "testing"} == set(concept_sklearn.__all__)
+
+
 def test_demo(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "concept_review.html").write_text("mine")
     demo.main()
+    assert (tmp_path / "concept_review.html").read_text() == "mine"
+    assert (tmp_path / "concept_review_2.html").stat().st_size > 10**6
     assert re.search(r"Vendor +3 +\d+\.\d% +0\.2\d+", capsys.readouterr().out)
 
 
