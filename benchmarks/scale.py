@@ -1,11 +1,15 @@
 """How the full LightGBM report grows with threads, rows and columns."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import numpy as np
 import workload
 from common import Row, in_new_process, seconds, timed
 from peers import report
 from workload import N_ROWS
+
+from concept_sklearn import auc_drop
 
 _MEMORY = """
 import workload
@@ -22,23 +26,30 @@ print(int(peak) * 1024, X.size * 8, sampling["shap_correlation"]["rows"])
 def threads():
     model, (X, y) = workload.model("LightGBM"), workload.rows(N_ROWS, 2)
 
-    def times(n):
+    def ideal(n):
         with ThreadPoolExecutor(n) as pool:
-            ideal = timed(lambda: list(pool.map(model.predict, [X] * 8)))[0]
-        return timed(lambda: report(model, X, y, n_jobs=n))[0], ideal
+            list(pool.map(model.predict, [X] * 6))
 
-    runs = [(*times(1), *times(2)) for _ in range(4)]
-    one, ideal_one, two, ideal_two = map(min, zip(*runs, strict=True))
+    works = {
+        "full report": lambda n: report(model, X, y, n_jobs=n),
+        "`auc_drop`": lambda n: auc_drop(workload.tree(), model, X, y, n_jobs=n),
+        "": ideal,
+    }
+    runs = [
+        [[timed(partial(work, n))[0] for n in (1, 2)] for work in works.values()] for _ in range(3)
+    ]
+    *times, (ideal_one, ideal_two) = np.min(runs, axis=0)
     check = f"independent `predict` calls gain {ideal_one / ideal_two:.2f}× here"
-    yield Row(
-        "Two threads",
-        "one",
-        seconds(two),
-        seconds(one),
-        f"{one / two:.2f}× faster",
-        "≥ 1.6×",
-        check,
-    )
+    for name, (one, two) in zip(works, times, strict=False):
+        yield Row(
+            f"Two threads, {name}",
+            "one",
+            seconds(two),
+            seconds(one),
+            f"{one / two:.2f}× faster",
+            "≥ 1.6×",
+            check,
+        )
 
 
 def rows():

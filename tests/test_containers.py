@@ -57,7 +57,7 @@ def test_the_same_values_give_the_same_report(model, box):
     X = X.mask(X.abs() < 0.3, 0.0)
     try:
         model.fit(BOXES[box](X), y)
-    except ValueError:
+    except (ValueError, AttributeError):
         pytest.skip("the model itself refuses this container")
     assert_same_tables(*(numbers_of(report(model, rows, y)) for rows in (X, BOXES[box](X))), 1e-6)
 

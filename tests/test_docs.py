@@ -32,7 +32,9 @@ def test_docstring_examples():
 
 
 def test_the_api_page_lists_the_public_names():
-    listed = set(re.findall(r"::: concept_sklearn\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8")))
+    listed = set(
+        re.findall(r"::: concept_sklearn\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"))
+    )
     assert listed - {"graph", "testing"} == set(concept_sklearn.__all__)
 
 

@@ -140,3 +140,51 @@ def test_suggest_graph_finds_blocks_and_only_blocks():
     assert sorted(graph.features()) == sorted(X)
     assert cs.ConceptGraph.from_yaml(graph.to_yaml()) == graph
     assert cs.suggest_graph(rng.normal(size=(40, 30))).concepts() == ["root"]
+
+
+def test_findings_name_the_class_and_follow_pos_label():
+    X, y = toy("multiclass")
+    report = (
+        cs.ConceptExplainer(LogisticRegression(), GRAPH, pos_label=0)
+        .fit(X, y)
+        .report(X, protected=X.a > 0, reference=False)
+    )
+    message = report.findings().query("code == 'group_gap'").message.iloc[0]
+    assert "toward class 0" in message
+    assert "lower" in message
+    assert "class 0" in report.plot("concept_disparity").layout.title.text
+
+
+def test_small_and_weightless_groups():
+    X, y = toy()
+    explainer, rows = cs.ConceptExplainer(LogisticRegression(), GRAPH).fit(X, y), np.arange(300)
+    report = explainer.report(
+        X, sample_weight=rows >= 100, periods=rows // 100, protected=rows > 295, reference=True
+    )
+    assert report.attribution_drift.loc["M", ["n_rows", "baseline"]].to_numpy().tolist() == [
+        [0, 1],
+        [100, 1],
+        [100, 1],
+    ]
+    assert report.proxy_strength.proxy_strength.isna().all()
+    assert "two groups" in report.proxy_strength.note["M"]
+    assert not report.findings().message.str.contains("False").any()
+
+
+def test_periods_keep_the_order_of_a_polars_enum():
+    import polars as pl
+
+    months = pl.Series(["Jan", "Feb", "Mar"] * 100, dtype=pl.Enum(["Jan", "Feb", "Mar"]))
+    assert cs.attribution_drift(GRAPH, NAMES, VALUES, months).period["M"].tolist() == [
+        "Jan",
+        "Feb",
+        "Mar",
+    ]
+
+
+def test_reports_that_do_not_compare_get_a_note():
+    X, y = toy()
+    explainer = cs.ConceptExplainer(LogisticRegression()).fit(X, y)
+    reports = {"crossed": explainer.report(), "seen": explainer.report(X, y)}
+    assert "cross-fitted" in cs.compare_reports(reports).attrs["notes"][0]
+    assert "No concept" in reports["seen"].plot("coherence_importance").layout.annotations[-1].text

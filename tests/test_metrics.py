@@ -108,6 +108,8 @@ def test_categories():
     assert square.c.d == pytest.approx(stats.contingency.association(pd.crosstab(X.c, X.d)))
     assert square.a.c == pytest.approx(X.a.corr(X.groupby("c").a.transform("mean")))
     assert square.e.isna().all()
+    with_id = cs.feature_correlation(GRAPH, X.assign(e=X.index.astype(str)), matrix="features")
+    assert with_id.e.isna().all()
 
 
 def test_missing_rates():

@@ -58,7 +58,7 @@ MODELS = [
     (XGBClassifier(**XGB, missing=-999), B, "tree", "log_odds"),
     (XGBClassifier(**XGB, multi_strategy="multi_output_tree"), M, None, "margin"),
     (XGBClassifier(**XGB, objective="binary:logitraw"), B, "tree", "margin", np.asarray),
-    (XGBRFClassifier(n_estimators=3), M, "tree", "margin"),
+    (XGBRFClassifier(n_estimators=3, reg_lambda=1), M, "tree", "margin"),
     *(
         (XGBRegressor(**XGB, objective=name), P, "tree", "log")
         for name in ("reg:gamma", "reg:tweedie")

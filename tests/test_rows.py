@@ -127,3 +127,15 @@ def test_a_one_hot_column_does_not_interact_with_itself(credit):
     ours = cs.concept_interactions({"R": list(X)}, model, X)
     assert np.diag(ours).tolist() == [0, 0]
     assert ours.iloc[0, 1] > 0
+
+
+@pytest.mark.parametrize("column", ["age", "sex", "salary"])
+def test_a_series_with_a_missing_value_is_one_row(credit, column):
+    X, y, graph = credit
+    X = X.astype({"age": "Int64", "housing": str})
+    X.loc[0, column] = None
+    explainer = cs.ConceptExplainer(encoded(LogisticRegression()), graph).fit(X, y)
+    values = explainer.explain(X.loc[0])
+    pd.testing.assert_frame_equal(values, explainer.explain(X.loc[[0]]))
+    with pytest.raises(ValueError, match="do not add up"):
+        cs.waterfall(graph, values.iloc[:, :2])

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._support.messages import check_choice
 from .._support.numbers import ratio
+from .._support.parallel import SERIAL, Workers
 from ._containers import column, is_numeric
 from ._correlate import correlate, correlate_sparse
 
@@ -46,7 +47,7 @@ def as_numbers(values: pd.Series) -> np.ndarray:
     return np.where(np.isinf(result), np.nan, result) if np.isinf(result).any() else result
 
 
-def associations(X: Any, method: str = "spearman") -> np.ndarray:
+def associations(X: Any, method: str = "spearman", workers: Workers = SERIAL) -> np.ndarray:
     """Return the square matrix of associations between X's columns.
 
     Ordered columns are correlated. Two unordered ones get Cramér's V, and one of each the
@@ -62,7 +63,11 @@ def associations(X: Any, method: str = "spearman") -> np.ndarray:
     ordered = [j for j in range(n_columns) if j not in nominal]
     matrix = np.full((n_columns, n_columns), np.nan)
     matrix[np.ix_(ordered, ordered)] = correlate(
-        lambda j: as_numbers(column(X, ordered[j])), n_rows, len(ordered), method == "spearman"
+        lambda j: as_numbers(column(X, ordered[j])),
+        n_rows,
+        len(ordered),
+        method == "spearman",
+        workers,
     )
     levels = {j: np.nan_to_num(codes, nan=-1).astype(np.int64) for j, codes in nominal.items()}
     for j in range(n_columns if levels else 0):
@@ -75,10 +80,15 @@ def associations(X: Any, method: str = "spearman") -> np.ndarray:
     return matrix
 
 
+def _is_identifier(codes: np.ndarray) -> bool:
+    """With about one level per row, a column would seem to determine every other."""
+    return bool(np.count_nonzero(np.bincount(codes)) >= 0.9 * len(codes))
+
+
 def _correlation_ratio(codes: np.ndarray, numbers: np.ndarray) -> float:
     both = (codes >= 0) & ~np.isnan(numbers)
     codes, numbers = codes[both], numbers[both]
-    if not len(codes) or np.ptp(codes) == 0 or np.ptp(numbers) == 0:
+    if not len(codes) or np.ptp(codes) == 0 or _is_identifier(codes) or np.ptp(numbers) == 0:
         return np.nan
     numbers = numbers - numbers.mean()
     between = np.nansum(ratio(np.bincount(codes, numbers) ** 2, np.bincount(codes)))
@@ -90,7 +100,7 @@ def _cramers_v(a: np.ndarray, b: np.ndarray) -> float:
     a, b = a[both], b[both]
     in_a, in_b = np.bincount(a), np.bincount(b)
     fewest = min(np.count_nonzero(in_a), np.count_nonzero(in_b))
-    if fewest < 2:
+    if fewest < 2 or _is_identifier(a) or _is_identifier(b):
         return np.nan
     cells, counts = np.unique(a * len(in_b) + b, return_counts=True)
     phi_squared = (counts**2 / (in_a[cells // len(in_b)] * in_b[cells % len(in_b)])).sum() - 1

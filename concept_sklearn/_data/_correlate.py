@@ -15,12 +15,13 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from .._support.numbers import blocks, ratio, sort_with_order
+from .._support.parallel import Workers
 
 _TILE_CELLS = 2**24
 
 
 def correlate(
-    read: Callable[[int], np.ndarray], n_rows: int, n_columns: int, ranked: bool
+    read: Callable[[int], np.ndarray], n_rows: int, n_columns: int, ranked: bool, workers: Workers
 ) -> np.ndarray:
     """Correlate the columns that ``read`` returns as floats, with NaN where missing."""
     patterns: dict[bytes, list[int]] = {}
@@ -45,14 +46,18 @@ def correlate(
 
     def standardised(tile: list[int], rows: np.ndarray | slice, size: int) -> np.ndarray:
         result = np.empty((len(tile), size))
-        for out, j in zip(result, tile, strict=True):
-            if not ranked:
-                _standardise(read(j)[rows], out)
-                continue
-            own = codes[j] if j in codes else _dense_codes(read(j))
-            if keeps_codes:
-                codes[j] = own
-            _standardise_ranks(own[rows].astype(np.intp), out)
+
+        def fill(part: slice) -> None:
+            for out, j in zip(result[part], tile[part], strict=True):
+                if not ranked:
+                    _standardise(read(j)[rows], out)
+                    continue
+                own = codes[j] if j in codes else _dense_codes(read(j))
+                if keeps_codes:
+                    codes[j] = own
+                _standardise_ranks(own[rows].astype(np.intp), out)
+
+        workers.threads(fill, blocks(len(tile), 2**18 // size))
         return result
 
     matrix = np.full((n_columns, n_columns), np.nan)

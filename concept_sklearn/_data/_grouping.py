@@ -24,12 +24,14 @@ class Grouping:
     name: str
     labels: list[Any]
     codes: np.ndarray
+    counted: np.ndarray
+    """Whether each row has any weight."""
 
     def on(self, rows: np.ndarray) -> Grouping:
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes[rows], counted=self.counted[rows])
 
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=len(self.labels))
+        return np.bincount(self.codes[self.counted], minlength=len(self.labels))
 
     def position(self, label: Any, what: str) -> int:
         """Find a group that has rows, by its label or that label as text."""
@@ -75,15 +77,18 @@ def as_groupings(
 
 def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
     is_short = isinstance(given, list | tuple) and len(given) != n_rows
-    return is_short and len(given) <= len(names) and all(isinstance(k, str) for k in given)
+    if not is_short or len(given) > len(names):
+        return False
+    return all(isinstance(key, str) or str(key) in names for key in given)
 
 
 def _grouping(name: str, values: Any, what: str, n_rows: int) -> Grouping:
     if np.ndim(values) != 1:
         raise ValueError(f"{what} must hold one label per row. Pass several as a DataFrame.")
     check_length(what, values, n_rows)
-    is_pandas = isinstance(values, pd.Series | pd.Index | pd.Categorical | list)
-    levels = pd.Categorical(values if is_pandas else np.asarray(values))
+    if hasattr(values, "to_frame") and not isinstance(values, pd.Index):
+        values = column(values.to_frame(), 0)  # keeps the order of a polars Enum
+    levels = pd.Categorical(list(values) if isinstance(values, tuple) else values)
     if len(levels.categories) > _MOST_GROUPS:
         raise ValueError(
             f"{name!r} has {len(levels.categories):,} distinct values, too many for {what}. "
@@ -97,5 +102,8 @@ def _grouping(name: str, values: Any, what: str, n_rows: int) -> Grouping:
     if len(set(labels)) < len(labels):
         raise ValueError(f"Some labels of {name!r} read the same: {listed(labels)}. Rename them.")
     return Grouping(
-        name, labels, np.where(levels.codes < 0, len(labels) - 1, levels.codes).astype(int)
+        name,
+        labels,
+        np.where(levels.codes < 0, len(labels) - 1, levels.codes).astype(int),
+        np.ones(n_rows, dtype=bool),
     )

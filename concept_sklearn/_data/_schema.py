@@ -47,7 +47,11 @@ def as_table(X: Any) -> Any:
 
 def as_rows(X: Any) -> Any:
     """Take a Series, such as ``X.loc[label]``, as one row."""
-    return pd.DataFrame([X]) if isinstance(X, pd.Series) else as_table(X)
+    if not isinstance(X, pd.Series):
+        return as_table(X)
+    return pd.DataFrame([X.where(X.notna(), np.nan)]).astype(
+        dict.fromkeys(X.index[X.isna()], object)
+    )
 
 
 def index_of(X: Any) -> pd.Index:
@@ -123,7 +127,7 @@ class Schema:
             return X
         if isinstance(X, pd.DataFrame) and self.dtypes is not None:
             pairs = zip(self.dtypes, X.dtypes, strict=True)
-            if all(now == "category" for then, now in pairs if then == "category"):
+            if not any(_is_lost(then, now) for then, now in pairs):
                 return X
         columns = [column(X, j).reset_index(drop=True) for j in range(self.n_columns)]
         if self.dtypes is not None:
@@ -138,13 +142,24 @@ class Schema:
         return narwhals.from_dict(cells, backend=self.backend).to_native()
 
 
+def _is_lost(then: Any, now: Any) -> bool:
+    """Whether a column's dtype was lost on the way, as when a row passes through a Series."""
+    return (
+        now != "category"
+        if then == "category"
+        else now == np.dtype(object) and then.kind in "biufmM"
+    )
+
+
 def _restore(values: pd.Series, dtype: Any) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         codes = dtype.categories.get_indexer(values.astype(object))
         if ((codes < 0) & values.notna()).any():
             return values.astype("category")  # the model decides what an unseen level means
         return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
-    return values.infer_objects() if dtype.kind in "biuf" else values
+    if values.isna().all() and not (isinstance(dtype, np.dtype) and dtype.kind in "biu"):
+        return pd.Series(np.nan if dtype == np.dtype(object) else None, values.index, dtype=dtype)
+    return values.infer_objects() if dtype.kind in "biufmM" else values
 
 
 def check_same_columns(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> None:

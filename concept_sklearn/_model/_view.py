@@ -123,11 +123,17 @@ class ModelView:
     def raw(self, X: Any) -> np.ndarray:
         return self.final_raw(self.encode(X))
 
+    @property
+    def width(self) -> int:
+        """The number of raw or encoded columns, whichever is greater."""
+        return max(self.n_columns, 0 if self.sources is None else len(self.sources))
+
+    def row_blocks(self, n_rows: int, workers: Workers) -> list[slice]:
+        return blocks(n_rows, max(2048, min(2**22 // self.width, -(-n_rows // workers.count))))
+
     def raw_in_blocks(self, X: Any, workers: Workers) -> np.ndarray:
-        width = X.shape[1] if self.sources is None else max(X.shape[1], len(self.sources))
-        size = max(2048, min(2**22 // width, -(-X.shape[0] // workers.count)))
-        parts = workers.threads(lambda rows: self.raw(take_rows(X, rows)), blocks(X.shape[0], size))
-        return np.concatenate(parts)
+        parts = self.row_blocks(X.shape[0], workers)
+        return np.concatenate(workers.threads(lambda rows: self.raw(take_rows(X, rows)), parts))
 
     def traced_sources(self) -> np.ndarray:
         if self.sources is None:

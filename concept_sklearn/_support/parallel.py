@@ -95,6 +95,9 @@ class Workers:
             yield bar.update
 
 
+SERIAL = Workers(1)
+
+
 class _Gate:
     """On leaving, waits for the tasks running in this process and lets no new one start.
 

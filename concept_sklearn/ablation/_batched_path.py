@@ -11,6 +11,7 @@ import pandas as pd
 from .._data import fill_columns, redraw_columns, take_rows
 from .._model import ModelView
 from .._support.numbers import blocks
+from .._support.parallel import Workers
 
 _BATCH_CELLS = 2**20
 
@@ -21,9 +22,11 @@ class FastPath:
     name = "batched"
     reason = ""
 
-    def __init__(self, view: ModelView, X: Any, base: np.ndarray, n_predictions: int) -> None:
+    def __init__(
+        self, view: ModelView, X: Any, base: np.ndarray, n_predictions: int, workers: Workers
+    ) -> None:
         """``base`` is the model's output for X, and ``n_predictions`` the size of the job."""
-        self.view, self.X = view, X
+        self.view, self.X, self.workers = view, X, workers
         self.base = self._prepare(base, n_predictions)
 
     def _prepare(self, base: np.ndarray, n_predictions: int) -> np.ndarray:

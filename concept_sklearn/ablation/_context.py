@@ -12,7 +12,7 @@ from .._data import as_target, fill_columns, redraw_columns
 from .._model import ModelView, Predictions
 from .._support.cache import Cache
 from .._support.messages import check_choice
-from .._support.parallel import Workers
+from .._support.parallel import SERIAL, Workers
 from ..attribution import Attributor, Contributions, Reference
 from ._batched_path import FastPath
 from ._paths import choose_path
@@ -20,8 +20,8 @@ from ._paths import choose_path
 Additive = tuple[ModelView, np.ndarray, np.ndarray]
 """A view whose link applies, contributions (rows, columns, outputs), and the output they make."""
 
-Known = tuple[ModelView, np.ndarray]
-"""An inspected view of the model, and its output for the evaluation rows."""
+Known = tuple[ModelView, np.ndarray, Workers]
+"""An inspected view of the model, its output for the evaluation rows, and workers for set-up."""
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,8 @@ class AblationContext:
                 return "engine='native' was asked for"
             if self._native_because:
                 return self._native_because
-            base = None if self._known is None else self._known[1]
-            return choose_path(self._inspected_view(), self.X, base, self._n_predictions)
+            view, base, workers = self._known or (self._inspected_view(), None, SERIAL)
+            return choose_path(view, self.X, base, self._n_predictions, workers)
 
         return self._cache.get("path", choose)
 
@@ -168,6 +168,6 @@ class AblationContext:
 
 
 def additive_of(attributor: Attributor, X: Any, known: Contributions | None = None) -> Additive:
-    contributions = known or Contributions.of_model(attributor, X, Workers())
+    contributions = known or Contributions.of_model(attributor, X, SERIAL)
     values = contributions.collect(lambda block: attributor.sign * block)
     return attributor.view, values, attributor.view.raw(X).astype(float)

@@ -27,8 +27,11 @@ class TreePath(FastPath):
         if n_predictions * len(ensemble.outputs) <= _SMALL_JOB:
             raise Unsupported("the job is too small to be worth compiling the tree engine")
         codes = np.empty((max(1, len(ensemble.coders)), len(base)), dtype=np.uint16)
-        for rows in blocks(len(base), max(2048, 2**22 // len(view.traced_sources()))):
+
+        def encode(rows: slice) -> None:
             codes[:, rows] = ensemble.encode(view.encode(take_rows(X, rows)))
+
+        self.workers.threads(encode, view.row_blocks(len(base), self.workers))
         self.redrawer = Redrawer(ensemble, codes)
         return self.redrawer.base
 

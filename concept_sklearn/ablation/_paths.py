@@ -14,16 +14,16 @@ from ._exact_paths import LinearPath, TreePath
 
 
 def choose_path(
-    view: ModelView, X: Any, base: np.ndarray | None, n_predictions: int
+    view: ModelView, X: Any, base: np.ndarray | None, n_predictions: int, workers: Workers
 ) -> FastPath | str:
     """Return the first path that reproduces the model on these rows, or why none does."""
     if missing := [method for method in view.methods if method not in view.derived_methods]:
         return f"{' and '.join(missing)} cannot be derived from the model's other outputs"
-    base = view.raw_in_blocks(X, Workers()) if base is None else base
+    base = view.raw_in_blocks(X, workers) if base is None else base
     reasons = []
     for build in (LinearPath if hasattr(view.final, "coef_") else TreePath, FastPath):
         try:
-            path = build(view, X, base, n_predictions)
+            path = build(view, X, base, n_predictions, workers)
             _check(path, X, base)
         except Unsupported as reason:
             reasons.append(str(reason))

@@ -75,13 +75,12 @@ class _SamplingRoute(Route):
         }
 
     def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
-        view, n_columns = self.view, X.shape[1]
-        width = n_columns if view.sources is None else max(n_columns, len(view.sources))
-        size = max(1, _BATCH_CELLS // (2 * n_columns * width))
-        parts = [self._block(take_rows(X, rows), width) for rows in blocks(X.shape[0], size)]
-        return np.concatenate(parts)
+        size = _BATCH_CELLS // (2 * X.shape[1] * self.view.width)
+        return np.concatenate(
+            [self._block(take_rows(X, rows)) for rows in blocks(X.shape[0], size)]
+        )
 
-    def _block(self, X: Any, width: int) -> np.ndarray:
+    def _block(self, X: Any) -> np.ndarray:
         view, (n_rows, n_columns) = self.view, X.shape
         end = view.raw(X).astype(float)
         if n_columns == 1:
@@ -101,7 +100,7 @@ class _SamplingRoute(Route):
             switched = (turn[b] <= step[:, None]) ^ backward[:, None].astype(bool)
             return predict(mix(pool, row, n_rows + b, switched))
 
-        batches = blocks(self.evals_per_row * n_rows, _BATCH_CELLS // width)
+        batches = blocks(self.evals_per_row * n_rows, _BATCH_CELLS // view.width)
         outputs = np.concatenate([walk(batch) for batch in batches]).astype(float)
         outputs = outputs.reshape(len(turn), 2, n_steps, n_rows, -1)
         total = np.zeros((n_columns, *end.shape))

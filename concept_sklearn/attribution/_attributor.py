@@ -85,10 +85,8 @@ class Attributor:
         return False
 
     def row_blocks(self, n_rows: int) -> list[slice]:
-        view = self.view
-        width = max(view.n_columns, 0 if view.sources is None else len(view.sources))
         affordable = (self.routes[0].row_limit() or 10**9) // 10
-        return blocks(n_rows, min(_BLOCK_CELLS // (width * len(self.base)), affordable))
+        return blocks(n_rows, min(_BLOCK_CELLS // (self.view.width * len(self.base)), affordable))
 
     def values(
         self, X: Any, raw: np.ndarray | None, workers: Workers, n_rows: int, used: set[str]

@@ -119,6 +119,7 @@ def from_rows(
         if isinstance(feature, float) and feature.is_integer():
             feature = int(feature)
         names = above = _concepts_of(cells, layout, above, where)
+        names = [name.strip() for name in names] if is_typed else names
         siblings = tops
         steps = [Draft(name, []) for name in names]
         if not is_blank(feature):

@@ -10,6 +10,7 @@ import pandas as pd
 from .._data import Binding, associations, null_mask
 from .._support.messages import check_choice
 from .._support.numbers import ratio
+from .._support.parallel import SERIAL, Workers
 from ..attribution import Contributions
 from ..graph import GraphLike
 from ._inputs import Names, bind_rows, bind_values
@@ -101,12 +102,16 @@ class Correlations:
 
     @classmethod
     def of_contributions(
-        cls, binding: Binding, contributions: Contributions, method: str = "spearman"
+        cls,
+        binding: Binding,
+        contributions: Contributions,
+        method: str = "spearman",
+        workers: Workers = SERIAL,
     ) -> Correlations:
         def over_classes(values: np.ndarray) -> np.ndarray:
             total, count = 0, 0
             for k in range(values.shape[2]):
-                one = associations(values[:, :, k], method)
+                one = associations(values[:, :, k], method, workers)
                 total, count = total + np.nan_to_num(one), count + ~np.isnan(one)
             return ratio(total, count)
 

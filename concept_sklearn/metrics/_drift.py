@@ -105,7 +105,11 @@ def _bin_shares(
 ) -> np.ndarray:
     """Return each period's share of rows per baseline decile: (periods, nodes x outputs, bins)."""
     codes, n_periods = stats.grouping.codes, len(stats.sizes)
-    rows = np.flatnonzero(codes == base)
+    rows = np.flatnonzero((codes == base) & stats.grouping.counted)
+    if not len(rows):
+        raise ValueError(
+            "No row of the baseline period was sampled. Raise max_evals, or choose another."
+        )
     is_chosen = np.isin(
         np.arange(len(codes)), rows[sample_rows(len(rows), _MOST_EDGE_ROWS, seed=0)]
     )

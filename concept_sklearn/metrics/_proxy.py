@@ -65,7 +65,7 @@ def proxy_strength(
     DataFrame
         Per path and ``attribute``: ``proxy_strength``, the ROC AUC (one-vs-rest for several
         groups; 0.5 is chance), ``holds_attribute`` (the attribute is one of the node's own
-        columns) and the ``n_rows`` used.
+        columns), the ``n_rows`` used, and a ``note`` with the reason for a NaN.
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
     groupings = as_groupings(groups, "groups", X.shape[0], X, binding.names)
@@ -87,22 +87,17 @@ def proxy_table(
     check_count("max_rows", max_rows, least=4 * cv)
     tables, distinct = [], list(dict.fromkeys(tuple(c) for c in binding.columns if len(c)))
     for grouping in groupings:
-        rows = np.flatnonzero(
-            np.array([label != MISSING for label in grouping.labels])[grouping.codes]
-        )
+        is_known = np.array([label != MISSING for label in grouping.labels])[grouping.codes]
+        rows = np.flatnonzero(is_known & grouping.counted)
         rows = rows[sample_rows(len(rows), max_rows, seed)]
         rows = rows[grouping.on(rows).sizes()[grouping.codes[rows]] >= 2 * cv]
         labels, target = np.unique(grouping.codes[rows], return_inverse=True)
-        if len(labels) < 2:
-            raise ValueError(
-                f"{grouping.name!r} needs two groups of at least {2 * cv} rows to be predicted. "
-                "Merge small groups, or pass more rows."
-            )
-        sample = workers.share(take_rows(X, rows))
-        tasks = [(sample, columns, target, cv, seed) for columns in distinct]
-        scores = dict(
-            zip(distinct, workers.map(_predictability, tasks, "Testing proxies"), strict=True)
-        )
+        scores, note = {}, f"it needs two groups of at least {2 * cv} rows"
+        if len(labels) > 1:
+            sample = workers.share(take_rows(X, rows))
+            tasks = [(sample, columns, target, cv, seed) for columns in distinct]
+            results = workers.map(_predictability, tasks, "Testing proxies")
+            scores, note = dict(zip(distinct, results, strict=True)), ""
         own = binding.names.index(grouping.name) if grouping.name in binding.names else -1
         tables.append(
             binding.frame(
@@ -110,6 +105,7 @@ def proxy_table(
                 proxy_strength=[scores.get(tuple(columns), np.nan) for columns in binding.columns],
                 holds_attribute=[own in columns for columns in binding.columns],
                 n_rows=len(rows),
+                note=[note if count else "not in X" for count in binding.counts],
             )
         )
     return pd.concat(tables)

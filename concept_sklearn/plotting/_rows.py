@@ -59,6 +59,9 @@ def waterfall(
     if np.isnan(base):
         raise ValueError("This row has lost its expected value. Take it straight from explain.")
     nodes = node_table(graph, frame.iloc[0].to_frame("value"))
+    parts = nodes.groupby("up")["value"].sum().drop("")
+    if not np.allclose(parts, nodes["value"][parts.index], atol=1e-9 * nodes["value"].abs().max()):
+        raise ValueError("These contributions do not add up. Pass all of explain's columns.")
     keys = [expand] if isinstance(expand, str) else expand
     opened = [f"{key if key in nodes.index else as_graph(graph).node(key).path}/" for key in keys]
     is_open = np.array(

@@ -25,7 +25,7 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
     limits = ["coherence_threshold", "importance_threshold"]
     nodes = node_table(graph, frame, ["coherence", "importance_sum", "quadrant", *limits])
     branch = nodes["name"].where(nodes["depth"] == 1).ffill()
-    points = nodes[(nodes["depth"] > 0) & nodes["coherence"].notna()].assign(branch=branch)
+    points = nodes.assign(branch=branch)[(nodes["depth"] > 0) & nodes["coherence"].notna()]
     across, up = nodes[limits].max()
     top = np.nanmax([*points["importance_sum"], up, 1e-300])
     x_range, y_range = (-0.08, 1.08), (-0.12 * top, 1.14 * top)

@@ -191,7 +191,9 @@ class _Builder:
         )
 
     def shap_correlation(self) -> pd.DataFrame:
-        correlations = Correlations.of_contributions(self.binding, self.contributions(KEPT_CELLS))
+        correlations = Correlations.of_contributions(
+            self.binding, self.contributions(KEPT_CELLS), workers=self.rows.workers
+        )
         return self.correlation("shap_correlation", correlations)
 
     def ablations(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -211,7 +213,7 @@ class _Builder:
             and self.fitted.settings.engine != "native"
             and self.fitted.rows
         ):
-            study.known = self.fitted.view(), rows.raw()
+            study.known = self.fitted.view(), rows.raw(), rows.workers
         subtracts = any(isinstance(s, ShapMarginalAblation) for s in strategies.values())
         if subtracts and not rows.is_cross_fitted:
             every = rows.contributions(np.arange(rows.n_rows))

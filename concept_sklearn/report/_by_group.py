@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -40,7 +40,12 @@ class Breakdowns:
                 raise ValueError(f"{option} was given without {needs}. Pass both.")
 
         def read(what: str) -> list[Grouping]:
-            return as_groupings(getattr(self, what), what, rows.n_rows, rows.X, binding.names)
+            found = as_groupings(getattr(self, what), what, rows.n_rows, rows.X, binding.names)
+            return (
+                found
+                if rows.weights is None
+                else [replace(g, counted=rows.weights > 0) for g in found]
+            )
 
         def explained(groupings: list[Grouping]) -> list[Grouping]:
             return [grouping.on(rows.explained_rows()) for grouping in groupings]

@@ -11,6 +11,8 @@ from .._support.messages import listed
 from ..graph import UNASSIGNED
 from ._report import ConceptReport
 
+_MUST_AGREE = {"data_hash": "their data", "weighted": "being weighted", "pos_label": "pos_label"}
+
 
 def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     """Put the reports of several models with one graph side by side.
@@ -26,7 +28,7 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
         One row per path, with columns such as ``importance_share[champion]`` and
         ``importance_share_change[challenger]``. ``importance_sum`` is there only if the
         attribution scales agree, and ``baseline_score`` and ``drop_mean`` only for a strategy and
-        scorer that all share. ``attrs["notes"]`` says what was left out, and if the rows differ.
+        scorer that all share. ``attrs["notes"]`` says what was left out, and if the rows or their use differ.
     """
     if (
         not isinstance(reports, Mapping)
@@ -38,8 +40,11 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
         )
     frame, notes = _common_nodes(reports), []
     metas = [report.meta for report in reports.values()]
-    if len({meta["data_hash"] for meta in metas}) > 1:
-        notes.append("The reports are not on the same data.")
+    for key, what in _MUST_AGREE.items():
+        if len({meta.get(key) for meta in metas}) > 1:
+            notes.append(f"The reports differ in {what}.")
+    if len({meta["rows"] == "cross-fitted" for meta in metas}) > 1:
+        notes.append("Only some of the reports are cross-fitted.")
 
     def add(tables: list[pd.DataFrame], column: str, with_change: bool = False) -> None:
         for name, table in zip(reports, tables, strict=True):
@@ -68,7 +73,7 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
         for column in ("baseline_score", "drop_mean", "drop_ci_low", "drop_ci_high"):
             add([run[shared[0]] for run in runs], column, with_change=column == "drop_mean")
     else:
-        notes.append("Drops are left out: the reports share no strategy and scorer.")
+        notes.append("Drops are left out: no strategy and scorer is in every 'ablation' table.")
     frame.attrs = {"notes": notes}
     return frame
 

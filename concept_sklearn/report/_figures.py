@@ -31,6 +31,15 @@ def _of_table(function: Callable[..., Figure], *arguments: Any) -> Callable[...,
     )
 
 
+def _by_class(function: Callable[..., Figure]) -> Callable[..., Figure]:
+    def draw(report: ConceptReport, name: str, **options: Any) -> Figure:
+        return function(
+            report.graph, report[name], **{"output": report.meta["pos_label"]} | options
+        )
+
+    return draw
+
+
 def _of_matrix(title: str, by_concept: bool = False) -> Callable[..., Figure]:
     def draw(report: ConceptReport, name: str, matrix: str | None = None) -> Figure:
         is_wide = report.meta["n_features"] > _MOST_DRAWN_COLUMNS
@@ -107,7 +116,7 @@ CHARTS = {
         "Each column splits one segment's importance. A star marks a segment with few rows.",
     ),
     "concept_disparity": Chart(
-        _of_table(plotting.group_heatmap),
+        _by_class(plotting.group_heatmap),
         "Groups",
         "Red concepts raise a group's output above the reference group's, and blue ones lower it. "
         "The top-level gaps add up to the whole gap. A star marks a group with few rows.",
@@ -118,7 +127,7 @@ CHARTS = {
         "At 0.5 a concept says nothing about the attribute. Near 1 it gives the attribute away.",
     ),
     "attribution_drift": Chart(
-        _of_table(plotting.drift_lines),
+        _by_class(plotting.drift_lines),
         "Drift",
         "A line rises when a concept's contributions are spread otherwise than in the baseline "
         "period. Above 0.2 is usually taken as a real shift.",

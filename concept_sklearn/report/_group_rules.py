@@ -24,12 +24,21 @@ def _worst(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
     return table[~table.index.duplicated()]
 
 
+def _toward_pos_label(facts: Facts, name: str) -> pd.DataFrame | None:
+    """Return a table with only ``pos_label``'s rows if it is set. ``of`` names the class."""
+    table, label = facts.tables.get(name), facts.meta["pos_label"]
+    if table is None or "class" not in table:
+        return None if table is None else table.assign(of="")
+    table = table if label is None else table[table["class"] == label]
+    return table.assign(of=[f" toward class {value}" for value in table["class"]])
+
+
 def _is_sure(table: pd.DataFrame) -> pd.Series:
     return (table["p_adjusted"] < 0.05) & ~table["is_small"]
 
 
 def group_gap(facts: Facts) -> Iterator[Finding]:
-    if (table := facts.tables.get("concept_disparity")) is None:
+    if (table := _toward_pos_label(facts, "concept_disparity")) is None:
         return
     limit, scale = facts.limits["group_gap"], SCALES[facts.meta["attribution"]["scale"]]
     for _, part in table[_is_sure(table) & (table["relative_gap"].abs() >= limit)].groupby(
@@ -37,7 +46,8 @@ def group_gap(facts: Facts) -> Iterator[Finding]:
     ):
         for row in facts.outermost(_worst(part, part["relative_gap"].abs())):
             text = (
-                f"Through {facts.name(row.Index)}, the output for {row.attribute} = {row.group} is "
+                f"Through {facts.name(row.Index)}, the output{row.of} for {row.attribute} = "
+                f"{row.group} is "
                 f"{number(abs(row.gap))} {'higher' if row.gap > 0 else 'lower'} than for "
                 f"{row.reference} ({scale})."
             )
@@ -64,14 +74,15 @@ def proxy(facts: Facts) -> Iterator[Finding]:
 
 
 def drift(facts: Facts) -> Iterator[Finding]:
-    if (table := facts.tables.get("attribution_drift")) is None:
+    if (table := _toward_pos_label(facts, "attribution_drift")) is None:
         return
     limit = facts.limits["psi"]
     table = table[_is_sure(table) & (table["psi"] >= limit)]
     for row in facts.outermost(_worst(table, table["psi"])):
         if not facts.share(row.Index) < facts.limits["idle_share"]:
             text = (
-                f"The contributions of {facts.name(row.Index)} have drifted: their stability index "
+                f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
+                f"stability index "
                 f"is {row.psi:.2f} in {row.period}, against {row.baseline}."
             )
             yield Finding(
@@ -98,7 +109,7 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
 def small_group(facts: Facts) -> Iterator[Finding]:
     for name, label in _LABELS.items():
         if name in facts.tables:
-            roots = facts.tables[name].query("depth == 0 and is_small")
+            roots = facts.tables[name].query(f"depth == 0 and n_rows < {SMALL_GROUP}")
             for attribute, part in roots.groupby("attribute"):
                 labels = listed(part[label].unique().tolist(), 5)
                 text = f"Too few rows to judge these {label}s of {attribute}: {labels}."
