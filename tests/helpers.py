@@ -73,6 +73,8 @@ def assert_adds_up(explainer, X, tolerance=1e-6):
         own = explainer.predict(X).reshape(total.shape)
     elif hasattr(explainer, "predict_proba"):
         own = explainer.predict_proba(X)[:, -total.shape[1] :]
+    elif scale == "probability":
+        own = explainer.predict(X)[:, None] == explainer.classes_
     else:
         own = explainer.decision_function(X).reshape(total.shape)
         scale = "identity"

@@ -249,3 +249,42 @@ class Idle(cs.InputAblation):
 def test_check_ablation_catches_faults(strategy, rule):
     with pytest.raises(AssertionError, match=rule):
         check_ablation(strategy)
+
+
+def test_functions_of_labels_get_labels():
+    X, y = toy()
+    model = RandomForestClassifier(1, random_state=0).fit(*toy(seed=1))  # chances of 0 or 1 only
+    expected = cs.auc_drop(GRAPH, model, X, y, metric="accuracy").auc_drop_mean
+    for metric in (
+        metrics.accuracy_score,
+        lambda y, p: np.mean(y == p),
+        lambda y, p: np.mean(y != p),
+    ):
+        ours = cs.auc_drop(GRAPH, model, X, y, metric=metric).auc_drop_mean
+        np.testing.assert_allclose(ours, expected, atol=1e-12)
+
+
+def test_supplied_values_for_the_first_class():
+    X, y = toy()
+    model = LGBMClassifier(**FAST).fit(X, y)
+    first = {
+        "shap_values": -model.predict(X, pred_contrib=True)[:, :-1],
+        "base_predictions": model.predict_proba(X)[:, 0],
+    }
+    expected = cs.auc_drop(GRAPH, model, X, y, strategy="shap_marginal").auc_drop_mean
+    for which, pos_label in ((model, None), (None, 0)):
+        ours = cs.auc_drop(
+            GRAPH, which, X, y, strategy="shap_marginal", pos_label=pos_label, **first
+        )
+        np.testing.assert_allclose(ours.auc_drop_mean, expected, atol=1e-4)
+
+
+def test_retraining_that_is_not_like_the_original_fit():
+    X, y = toy()
+    model = LogisticRegression().fit(X.to_numpy(), y, sample_weight=1 + 30 * y)
+    with pytest.warns(UserWarning, match="train_fn"):
+        cs.auc_drop(GRAPH, model, X, y, strategy="retrain", X_train=X, y_train=y)
+    with pytest.raises(ValueError, match="same order"):
+        cs.auc_drop(GRAPH, model, X, y, strategy="retrain", X_train=X.iloc[:, ::-1], y_train=y)
+    table = cs.auc_drop(GRAPH, model, X, y, strategy=cs.MissingAblation("median"))
+    assert "median is that of these rows" in table.note["M/A"]

@@ -92,7 +92,16 @@ def test_imputer_that_drops_a_column_and_adds_flags():
     np.testing.assert_allclose(explainer.transform(X), additive_effects(explainer, X), atol=1e-9)
 
 
-@pytest.mark.parametrize("step", [PCA(3), pre.Normalizer(), KNNImputer(), pre.PolynomialFeatures()])
+@pytest.mark.parametrize(
+    "step",
+    [
+        PCA(3),
+        pre.Normalizer(),
+        KNNImputer(),
+        pre.PolynomialFeatures(),
+        pre.FunctionTransformer(lambda X: np.where(np.isnan(X), X[:, ::-1], X)),
+    ],
+)
 def test_mixing_steps_go_agnostic(step):
     X, y = toy("regression", n=60)
     explainer = ConceptExplainer(make_pipeline(pre.StandardScaler(), step, Ridge())).fit(X, y)

@@ -241,3 +241,21 @@ def test_progress_is_quiet_off_a_terminal(capsys):
     assert capsys.readouterr() == ("", "")
     logistic(verbose=True).fit(*toy()).report()
     assert "Ablating concepts" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("engine", ["auto", "native"])
+def test_a_concept_that_is_constant_within_each_fold(engine):
+    X, groups = toy(n=600)[0], np.arange(600) % 10
+    X["c"] = groups - 4.5
+    options = {"ablation": ["permutation", "conditional"], "scoring": "neg_mean_squared_error"}
+    explainer = ConceptExplainer(Ridge(), GRAPH, cv=10, engine=engine, **options).fit(X, X.a + X.c)
+    table = explainer.report(groups=groups, include="ablation").ablation
+    assert table.drop_mean["M/B"].tolist() == pytest.approx([2 * X.c.var()] * 2, rel=0.12)
+
+
+def test_a_frozen_model_takes_no_misspelt_fit_parameter():
+    frozen = ConceptExplainer(FrozenEstimator(LogisticRegression().fit(*toy())))
+    with pytest.raises(TypeError, match="sample_weights"):
+        frozen.fit(*toy(), sample_weights=np.ones(300))
+    meta = frozen.set_params(ablation__n_repeats=1, ablation=None).fit(*toy()).report().meta
+    assert meta["rows"] == "fit rows, frozen model"

@@ -87,6 +87,7 @@ MODELS = [
     (lm.TweedieRegressor(power=1.5), P, "linear", "log"),
     (lm.RidgeClassifier(), M, "linear", "margin"),
     (LinearSVC(), B, "linear", "margin"),
+    (SVC(decision_function_shape="ovo"), M, "agnostic", "probability"),
     (SVC(), B, "agnostic", "margin"),
     (SVC(kernel="linear"), M, "agnostic", "margin"),
     (MLPClassifier(4, solver="lbfgs", tol=0.1, random_state=0), M, "agnostic", "probability"),

@@ -9,7 +9,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, cross_validate
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+    cross_validate,
+)
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -106,6 +112,21 @@ def test_search_selects_a_model_that_survives():
     assert (search.best_index_, search.cv_results_["mean_test_auc"].argmax()) == (2, 1)
     plain = trees.fit(X[:3000], y[:3000])
     assert outage(search, X[3000:], y[3000:]) > outage(plain, X[3000:], y[3000:]) + 0.1
+
+
+def test_a_threshold_around_the_explainer_counts():
+    X, y = toy()
+    explainer, scorer = (
+        cs.ConceptExplainer(LogisticRegression(), GRAPH),
+        cs.AblatedScore("Noise", scoring="recall"),
+    )
+    model = FixedThresholdClassifier(explainer, threshold=0.02).fit(X, y)
+    assert scorer(model, X, y) == pytest.approx(model.predict(X)[y == 1].mean(), abs=0.005)
+    model.set_params(
+        estimator=make_pipeline(StandardScaler().set_output(transform="pandas"), explainer)
+    )
+    with pytest.raises(ValueError, match="threshold"):
+        scorer(model.fit(X, y), X, y)
 
 
 def test_clear_errors():

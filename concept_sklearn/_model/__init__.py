@@ -3,13 +3,15 @@
 from ._coefficients import coefficients
 from ._links import Link, agrees, find_link
 from ._outputs import Output, boosting_rounds, library_of
-from ._predictions import Predictions, StandIn
+from ._predictions import METHODS, Predictions, StandIn
 from ._refit import Trainer, is_frozen, safe_clone, subset_params, weights_in
-from ._unwrap import inner_estimator, match_fitted_input, steps_before, wrappers_of
+from ._unwrap import THRESHOLDED, inner_estimator, match_fitted_input, steps_before, wrappers_of
 from ._view import ModelView, Unsupported
 from ._wrapper import Wrapper
 
 __all__ = [
+    "METHODS",
+    "THRESHOLDED",
     "Link",
     "ModelView",
     "Output",

@@ -24,6 +24,12 @@ def boosting_rounds(estimator: Any) -> int:
     return booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()
 
 
+def has_class_margins(estimator: Any, classes: np.ndarray) -> bool:
+    """Whether ``decision_function`` scores classes. A one-vs-one SVM's scores pairs of them."""
+    by_pair = len(classes) > 2 and getattr(estimator, "decision_function_shape", None) == "ovo"
+    return hasattr(estimator, "decision_function") and not by_pair
+
+
 def _has_log_link(estimator: Any) -> bool:
     name = type(estimator).__name__
     if name == "TweedieRegressor":
@@ -70,7 +76,7 @@ def find_output(estimator: Any, Z: Any, classes: np.ndarray | None) -> Output:
     """Choose the most additive output that can be shown to lead to the model's response."""
     n_outputs = None if classes is None else 1 if len(classes) == 2 else len(classes)
     margin = None
-    if classes is not None and hasattr(estimator, "decision_function"):
+    if classes is not None and has_class_margins(estimator, classes):
         margin = call(estimator, "decision_function", Z, classes)
         margin = margin if margin.shape[1] == n_outputs else None
     has_probabilities = classes is not None and hasattr(estimator, "predict_proba")

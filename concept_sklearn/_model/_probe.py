@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import column, copy_rows, labels_of, redraw_columns
+from .._data import (
+    column,
+    concat_rows,
+    copy_rows,
+    fill_columns,
+    labels_of,
+    mix,
+    redraw_columns,
+    take_rows,
+)
 from .._support.numbers import sample_rows
 
 _MOST_LEVELS = 1000
@@ -33,7 +42,33 @@ def covering_rows(X: Any) -> np.ndarray:
     return np.unique(np.concatenate(chosen))
 
 
+class _Mixes(Untraceable):
+    pass
+
+
 def probe(step: Any, X: Any) -> np.ndarray:
+    """Trace on X. Then try it with gaps: a step may fill one column's from another's values."""
+    sources, (n_rows, n_in) = _probe(step, X), X.shape
+    try:
+        gappy = [j for j in range(n_in) if not _changes_dtype_on_nan(column(X, j).dtype)]
+        blank = fill_columns(take_rows(X, slice(0, 1)), gappy, [np.nan] * len(gappy))
+        is_kept = np.random.default_rng(0).random(X.shape) < 0.7
+        is_kept[:, np.setdiff1d(np.arange(n_in), gappy)] = True
+        _probe(
+            step, mix(concat_rows([X, blank]), np.arange(n_rows), np.full(n_rows, n_rows), is_kept)
+        )
+    except _Mixes:
+        raise
+    except Exception:  # the step takes no gaps, so it will never be given any
+        pass
+    return sources
+
+
+def _changes_dtype_on_nan(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biu"
+
+
+def _probe(step: Any, X: Any) -> np.ndarray:
     """Find each output's source with two transforms per bit of the column number.
 
     Shuffle the columns whose number has a bit set, then the others. An output with one source
@@ -58,7 +93,7 @@ def probe(step: Any, X: Any) -> np.ndarray:
         except Exception as error:
             raise Untraceable(f"{name} fails on shuffled rows: {error}") from error
         if (on & off).any():
-            raise Untraceable(f"{name} mixes columns")
+            raise _Mixes(f"{name} mixes columns")
         sources |= on.astype(int) << bit
         traced &= on | off
     if traced.all():

@@ -17,7 +17,7 @@ from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from ._lineage import trace
 from ._links import agrees
-from ._outputs import Output, call, find_output
+from ._outputs import Output, call, find_output, has_class_margins
 from ._predictions import METHODS, Predictions
 from ._probe import Untraceable
 from ._unwrap import THRESHOLDED, steps_before, wrappers_of
@@ -56,6 +56,8 @@ class ModelView:
         self.methods = tuple(
             m for m in METHODS if hasattr(model, m) and (self.classes is not None or m == "predict")
         )
+        if self.classes is not None and not has_class_margins(self.final, self.classes):
+            self.methods = tuple(m for m in self.methods if m != "decision_function")
         self.positive = self._position_of(pos_label)
 
     def _position_of(self, pos_label: Any) -> int | None:

@@ -55,6 +55,10 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
 
     def _route(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         if method == "fit" and isinstance(self.estimator, FrozenEstimator):
+            if extra := sorted(params.keys() - {"sample_weight"}):
+                raise TypeError(
+                    f"A frozen model is not fitted, so fit takes only sample_weight; got {extra}."
+                )
             return {}
         if not get_config()["enable_metadata_routing"]:
             return params

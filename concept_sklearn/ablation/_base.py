@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,6 +13,12 @@ from .._data import copy_rows
 from .._model import Predictions
 from .._support.numbers import check_count
 from ._context import AblationContext
+
+
+class Caveat(NamedTuple):
+    text: str
+    warns: bool
+    """Whether it is a warning too, and not only a note in the table and in ``meta``."""
 
 
 class BaseAblation(BaseEstimator, ABC):
@@ -48,8 +54,8 @@ class BaseAblation(BaseEstimator, ABC):
         """Refuse bad parameters or a model that cannot be served, before anything is fitted."""
         check_count("n_repeats", getattr(self, "n_repeats", 1))
 
-    def _caveats(self, context: AblationContext) -> dict[str, np.ndarray]:
-        """Return warnings, each with the positions of the columns that it is about."""
+    def _caveats(self, context: AblationContext) -> dict[Caveat, np.ndarray]:
+        """Return caveats, each with the positions of the columns that it is about."""
         return {}
 
 

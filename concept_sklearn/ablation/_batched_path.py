@@ -38,8 +38,8 @@ class FastPath:
         sources = self.view.sources
         return columns if sources is None else np.flatnonzero(np.isin(sources, columns))
 
-    def fill(self, columns: np.ndarray, values: list[Any]) -> np.ndarray:
-        return self.view.raw(fill_columns(self.X, columns, values))
+    def fill(self, columns: np.ndarray, values: list[Any], n_rows: int) -> np.ndarray:
+        return self.view.raw(fill_columns(take_rows(self.X, slice(0, n_rows)), columns, values))
 
     def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """Return the raw output (repeats, rows, outputs). Row ``i`` draws from ``donors[:, i]``."""

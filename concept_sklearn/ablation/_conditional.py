@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._data import concat_rows, redraw_columns, take_rows
+from .._data import redraw_columns
 from .._model import Predictions
-from .._support.numbers import sample_rows
 from ._base import InputAblation
 from ._context import AblationContext
 from ._sampler import Encoding, Sampler
-
-_MOST_SPARE_ROWS = 4000
 
 
 class ConditionalAblation(InputAblation):
@@ -36,30 +33,22 @@ class ConditionalAblation(InputAblation):
         self.n_repeats = n_repeats
 
     def perturb(self, X: Any, columns: np.ndarray, rng: np.random.Generator) -> Any:
-        return _draw(Sampler(Encoding(X), X.shape[0], columns, rng), X, X, rng)
+        return _draw(Sampler(Encoding(X), columns, rng), X, X, rng)
 
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
         if self._overrides_perturb(ConditionalAblation):
             return super().ablate(context, columns, rng)
-        pool, encoding = context._cache.get("conditional", lambda: _encode(context))
-        sampler = Sampler(encoding, len(context.y), columns, rng)
+        pool = context._pool
+        encoding = context._cache.get("conditional", lambda: Encoding(pool))
+        sampler = Sampler(encoding, columns, rng)
         return (
             context.predict(_draw(sampler, context.X, pool, rng)) for _ in range(self.n_repeats)
         )
 
 
-def _encode(context: AblationContext) -> tuple[Any, Encoding]:
-    """A fold's training rows are known to be other rows, so they can help to fit the predictor."""
-    pool = context.X
-    if context._is_cross_fitted:
-        rows = sample_rows(context.X_train.shape[0], _MOST_SPARE_ROWS, context._settings.seed)
-        pool = concat_rows([pool, take_rows(context.X_train, rows)])
-    return pool, Encoding(pool)
-
-
 def _draw(sampler: Sampler, X: Any, pool: Any, rng: np.random.Generator) -> Any:
     for j, rows in sampler.draw(rng):
-        X = redraw_columns(X, [j], rows, pool)
+        X = redraw_columns(X, [j], rows[: X.shape[0]], pool)
     return X

@@ -66,7 +66,11 @@ class AblationContext:
     _settings: Settings = field(default_factory=Settings)
     _weights: np.ndarray | None = None
     _find_training: Callable[[], Training | None] = lambda: None
-    _is_cross_fitted: bool = False
+    _pool: Any = None
+    """The rows that lend values: X's first, then those that the other folds score.
+
+    A shuffle within one fold would hardly move a concept that is constant per group or period.
+    """
     _n_predictions: int = 0
     """How many rows the whole job will predict, to tell small jobs from large."""
     _native_because: str = ""
@@ -76,6 +80,7 @@ class AblationContext:
 
     def __post_init__(self) -> None:
         self._view = ModelView(self.model, self._settings.pos_label)
+        self._pool = self.X if self._pool is None else self._pool
 
     @property
     def X_train(self) -> Any:
@@ -101,7 +106,11 @@ class AblationContext:
 
         def compute() -> Predictions:
             path = self._path()
-            return self.predict(self.X) if isinstance(path, str) else path.view.from_raw(path.base)
+            return (
+                self.predict(self.X)
+                if isinstance(path, str)
+                else path.view.from_raw(path.base[: len(self.y)])
+            )
 
         return self._cache.get("baseline", compute)
 
@@ -119,7 +128,7 @@ class AblationContext:
     def _inspected_view(self) -> ModelView:
         if self._known is not None:
             return self._known[0]
-        return self._cache.get("view", lambda: self._view.inspect(self.X))
+        return self._cache.get("view", lambda: self._view.inspect(self._pool))
 
     def _path(self) -> FastPath | str:
         """Return the fastest exact way to predict changed rows, or why there is none."""
@@ -130,7 +139,7 @@ class AblationContext:
             if self._native_because:
                 return self._native_because
             view, base, workers = self._known or (self._inspected_view(), None, SERIAL)
-            return choose_path(view, self.X, base, self._n_predictions, workers)
+            return choose_path(view, self._pool, base, self._n_predictions, workers)
 
         return self._cache.get("path", choose)
 
@@ -143,7 +152,7 @@ class AblationContext:
         """Yield predictions with these columns taken from each array of donor rows in turn."""
         path = self._path()
         results = (
-            (self.predict(redraw_columns(self.X, columns, rows)) for rows in donors)
+            (self.predict(redraw_columns(self.X, columns, rows, self._pool)) for rows in donors)
             if isinstance(path, str)
             else map(path.view.from_raw, path.redraw(columns, donors))
         )
@@ -155,7 +164,7 @@ class AblationContext:
         path = self._path()
         if isinstance(path, str):
             return self.predict(fill_columns(self.X, columns, values))
-        return path.view.from_raw(path.fill(columns, values))
+        return path.view.from_raw(path.fill(columns, values, len(self.y)))
 
     def _additive(self) -> Additive:
         def compute() -> Additive:

@@ -38,9 +38,9 @@ class TreePath(FastPath):
     def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
         return self.redrawer.redraw(self.encoded(columns), donors)
 
-    def fill(self, columns: np.ndarray, values: list[Any]) -> np.ndarray:
+    def fill(self, columns: np.ndarray, values: list[Any], n_rows: int) -> np.ndarray:
         """The guard has not seen these values, so each fill is checked on some rows."""
-        view, n_rows = self.view, len(self.base)
+        view = self.view
         rows = sample_rows(n_rows, 200, seed=0)
         filled = view.encode(fill_columns(take_rows(self.X, rows), columns, values))
         own = view.final_raw(filled)
@@ -49,7 +49,7 @@ class TreePath(FastPath):
         if agrees(raw[rows], own):
             return raw
         self.reason = "the model itself predicted filled rows, on which the engine disagreed"
-        return super().fill(columns, values)
+        return super().fill(columns, values, n_rows)
 
 
 class LinearPath(FastPath):

@@ -11,9 +11,9 @@ import pandas as pd
 
 from .._model import Predictions
 from .._support.cache import Cache
-from .._support.messages import listed
+from .._support.messages import listed, warn
 from .._support.parallel import Workers
-from ._base import BaseAblation
+from ._base import BaseAblation, Caveat
 from ._context import AblationContext
 from ._decisions import Decisions, check_threshold
 from ._scorers import Judge, Scorer
@@ -38,7 +38,7 @@ class _Plan:
 @dataclass
 class _Batch:
     outcomes: list[Outcome] = field(default_factory=list)
-    caveats: dict[str, np.ndarray] = field(default_factory=dict)
+    caveats: dict[Caveat, np.ndarray] = field(default_factory=dict)
     engine: tuple[str, str] = ("", "")
 
 
@@ -49,6 +49,7 @@ def run_study(
     column_sets: Sequence[np.ndarray | str],
     workers: Workers,
     detail: Detail | None = None,
+    warns: bool = True,
 ) -> Results:
     """Score each set of columns (or give the reason for skipping it), per strategy and scorer.
 
@@ -79,26 +80,29 @@ def run_study(
 
     study.cache = Cache()  # the folds' encoded rows are large
     outcomes: dict[tuple[str, Any], list[Outcome]] = {}
-    caveats: dict[str, dict[str, set[int]]] = {label: {} for label in strategies}
+    caveats: dict[str, dict[Caveat, set[int]]] = {label: {} for label in strategies}
     for (_, label, chunk), batch in zip(jobs, batches, strict=True):
         for key, outcome in zip(chunk, batch.outcomes, strict=True):
             outcomes.setdefault((label, key), []).append(outcome)
-        for text, columns in batch.caveats.items():
-            caveats[label].setdefault(text, set()).update(columns.tolist())
+        for caveat, columns in batch.caveats.items():
+            caveats[label].setdefault(caveat, set()).update(columns.tolist())
     table = build_table(study, strategies, scorers, keys, outcomes, caveats, detail is not None)
     paths, reasons = (
         dict.fromkeys(part) for part in zip(*(b.engine for b in batches), strict=True)
     )
     engine = {"path": " and ".join(paths), "reason": "; ".join(filter(None, reasons))}
     lost = {j for key in distinct for j in key}
-    notes = [
-        f"{text}: {listed(study.names[j] for j in sorted(columns & lost))}."
+    notes = {
+        f"{caveat.text}: {listed(study.names[j] for j in sorted(columns & lost))}.": caveat.warns
         for found in caveats.values()
-        for text, columns in found.items()
+        for caveat, columns in found.items()
         if columns & lost
-    ]
+    }
     _check_some_score(table)
-    return Results(table, engine, list(dict.fromkeys(notes)))
+    for note in notes if warns else ():
+        if notes[note]:
+            warn(note)
+    return Results(table, engine, list(notes))
 
 
 def _expand(study: Study, scorers: Sequence[Scorer]) -> list[Scorer]:
@@ -166,7 +170,7 @@ def _baselines(
             "A class is absent from the training rows of a fold. Merge or drop rare classes, or "
             "pass X and y to score the fitted model."
         )
-    groups = None if study.groups is None else pd.factorize(study.groups[study.tests[fold]])[0]
+    groups = None if study.groups is None else pd.factorize(study.groups[study.pool(fold)])[0]
     n_bootstrap = 0 if detail is None else detail.n_bootstrap
     baselines, is_large = [], plan.n_predictions > _LARGE_JOB
     for scorer in plan.scorers:
@@ -175,7 +179,11 @@ def _baselines(
             judge = Judge(scorer, view, context.y, context._weights, detail is not None, is_large)
         except ValueError as error:
             judge = str(error)
-        baselines.append(Baseline(judge, predictions, groups, n_bootstrap, study.settings.seed))
+        baselines.append(
+            Baseline(
+                judge, predictions, context._pool.shape[0], groups, n_bootstrap, study.settings.seed
+            )
+        )
     if detail is None:
         return baselines, None
     return baselines, Decisions(view, predictions, context._weights, detail.threshold)

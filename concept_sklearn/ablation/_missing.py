@@ -12,7 +12,7 @@ import pandas as pd
 from .._data import column, fill_columns, is_numeric, labels_of, null_mask, typical_value
 from .._model import Predictions, steps_before, wrappers_of
 from .._support.messages import listed, unknown
-from ._base import InputAblation
+from ._base import Caveat, InputAblation
 from ._context import AblationContext
 
 FILL_ADVICE = (
@@ -63,7 +63,7 @@ class MissingAblation(InputAblation):
             ) from error
         return [predictions]
 
-    def _caveats(self, context: AblationContext) -> dict[str, np.ndarray]:
+    def _caveats(self, context: AblationContext) -> dict[Caveat, np.ndarray]:
         training = context._training()
         fills = _per_column(self.fill_value, context.feature_names)
         is_new = np.asarray(null_mask((training or context).X).sum(axis=0)).ravel() == 0
@@ -78,7 +78,15 @@ class MissingAblation(InputAblation):
             else "No missing value in these rows; if there was none in training either, the model "
             "follows a default that it never learned"
         )
-        return {text: np.flatnonzero(is_new)}
+        borrowed = [
+            training is None and isinstance(fill, str) and fill == "median" for fill in fills
+        ]
+        return {
+            Caveat(text, warns=True): np.flatnonzero(is_new),
+            Caveat(
+                "The training rows are not known, so the median is that of these rows", warns=False
+            ): np.flatnonzero(borrowed),
+        }
 
 
 def _per_column(fill_value: Any, names: Sequence[str]) -> list[Any]:

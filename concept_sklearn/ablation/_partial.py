@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data import concat_rows, take_rows
 from .._model import Predictions
-from ._base import BaseAblation
+from ._base import BaseAblation, Caveat
 from ._context import AblationContext
 
 _DRAWS = 10
@@ -31,7 +31,7 @@ class PartialAblation(BaseAblation):
     def _check(self, estimator: Any) -> None:
         self.strategy._check(estimator)
 
-    def _caveats(self, context: AblationContext) -> dict[str, np.ndarray]:
+    def _caveats(self, context: AblationContext) -> dict[Caveat, np.ndarray]:
         return self.strategy._caveats(context)
 
     def ablate(

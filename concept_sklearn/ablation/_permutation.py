@@ -40,8 +40,8 @@ class PermutationAblation(InputAblation):
             return super().ablate(context, columns, rng)
 
         def draw() -> np.ndarray:
-            n_rows = context.X.shape[0]
-            return np.array([rng.permutation(n_rows) for _ in range(self.n_repeats)])
+            n_rows, n_donors = len(context.y), context._pool.shape[0]
+            return np.array([rng.permutation(n_donors)[:n_rows] for _ in range(self.n_repeats)])
 
         key = ("shuffles", self.n_repeats, str(rng.bit_generator.state))
         return context._redraw(columns, context._cache.get(key, draw))

@@ -79,23 +79,18 @@ class Encoding:
 
 
 class Sampler:
-    """For the first ``n_rows`` of the encoded rows. Any others only help to fit."""
-
-    def __init__(
-        self, encoding: Encoding, n_rows: int, columns: np.ndarray, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, encoding: Encoding, columns: np.ndarray, rng: np.random.Generator) -> None:
         from sklearn.tree import DecisionTreeRegressor
 
         self.encoding, self.columns = encoding, columns
         inside = np.isin(encoding.owner, columns)
         self.owner, cells = encoding.owner[inside], encoding.cells
-        targets = cells[:, inside]
+        targets, n_rows = cells[:, inside], len(cells)
         self.expected = np.zeros((n_rows, targets.shape[1]))
         self.group = np.zeros(n_rows, dtype=int)
         # Neighbours are sought among rows predicted by the same fit. Across fits, a row's
         # absence from its own fit would give its value away.
-        has_spare = len(cells) >= 2 * n_rows
-        parts = np.array_split(rng.permutation(n_rows), 1 if has_spare else 2)
+        parts = np.array_split(rng.permutation(n_rows), 2)
         for number, rows in enumerate(parts if n_rows >= 8 and not inside.all() else []):
             others = rng.permutation(np.setdiff1d(np.arange(len(cells)), rows))[:_MOST_FIT_ROWS]
             seed = int(rng.integers(2**31))
@@ -105,7 +100,7 @@ class Sampler:
             tree = DecisionTreeRegressor(min_samples_leaf=size, random_state=seed)
             summary = _leading(guess)
             self.group[rows] = 2 * tree.fit(summary, summary).apply(summary) + number
-        self.residual = targets[:n_rows] - self.expected
+        self.residual = targets - self.expected
 
     def draw(self, rng: np.random.Generator) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each column with its source rows. One donor per row keeps the columns coherent."""

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._data import take_rows
-from .._model import ModelView, Predictions, StandIn
+from .._model import METHODS, ModelView, Predictions, StandIn
 from .._support.messages import unknown
 from ._measures import FOR_CLASSIFIERS, FOR_REGRESSORS, Result, Truth
 
@@ -168,8 +168,8 @@ class Judge:
     def _function(self, predictions: Predictions, rows: np.ndarray, weighted: dict) -> float:
         """Score with ``f(y, prediction)``. The first call, on the baseline, finds out what f is.
 
-        It gets probabilities unless it refuses them. It is a loss, and is negated, if perfect
-        predictions score lower than wrong ones.
+        It gets probabilities unless it refuses or ignores them. It is a loss, and is negated, if
+        perfect predictions score lower than shuffled ones.
         """
         view, function, y = self.view, self.scorer.how, self.y[rows]
 
@@ -181,20 +181,22 @@ class Judge:
             return float(function(y, values, **weighted))
 
         if self.convention is None:
-            method = next(
-                m for m in ("predict_proba", *predictions.methods) if m in predictions.methods
+            shuffle, n_classes = (
+                np.random.default_rng(0).permutation(len(rows)),
+                self.truth.n_classes,
             )
-            try:
-                score(predictions[method][rows], method)
-            except (ValueError, TypeError):
-                method = "predict"
-            perfect = self.codes[rows]
-            if method != "predict":
-                perfect = (
-                    np.eye(self.truth.n_classes)[perfect] * 0.998 + 0.002 / self.truth.n_classes
-                )
-            wrong = perfect[np.random.default_rng(0).permutation(len(rows))]
-            self.convention = method, -1 if score(perfect, method) < score(wrong, method) else 1
+            for method in (m for m in ("predict_proba", *METHODS) if m in predictions.methods):
+                perfect = self.codes[rows]
+                if method != "predict":
+                    perfect = np.eye(n_classes)[perfect] * 0.998 + 0.002 / n_classes
+                try:
+                    gain = score(perfect, method) - score(perfect[shuffle], method)
+                except (ValueError, TypeError):
+                    gain = 0
+                self.convention = method, -1 if gain < 0 else 1
+                if gain:
+                    break
+        assert self.convention is not None
         method, sign = self.convention
         return sign * score(predictions[method][rows], method)
 

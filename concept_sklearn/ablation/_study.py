@@ -118,17 +118,25 @@ class Study:
         assert training is not None
         return training.fit(training.X, training.y)
 
+    def pool(self, fold: int) -> np.ndarray:
+        """Return the positions of a fold's test rows, followed by those of the other folds."""
+        if self.splits is None:
+            return np.arange(len(self.y))
+        own = self.tests[fold]
+        return np.concatenate([own, np.setdiff1d(np.concatenate(self.tests), own)])
+
     def context(self, fold: int, model: Any, n_predictions: int, native: str) -> AblationContext:
         rows = self.tests[fold]
+        pool = self.X if self.splits is None else take_rows(self.X, self.pool(fold))
         return AblationContext(
             self.model if model is None else model,
-            self.X if self.splits is None else take_rows(self.X, rows),
+            pool if self.splits is None else take_rows(pool, slice(0, len(rows))),
             self.y[rows],
             self.names,
             self.settings,
             take_rows(self.weights, rows),
             lambda: self.fold_training(fold),
-            self.splits is not None,
+            pool,
             n_predictions,
             native,
             self.additive,

@@ -14,11 +14,15 @@ _TOLERANCE = 1e-4
 
 
 def supplied_additive(
-    view: ModelView, values: np.ndarray, predictions: Any
+    view: ModelView, values: np.ndarray, predictions: Any, own: np.ndarray | None
 ) -> tuple[ModelView, np.ndarray, np.ndarray]:
-    """Return a view with the link on which the values add up, the values, and their totals."""
+    """Return a view with the link on which the values add up, the values, and their totals.
+
+    ``own`` is the model's probability of the second of two classes, if there is a model.
+    """
     response = np.asarray(predictions, dtype=float)
     response = response.reshape(len(response), -1)
+    is_one_sided = view.is_binary and response.shape[1] == 1
     if view.is_binary:
         response, values = response[:, -1:], values[:, :, -1:]
     if len(response) != len(values) or response.shape[1] != values.shape[2]:
@@ -53,6 +57,8 @@ def supplied_additive(
         )
     if is_classifier and link.scale(response, True) == "margin" and link == Link():
         link = squash  # the predictions were given as margins
+    if is_one_sided and (view.positive == 0 if own is None else np.cov(own, raw[:, 0])[0, 1] < 0):
+        values, raw = -values, (link == Link()) - raw  # they are for the first class
     view = copy.copy(view)
     view.output = Output("supplied", link.scale(link(raw), is_classifier), link, False)
     view.derived_methods = ("predict_proba", "predict") if is_classifier else ("predict",)

@@ -13,7 +13,7 @@ from scipy import stats
 from .._support.messages import listed
 from .._support.numbers import check_count, holm
 from . import _decisions
-from ._base import BaseAblation
+from ._base import BaseAblation, Caveat
 from ._scorers import Scorer
 from ._study import Study
 from ._tally import Score
@@ -54,7 +54,7 @@ def build_table(
     scorers: Sequence[Scorer],
     keys: Sequence[tuple[int, ...] | str],
     outcomes: Mapping[tuple[str, Any], list[Outcome]],
-    caveats: Mapping[str, Mapping[str, set[int]]],
+    caveats: Mapping[str, Mapping[Caveat, set[int]]],
     detailed: bool,
 ) -> pd.DataFrame:
     rows, factor = [], study.variance_factor()
@@ -73,8 +73,8 @@ def build_table(
                     effects = np.mean([fold.decisions for fold in folds], axis=(0, 1))
                     row |= dict(zip(_decisions.COLUMNS, effects, strict=True))
                 notes = [fold.scores[s].note for fold in folds] + [
-                    f"{text}: {listed(study.names[j] for j in key if j in columns)}"
-                    for text, columns in caveats[label].items()
+                    f"{caveat.text}: {listed(study.names[j] for j in key if j in columns)}"
+                    for caveat, columns in caveats[label].items()
                     if columns.intersection(key)
                 ]
                 rows.append(row | {"note": "; ".join(dict.fromkeys(filter(None, notes)))})

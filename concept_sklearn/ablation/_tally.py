@@ -21,18 +21,20 @@ class Score:
 class Baseline:
     """A judge with its score of the intact rows, or the reason why it has none.
 
-    ``groups`` are codes from 0 of the rows that are sampled together.
+    The scored rows are the first of ``n_pool`` that can lend values. ``groups`` are the pool's
+    codes, in order of appearance, of the rows that are sampled together.
     """
 
     def __init__(
         self,
         judge: Judge | str,
         predictions: Predictions,
+        n_pool: int,
         groups: np.ndarray | None,
         n_bootstrap: int,
         seed: int,
     ) -> None:
-        self.judge, self.groups, self.seed = judge, groups, seed
+        self.judge, self.n_pool, self.groups, self.seed = judge, n_pool, groups, seed
         self.score, self.influence = np.nan, None
         self.resampled: list[float] = []
         self.problem = judge if isinstance(judge, str) else ""
@@ -49,7 +51,8 @@ class Baseline:
 
     def score_resample(self, predictions: Predictions, number: int) -> float:
         assert isinstance(self.judge, Judge)
-        units = np.arange(len(self.judge.y)) if self.groups is None else self.groups
+        n_rows = len(self.judge.y)
+        units = np.arange(n_rows) if self.groups is None else self.groups[:n_rows]
         n_units = units.max() + 1
         draws = np.random.default_rng([self.seed, 1, number]).integers(n_units, size=n_units)
         rows = np.repeat(np.arange(len(units)), np.bincount(draws, minlength=n_units)[units])
@@ -61,7 +64,7 @@ class Baseline:
     def variance_of(self, influence: np.ndarray) -> float:
         if self.groups is None:
             return _squares(influence)
-        totals = np.bincount(self.groups, influence)
+        totals = np.bincount(self.groups[: len(influence)], influence)
         return _squares(totals) * len(totals) / (len(totals) - 1) if len(totals) > 1 else np.nan
 
 
@@ -81,7 +84,7 @@ class Tally:
         self.baseline, self.n_repeats = baseline, n_repeats
         self.result = Score(baseline.score, note=baseline.problem)
         size = 0 if baseline.influence is None else len(baseline.influence)
-        self.as_scored, self.as_donor, self.pairs = np.zeros(size), np.zeros(size), 0.0
+        self.as_scored, self.as_donor, self.pairs = np.zeros(size), np.zeros(baseline.n_pool), 0.0
         self.resampled_drops: list[float] = []
 
     def add(self, predictions: Predictions) -> None:
@@ -100,7 +103,7 @@ class Tally:
             change = baseline.influence - influence
             self.as_scored += change
             if predictions.donors is not None:
-                self.as_donor += np.bincount(predictions.donors, change, len(change))
+                self.as_donor += np.bincount(predictions.donors, change, baseline.n_pool)
                 self.pairs += _squares(change)
 
     def finish(self) -> Score:
@@ -109,7 +112,12 @@ class Tally:
             return result
         if baseline.influence is not None:
             alone = baseline.variance_of(self.as_scored)
-            both = baseline.variance_of(self.as_scored + self.as_donor) - self.pairs
+            if (n_folds := baseline.n_pool / len(self.as_scored)) == 1:
+                both = baseline.variance_of(self.as_scored + self.as_donor) - self.pairs
+            else:
+                # All folds share the donors, so averaging folds does not shrink their part. The
+                # doubling across folds bounds its covariance with the rest.
+                both = alone + n_folds * (baseline.variance_of(self.as_donor) - self.pairs)
             result.variance = float(np.maximum(alone, both)) / max(1, len(result.ablated)) ** 2
         elif not baseline.resampled:
             result.note = "no interval for this scorer unless n_bootstrap is set"

@@ -108,7 +108,7 @@ def auc_drop(
         )
 
     names = feature_names if labels_of(X) is None else None
-    training = None
+    training, labels = None, labels_of(X)
     if model is None and base_predictions is not None:
         model = _model_behind(y, base_predictions)
     elif not hasattr(model, "predict"):
@@ -116,7 +116,7 @@ def auc_drop(
     else:
         X = match_fitted_input(model, X, names)
     if X_train is not None:
-        X_train = Schema(X).conform(X_train, "the model")
+        X_train = Schema(X, labels).conform(X_train, "the model")
         targets = None if y_train is None else as_target(y_train, X_train.shape[0])
         training = Training(X_train, targets, train_fn or Trainer(model, {}))
     if label == "retrain" and (X_train is None or y_train is None):
@@ -124,21 +124,40 @@ def auc_drop(
             "The 'retrain' strategy needs the training rows. Pass X_train and y_train."
         )
 
+    if label == "retrain" and training is not None and train_fn is None:
+        chosen._check(model)
+        _warn_if_refit_differs(model, training, X)
+
     settings = Settings(pos_label, as_seed(random_state), engine)
     weights = as_weights(sample_weight, len(y))
     study = Study(model, X, y, binding.names, settings, weights, training=training)
     if shap_values is not None:
         values = in_order_of(binding, feature_names, shap_values, need_rows=True).collect()
         check_length("shap_values", values, len(y))
-        if base_predictions is None:
-            base_predictions = getattr(model, "predict_proba", model.predict)(X)
-        study.additive = supplied_additive(study.view, values, base_predictions)
+        own = (
+            None
+            if isinstance(model, StandIn)
+            else getattr(model, "predict_proba", model.predict)(X)
+        )
+        base_predictions = own if base_predictions is None else base_predictions
+        own = own[:, -1] if own is not None and np.ndim(own) == 2 else None
+        study.additive = supplied_additive(study.view, values, base_predictions, own)
     scorers = [as_metric(metric, study.view)]
     columns = node_columns(binding, skip_root)
     results = run_study(study, strategies, scorers, columns, Workers(n_jobs, verbose))
-    for note in results.notes:
-        warn(note)
     return auc_drop_view(ablation_table(binding, results.table))
+
+
+def _warn_if_refit_differs(model: Any, training: Training, X: Any) -> None:
+    method = next(m for m in ("predict_proba", "decision_function", "predict") if hasattr(model, m))
+    given, again = (
+        np.asarray(getattr(m, method)(X)) for m in (model, training.fit(training.X, training.y))
+    )
+    if given.dtype.kind == "f" and np.abs(given - again).mean() > 0.2 * given.std(axis=0).mean():
+        warn(
+            "A clone fitted on X_train predicts quite differently from the model, and that "
+            "difference is in every drop. Pass a train_fn that fits as the model was fitted."
+        )
 
 
 def _model_behind(y: np.ndarray, predictions: Any) -> StandIn:

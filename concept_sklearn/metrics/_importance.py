@@ -74,7 +74,7 @@ def importance_sum(
     Examples
     --------
     >>> frame = importance_sum({"Risk": ["a", "b"]}, ["a", "b"], [[1.0, -1.0], [3.0, -1.0]])
-    >>> frame.loc["Risk", ["importance_sum", "importance_net"]].tolist()
+    >>> frame[["importance_sum", "importance_net"]].loc["Risk"].tolist()
     [3.0, 1.0]
     """
     binding, contributions = bind_values(graph, feature_names, importances, on_unknown)

@@ -12,7 +12,7 @@ import pandas as pd
 from .. import metrics
 from .._data import associations, null_mask
 from .._model import ModelView
-from .._support.messages import check_choice, warn
+from .._support.messages import check_choice
 from .._support.numbers import sample_rows
 from ..ablation import (
     Detail,
@@ -72,8 +72,6 @@ def build_report(
     tables = builder.compute(recipes)
     skipped = dict.fromkeys(set(recipes) - set(tables), "it was not in `include`.") | skipped
     meta = describe(rows, builder.view) | builder.meta | {"skipped": dict(sorted(skipped.items()))}
-    for note in meta["notes"]:
-        warn(note)
     return ConceptReport(rows.fitted.binding.graph, tables, builder.matrices, meta)
 
 

@@ -28,7 +28,7 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
         One row per path, with columns such as ``importance_share[champion]`` and
         ``importance_share_change[challenger]``. ``importance_sum`` is there only if the
         attribution scales agree, and ``baseline_score`` and ``drop_mean`` only for a strategy and
-        scorer that all share. ``attrs["notes"]`` says what was left out, and if the rows or their use differ.
+        scorer that all share. ``attrs["notes"]`` says what was left out or does not compare.
     """
     if (
         not isinstance(reports, Mapping)

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from .._support.messages import warn
 from .._support.numbers import check_between
 from ..ablation import (
     Detail,
@@ -44,8 +43,6 @@ def outage_table(
     study, columns = rows.study(), binding.union(nodes)
     scorers = as_scorers(scoring, study.view)
     results = run_study(study, strategies, scorers, [columns], rows.workers, detail)
-    for note in results.notes:
-        warn(note)
     table = ablation_table(binding, results.table.assign(item=nodes[0]))
     if len(nodes) == 1:
         return table

@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._data import Schema, as_table, as_weights, bind, labels_of
 from .._explainer import ConceptExplainer
-from .._model import match_fitted_input, steps_before, wrappers_of
+from .._model import THRESHOLDED, match_fitted_input, steps_before, wrappers_of
 from .._support.cache import Cache
 from .._support.messages import check_choice, warn
 from .._support.parallel import Workers
@@ -59,8 +59,13 @@ class _ConceptScorer:
             fitted, steps = explainer._state(), steps_before(chain[:depth])
             for step in steps:
                 X = step.transform(X)
-            if depth and not steps:  # an outer threshold takes part in the decisions
-                fitted = replace(fitted, model=estimator, _cache=Cache())
+            if any(isinstance(wrapper, THRESHOLDED) for wrapper in chain[:depth]):
+                if steps:
+                    raise ValueError(
+                        "The explainer cannot see the threshold around its Pipeline. Pass "
+                        "graph=..., or put the threshold inside the explainer."
+                    )
+                fitted = replace(fitted, model=estimator, estimator=None, _cache=Cache())
         workers = Workers(None if explainer is None else explainer.n_jobs)
         return Evaluation(fitted, X, y, workers, weights), explainer
 
@@ -137,7 +142,7 @@ class AblatedScore(_ConceptScorer):
         inherits = self.ablation is None and explainer is not None
         first = next(iter(as_strategies(explainer.ablation if inherits else self.ablation).items()))
         columns = [binding.columns[node] for node in binding.find(self.concepts)]
-        table = run_study(study, dict([first]), [scorer], columns, rows.workers).table
+        table = run_study(study, dict([first]), [scorer], columns, rows.workers, warns=False).table
         scores = table["ablated_score_mean"]
         if scores.isna().any():
             warn(f"AblatedScore is NaN: {table['note'][scores.isna()].iloc[0]}.")
