@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from .._model import Link, ModelView, Output
+from .._model import Link, ModelView, Output, StandIn
 
 _TOLERANCE = 1e-4
 
 
 def supplied_additive(
-    view: ModelView, values: np.ndarray, predictions: Any, own: np.ndarray | None
+    view: ModelView, X: Any, values: np.ndarray, predictions: Any
 ) -> tuple[ModelView, np.ndarray, np.ndarray]:
-    """Return a view with the link on which the values add up, the values, and their totals.
-
-    ``own`` is the model's probability of the second of two classes, if there is a model.
-    """
+    """Return a view with the link on which the values add up, the values, and their totals."""
+    own = None
+    if not isinstance(view.model, StandIn):
+        method = next(m for m in ("predict_proba", *view.methods) if m in view.methods)
+        own = view.predictions(X)[method].reshape(len(values), -1)
+    predictions = own if predictions is None else predictions
     response = np.asarray(predictions, dtype=float)
     response = response.reshape(len(response), -1)
     is_one_sided = view.is_binary and response.shape[1] == 1
@@ -57,7 +59,9 @@ def supplied_additive(
         )
     if is_classifier and link.scale(response, True) == "margin" and link == Link():
         link = squash  # the predictions were given as margins
-    if is_one_sided and (view.positive == 0 if own is None else np.cov(own, raw[:, 0])[0, 1] < 0):
+    if is_one_sided and (
+        view.positive == 0 if own is None else np.cov(own[:, -1], raw[:, 0])[0, 1] < 0
+    ):
         values, raw = -values, (link == Link()) - raw  # they are for the first class
     view = copy.copy(view)
     view.output = Output("supplied", link.scale(link(raw), is_classifier), link, False)

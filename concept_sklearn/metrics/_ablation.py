@@ -15,6 +15,7 @@ from .._support.messages import warn
 from .._support.numbers import as_seed
 from .._support.parallel import Workers
 from ..ablation import (
+    RetrainAblation,
     Settings,
     ShapMarginalAblation,
     Study,
@@ -99,34 +100,28 @@ def auc_drop(
     ((label, chosen),) = strategies.items()
     if isinstance(strategy, str) and hasattr(chosen, "n_repeats"):
         strategies[label] = clone(chosen).set_params(n_repeats=n_repeats)
-    if (shap_values is None and base_predictions is not None) or (
-        shap_values is not None and not isinstance(chosen, ShapMarginalAblation)
-    ):
-        raise ValueError(
-            "shap_values and base_predictions go with strategy='shap_marginal' only, "
-            "and the latter needs the former."
-        )
+    if not isinstance(chosen, ShapMarginalAblation):
+        shap_values = base_predictions = None
+    elif shap_values is None and base_predictions is not None:
+        raise ValueError("base_predictions was given without shap_values. Pass both, or neither.")
 
-    names = feature_names if labels_of(X) is None else None
     training, labels = None, labels_of(X)
     if model is None and base_predictions is not None:
         model = _model_behind(y, base_predictions)
     elif not hasattr(model, "predict"):
         raise TypeError(f"model must be a fitted estimator with a predict method; got {model!r}.")
     else:
-        X = match_fitted_input(model, X, names)
+        X = match_fitted_input(model, X, feature_names if labels is None else None)
     if X_train is not None:
         X_train = Schema(X, labels).conform(X_train, "the model")
         targets = None if y_train is None else as_target(y_train, X_train.shape[0])
         training = Training(X_train, targets, train_fn or Trainer(model, {}))
-    if label == "retrain" and (X_train is None or y_train is None):
-        raise ValueError(
-            "The 'retrain' strategy needs the training rows. Pass X_train and y_train."
-        )
-
-    if label == "retrain" and training is not None and train_fn is None:
-        chosen._check(model)
-        _warn_if_refit_differs(model, training, X)
+    if isinstance(chosen, RetrainAblation):
+        if training is None or y_train is None:
+            raise ValueError("Retraining needs the training rows. Pass X_train and y_train.")
+        if train_fn is None:
+            chosen._check(model)
+            _warn_if_refit_differs(model, training, X)
 
     settings = Settings(pos_label, as_seed(random_state), engine)
     weights = as_weights(sample_weight, len(y))
@@ -134,14 +129,7 @@ def auc_drop(
     if shap_values is not None:
         values = in_order_of(binding, feature_names, shap_values, need_rows=True).collect()
         check_length("shap_values", values, len(y))
-        own = (
-            None
-            if isinstance(model, StandIn)
-            else getattr(model, "predict_proba", model.predict)(X)
-        )
-        base_predictions = own if base_predictions is None else base_predictions
-        own = own[:, -1] if own is not None and np.ndim(own) == 2 else None
-        study.additive = supplied_additive(study.view, values, base_predictions, own)
+        study.additive = supplied_additive(study.view, X, values, base_predictions)
     scorers = [as_metric(metric, study.view)]
     columns = node_columns(binding, skip_root)
     results = run_study(study, strategies, scorers, columns, Workers(n_jobs, verbose))
