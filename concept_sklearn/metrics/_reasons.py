@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from .._data import Binding
-from .._support.numbers import check_count
+from .._support.numbers import blocks, check_count
 from ..attribution import Contributions
+
+_CACHED_CELLS = 2**17
 
 
 def reasons_table(
@@ -28,21 +30,13 @@ def reasons_table(
             sum((block[:, :, output].sum(axis=0) for _, block in reference), origin)
             / reference.shape[0]
         )
-    shares, rounding = binding.shares[:, nodes], 1e-12 * np.abs(origin).sum()
-    holdings = np.split(shares.data, shares.indptr[1:-1])
+    shares, rounding = binding.shares[:, nodes].T.tocsr(), 1e-12 * np.abs(origin).sum()
     parts = []
     for rows, block in values:
-        cells = np.ascontiguousarray((block[:, :, output] - origin).T)
-        pushes = (shares.T @ cells).T
-        order = np.argsort(-pushes, axis=1, kind="stable")[:, :top]
-        ranked = np.take_along_axis(pushes, order, axis=1)
-        row, rank = np.nonzero(ranked > rounding)
-        leading = np.zeros(pushes.shape[::-1], dtype=np.intp)
-        for out, node, share in zip(leading, nodes, holdings, strict=True):
-            if len(columns := binding.columns[node]):
-                out[:] = columns[(cells[columns] * share[:, None]).argmax(axis=0)]
-        chosen = order[row, rank]
-        parts.append((row + rows.start, rank + 1, chosen, ranked[row, rank], leading[chosen, row]))
+        for part in blocks(len(block), max(4096, _CACHED_CELLS // block.shape[1])):
+            cells = np.subtract(block[part, :, output].T, origin[:, None], order="C")
+            row, *rest = _rank(cells, shares, top, rounding)
+            parts.append((row + rows.start + part.start, *rest))
     row, rank, chosen, size, leader = (np.concatenate(part) for part in zip(*parts, strict=True))
 
     shown = [binding.graph.nodes[node] for node in nodes]
@@ -58,6 +52,23 @@ def reasons_table(
         },
         copy=False,
     )
+
+
+def _rank(cells: np.ndarray, shares: Any, top: int, least: float) -> tuple[np.ndarray, ...]:
+    """Return the row, rank, node, size and leading column of each reason in (columns, rows)."""
+    pushes, n_rows = shares @ cells, cells.shape[1]
+    order = np.argsort(np.negative(pushes.T, order="C"), axis=1, kind="stable")[:, :top]
+    row, rank = np.nonzero(np.arange(order.shape[1]) < (pushes > least).sum(axis=0)[:, None])
+    leading = np.zeros(pushes.shape, dtype=np.int32)
+    for out, start, stop in zip(leading, shares.indptr, shares.indptr[1:], strict=False):
+        best = np.full(n_rows, -np.inf)
+        for j, share in zip(shares.indices[start:stop], shares.data[start:stop], strict=True):
+            push = cells[j] * share
+            np.maximum(out, (push > best) * j, out=out)  # columns come in rising order
+            np.maximum(best, push, out=best)
+    chosen = order[row, rank]
+    at = chosen * n_rows + row
+    return row, rank + 1, chosen, pushes.take(at), leading.take(at)
 
 
 def _labels(texts: list[Any], positions: np.ndarray) -> pd.Categorical:
