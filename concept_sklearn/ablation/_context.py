@@ -20,8 +20,8 @@ from ._paths import choose_path
 Additive = tuple[ModelView, np.ndarray, np.ndarray]
 """A view whose link applies, contributions (rows, columns, outputs), and the output they make."""
 
-Known = tuple[ModelView, np.ndarray, Workers]
-"""An inspected view of the model, its output for the evaluation rows, and workers for set-up."""
+Known = tuple[ModelView, np.ndarray]
+"""An inspected view of the model, and its output for the evaluation rows."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ class AblationContext:
     _native_because: str = ""
     _given_additive: Additive | None = None
     _known: Known | None = None
+    _set_up_workers: Workers = SERIAL
     _cache: Cache = field(default_factory=Cache)
 
     def __post_init__(self) -> None:
@@ -138,8 +139,8 @@ class AblationContext:
                 return "engine='native' was asked for"
             if self._native_because:
                 return self._native_because
-            view, base, workers = self._known or (self._inspected_view(), None, SERIAL)
-            return choose_path(view, self._pool, base, self._n_predictions, workers)
+            view, base = self._known or (self._inspected_view(), None)
+            return choose_path(view, self._pool, base, self._n_predictions, self._set_up_workers)
 
         return self._cache.get("path", choose)
 

@@ -32,7 +32,7 @@ class _Plan:
     scorers: list[Scorer]
     n_predictions: int
     detail: Detail | None
-    folds_at_once: int
+    n_workers: int
 
 
 @dataclass
@@ -131,8 +131,8 @@ def _run_batch(
     native = "a custom scorer needs the real model and rows" if custom else ""
     context = study.cache.get(
         (fold, plan.n_predictions),
-        lambda: study.context(fold, model, plan.n_predictions, native),
-        keep=plan.folds_at_once,
+        lambda: study.context(fold, model, plan.n_predictions, native, Workers(plan.n_workers)),
+        keep=plan.n_workers,
     )
     strategy = plan.strategies[label]
     baselines, decisions = context._cache.get(

@@ -25,6 +25,7 @@ from .._model import ModelView, Trainer, subset_params
 from .._support.cache import Cache
 from .._support.messages import listed
 from .._support.numbers import check_count
+from .._support.parallel import SERIAL, Workers
 from ._context import AblationContext, Additive, Known, Settings, Training
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -125,7 +126,10 @@ class Study:
         own = self.tests[fold]
         return np.concatenate([own, np.setdiff1d(np.concatenate(self.tests), own)])
 
-    def context(self, fold: int, model: Any, n_predictions: int, native: str) -> AblationContext:
+    def context(
+        self, fold: int, model: Any, n_predictions: int, native: str, workers: Workers
+    ) -> AblationContext:
+        """Workers would wait for the set-up of a lone fold, so they share it."""
         rows = self.tests[fold]
         pool = self.X if self.splits is None else take_rows(self.X, self.pool(fold))
         return AblationContext(
@@ -141,6 +145,7 @@ class Study:
             native,
             self.additive,
             self.known,
+            workers if len(self.tests) == 1 else SERIAL,
         )
 
     def n_units(self) -> int:

@@ -211,7 +211,7 @@ class _Builder:
             and self.fitted.settings.engine != "native"
             and self.fitted.rows
         ):
-            study.known = self.fitted.view(), rows.raw(), rows.workers
+            study.known = self.fitted.view(), rows.raw()
         subtracts = any(isinstance(s, ShapMarginalAblation) for s in strategies.values())
         if subtracts and not rows.is_cross_fitted:
             every = rows.contributions(np.arange(rows.n_rows))
