@@ -11,6 +11,7 @@ from workload import N_ROWS
 
 from concept_sklearn import auc_drop
 
+_PAIRS = 15  # shared cores change speed from one run to the next
 _MEMORY = """
 import workload
 from concept_sklearn import ConceptExplainer
@@ -35,20 +36,23 @@ def threads():
         "`auc_drop`": lambda n: auc_drop(workload.tree(), model, X, y, n_jobs=n),
         "": ideal,
     }
-    runs = [
-        [[timed(partial(work, n))[0] for n in (1, 2)] for work in works.values()] for _ in range(3)
-    ]
-    *times, (ideal_one, ideal_two) = np.min(runs, axis=0)
-    check = f"independent `predict` calls gain {ideal_one / ideal_two:.2f}× here"
-    for name, (one, two) in zip(works, times, strict=False):
+    runs = np.array(
+        [
+            [[timed(partial(work, n))[0] for n in (1, 2)] for work in works.values()]
+            for _ in range(_PAIRS)
+        ]
+    )
+    *gains, ideal_gains = (runs[..., 0] / runs[..., 1]).T
+    for name, gain, (one, two) in zip(works, gains, np.median(runs, axis=0), strict=False):
         yield Row(
             f"Two threads, {name}",
             "one",
             seconds(two),
             seconds(one),
-            f"{one / two:.2f}× faster",
+            f"{np.median(gain):.2f}× faster",
             "≥ 1.6×",
-            check,
+            f"median of {_PAIRS} pairs, from {gain.min():.2f} to {gain.max():.2f}×; "
+            f"independent `predict` calls gain {np.median(ideal_gains):.2f}×",
         )
 
 
