@@ -42,6 +42,9 @@ class Contributions:
         result = np.empty(0)
         for rows, values in self:
             part = values if reduce is None else reduce(values)
+            if reduce is None and len(part) == self.shape[0]:
+                result = part
+                continue
             if rows.start == 0:
                 result = np.empty((self.shape[0], *part.shape[1:]), dtype=part.dtype)
             result[rows] = part
@@ -49,7 +52,8 @@ class Contributions:
 
     @classmethod
     def of_array(cls, values: np.ndarray, **options: Any) -> Contributions:
-        size = 2**21 // values[0].size
+        cells = values[0].size  # small blocks stay in the processor's cache
+        size = min(max(1024, 2**17 // cells), 2**21 // cells)
 
         def read() -> Iterator[tuple[slice, np.ndarray]]:
             return ((rows, values[rows]) for rows in blocks(len(values), size))
