@@ -11,7 +11,7 @@ from workload import N_ROWS
 
 from concept_sklearn import auc_drop
 
-_PAIRS = 15  # shared cores change speed from one run to the next
+_PAIRS = 31  # shared cores change speed from one run to the next
 _MEMORY = """
 import workload
 from concept_sklearn import ConceptExplainer

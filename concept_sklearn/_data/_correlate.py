@@ -18,6 +18,8 @@ from .._support.numbers import blocks, ratio, sort_with_order
 from .._support.parallel import Workers
 
 _TILE_CELLS = 2**24
+_THREAD_CELLS = 2**21
+"""Below this, threads cost more than they save."""
 
 
 def correlate(
@@ -57,7 +59,7 @@ def correlate(
                     codes[j] = own
                 _standardise_ranks(own[rows].astype(np.intp), out)
 
-        workers.threads(fill, blocks(len(tile), 2**18 // size))
+        workers.threads(fill, blocks(len(tile), _THREAD_CELLS // size))
         return result
 
     matrix = np.full((n_columns, n_columns), np.nan)

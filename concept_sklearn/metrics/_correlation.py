@@ -109,7 +109,8 @@ class Correlations:
         workers: Workers = SERIAL,
     ) -> Correlations:
         def over_classes(values: np.ndarray) -> np.ndarray:
-            total, count = 0, 0
+            total: Any = 0
+            count: Any = 0
             for k in range(values.shape[2]):
                 one = associations(values[:, :, k], method, workers)
                 total, count = total + np.nan_to_num(one), count + ~np.isnan(one)

@@ -117,7 +117,7 @@ class _Builder:
         rows, wanted = self.rows, set(self.wanted)
         if wanted & {"ablation", "auc_drop"}:
             self.once("study", rows.study)  # bad labels come to light before any long work
-        of_data = [recipes[name] for name in self.wanted if name in _OF_DATA]
+        of_data = [recipes[name] for name in self.wanted if name in _OF_DATA] + [rows.fingerprint]
         explains = bool(
             wanted - {"ablation", "auc_drop", "feature_counts", "proxy_strength", *_OF_DATA}
         )

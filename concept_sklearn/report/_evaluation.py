@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data import as_target, as_weights, check_length, take_rows
+from .._data import as_target, as_weights, check_length, fingerprint, take_rows
 from .._support.cache import Cache
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
@@ -74,6 +74,9 @@ class Evaluation:
         )
         study.estimator, study.fit_params = fitted.estimator, fitted.rows.params
         return study
+
+    def fingerprint(self) -> str:
+        return self.cache.get("fingerprint", lambda: fingerprint(self.X, self.y))
 
     def raw(self) -> np.ndarray:
         """Return the model's additive output, which guards both ablation and attribution."""

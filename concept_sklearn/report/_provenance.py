@@ -8,7 +8,6 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
-from .._data import fingerprint
 from .._model import ModelView, library_of, wrappers_of
 from ._evaluation import Evaluation
 
@@ -26,7 +25,7 @@ def describe(rows: Evaluation, view: ModelView) -> dict[str, Any]:
         "n_rows": rows.n_rows,
         "n_features": len(binding.names),
         "weighted": rows.weights is not None,
-        "data_hash": fingerprint(rows.X, rows.y),
+        "data_hash": rows.fingerprint(),
         "model": " > ".join(type(part).__name__ for part in wrappers_of(view.model)),
         "task": "regression" if classes is None else "binary" if view.is_binary else "multiclass",
         "classes": classes,
