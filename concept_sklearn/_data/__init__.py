@@ -1,8 +1,9 @@
 """Containers and dtypes, and binding a graph to columns."""
 
 from ._association import as_numbers, associations, is_nominal
-from ._binding import Binding, bind, flat_graph, node_frame
+from ._binding import Binding, bind, concept_rows, flat_graph, node_frame
 from ._containers import (
+    cannot_be_missing,
     column,
     concat_rows,
     copy_rows,
@@ -43,10 +44,12 @@ __all__ = [
     "as_weights",
     "associations",
     "bind",
+    "cannot_be_missing",
     "check_length",
     "check_same_columns",
     "column",
     "concat_rows",
+    "concept_rows",
     "copy_rows",
     "dense",
     "fill_columns",

@@ -98,6 +98,11 @@ class Binding:
         return node_frame(self.graph, **columns)
 
 
+def concept_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a node table's rows of concepts below the root, and of top-level columns."""
+    return table[(table["depth"] == 1) | ((table["kind"] == "concept") & (table["depth"] > 0))]
+
+
 def node_frame(graph: ConceptGraph, /, **columns: Any) -> pd.DataFrame:
     nodes = graph.nodes
     names = {node.path: node.name for node in nodes}

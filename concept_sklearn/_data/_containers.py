@@ -202,7 +202,7 @@ def _holds(dtype: Any, value: Any) -> bool:
 def _cell(like: pd.Series, value: Any) -> pd.Series:
     dtype = like.dtype
     if pd.isna(value):
-        if isinstance(dtype, np.dtype) and dtype.kind in "biu":
+        if cannot_be_missing(dtype):
             dtype = np.dtype(float)
         return pd.Series([np.nan if isinstance(dtype, np.dtype) else None], dtype=dtype)
     if isinstance(dtype, pd.CategoricalDtype):
@@ -234,6 +234,11 @@ def is_numeric(values: pd.Series) -> bool:
         kind = pd.api.types.infer_dtype(values.dropna())
         return kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
     return values.dtype.kind == "b" or pd.api.types.is_numeric_dtype(values)
+
+
+def cannot_be_missing(dtype: Any) -> bool:
+    """Whether a column must change its dtype to hold NaN."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biu"
 
 
 def typical_value(values: pd.Series) -> Any:

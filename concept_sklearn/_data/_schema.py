@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .._support.messages import listed
-from ._containers import column, is_other_frame, narwhal
+from ._containers import cannot_be_missing, column, is_other_frame, narwhal
 
 
 def labels_of(X: Any) -> list[Hashable] | None:
@@ -157,7 +157,7 @@ def _restore(values: pd.Series, dtype: Any) -> pd.Series:
         if ((codes < 0) & values.notna()).any():
             return values.astype("category")  # the model decides what an unseen level means
         return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
-    if values.isna().all() and not (isinstance(dtype, np.dtype) and dtype.kind in "biu"):
+    if values.isna().all() and not cannot_be_missing(dtype):
         return pd.Series(np.nan if dtype == np.dtype(object) else None, values.index, dtype=dtype)
     return values.infer_objects() if dtype.kind in "biufmM" else values
 

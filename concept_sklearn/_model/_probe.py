@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._data import (
+    cannot_be_missing,
     column,
     concat_rows,
     copy_rows,
@@ -50,7 +51,7 @@ def probe(step: Any, X: Any) -> np.ndarray:
     """Trace on X. Then try it with gaps: a step may fill one column's from another's values."""
     sources, (n_rows, n_in) = _probe(step, X), X.shape
     try:
-        gappy = [j for j in range(n_in) if not _changes_dtype_on_nan(column(X, j).dtype)]
+        gappy = [j for j in range(n_in) if not cannot_be_missing(column(X, j).dtype)]
         blank = fill_columns(take_rows(X, slice(0, 1)), gappy, [np.nan] * len(gappy))
         is_kept = np.random.default_rng(0).random(X.shape) < 0.7
         is_kept[:, np.setdiff1d(np.arange(n_in), gappy)] = True
@@ -62,10 +63,6 @@ def probe(step: Any, X: Any) -> np.ndarray:
     except Exception:  # the step takes no gaps, so it will never be given any
         pass
     return sources
-
-
-def _changes_dtype_on_nan(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biu"
 
 
 def _probe(step: Any, X: Any) -> np.ndarray:

@@ -49,6 +49,14 @@ def blocks(n_items: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_items)) for start in range(0, n_items, size)]
 
 
+def variance_of_mean(first: Any, second: Any, offset: Any, squares: Any) -> np.ndarray:
+    """Return the sampling variance of a mean whose weights w sum to one.
+
+    With x measured from any origin, the arguments are the sums of w²x, w²x², wx and w².
+    """
+    return ratio(np.maximum(second - 2 * offset * first + offset**2 * squares, 0), 1 - squares)
+
+
 def holm(p_values: Any) -> np.ndarray:
     """Adjust p-values by Holm's step-down method. NaN stays NaN and does not count as a test."""
     p_values = np.asarray(p_values, dtype=float)

@@ -92,7 +92,7 @@ class Sampler:
         # absence from its own fit would give its value away.
         parts = np.array_split(rng.permutation(n_rows), 2)
         for number, rows in enumerate(parts if n_rows >= 8 and not inside.all() else []):
-            others = rng.permutation(np.setdiff1d(np.arange(len(cells)), rows))[:_MOST_FIT_ROWS]
+            others = rng.permutation(np.setdiff1d(np.arange(n_rows), rows))[:_MOST_FIT_ROWS]
             seed = int(rng.integers(2**31))
             known, new = (cells[np.ix_(which, ~inside)] for which in (others, rows))
             self.expected[rows] = guess = _predict(known, targets[others], new, seed)

@@ -1,7 +1,7 @@
 """Per-row, per-column contributions."""
 
 from ._agnostic import AgnosticAttribution
-from ._attributor import Attributor, as_attribution
+from ._attributor import Attributor, adds_up, as_attribution
 from ._base import Reference
 from ._contributions import KEPT_CELLS, Contributions
 from ._linear import LinearAttribution
@@ -15,6 +15,7 @@ __all__ = [
     "LinearAttribution",
     "Reference",
     "TreeAttribution",
+    "adds_up",
     "as_attribution",
     "tree_shap",
 ]

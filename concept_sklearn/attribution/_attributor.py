@@ -72,7 +72,7 @@ class Attributor:
             return True
         try:
             values = route.values(sample, self.view.encode(sample), sample.shape[0])
-            if _adds_up(values, route.expected_value, self.view.raw(sample)):
+            if adds_up(values, route.expected_value, self.view.raw(sample)):
                 if self.method == "tree" and (largest := np.abs(values).max()):
                     # Contributions that are equal but for rounding must tie, or rank correlations
                     # would depend on the route. They are rounded to a step fixed here.
@@ -106,7 +106,7 @@ class Attributor:
         for route in self.routes:
             with contextlib.suppress(Unsupported):
                 values = route.values(X, Z, n_rows)
-                if _adds_up(values, self.base, raw):
+                if adds_up(values, self.base, raw):
                     used.add(route.name)
                     if self.step:
                         values = np.rint(values / self.step) * self.step
@@ -128,5 +128,5 @@ class Attributor:
         } | self.routes[0].details()
 
 
-def _adds_up(values: np.ndarray, base: np.ndarray, raw: np.ndarray) -> bool:
+def adds_up(values: np.ndarray, base: np.ndarray, raw: np.ndarray) -> bool:
     return agrees(values.sum(axis=1) + base, raw, size=float(np.abs(base).max()))

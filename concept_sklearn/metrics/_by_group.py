@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._data import Binding, Grouping
-from .._support.numbers import ratio
+from .._support.numbers import ratio, variance_of_mean
 from ..attribution import Contributions
 
 SMALL_GROUP = 30
@@ -38,8 +38,7 @@ class GroupStats:
         squares = np.bincount(codes, self.weights**2, n_groups)[:, None, None]
         self.mean = offset + origin.reshape(shape[1:])
         self.effective_size = ratio(1, squares)
-        spread = np.maximum(second - 2 * offset * first + offset**2 * squares, 0)
-        self.variance_of_mean = ratio(spread, 1 - squares)
+        self.variance_of_mean = variance_of_mean(first, second, offset, squares)
 
     def table(
         self, label: str, groups: Sequence[int], min_size: int, **columns: Any

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._data import Binding, node_frame
 from .._support.messages import check_choice, warn
-from .._support.numbers import check_between, ratio
+from .._support.numbers import check_between, ratio, variance_of_mean
 from ..attribution import Contributions
 from ..graph import GraphLike, as_graph
 from ._inputs import Names, bind_values
@@ -136,11 +136,10 @@ class Importance:
             per_node -= origin
             moments += [w**2 @ per_node, w**2 @ per_node**2]
         total = per_column @ binding.shares
-        offset, squares = total - origin, (weights**2).sum()
-        spread = np.maximum(moments[1] - 2 * offset * moments[0] + offset**2 * squares, 0)
+        variance = variance_of_mean(moments[0], moments[1], total - origin, (weights**2).sum())
         self.per_column, self.total = scale * per_column, scale * total
         self.net = scale * net if values.has_rows else np.full(len(net), np.nan)
-        self.error = scale * np.sqrt(ratio(spread, 1 - squares))
+        self.error = scale * np.sqrt(variance)
 
     def table(self) -> pd.DataFrame:
         return self.binding.frame(

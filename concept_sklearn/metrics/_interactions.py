@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from .._data import Binding, take_rows
-from .._model import ModelView, Unsupported, agrees, match_fitted_input
+from .._model import ModelView, Unsupported, match_fitted_input
 from .._support.numbers import as_seed, check_count, sample_rows
-from ..attribution import tree_shap
+from ..attribution import adds_up, tree_shap
 from ..graph import GraphLike
 from ._inputs import bind_rows
 
@@ -69,8 +68,7 @@ def interaction_table(
     try:
         shap = tree_shap(view)
         codes = shap.ensemble.encode(Z)
-        totals = shap.values(codes, Z.shape[0]).sum(axis=1) + shap.expected_value
-        if not agrees(totals, view.final_raw(Z), size=np.abs(shap.expected_value).max()):
+        if not adds_up(shap.values(codes, Z.shape[0]), shap.expected_value, view.final_raw(Z)):
             raise Unsupported("its trees do not reproduce its output on these rows")
     except Unsupported as reason:
         raise ValueError(

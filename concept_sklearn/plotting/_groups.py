@@ -61,9 +61,7 @@ def group_heatmap(
     ]
     write = percent if value == "importance_share" else numbers_like(10 * z.ravel())
     texts = [["" if np.isnan(v) else write(v) for v in row] for row in z]
-    colours = {
-        f"z{key[1:]}" if key != "colorscale" else key: v for key, v in colour_range(z).items()
-    }
+    colours = colour_range(z)
     if value == "proxy_strength":
         colours = {"zmin": 0.5, "zmax": 1, "colorscale": SEQUENTIAL}
     trace = colours | {

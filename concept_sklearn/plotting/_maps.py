@@ -83,7 +83,7 @@ def _value_map(
     nodes: pd.DataFrame, column: str, title: str, write: Callable[[float], str]
 ) -> Figure:
     values = numbers_of(nodes, column)
-    top = colour_range(values)["cmax"]
+    top = colour_range(values)["zmax"]
     fills = [
         PALE if np.isnan(v) else tint(POSITIVE if v > 0 else NEGATIVE, 0.55 * abs(v) / top)
         for v in values

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from .._data import concept_rows
 from .._support.messages import listed, unknown
 from ..graph import UNASSIGNED, ConceptGraph, GraphLike, as_graph, split_path
 from ._style import branch_colours, literal
@@ -83,7 +84,7 @@ def deepest_level(nodes: pd.DataFrame, most: int) -> int:
 
 def listed_rows(nodes: pd.DataFrame, size: pd.Series, most: int = 30) -> tuple[pd.DataFrame, str]:
     """Choose concepts for a chart with one row each. The note says if some are left out."""
-    rows = nodes[(nodes["depth"] == 1) | ((nodes["kind"] == "concept") & (nodes["depth"] > 0))]
+    rows = concept_rows(nodes)
     rows = rows if rows.index.isin(size.dropna().index).any() else nodes
     rows = rows[rows.index.isin(size.index)]
     n_levels = max(1, (rows["depth"].value_counts().sort_index().cumsum() <= most).sum())

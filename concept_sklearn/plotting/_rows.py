@@ -12,7 +12,7 @@ from .._support.labels import SCALES, numbers_like, sentence
 from .._support.numbers import sample_rows
 from ..graph import GraphLike, as_graph
 from ._nodes import hovers, listed_rows, node_table
-from ._style import Figure, figure, literal, row_axis
+from ._style import INK, MUTED, Figure, figure, literal, row_axis
 
 _MOST_STEPS, _MOST_POINTS = 24, 2000
 
@@ -83,7 +83,7 @@ def waterfall(
             [rest],
             [rest],
             [sum(values[cut])],
-            ["#8a9199"],
+            [MUTED],
         )
     ends = base + np.cumsum([0, *values])
     write = numbers_like(ends)
@@ -108,7 +108,7 @@ def waterfall(
         "x": ends.repeat(2),
         "y": np.arange(len(ends) + 1).repeat(2)[1:-1]
         + np.r_[0, np.tile([-0.4, 0.4], len(values)), 0],
-        "line": {"color": "#8a9199", "width": 1},
+        "line": {"color": MUTED, "width": 1},
         "hoverinfo": "skip",
     }
     line["x"], line["y"] = (
@@ -121,7 +121,7 @@ def waterfall(
         "y": [0, len(ends)],
         "text": [write(ends[0]), write(ends[-1])],
         "textposition": "middle right",
-        "marker": {"color": "#1f2933", "symbol": "diamond", "size": 10},
+        "marker": {"color": INK, "symbol": "diamond", "size": 10},
         "hoverinfo": "skip",
     }
     return figure(

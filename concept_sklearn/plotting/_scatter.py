@@ -10,7 +10,7 @@ import pandas as pd
 from .._support.labels import number
 from ..graph import GraphLike
 from ._nodes import hovers, node_table
-from ._style import WIDTH, Figure, figure, literal
+from ._style import MUTED, WIDTH, Figure, figure, literal
 
 _MARGIN = {"l": 70, "r": 170, "t": 50, "b": 50}
 _HEIGHT, _MOST_LABELS = 560, 30
@@ -63,7 +63,7 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
         notes.append(paper | {"text": "No concept has two columns that vary", "x": 0.5, "y": 0.5})
     line = {
         "type": "line",
-        "line": {"color": "#8a9199", "dash": "dot", "width": 1},
+        "line": {"color": MUTED, "dash": "dot", "width": 1},
         "layer": "below",
     }
     lines = [

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     Figure = Any  # plotly is imported on first use
 
-WIDTH, INK, GREY, PALE = 880, "#1f2933", "#c4c8cc", "#f1f3f5"
+WIDTH, INK, MUTED, GREY, PALE = 880, "#1f2933", "#8a9199", "#c4c8cc", "#f1f3f5"
 # Okabe and Ito's colours, then Paul Tol's muted ones: both are made for colour-blind readers.
 PALETTE = [
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442",
@@ -28,7 +28,7 @@ SEQUENTIAL = [(0, "#ffffff"), (1, POSITIVE)]
 
 def branch_colours(graph: ConceptGraph) -> dict[str, str]:
     """Give every node the colour of its top-level branch. Other paths are grey."""
-    colours: dict[str, str] = defaultdict(lambda: "#8a9199", {graph.root: PALE})
+    colours: dict[str, str] = defaultdict(lambda: MUTED, {graph.root: PALE})
     n_branches = 0
     for node in graph.nodes[1:]:
         if node.depth > 1:
@@ -68,7 +68,7 @@ def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout
         "automargin": True,
         "title": {"font": {"size": 13}, "standoff": 8},
         "gridcolor": "#e8eaed",
-        "zerolinecolor": "#8a9199",
+        "zerolinecolor": MUTED,
     }
     result = go.Figure(
         data=list(traces),
@@ -100,8 +100,8 @@ def colour_range(values: Any) -> dict[str, Any]:
     top = float(np.abs(values).max(initial=0)) or 1.0
     is_signed = values.min(initial=0) < -0.05 * top
     return {
-        "cmin": -top * is_signed,
-        "cmax": top,
+        "zmin": -top * is_signed,
+        "zmax": top,
         "colorscale": DIVERGING if is_signed else SEQUENTIAL,
     }
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._data import concept_rows
 from ..graph import ConceptGraph
 
 
@@ -37,13 +38,9 @@ class Facts:
     def name(self, path: str) -> str:
         return f"“{self.graph.node(path).name}”"
 
-    def concepts(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return the rows of concepts below the root, and of top-level columns."""
-        return table[(table["depth"] == 1) | ((table["kind"] == "concept") & (table["depth"] > 0))]
-
     def outermost(self, table: pd.DataFrame) -> Iterator[Any]:
         """Say a thing once, of the widest concept that it is true of."""
-        rows = self.concepts(table)
+        rows = concept_rows(table)
         above = tuple(f"{path}/" for path in rows.index)
         return (row for row in rows.itertuples() if not row.Index.startswith(above))
 

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .._data import bind
+from .._data import bind, concept_rows
 from .._support.labels import drop_label, number, numbers_like, percent
 from .._support.messages import listed
 from .._support.numbers import ratio
@@ -92,7 +92,7 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
 def kitchen_sink(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("coherence_importance")) is None:
         return
-    limit, rows = facts.limits["low_coherence"], facts.concepts(table)
+    limit, rows = facts.limits["low_coherence"], concept_rows(table)
     if (
         not rows["coherence"].max() >= 2 * limit
     ):  # where nothing coheres, that singles out no concept
