@@ -1,18 +1,23 @@
 import os
+import signal
+import warnings
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import FAST, GRAPH, toy
 from lightgbm import LGBMClassifier
 
 from concept_sklearn import ConceptExplainer, PermutationAblation
+from concept_sklearn._support.parallel import Workers
 
 distributed = pytest.importorskip("distributed")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
+    """A fresh cluster for each test, as some leave theirs short of workers."""
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         distributed.LocalCluster(n_workers=2, **options) as cluster,
@@ -40,25 +45,57 @@ def test_equal_to_serial_and_rows_are_sent_once(client, monkeypatch):
     assert len(sent) == 1
 
 
-def test_a_worker_killed_midway(client, tmp_path):
+def die_once(marker, workers):
+    """The first caller kills ``workers`` and itself."""
+    try:
+        marker.touch(exist_ok=False)
+    except FileExistsError:
+        return
+    for pid in set(workers) - {os.getpid()}:
+        os.kill(pid, signal.SIGTERM)
+    os._exit(1)
+
+
+@pytest.mark.parametrize("victims", ["one", "all"])
+def test_workers_killed_midway(client, tmp_path, victims):
     marker, parent = tmp_path / "killed", os.getpid()
+    others = list(client.run(os.getpid).values()) if victims == "all" else []
 
     class Fatal(PermutationAblation):
         name = "permutation"
 
         def ablate(self, context, columns, rng):
             if os.getpid() != parent and columns.tolist() == [3]:
-                try:
-                    marker.touch(exist_ok=False)
-                    os._exit(1)
-                except FileExistsError:
-                    pass
+                die_once(marker, others)
             return super().ablate(context, columns, rng)
 
     with joblib.parallel_config(backend="dask"):
         report = explainer(Fatal()).fit(*toy()).report()
     assert marker.exists()
     assert report == explainer("permutation").fit(*toy()).report()
+
+
+def test_large_arguments_outlive_every_worker_and_raise_no_warning(client, tmp_path):
+    pids, workers = list(client.run(os.getpid).values()), Workers(-1)
+
+    def total(shared, plain, k):
+        die_once(tmp_path / "killed", pids)
+        return shared.sum() + plain.sum() + k
+
+    with joblib.parallel_config(backend="dask"), warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        shared, plain = workers.share(np.ones(2_000_000)), np.ones(1000)
+        totals = workers.map(total, [(shared, plain, k) for k in range(4)], "")
+    assert totals == [2_001_000 + k for k in range(4)]
+
+
+def test_a_cluster_that_shrinks_to_one_worker(client):
+    workers = Workers(-1)
+    with joblib.parallel_config(backend="dask"):
+        shared = workers.share(np.arange(5))
+        client.retire_workers(list(client.ncores())[:1], close_workers=True)
+        assert workers.count == 1
+        assert workers.map(np.dot, [(shared, np.full(5, k)) for k in (1, 2)], "") == [10, 20]
 
 
 def test_transform_over_partitions(client):

@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 import joblib
 from sklearn import config_context, get_config
 
+from .cluster import active_client, fetched, upload
+
 T = TypeVar("T")
 _QUIET_SECONDS = 2.0
 
@@ -50,17 +52,16 @@ class Workers:
         return not getattr(backend, "supports_sharedmem", False)
 
     def share(self, value: Any) -> Any:
-        """Return a task argument for ``value``. On Dask it is sent now, once, to every worker."""
-        client = _dask_client()
-        if client is None or self.count == 1:
-            return value
-        return client.scatter([value], broadcast=True, hash=False)[0]
+        """Return a task argument for ``value``. On Dask it is sent now, once."""
+        client = active_client()
+        return value if client is None or self.count == 1 else upload(client, value)
 
     def map(self, function: Callable[..., T], tasks: Sequence[tuple], label: str) -> list[T]:
         """Call ``function(*task)`` for each task on joblib's backend (threads by default)."""
         gate, config = _Gate(), get_config()
         results: list[T] = []
-        calls = (joblib.delayed(_run)(gate, config, function, *task) for task in tasks)
+        # A task goes as one tuple: joblib would scatter a large argument to a single Dask worker.
+        calls = (joblib.delayed(_run)(gate, config, function, task) for task in tasks)
         with self.progress(len(tasks), label) as advance, gate:
             parallel = joblib.Parallel(
                 self._requested(), prefer="threads", return_as="generator", batch_size=1
@@ -78,7 +79,7 @@ class Workers:
         config = get_config()
         pool = ThreadPoolExecutor(count)
         try:
-            return list(pool.map(lambda item: _run(_Gate(), config, function, item), items))
+            return list(pool.map(lambda item: _run(_Gate(), config, function, (item,)), items))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -121,22 +122,18 @@ class _Gate:
             self.changed.wait_for(lambda: self.running == 0)
 
 
-def _run(gate: _Gate, config: dict, function: Callable[..., Any], *arguments: Any) -> Any:
+def _run(gate: _Gate, config: dict, function: Callable[..., Any], task: tuple) -> Any:
     with gate.changed:
         if gate.closed:
             return None
         gate.running += 1
     try:
         with config_context(**config):  # scikit-learn's settings are per thread
-            return function(*arguments)
+            return function(*map(fetched, task))
     finally:
         with gate.changed:
             gate.running -= 1
             gate.changed.notify_all()
-
-
-def _dask_client() -> Any:
-    return getattr(joblib.parallel.get_active_backend()[0], "client", None)
 
 
 def _someone_is_watching() -> bool:

@@ -1,0 +1,42 @@
+"""Data on a Dask cluster, kept so that it outlives the workers."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import threading
+from typing import Any
+
+import joblib
+
+_CONFIG_LOCK = threading.Lock()
+
+
+def active_client() -> Any:
+    """The Dask client behind joblib's backend, or None."""
+    return getattr(joblib.parallel.get_active_backend()[0], "client", None)
+
+
+def upload(client: Any, value: Any) -> Any:
+    """Send ``value`` once, and return a future for it.
+
+    It goes as a task, which the scheduler keeps and can run again. Scattered data dies with its
+    worker, even after a broadcast: Dask's memory manager drops the spare copies.
+    """
+    import cloudpickle
+    import dask
+
+    payload = cloudpickle.dumps(value)  # as bytes, so the scheduler need not import the model
+    large_on_purpose = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
+    with _CONFIG_LOCK, dask.config.set(large_on_purpose):
+        return client.submit(pickle.loads, payload, pure=False)
+
+
+def fetched(argument: Any) -> Any:
+    """The value of a task's argument.
+
+    Workers get values in place of futures. But once a cluster is down to one worker, joblib runs
+    the tasks in the calling process, futures and all.
+    """
+    future = getattr(sys.modules.get("distributed"), "Future", ())
+    return argument.result() if isinstance(argument, future) else argument
