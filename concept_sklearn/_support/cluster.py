@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import sys
 import threading
 from typing import Any
@@ -20,16 +19,14 @@ def active_client() -> Any:
 def upload(client: Any, value: Any) -> Any:
     """Send ``value`` once, and return a future for it.
 
-    It goes as a task, which the scheduler keeps and can run again. Scattered data dies with its
+    It goes in the task graph, so the scheduler can hand it out again. Scattered data dies with its
     worker, even after a broadcast: Dask's memory manager drops the spare copies.
     """
-    import cloudpickle
     import dask
 
-    payload = cloudpickle.dumps(value)  # as bytes, so the scheduler need not import the model
     large_on_purpose = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
     with _CONFIG_LOCK, dask.config.set(large_on_purpose):
-        return client.submit(pickle.loads, payload, pure=False)
+        return client.compute(dask.delayed(value, pure=False, traverse=False))
 
 
 def fetched(argument: Any) -> Any:
