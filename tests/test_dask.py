@@ -6,8 +6,9 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FAST, GRAPH, toy
+from helpers import FAST, GRAPH, encoded, toy
 from lightgbm import LGBMClassifier
+from sklearn.linear_model import LogisticRegression
 
 from concept_sklearn import ConceptExplainer, PermutationAblation
 from concept_sklearn._support.parallel import Workers
@@ -43,6 +44,18 @@ def test_equal_to_serial_and_rows_are_sent_once(client, monkeypatch):
     assert report == fitted.set_params(n_jobs=1).report()
     assert len({task["worker"] for task in stream.data if "batch" in task["key"]}) == 2
     assert sum(study is pickled[0] for study in pickled) == 1
+
+
+def test_a_models_own_joblib_calls_stay_on_their_worker(client):
+    """Sent back to the cluster, a ColumnTransformer's calls deadlock the workers."""
+    model = encoded(LogisticRegression())
+    fitted = explainer("permutation").set_params(estimator=model).fit(*toy())
+    with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as stream:
+        report = fitted.report()
+    assert report == fitted.set_params(n_jobs=1).report()
+    batches = [task["key"] for task in stream.data if "batch" in task["key"]]
+    assert batches
+    assert [key for key in batches if not key.startswith("batch_of__run_")] == []
 
 
 def die_once(marker, workers):

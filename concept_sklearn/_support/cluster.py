@@ -1,9 +1,10 @@
-"""Data on a Dask cluster, kept so that it outlives the workers."""
+"""What tasks need in order to run safely on a Dask cluster."""
 
 from __future__ import annotations
 
 import sys
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import joblib
@@ -14,6 +15,17 @@ _CONFIG_LOCK = threading.Lock()
 def active_client() -> Any:
     """The Dask client behind joblib's backend, or None."""
     return getattr(joblib.parallel.get_active_backend()[0], "client", None)
+
+
+def off_the_cluster() -> AbstractContextManager:
+    """Keep a model's own joblib calls, such as a ColumnTransformer's, in this process.
+
+    A task that waits on the cluster gives up its worker's thread. If it holds a lock meanwhile,
+    the task that takes the thread can block on that lock, and neither ever ends.
+    """
+    if active_client() is None:
+        return nullcontext()
+    return joblib.parallel_config(backend="threading", n_jobs=1)
 
 
 def upload(client: Any, value: Any) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import joblib
 from sklearn import config_context, get_config
 
-from .cluster import active_client, fetched, upload
+from .cluster import active_client, fetched, off_the_cluster, upload
 
 T = TypeVar("T")
 _QUIET_SECONDS = 2.0
@@ -75,7 +75,8 @@ class Workers:
         """Call ``function`` on each item in this process, for work that shares arrays."""
         count = min(self.count, joblib.cpu_count(), len(items)) if len(items) > 1 else 1
         if count == 1:
-            return [function(item) for item in items]
+            with off_the_cluster():
+                return [function(item) for item in items]
         config = get_config()
         pool = ThreadPoolExecutor(count)
         try:
@@ -128,7 +129,7 @@ def _run(gate: _Gate, config: dict, function: Callable[..., Any], task: tuple) -
             return None
         gate.running += 1
     try:
-        with config_context(**config):  # scikit-learn's settings are per thread
+        with config_context(**config), off_the_cluster():  # both settings are per thread
             return function(*map(fetched, task))
     finally:
         with gate.changed:
