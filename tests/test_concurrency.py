@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from helpers import FAST, GRAPH, toy
 from lightgbm import LGBMClassifier
+from sklearn.frozen import FrozenEstimator
+from xgboost import XGBClassifier
 
 from concept_sklearn import ConceptExplainer, PermutationAblation
+from concept_sklearn._support.cache import Cache
 
 
 def fitted(**options):
@@ -22,6 +25,26 @@ def test_two_threads_share_one_explainer():
         scores = [pool.submit(shared.transform, X) for _ in range(2)]
     assert [report.result() for report in reports] == [alone.report()] * 2
     np.testing.assert_array_equal([score.result() for score in scores], [alone.transform(X)] * 2)
+
+
+@pytest.mark.parametrize("model", [LGBMClassifier(**FAST), XGBClassifier(n_estimators=15)])
+def test_reading_a_model_while_it_predicts_gives_the_serial_report(model):
+    X, y = toy(n=5000)
+    frozen = FrozenEstimator(model.fit(X, y))
+    one, two, three = (
+        ConceptExplainer(frozen, GRAPH, ablation=PermutationAblation(2), n_jobs=n_jobs)
+        .fit(X, y)
+        .report()
+        for n_jobs in (1, 2, 3)
+    )
+    assert one == two == three
+
+
+def test_a_cached_value_is_served_while_another_is_computed():
+    cache = Cache()
+    cache.get("ready", lambda: 1)
+    with ThreadPoolExecutor(1) as pool:
+        assert cache.get("slow", lambda: pool.submit(cache.get, "ready", int).result(30)) == 1
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

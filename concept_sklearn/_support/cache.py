@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -21,6 +22,8 @@ class Cache:
 
     def get(self, key: Hashable, compute: Callable[[], T], keep: int | None = None) -> T:
         """Return the value under ``key``. With ``keep``, only that many newest values stay."""
+        with suppress(KeyError):  # a finished value does not wait for one that is being computed
+            return self._values[key]
         with self._lock:
             if key not in self._values:
                 self._values[key] = compute()

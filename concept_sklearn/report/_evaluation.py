@@ -78,9 +78,10 @@ class Evaluation:
     def fingerprint(self) -> str:
         return self.cache.get("fingerprint", lambda: fingerprint(self.X, self.y))
 
-    def raw(self) -> np.ndarray:
+    def raw(self, workers: Workers | None = None) -> np.ndarray:
         """Return the model's additive output, which guards both ablation and attribution."""
-        return self.cache.get("raw", lambda: self.fitted.view().raw_in_blocks(self.X, self.workers))
+        view = self.fitted.view()
+        return self.cache.get("raw", lambda: view.raw_in_blocks(self.X, workers or self.workers))
 
     def explained_rows(self) -> np.ndarray:
         """Return the positions of the rows that the attribution's budget allows."""
