@@ -28,7 +28,7 @@ def test_two_threads_share_one_explainer():
 
 
 @pytest.mark.parametrize("model", [LGBMClassifier(**FAST), XGBClassifier(n_estimators=15)])
-def test_reading_a_model_while_it_predicts_gives_the_serial_report(model):
+def test_threads_that_share_a_frozen_model_give_the_serial_report(model):
     X, y = toy(n=5000)
     frozen = FrozenEstimator(model.fit(X, y))
     one, two, three = (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from .._data import associations, null_mask
 from .._model import ModelView
 from .._support.messages import check_choice
 from .._support.numbers import sample_rows
-from .._support.parallel import Workers
 from ..ablation import (
     Detail,
     ShapMarginalAblation,
@@ -115,31 +113,22 @@ class _Builder:
         }
 
     def compute(self, recipes: dict[str, Callable[[], pd.DataFrame]]) -> dict[str, pd.DataFrame]:
-        self.set_up(recipes)
-        if "proxy_strength" in self.wanted:
+        """Ablation and attribution spread over the workers. Serial work runs side by side."""
+        rows, wanted = self.rows, set(self.wanted)
+        if wanted & {"ablation", "auc_drop"}:
+            self.once("study", rows.study)  # bad labels come to light before any long work
+        of_data = [recipes[name] for name in self.wanted if name in _OF_DATA] + [rows.fingerprint]
+        explains = bool(
+            wanted - {"ablation", "auc_drop", "feature_counts", "proxy_strength", *_OF_DATA}
+        )
+        rows.workers.threads(
+            lambda steps: [step() for step in steps], [of_data, [self.fitted.attributor] * explains]
+        )
+        if "proxy_strength" in wanted:
             self.note_sampling("proxy_strength", metrics.PROXY_ROWS, "the cost of a fit per node")
         order = sorted(self.wanted, key=lambda name: name not in ("ablation", "auc_drop"))
         tables = {name: recipes[name]() for name in order}
         return {name: tables[name] for name in self.wanted}
-
-    def set_up(self, recipes: dict[str, Callable[[], pd.DataFrame]]) -> None:
-        """Do the work that holds Python's lock on one thread, while the others call the model."""
-        rows, wanted = self.rows, set(self.wanted)
-        in_python: list[Callable[[], Any]] = [recipes[n] for n in self.wanted if n in _OF_DATA]
-        compiled: list[Callable[[], Any]] = [rows.fingerprint]
-        if wanted & {"ablation", "auc_drop"}:
-            self.once("study", rows.study)  # bad labels come to light before any long work
-            if self.ablates_known_view():
-                self.fitted.view()  # both sides need it
-                compiled.append(partial(rows.raw, Workers(max(1, rows.workers.count - 1))))
-        if wanted - {"ablation", "auc_drop", "feature_counts", "proxy_strength", *_OF_DATA}:
-            in_python.append(self.fitted.attributor)
-        rows.workers.threads(lambda steps: [step() for step in steps], [in_python, compiled])
-
-    def ablates_known_view(self) -> bool:
-        """Whether the ablation can reuse the fitted model's inspected view and its output."""
-        is_fast = self.fitted.settings.engine != "native"
-        return is_fast and not self.rows.is_cross_fitted and self.fitted.rows is not None
 
     def skipped(self, is_default: bool) -> dict[str, str]:
         reasons: dict[str, str] = {}
@@ -217,7 +206,11 @@ class _Builder:
         auc = auc_scorer(self.view) if "auc_drop" in self.wanted else None
         twin = next((s for s in asked if auc and (s.kind, s.how) == (auc.kind, auc.how)), None)
         extra = [] if twin or not auc else [replace(auc, label=f"\0{auc.label}")]
-        if self.ablates_known_view():
+        if (
+            not rows.is_cross_fitted
+            and self.fitted.settings.engine != "native"
+            and self.fitted.rows
+        ):
             study.known = self.fitted.view(), rows.raw()
         subtracts = any(isinstance(s, ShapMarginalAblation) for s in strategies.values())
         if subtracts and not rows.is_cross_fitted:

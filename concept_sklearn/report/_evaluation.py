@@ -78,10 +78,9 @@ class Evaluation:
     def fingerprint(self) -> str:
         return self.cache.get("fingerprint", lambda: fingerprint(self.X, self.y))
 
-    def raw(self, workers: Workers | None = None) -> np.ndarray:
+    def raw(self) -> np.ndarray:
         """Return the model's additive output, which guards both ablation and attribution."""
-        view = self.fitted.view()
-        return self.cache.get("raw", lambda: view.raw_in_blocks(self.X, workers or self.workers))
+        return self.cache.get("raw", lambda: self.fitted.view().raw_in_blocks(self.X, self.workers))
 
     def explained_rows(self) -> np.ndarray:
         """Return the positions of the rows that the attribution's budget allows."""
