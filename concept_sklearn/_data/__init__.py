@@ -30,12 +30,16 @@ from ._schema import (
     index_of,
     labels_of,
 )
+from ._types import Table, TableLike, Vector
 
 __all__ = [
     "MISSING",
     "Binding",
     "Grouping",
     "Schema",
+    "Table",
+    "TableLike",
+    "Vector",
     "as_groupings",
     "as_numbers",
     "as_rows",

@@ -5,6 +5,7 @@ from ._links import Link, agrees, find_link
 from ._outputs import Output, boosting_rounds, library_of
 from ._predictions import METHODS, Predictions, StandIn
 from ._refit import Trainer, is_frozen, safe_clone, subset_params, weights_in
+from ._types import Predictor
 from ._unwrap import THRESHOLDED, inner_estimator, match_fitted_input, steps_before, wrappers_of
 from ._view import ModelView, Unsupported
 from ._wrapper import Wrapper
@@ -16,6 +17,7 @@ __all__ = [
     "ModelView",
     "Output",
     "Predictions",
+    "Predictor",
     "StandIn",
     "Trainer",
     "Unsupported",

@@ -1,0 +1,23 @@
+"""The kinds of data that users pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+if TYPE_CHECKING:
+    from narwhals.typing import IntoDataFrame
+
+Table: TypeAlias = "pd.DataFrame | np.ndarray | sparse.sparray | sparse.spmatrix | IntoDataFrame"
+"""Rows by columns, in any container that `as_table` returns."""
+
+TableLike: TypeAlias = "Table | Sequence[Sequence[Any]]"
+"""What a user may pass as X."""
+
+Vector: TypeAlias = "ArrayLike | pd.Series"
+"""One value per row, matched to the rows by position."""
