@@ -14,6 +14,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from concept_sklearn import InputAblation
+
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("CONCEPT_SKLEARN_DATA", ROOT.parent / "shared" / "data"))
 TARGETS = {
@@ -25,6 +27,14 @@ TARGETS = {
 }
 GRAPH = {"M": {"A": ["a", "b"], "B": ["c"], "Noise": ["d", "e"]}}
 FAST = {"n_estimators": 15, "verbose": -1, "n_jobs": 1}
+
+
+class Reverse(InputAblation):
+    def perturb(self, X, columns, rng):
+        X = X.copy()
+        cells = X.iloc if isinstance(X, pd.DataFrame) else X
+        cells[:, columns] = np.asarray(X)[::-1, columns]
+        return X
 
 
 def real_data(name, n_rows=None):

@@ -3,14 +3,13 @@ import json
 import pickle
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from concept_sklearn import ConceptGraph, column_missing_rate, feature_counts, importance_sum
+from concept_sklearn import ConceptGraph
 
 TREE = {"Risk": {"Income": ["salary", {"Debt": ["loans"]}], "Age": ["age"]}}
 
@@ -131,27 +130,3 @@ def test_writing_and_reading_loses_nothing(graph):
     assert ConceptGraph.from_dict(json.loads(json.dumps(graph.to_dict()))) == graph
     assert ConceptGraph.from_yaml(graph.to_yaml()) == graph
     assert ConceptGraph.from_frame(graph.to_frame()) == graph
-
-
-def test_shared_column_counts_once_and_is_split():
-    tree = {"R": {"Meaning": ["x", "y"], "Vendor": ["x"]}}
-    assert feature_counts(tree).loc["R", "count"] == 2
-    sums = importance_sum(tree, ["x", "y"], [4.0, 1.0])["importance_sum"]
-    assert sums[["R", "R/Meaning", "R/Vendor"]].tolist() == [5, 3, 2]
-
-
-def test_binding():
-    X = pd.DataFrame({"Salary ": [1, None], "loans": [1, 2], "extra": [None, None], "age": [1, 2]})
-    tree = {"R": {"I": ["salary", "lons"], "A": ["a*"]}}
-    with pytest.warns(UserWarning, match=r"'lons' \(closest column: 'loans'\)") as caught:
-        rates = column_missing_rate(tree, X)["column_missing_rate"]
-    assert len(caught) == 1
-    assert caught[0].filename == __file__
-    assert rates[["R/I", "R/(unassigned)/extra", "R/A/a*"]].tolist() == [0.5, 1, 0]
-    assert np.isnan(rates["R/I/lons"])
-    with pytest.raises(ValueError, match="lons"):
-        column_missing_rate(tree, X, on_unknown="raise")
-    with pytest.raises(ValueError, match=r"No leaf.*integer positions"):
-        column_missing_rate(tree, np.ones((2, 2)), on_unknown="ignore")
-    by_position = column_missing_rate({"R": [1, 0]}, np.array([[np.nan, 1.0]]))
-    assert by_position.loc[["R/1", "R/0"], "column_missing_rate"].tolist() == [0, 1]

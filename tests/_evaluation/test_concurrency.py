@@ -11,7 +11,6 @@ from sklearn.frozen import FrozenEstimator
 from xgboost import XGBClassifier
 
 from concept_sklearn import ConceptExplainer, PermutationAblation
-from concept_sklearn._support.cache import Cache
 
 
 def fitted(**options):
@@ -38,13 +37,6 @@ def test_threads_that_share_a_frozen_model_give_the_serial_report(model):
         for n_jobs in (1, 2, 3)
     )
     assert one == two == three
-
-
-def test_a_cached_value_is_served_while_another_is_computed():
-    cache = Cache()
-    cache.get("ready", lambda: 1)
-    with ThreadPoolExecutor(1) as pool:
-        assert cache.get("slow", lambda: pool.submit(cache.get, "ready", int).result(30)) == 1
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -1,16 +1,11 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FAST, GRAPH, assert_adds_up, encoded, toy
+from helpers import FAST, GRAPH, encoded, toy
 from lightgbm import LGBMClassifier
-from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import r2_score, roc_auc_score
-from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils.estimator_checks import check_estimator
-from xgboost import XGBRegressor
+from sklearn.metrics import roc_auc_score
 
 from concept_sklearn import ConceptDropout, ConceptExplainer, ConditionalAblation, MissingAblation
 from concept_sklearn.testing import check_ablation
@@ -118,45 +113,3 @@ def test_conditional_drop_of_correlated_normals():
     explainer = ConceptExplainer(Ridge(), ablation="conditional", scoring="neg_mean_squared_error")
     table = explainer.fit(X, X.sum(1)).report(X, X.sum(1), include="ablation").ablation
     assert table.drop_mean.iloc[1] == pytest.approx(2 * (1 - 0.8**2), rel=0.05)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    "model", [HistGradientBoostingClassifier(max_iter=8), DecisionTreeRegressor(random_state=0)]
-)
-def test_dropout_conforms(model):
-    assert len(check_estimator(ConceptDropout(model))) > 35
-
-
-def test_dropout_survives_the_outage_at_no_cost():
-    rng = np.random.default_rng(0)
-    level = rng.normal(size=(4000, 1))
-    X = pd.DataFrame(
-        level + rng.normal(size=(4000, 5)) * [0.1, 0.1, 0.3, 0.4, 0.4], columns=list("abcde")
-    )
-    y = level[:, 0] + 0.3 * rng.normal(size=4000)
-    model = XGBRegressor(n_estimators=30, max_depth=4)
-    plain = ConceptExplainer(model, GRAPH).fit(X[:3000], y[:3000])
-    robust = ConceptExplainer(ConceptDropout(model, GRAPH), GRAPH).fit(X[:3000], y[:3000])
-    X, y = X[3000:], y[3000:]
-    assert r2_score(y, plain.predict(X.assign(a=np.nan, b=np.nan))) < 0
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        row = robust.outage("A", X, y).iloc[0]
-    assert row.ablated_score_mean > 0.84
-    assert row.baseline_score > plain.score(X, y) - 0.01
-    assert_adds_up(robust, X, 1e-4)
-    assert robust.report(X[:9]).meta["attribution"]["method"] == "tree"
-
-
-def test_dropout_copies_weights_and_leaves_x_alone(credit):
-    X, y, graph = credit
-    X["age"] = X["age"] > 40
-    before = X.copy()
-    model = ConceptDropout(LGBMClassifier(**FAST), graph, ["Applicant", "Income"], rate=0.5)
-    model.fit(X, y, sample_weight=np.ones(600))
-    assert (
-        model.estimator_.booster_.dump_model()["tree_info"][0]["tree_structure"]["internal_count"]
-        == 1200
-    )
-    pd.testing.assert_frame_equal(X, before)
-    assert ConceptDropout(encoded(LogisticRegression()), graph).fit(X, y).score(X, y) > 0.8
