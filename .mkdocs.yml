@@ -17,6 +17,7 @@ nav:
   - pipelines.md
   - pitfalls.md
   - performance.md
+  - compatibility.md
   - api.md
   - CONTRIBUTING.md
 plugins:

@@ -1,0 +1,75 @@
+"""The only ways in which a result may differ from the first release's.
+
+To change a released number, add a `Correction` that covers as little as it can, and a row to the
+table in docs/compatibility.md. A failing test prints the entries and columns that differ.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+
+def anything(released: Any, current: Any) -> bool:
+    return True
+
+
+def keeps_the_text(released: str | list[str], current: str | list[str]) -> bool:
+    """A note, or a list of notes, may grow but loses nothing."""
+    if isinstance(released, str):
+        return released in current
+    return all(note in current for note in released)
+
+
+@dataclass(frozen=True)
+class Correction:
+    name: str
+    """As in the table of docs/compatibility.md."""
+    reason: str
+    covers: dict[str, list[str] | None]
+    """Patterns of entries, each with its columns. None stands for an entry that is no table."""
+    allows: Callable[[Any, Any], bool] = anything
+    """What must still hold between a released cell or value and the current one."""
+
+    def applies_to(self, entry: str, column: str | None) -> bool:
+        return any(
+            fnmatchcase(entry, pattern) and column in (columns or [None])
+            for pattern, columns in self.covers.items()
+        )
+
+
+# What follows from the ablated predictions. The baseline columns are not among them.
+ABLATED = [
+    *("ablated_score_mean", "drop_mean", "drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"),
+    *("prediction_shift", "flip_rate", "positive_rate"),
+]
+
+CORRECTIONS = [
+    Correction(
+        name="One attribution per explainer",
+        reason="With shap_marginal, outage and AblatedScore set up a new attribution on the scored "
+        "rows, where report used the explainer's own. A tree's does not depend on the rows.",
+        covers={
+            f"{explainer}.pickle/{entry}": columns
+            # Those that lack their training rows. With them, the release was right.
+            for explainer in (
+                *("linear_memory_*", "linear_False_*", "linear_frozen_*", "linear_pos_label"),
+                *("agnostic_memory_*", "agnostic_False_*"),
+            )
+            for entry, columns in {"marginal_outage": ABLATED, "marginal_score": None}.items()
+        },
+    ),
+    Correction(
+        name="A note on a custom perturb",
+        reason="Its interval leaves out the variance of the rows that lend their values.",
+        covers={
+            "strategy_opaque_*/ablation": ["note"],
+            "strategy_opaque_*/auc_drop": ["note"],
+            "strategy_opaque_*/outage": ["note"],
+            "strategy_opaque_*/meta/notes": None,
+            "auc_drops/opaque": ["note"],
+            "settings.pickle/opaque_*": ["note"],
+        },
+        allows=keeps_the_text,
+    ),
+]
