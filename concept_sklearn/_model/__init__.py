@@ -1,13 +1,15 @@
 """Unwrapping estimators, their outputs and links, and raw-to-encoded column lineage."""
 
+from .._support.errors import Unsupported
 from ._coefficients import coefficients
 from ._links import Link, agrees, find_link
 from ._outputs import Output, boosting_rounds, library_of
 from ._predictions import METHODS, Predictions, StandIn
+from ._read_trees import check_is_tree_model, read_ensemble
 from ._refit import Trainer, is_frozen, safe_clone, subset_params, weights_in
 from ._types import Predictor
 from ._unwrap import THRESHOLDED, inner_estimator, match_fitted_input, steps_before, wrappers_of
-from ._view import ModelView, Unsupported
+from ._view import ModelView
 from ._wrapper import Wrapper
 
 __all__ = [
@@ -24,12 +26,14 @@ __all__ = [
     "Wrapper",
     "agrees",
     "boosting_rounds",
+    "check_is_tree_model",
     "coefficients",
     "find_link",
     "inner_estimator",
     "is_frozen",
     "library_of",
     "match_fitted_input",
+    "read_ensemble",
     "safe_clone",
     "steps_before",
     "subset_params",

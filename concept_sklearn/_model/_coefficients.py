@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import dense
-from ._view import ModelView, Unsupported
+from .._support.errors import Unsupported
+from ._view import ModelView
 
 
 def coefficients(view: ModelView) -> tuple[np.ndarray, np.ndarray]:

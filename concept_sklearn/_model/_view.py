@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import copy_rows, take_rows
 from .._support.cache import Cache
+from .._support.errors import Unsupported
 from .._support.messages import listed
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
@@ -24,10 +25,6 @@ from ._unwrap import THRESHOLDED, steps_before, wrappers_of
 
 _CHECKED_ROWS = 200
 _KNOWN_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
-
-
-class Unsupported(Exception):
-    """A fast method does not apply to this model. The message is recorded as the reason."""
 
 
 class ModelView:

@@ -1,15 +1,20 @@
-"""One array form for tree ensembles, a reader per library, and the kernels that run on it."""
+"""One array form for tree ensembles, and the kernels that run on it. Knows no model library."""
 
 from ._ensemble import Ensemble
-from ._read import check_is_tree_model, read_ensemble
+from ._inputs import as_float32, category_positions, numbers
 from ._redraw import Redrawer, fixed_point_scale
 from ._shap import TreeShap
+from ._tree import Reading, Tree, bits_of
 
 __all__ = [
     "Ensemble",
+    "Reading",
     "Redrawer",
+    "Tree",
     "TreeShap",
-    "check_is_tree_model",
+    "as_float32",
+    "bits_of",
+    "category_positions",
     "fixed_point_scale",
-    "read_ensemble",
+    "numbers",
 ]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._data import take_rows
+from .._support.errors import require
 from .._support.numbers import blocks
-from ._inputs import require
 from ._tree import Reading
 
 _MOST_EDGES = 65_000

@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import sparse
 
 from .._data import column, dense, labels_of, take_columns
-from .._model import Unsupported
 
 
 def category_positions(Z: Any) -> list[int]:
@@ -49,8 +48,3 @@ def numbers(
 def as_float32(values: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         return values.astype(np.float32).astype(float)
-
-
-def require(condition: Any, reason: str) -> None:
-    if not condition:
-        raise Unsupported(reason)

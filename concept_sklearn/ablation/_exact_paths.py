@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from .._data import dense, fill_columns, take_columns, take_rows
-from .._model import Unsupported, agrees, coefficients
+from .._model import Unsupported, agrees, coefficients, read_ensemble
 from .._support.numbers import blocks, sample_rows
-from .._trees import Redrawer, fixed_point_scale, read_ensemble
+from .._trees import Redrawer, fixed_point_scale
 from ._batched_path import FastPath
 
 _SMALL_JOB = 50_000_000

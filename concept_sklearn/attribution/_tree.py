@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._model import ModelView, Unsupported
-from .._trees import TreeShap, check_is_tree_model, read_ensemble
+from .._model import ModelView, Unsupported, check_is_tree_model, read_ensemble
+from .._trees import TreeShap
 from ._base import BaseAttribution, Reference, Route, source_matrix
 from ._native import native_values
 

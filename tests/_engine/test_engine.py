@@ -18,9 +18,9 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 from concept_sklearn import ConceptExplainer, MissingAblation, PermutationAblation, auc_drop
 from concept_sklearn._data import redraw_columns
-from concept_sklearn._model import ModelView
+from concept_sklearn._model import ModelView, read_ensemble
 from concept_sklearn._support.numbers import sort_with_order
-from concept_sklearn._trees import Redrawer, TreeShap, _ensemble, _redraw, _shap, read_ensemble
+from concept_sklearn._trees import Redrawer, TreeShap, _ensemble, _redraw, _shap
 from concept_sklearn.ablation import _exact_paths, _loop
 from concept_sklearn.attribution._native import native_values
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._model import boosting_rounds
-from ._inputs import as_float32, category_positions, numbers, require
-from ._tree import Reading, Tree, bits_of
+from ..._support.errors import require
+from ..._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
+from .._outputs import boosting_rounds
 
 _ZERO = float(np.float32(1e-35))
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2

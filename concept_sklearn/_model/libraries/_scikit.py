@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import as_float32, numbers
-from ._tree import Reading, Tree, bits_of
+from ..._trees import Reading, Tree, as_float32, bits_of, numbers
 
 _BY_BITSET, _BY_HASH = 1, 2
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._model import ModelView, Unsupported, library_of
-from . import _lightgbm, _scikit, _xgboost
-from ._ensemble import Ensemble
+from .._support.errors import Unsupported
+from .._trees import Ensemble
+from ._outputs import library_of
+from ._view import ModelView
+from .libraries import _lightgbm, _scikit, _xgboost
 
 _READERS = {"lightgbm": _lightgbm.read, "xgboost": _xgboost.read, None: _scikit.read}
 _SCIKIT_TREES = ("DecisionTree", "ExtraTree", "RandomForest", "GradientBoosting", "HistGradient")

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from .._model import Unsupported
-from ._inputs import as_float32, category_positions, numbers, require
-from ._tree import Reading, Tree
+from ..._support.errors import Unsupported, require
+from ..._trees import Reading, Tree, as_float32, category_positions, numbers
 
 _LOGISTIC = ("binary:logistic", "reg:logistic")
 _LOG = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")

@@ -1,0 +1,1 @@
+"""What each model library does its own way."""
