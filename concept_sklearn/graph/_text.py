@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from pathlib import Path
 
 MAX_FILE_BYTES = 10_000_000
 _FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)  # left by copying from Markdown
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+# Among all encodings, a few accented letters in a small file are too little to choose by.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -35,18 +29,19 @@ def check_file_size(size: int) -> None:
 
 
 def decode(content: bytes) -> str:
-    encodings = [encoding for mark, encoding in _MARKS if content.startswith(mark)][:1]
-    if (
-        not encodings and content[:400].count(0) > len(content[:400]) // 8
-    ):  # UTF-16 without its mark
-        encodings = ["utf-16-be" if content[::2].count(0) > content[1::2].count(0) else "utf-16-le"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" in text:
-            line = text.count("\n", 0, text.index("\0")) + 1
-            raise ValueError(f"Line {line} holds a NUL character. Remove it, or save as text.")
-        return _FENCE.sub("", text.lstrip("\ufeff"))
-    raise ValueError("The file is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8.")
+    import chardet
+
+    # max_bytes must be positive, also for an empty file.
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=max(len(content), 1))
+    # chardet names no encoding for text that starts like a binary format: "MZ:" is a program.
+    encoding = found["encoding"] or "utf-8"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        raise ValueError(
+            "The file is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8."
+        ) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"Line {line} holds a NUL character. Remove it, or save as text.")
+    return _FENCE.sub("", text.lstrip("\ufeff"))
