@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._support.messages import check_choice, closest, listed, loosely, warn
-from ..graph import ConceptGraph, as_graph
+from ..graph import ConceptGraph, as_graph, position_of, with_unassigned
 from ._schema import check_unique
 
 
@@ -70,7 +70,7 @@ class Binding:
         keys = [keys] if isinstance(keys, str | Integral) else list(keys)
         if not keys:
             raise ValueError("No concept was given. Name at least one.")
-        found = list(dict.fromkeys(self.graph._position(key) for key in keys))
+        found = list(dict.fromkeys(position_of(self.graph, key) for key in keys))
         if empty := [self.paths[node] for node in found if not self.counts[node]]:
             raise ValueError(f"No column of {listed(empty)} is in X. Check the graph's spelling.")
         return found
@@ -158,7 +158,7 @@ def bind(
             warn(" ".join([problem, *effects]))
     if outside:
         leaves = _leaves(labels, outside)
-        graph = graph._with_unassigned(leaves)
+        graph = with_unassigned(graph, leaves)
         matches |= {leaf: [j] for leaf, j in zip(leaves, outside, strict=True)}
     return Binding(graph, matcher.names, matches)
 

@@ -165,15 +165,6 @@ class ConceptGraph:
         options = self._positions if "/" in key else self._by_name
         raise UnknownNodeError(unknown("concept or column", key, options))
 
-    def _with_unassigned(self, columns: Sequence[str | int]) -> ConceptGraph:
-        drafts = thaw(self._nodes)
-        root, holder = drafts[self.root], drafts.get(f"{self.root}/{UNASSIGNED}")
-        if holder is None or holder.children is None:
-            holder = Draft(UNASSIGNED, [])
-            root.children = [*(root.children or []), holder]
-        holder.children = [*(holder.children or []), *map(Draft, columns)]
-        return ConceptGraph(freeze(root))
-
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A ConceptGraph is immutable. Build a new one.")
 
@@ -216,6 +207,22 @@ class UnknownNodeError(KeyError, ValueError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def position_of(graph: ConceptGraph, key: str | int) -> int:
+    """Return the depth-first position of the node with this path or unique name."""
+    return graph._position(key)
+
+
+def with_unassigned(graph: ConceptGraph, columns: Sequence[str | int]) -> ConceptGraph:
+    """Return a copy with these columns under the root's ``(unassigned)`` concept."""
+    drafts = thaw(graph.nodes)
+    root, holder = drafts[graph.root], drafts.get(f"{graph.root}/{UNASSIGNED}")
+    if holder is None or holder.children is None:
+        holder = Draft(UNASSIGNED, [])
+        root.children = [*(root.children or []), holder]
+    holder.children = [*(holder.children or []), *map(Draft, columns)]
+    return ConceptGraph(freeze(root))
 
 
 GraphLike = ConceptGraph | Mapping[str, Any] | PathLike

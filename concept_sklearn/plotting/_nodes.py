@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._data import concept_rows
 from .._support.messages import listed, unknown
-from ..graph import UNASSIGNED, ConceptGraph, GraphLike, as_graph, split_path
+from ..graph import UNASSIGNED, ConceptGraph, GraphLike, as_graph, split_path, with_unassigned
 from ._style import branch_colours, literal
 
 
@@ -35,7 +35,9 @@ def extended(graph: GraphLike, paths: Sequence[str]) -> ConceptGraph:
         )
     if not extra:
         return graph
-    return graph._with_unassigned([split_path(p)[-1] for p in extra if p != holder] or ["…"])
+    columns = [split_path(path)[-1] for path in extra if path != holder]
+    # A table of concepts names only the holder, and a concept cannot be empty.
+    return with_unassigned(graph, columns or ["…"])
 
 
 def node_table(
