@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from ._data import Schema, bind, concat_rows, fill_columns, flat_graph, labels_of, take_rows
+from ._data import (
+    Schema,
+    TableLike,
+    Vector,
+    bind,
+    concat_rows,
+    fill_columns,
+    flat_graph,
+    labels_of,
+    take_rows,
+)
 from ._model import Trainer, Wrapper, is_frozen, library_of, subset_params, wrappers_of
 from ._support.numbers import as_seed, check_between
+from ._support.types import OnUnknown, RandomState
 from .ablation import FILL_ADVICE, fill_values
 from .graph import GraphLike
 
@@ -58,14 +69,14 @@ class ConceptDropout(Wrapper):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         graph: GraphLike | None = None,
         concepts: str | Iterable[str] | None = None,
         rate: float = 0.3,
         *,
-        fill_value: Any = np.nan,
-        on_unknown: str = "warn",
-        random_state: Any = 0,
+        fill_value: object = np.nan,
+        on_unknown: OnUnknown = "warn",
+        random_state: RandomState = 0,
     ) -> None:
         self.estimator = estimator
         self.graph = graph
@@ -75,7 +86,7 @@ class ConceptDropout(Wrapper):
         self.on_unknown = on_unknown
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, **params: Any) -> ConceptDropout:
+    def fit(self, X: TableLike, y: Vector, **params: object) -> ConceptDropout:
         """Fit a clone on the rows and their blanked copies. Per-row parameters are copied too."""
         X, y = self._check_fit_input(X, y)
         check_between("rate", self.rate, 0, 1)

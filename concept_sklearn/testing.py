@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
-from ._data import copy_rows, fingerprint, take_columns
+from ._data import Table, copy_rows, fingerprint, take_columns
 from .ablation import BaseAblation, InputAblation
 from .metrics import auc_drop
 
@@ -54,7 +54,7 @@ def check_ablation(strategy: BaseAblation) -> None:
     _require(repr(vars(strategy)) == state, "must keep no state between calls")
 
 
-def _check_perturb(strategy: InputAblation, original: Any) -> None:
+def _check_perturb(strategy: InputAblation, original: Table) -> None:
     X = copy_rows(original)
     changed = strategy.perturb(X, np.array([0, 1]), np.random.default_rng(0))
     _require(fingerprint(X, None) == fingerprint(original, None), "must not modify X in place")
@@ -73,7 +73,9 @@ def _check_perturb(strategy: InputAblation, original: Any) -> None:
     _require(not same([0, 1]), "changed nothing (assigning a shuffled frame realigns on the index)")
 
 
-def _check_scores(strategy: BaseAblation, X: Any, y: np.ndarray, final: Any, metric: str) -> None:
+def _check_scores(
+    strategy: BaseAblation, X: Table, y: np.ndarray, final: BaseEstimator, metric: str
+) -> None:
     model = make_pipeline(make_column_transformer((SimpleImputer(), [0, 1, 2])), final).fit(X, y)
     before = fingerprint(X, y)
 

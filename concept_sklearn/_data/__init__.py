@@ -30,12 +30,14 @@ from ._schema import (
     index_of,
     labels_of,
 )
-from ._types import Table, TableLike, Vector
+from ._types import CorrelationMethod, Labels, Table, TableLike, Vector
 
 __all__ = [
     "MISSING",
     "Binding",
+    "CorrelationMethod",
     "Grouping",
+    "Labels",
     "Schema",
     "Table",
     "TableLike",

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from .._support.messages import check_choice
 from .._support.numbers import ratio
 from .._support.parallel import SERIAL, Workers
-from ._containers import column, is_numeric
+from ._containers import column, is_numeric, is_sparse
 from ._correlate import correlate, correlate_sparse
+from ._types import CorrelationMethod, Table
 
 
 def is_nominal(values: pd.Series) -> bool:
@@ -47,7 +45,9 @@ def as_numbers(values: pd.Series) -> np.ndarray:
     return np.where(np.isinf(result), np.nan, result) if np.isinf(result).any() else result
 
 
-def associations(X: Any, method: str = "spearman", workers: Workers = SERIAL) -> np.ndarray:
+def associations(
+    X: Table, method: CorrelationMethod = "spearman", workers: Workers = SERIAL
+) -> np.ndarray:
     """Return the square matrix of associations between X's columns.
 
     Ordered columns are correlated. Two unordered ones get Cramér's V, and one of each the
@@ -55,7 +55,7 @@ def associations(X: Any, method: str = "spearman", workers: Workers = SERIAL) ->
     """
     check_choice("method", method, ("spearman", "pearson"))
     n_rows, n_columns = X.shape
-    if sparse.issparse(X):
+    if is_sparse(X):
         X = X.tocsc()
         if np.isfinite(X.data).all():
             return correlate_sparse(X, ranked=method == "spearman")

@@ -6,15 +6,16 @@ import fnmatch
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from .._support.messages import check_choice, closest, listed, loosely, warn
-from ..graph import ConceptGraph, as_graph, position_of, with_unassigned
+from ..graph import ConceptGraph, GraphLike, as_graph, position_of, with_unassigned
 from ._schema import check_unique
+
+_MOST_LISTED = 8  # absent leaves in a message: enough to show a pattern, and still readable
 
 
 class Binding:
@@ -87,13 +88,15 @@ class Binding:
         """Return the nodes at this depth, and the leaves above it."""
         return np.flatnonzero((self.depths == level) | (~self.is_concept & (self.depths < level)))
 
-    def roll_up(self, values: np.ndarray, nodes: Any = slice(None)) -> np.ndarray:
+    def roll_up(
+        self, values: np.ndarray, nodes: slice | Sequence[int] | np.ndarray = slice(None)
+    ) -> np.ndarray:
         """Sum per-column values (N, F, K) into nodes (N, nodes, K), splitting shared columns."""
         n_rows, n_columns, n_outputs = values.shape
         flat = values.transpose(1, 0, 2).reshape(n_columns, -1)
         return (self.shares[:, nodes].T @ flat).reshape(-1, n_rows, n_outputs).transpose(1, 0, 2)
 
-    def frame(self, **columns: Any) -> pd.DataFrame:
+    def frame(self, **columns: object) -> pd.DataFrame:
         """Return a path-indexed frame with the standard columns, then these."""
         return node_frame(self.graph, **columns)
 
@@ -103,7 +106,7 @@ def concept_rows(table: pd.DataFrame) -> pd.DataFrame:
     return table[(table["depth"] == 1) | ((table["kind"] == "concept") & (table["depth"] > 0))]
 
 
-def node_frame(graph: ConceptGraph, /, **columns: Any) -> pd.DataFrame:
+def node_frame(graph: ConceptGraph, /, **columns: object) -> pd.DataFrame:
     nodes = graph.nodes
     names = {node.path: node.name for node in nodes}
     standard = {
@@ -127,7 +130,10 @@ def _leaves(labels: Sequence[Hashable] | None, positions: Iterable[int]) -> list
 
 
 def bind(
-    graph: Any, labels: Sequence[Hashable] | None, n_columns: int, on_unknown: str = "warn"
+    graph: GraphLike,
+    labels: Sequence[Hashable] | None,
+    n_columns: int,
+    on_unknown: str = "warn",
 ) -> Binding:
     """Bind a graph to columns with these labels (None for an array)."""
     check_choice("on_unknown", on_unknown, ("warn", "raise", "ignore"))
@@ -139,9 +145,9 @@ def bind(
     outside = [j for j in range(n_columns) if j not in held]
     absent = [leaf for leaf, found in matches.items() if not found]
     if absent or outside:
-        problem = (
-            _mismatch(absent, outside, matcher.names) if on_unknown != "ignore" or not held else ""
-        )
+        problem = ""
+        if on_unknown != "ignore" or not held:  # looking for close names is slow on wide tables
+            problem = _mismatch(absent, outside, matcher.names)
         if not held:
             hint = "Rename the leaves or the columns."
             if labels is None:
@@ -153,9 +159,11 @@ def bind(
         if on_unknown == "raise":
             raise ValueError(f"{problem} Correct the graph, or pass on_unknown='warn'.")
         if on_unknown == "warn":
-            effects = ["Absent leaves stay in the tables as unused."] * bool(absent)
-            effects += ["Columns outside the graph go under '(unassigned)'."] * bool(outside)
-            warn(" ".join([problem, *effects]))
+            if absent:
+                problem += " Absent leaves stay in the tables as unused."
+            if outside:
+                problem += " Columns outside the graph go under '(unassigned)'."
+            warn(problem)
     if outside:
         leaves = _leaves(labels, outside)
         graph = with_unassigned(graph, leaves)
@@ -208,10 +216,10 @@ def _mismatch(absent: list[str | int], outside: list[int], names: list[str]) -> 
     parts = []
     if absent:
         described = []
-        for leaf in absent[:8]:
+        for leaf in absent[:_MOST_LISTED]:
             near = closest(leaf, free) or closest(leaf, names)
             described.append(f"{leaf!r} (closest column: {near[0]!r})" if near else repr(leaf))
-        more = f" and {len(absent) - 8} more" if len(absent) > 8 else ""
+        more = f" and {len(absent) - _MOST_LISTED} more" if len(absent) > _MOST_LISTED else ""
         parts.append(f"Leaves not found in X: {', '.join(described)}{more}.")
     if outside:
         parts.append(f"Columns not in the graph: {listed(free)}.")

@@ -9,16 +9,23 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ._types import ColumnDtype, Table
+
 Positions = Sequence[int] | np.ndarray
 
 
-def is_other_frame(X: Any) -> bool:
+def is_sparse(X: object) -> TypeGuard[sparse.csr_array]:
+    """As scipy's ``issparse``, in a form that type checkers follow."""
+    return sparse.issparse(X)
+
+
+def is_other_frame(X: object) -> bool:
     """Whether X is a data frame, but not pandas'."""
     if isinstance(X, pd.DataFrame | np.ndarray) or not hasattr(X, "columns"):
         return False
@@ -27,22 +34,22 @@ def is_other_frame(X: Any) -> bool:
     return narwhals.dependencies.is_into_dataframe(X)
 
 
-def narwhal(X: Any) -> Any:
+def narwhal(X: Table) -> Any:
     import narwhals
 
     return narwhals.from_native(X, eager_only=True)
 
 
-def dense(X: Any) -> np.ndarray:
+def dense(X: Table) -> np.ndarray:
     """Return a numeric table as float64, with NaN for every kind of missing value."""
     if isinstance(X, pd.DataFrame):
         return X.to_numpy(dtype=float, na_value=np.nan)
     if is_other_frame(X):
         return dense(pd.DataFrame({j: column(X, j) for j in range(X.shape[1])}))
-    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
+    return np.asarray(X.toarray() if is_sparse(X) else X, dtype=float)
 
 
-def copy_rows(X: Any) -> Any:
+def copy_rows(X: Table) -> Any:
     return narwhal(X).clone().to_native() if is_other_frame(X) else copy.deepcopy(X)
 
 
@@ -57,7 +64,7 @@ def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
     return np.asarray(X)[rows] if isinstance(X, list | tuple) else X[rows]
 
 
-def take_columns(X: Any, columns: Positions) -> Any:
+def take_columns(X: Table, columns: Positions) -> Any:
     columns = [int(j) for j in columns]
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, columns]
@@ -81,14 +88,14 @@ def concat_rows(parts: Sequence[Any]) -> Any:
         wider = {c: t for frame in frames[1:] for c, t in frame.schema.items() if t != own[c]}
         casts = [narwhals.col(name).cast(dtype) for name, dtype in wider.items()]
         return narwhals.concat([f.with_columns(casts) if casts else f for f in frames]).to_native()
-    return sparse.vstack(parts, format="csr") if sparse.issparse(first) else np.concatenate(parts)
+    return sparse.vstack(parts, format="csr") if is_sparse(first) else np.concatenate(parts)
 
 
-def column(X: Any, position: int) -> pd.Series:
+def column(X: Table, position: int) -> pd.Series:
     """Return one column of any table as a pandas Series. Treat it as read-only."""
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, position]
-    if sparse.issparse(X):
+    if is_sparse(X):
         return pd.Series(X[:, [position]].toarray().ravel())
     if not is_other_frame(X):
         return pd.Series(X[:, position], copy=False)
@@ -102,9 +109,9 @@ def column(X: Any, position: int) -> pd.Series:
     return pd.Series(values.to_numpy())
 
 
-def null_mask(X: Any) -> Any:
+def null_mask(X: Table) -> Any:
     """Return where X is missing: a boolean array, or a sparse matrix for sparse X."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         mask = sparse.csr_array((np.isnan(X.data), X.indices.copy(), X.indptr.copy()), X.shape)
         mask.eliminate_zeros()
         return mask
@@ -113,7 +120,7 @@ def null_mask(X: Any) -> Any:
     return np.asarray(pd.isna(X), dtype=bool)
 
 
-def _put_columns(X: Any, columns: Positions, block: Any) -> Any:
+def _put_columns(X: Table, columns: Positions, block: Any) -> Any:
     """Return X with these columns replaced by those of ``block``, a table of the same kind."""
     if isinstance(X, pd.DataFrame):
         result = X.copy(deep=int(pd.__version__.split(".")[0]) < 3)
@@ -123,7 +130,7 @@ def _put_columns(X: Any, columns: Positions, block: Any) -> Any:
         return result
     if is_other_frame(X):
         return narwhal(X).with_columns(*narwhal(block).iter_columns()).to_native()
-    if sparse.issparse(X):
+    if is_sparse(X):
         chosen = np.zeros(X.shape[1], dtype=bool)
         chosen[np.asarray(columns, dtype=int)] = True
         new = block.tocoo()
@@ -138,21 +145,23 @@ def _put_columns(X: Any, columns: Positions, block: Any) -> Any:
     return result
 
 
-def _assemble(like: Any, *parts: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Any:
+def _assemble(like: sparse.csr_array, *parts: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Any:
     """Stored zeros stay stored and absent entries absent: XGBoost tells them apart."""
     data, rows, columns = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
     return type(like)((data, (rows, columns)), shape=like.shape)
 
 
-def redraw_columns(X: Any, columns: Positions, donors: np.ndarray, pool: Any = None) -> Any:
+def redraw_columns(
+    X: Table, columns: Positions, donors: np.ndarray, pool: Table | None = None
+) -> Any:
     """Give row ``i`` the values that row ``donors[i]`` of ``pool`` (X by default) has in them."""
     source = take_columns(X if pool is None else pool, columns)
     return _put_columns(X, columns, take_rows(source, donors))
 
 
-def mix(pool: Any, first: np.ndarray, second: np.ndarray, use_first: np.ndarray) -> Any:
+def mix(pool: Table, first: np.ndarray, second: np.ndarray, use_first: np.ndarray) -> Any:
     """Build rows whose cell ``[i, j]`` is from row ``first[i]`` or ``second[i]`` of ``pool``."""
-    if sparse.issparse(pool):
+    if is_sparse(pool):
         a, b = pool[first].tocoo(), pool[second].tocoo()
         keep_a, keep_b = use_first[a.row, a.col], ~use_first[b.row, b.col]
         return _assemble(
@@ -173,7 +182,7 @@ def mix(pool: Any, first: np.ndarray, second: np.ndarray, use_first: np.ndarray)
     return taken[0].to_frame().with_columns(*taken[1:]).to_native()
 
 
-def fill_columns(X: Any, columns: Positions, values: Sequence[Any]) -> Any:
+def fill_columns(X: Table, columns: Positions, values: Sequence[Any]) -> Any:
     """Set each column to one value. A dtype changes only if it cannot hold that value."""
     n_rows = X.shape[0]
     block: Any
@@ -187,12 +196,12 @@ def fill_columns(X: Any, columns: Positions, values: Sequence[Any]) -> Any:
         block = np.array([values], dtype=float if numeric else object)
         if numeric and (X.dtype.kind == "f" or all(_holds(X.dtype, v) for v in values)):
             block = block.astype(X.dtype)
-        if sparse.issparse(X):
+        if is_sparse(X):
             block = type(X)(block)
     return _put_columns(X, columns, take_rows(block, np.zeros(n_rows, dtype=int)))
 
 
-def _holds(dtype: Any, value: Any) -> bool:
+def _holds(dtype: ColumnDtype, value: Any) -> bool:
     """Whether an integer or boolean dtype can hold this number."""
     dtype = getattr(dtype, "numpy_dtype", dtype)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
@@ -213,7 +222,7 @@ def _cell(like: pd.Series, value: Any) -> pd.Series:
     return pd.Series([value], dtype=dtype)
 
 
-def _fill_other_frame(X: Any, columns: Positions, values: Sequence[Any]) -> Any:
+def _fill_other_frame(X: Table, columns: Positions, values: Sequence[Any]) -> Any:
     import narwhals
 
     frame = narwhal(X)
@@ -221,7 +230,10 @@ def _fill_other_frame(X: Any, columns: Positions, values: Sequence[Any]) -> Any:
     for position, value in zip(columns, values, strict=True):
         name = frame.columns[position]
         dtype = frame.schema[name]
-        value = None if pd.isna(value) else value.item() if hasattr(value, "item") else value
+        if pd.isna(value):
+            value = None
+        elif hasattr(value, "item"):  # a numpy scalar
+            value = value.item()
         if dtype.is_integer() and value is not None:
             dtype = dtype if _holds(np.dtype(str(dtype).lower()), value) else narwhals.Float64
         filled.append(narwhals.lit(value).cast(dtype).alias(name))
@@ -236,7 +248,7 @@ def is_numeric(values: pd.Series) -> bool:
     return values.dtype.kind == "b" or pd.api.types.is_numeric_dtype(values)
 
 
-def cannot_be_missing(dtype: Any) -> bool:
+def cannot_be_missing(dtype: ColumnDtype) -> bool:
     """Whether a column must change its dtype to hold NaN."""
     return isinstance(dtype, np.dtype) and dtype.kind in "biu"
 

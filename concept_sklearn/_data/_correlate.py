@@ -8,7 +8,6 @@ subset of rows then follow in linear time by counting codes.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -108,7 +107,7 @@ def _standardise(values: np.ndarray, out: np.ndarray) -> None:
     out /= np.sqrt(np.einsum("i,i", out, out))
 
 
-def correlate_sparse(X: Any, ranked: bool) -> np.ndarray:
+def correlate_sparse(X: sparse.csr_array, ranked: bool) -> np.ndarray:
     """Correlate a complete sparse matrix. Ranks measured from that of zero are sparse too."""
     X = sparse.csc_array(X, dtype=float, copy=True)
     X.sum_duplicates()

@@ -12,9 +12,10 @@ import pandas as pd
 from .._support.messages import listed, unknown
 from ._containers import column
 from ._schema import check_length, labels_of
+from ._types import Table
 
 MISSING = "(missing)"
-_MOST_GROUPS = 1000
+_MOST_GROUPS = 1000  # more labels than this are a measurement or an identifier, not groups
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Grouping:
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes[self.counted], minlength=len(self.labels))
 
-    def position(self, label: Any, what: str) -> int:
+    def position(self, label: object, what: str) -> int:
         """Find a group that has rows, by its label or that label as text."""
         texts = list(map(str, self.labels))
         if _text(label) in texts:
@@ -47,13 +48,13 @@ class Grouping:
         return found
 
 
-def _text(label: Any) -> str:
+def _text(label: object) -> str:
     is_moment = isinstance(label, pd.Timestamp | np.datetime64)
     return str(pd.Timestamp(label)).removesuffix(" 00:00:00") if is_moment else str(label)
 
 
 def as_groupings(
-    given: Any, what: str, n_rows: int, X: Any = None, names: Sequence[Hashable] = ()
+    given: Any, what: str, n_rows: int, X: Table | None = None, names: Sequence[Hashable] = ()
 ) -> list[Grouping]:
     """Read labels per row, several such in a frame or dict, or the names of columns of X."""
     if isinstance(given, Mapping):
@@ -98,7 +99,9 @@ def _grouping(name: str, values: Any, what: str, n_rows: int) -> Grouping:
     if has_missing or levels.categories.dtype.kind not in "biuf":
         if has_missing and levels.categories.dtype.kind == "f":  # NaN turns integers into floats
             labels = [int(label) if label.is_integer() else label for label in labels]
-        labels = [*map(_text, labels), *[MISSING] * has_missing]
+        labels = [_text(label) for label in labels]
+        if has_missing:
+            labels.append(MISSING)
     if len(set(labels)) < len(labels):
         raise ValueError(f"Some labels of {name!r} read the same: {listed(labels)}. Rename them.")
     return Grouping(

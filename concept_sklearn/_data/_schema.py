@@ -5,18 +5,20 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.utils import check_array
 
 from .._support.messages import listed
-from ._containers import cannot_be_missing, column, is_other_frame, narwhal
+from ._containers import cannot_be_missing, column, is_other_frame, is_sparse, narwhal
+from ._types import ColumnDtype, Table, TableLike, Vector
+
+_MOST_LISTED = 5  # names in a message, as in scikit-learn's
 
 
-def labels_of(X: Any) -> list[Hashable] | None:
+def labels_of(X: object) -> list[Hashable] | None:
     """Return a frame's column labels, or None for an array."""
     if isinstance(X, pd.DataFrame):
         return list(X.columns)
@@ -28,7 +30,7 @@ def check_unique(labels: Sequence[Hashable]) -> None:
         raise ValueError(f"There are duplicate column names: {listed(repeated)}. Rename them.")
 
 
-def as_table(X: Any) -> Any:
+def as_table(X: TableLike) -> Any:
     """Return a frame untouched, and anything else as a 2-D array or a CSR matrix."""
     labels = labels_of(X)
     if labels is None:
@@ -40,12 +42,13 @@ def as_table(X: Any) -> Any:
             X, dtype=None, accept_sparse="csr", ensure_all_finite=False, input_name="X"
         )
     check_unique(labels)
-    if 0 in X.shape:
-        raise ValueError(f"X is empty, with shape {X.shape}. Pass at least one row and column.")
+    shape = cast("Table", X).shape  # only a frame has labels
+    if 0 in shape:
+        raise ValueError(f"X is empty, with shape {shape}. Pass at least one row and column.")
     return X
 
 
-def as_rows(X: Any) -> Any:
+def as_rows(X: TableLike | pd.Series) -> Any:
     """Take a Series, such as ``X.loc[label]``, as one row."""
     if not isinstance(X, pd.Series):
         return as_table(X)
@@ -54,7 +57,7 @@ def as_rows(X: Any) -> Any:
     )
 
 
-def index_of(X: Any) -> pd.Index:
+def index_of(X: Table) -> pd.Index:
     return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[0])
 
 
@@ -67,7 +70,7 @@ def check_length(name: str, values: Any, n_rows: int) -> None:
         )
 
 
-def as_target(y: Any, n_rows: int) -> np.ndarray:
+def as_target(y: Vector, n_rows: int) -> np.ndarray:
     y = np.asarray(y)
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
@@ -81,7 +84,7 @@ def as_target(y: Any, n_rows: int) -> np.ndarray:
     return pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def as_weights(sample_weight: Vector | None, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
     weights = np.array(sample_weight, dtype=float)
@@ -98,16 +101,16 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
 class Schema:
     """The columns and the kind of container that a model was fitted on. Holds no rows."""
 
-    def __init__(self, X: Any, labels: list[Hashable] | None = None) -> None:
+    def __init__(self, X: Table, labels: list[Hashable] | None = None) -> None:
         """``labels`` are those that the user knows an array's columns by."""
         self.is_frame = labels_of(X) is not None
         self.labels = labels_of(X) or labels
         self.n_columns: int = X.shape[1]
-        self.sparse_type = type(X) if sparse.issparse(X) else None
+        self.sparse_type = type(X) if is_sparse(X) else None
         self.dtypes = list(X.dtypes) if isinstance(X, pd.DataFrame) else None
         self.backend = narwhal(X).implementation if is_other_frame(X) else None
 
-    def conform(self, X: Any, owner: str) -> Any:
+    def conform(self, X: TableLike, owner: str) -> Any:
         """Check X's columns, and return its values in the fitted kind of container."""
         X = as_table(X)
         labels = labels_of(X)
@@ -120,7 +123,7 @@ class Schema:
             )
         if self.labels is None or not self.is_frame:
             X = X if labels is None else X.to_numpy()
-            if self.sparse_type is not None and not sparse.issparse(X):
+            if self.sparse_type is not None and not is_sparse(X):
                 return self.sparse_type(X)
             return X
         if is_other_frame(X) and self.backend:
@@ -142,16 +145,14 @@ class Schema:
         return narwhals.from_dict(cells, backend=self.backend).to_native()
 
 
-def _is_lost(then: Any, now: Any) -> bool:
+def _is_lost(then: ColumnDtype, now: ColumnDtype) -> bool:
     """Whether a column's dtype was lost on the way, as when a row passes through a Series."""
-    return (
-        now != "category"
-        if then == "category"
-        else now == np.dtype(object) and then.kind in "biufmM"
-    )
+    if then == "category":
+        return now != "category"
+    return now == np.dtype(object) and then.kind in "biufmM"
 
 
-def _restore(values: pd.Series, dtype: Any) -> pd.Series:
+def _restore(values: pd.Series, dtype: ColumnDtype) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         codes = dtype.categories.get_indexer(values.astype(object))
         if ((codes < 0) & values.notna()).any():
@@ -173,17 +174,19 @@ def check_same_columns(fitted: Sequence[Hashable], given: Sequence[Hashable]) ->
     }
     for title, names in differences.items():
         if names:
-            shown = sorted(map(str, names))[:5] + ["..."] * (len(names) > 5)
+            shown = sorted(map(str, names))[:_MOST_LISTED]
+            if len(names) > _MOST_LISTED:
+                shown.append("...")
             message += f"{title}:\n" + "".join(f"- {name}\n" for name in shown)
     if not any(differences.values()):
         message += "Feature names must be in the same order as they were in fit.\n"
     raise ValueError(message + "Pass the columns that the model was fitted on, in that order.")
 
 
-def fingerprint(X: Any, y: np.ndarray | None) -> str:
+def fingerprint(X: Table, y: np.ndarray | None) -> str:
     """Return a SHA-256 hash of the column names and the values."""
     digest = hashlib.sha256(repr((X.shape, labels_of(X))).encode())
-    if sparse.issparse(X):
+    if is_sparse(X):
         X = X if X.has_sorted_indices else X.sorted_indices()
         columns = (pd.Series(part) for part in (X.data, X.indices, X.indptr))
     else:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,3 +21,9 @@ TableLike: TypeAlias = "Table | Sequence[Sequence[Any]]"
 
 Vector: TypeAlias = "ArrayLike | pd.Series"
 """One value per row, matched to the rows by position."""
+
+Labels: TypeAlias = "Vector | Table | Mapping[str, Vector] | Sequence[Hashable]"
+"""A label per row, several such in a frame or dict, or the names of columns of X."""
+
+CorrelationMethod: TypeAlias = Literal["spearman", "pearson"]
+ColumnDtype: TypeAlias = "np.dtype | pd.api.extensions.ExtensionDtype"

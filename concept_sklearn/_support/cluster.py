@@ -28,7 +28,7 @@ def off_the_cluster() -> AbstractContextManager:
     return joblib.parallel_config(backend="threading", n_jobs=1)
 
 
-def upload(client: Any, value: Any) -> Any:
+def upload(client: Any, value: object) -> Any:
     """Send ``value`` once, and return a future for it.
 
     It goes in the task graph, so the scheduler can hand it out again. Scattered data dies with its

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from .types import RandomState
 
 
-def check_count(name: str, value: Any, least: int = 1) -> None:
+def check_count(name: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
 
 
-def check_between(name: str, value: Any, low: float, high: float = np.inf) -> None:
+def check_between(name: str, value: object, low: float, high: float = np.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
         bounds = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be a number {bounds}; got {value!r}.")
 
 
-def as_seed(random_state: Any) -> int:
+def as_seed(random_state: RandomState) -> int:
     """Turn any scikit-learn ``random_state`` into one integer that can be recorded."""
     if random_state is None:
         return int(np.random.default_rng().integers(2**31))
@@ -31,7 +33,7 @@ def as_seed(random_state: Any) -> int:
     return int(random_state)
 
 
-def ratio(top: Any, bottom: Any) -> np.ndarray:
+def ratio(top: ArrayLike, bottom: ArrayLike) -> np.ndarray:
     """Divide, with NaN and no warning where the denominator is zero."""
     top, bottom = np.broadcast_arrays(np.asarray(top, float), np.asarray(bottom, float))
     return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0)
@@ -49,7 +51,12 @@ def blocks(n_items: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n_items)) for start in range(0, n_items, size)]
 
 
-def variance_of_mean(first: Any, second: Any, offset: Any, squares: Any) -> np.ndarray:
+def variance_of_mean(
+    first: np.ndarray | float,
+    second: np.ndarray | float,
+    offset: np.ndarray | float,
+    squares: np.ndarray | float,
+) -> np.ndarray:
     """Return the sampling variance of a mean whose weights w sum to one.
 
     With x measured from any origin, the arguments are the sums of w²x, w²x², wx and w².
@@ -57,7 +64,7 @@ def variance_of_mean(first: Any, second: Any, offset: Any, squares: Any) -> np.n
     return ratio(np.maximum(second - 2 * offset * first + offset**2 * squares, 0), 1 - squares)
 
 
-def holm(p_values: Any) -> np.ndarray:
+def holm(p_values: ArrayLike) -> np.ndarray:
     """Adjust p-values by Holm's step-down method. NaN stays NaN and does not count as a test."""
     p_values = np.asarray(p_values, dtype=float)
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]

@@ -51,7 +51,7 @@ class Workers:
         backend = joblib.parallel.get_active_backend(prefer="threads")[0]
         return not getattr(backend, "supports_sharedmem", False)
 
-    def share(self, value: Any) -> Any:
+    def share(self, value: object) -> Any:
         """Return a task argument for ``value``. On Dask it is sent now, once."""
         client = active_client()
         return value if client is None or self.count == 1 else upload(client, value)

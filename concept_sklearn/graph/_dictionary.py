@@ -19,11 +19,11 @@ _NAMED_LEVEL = re.compile(r"((?:sub ?)*)(domain|theme|category|group|concept|lev
 _RANKS = ("domain", "theme", "category", "group", "concept", "level")
 
 
-def normal_header(cell: Any) -> str:
+def normal_header(cell: object) -> str:
     return "" if is_blank(cell) else re.sub(r"[\s_-]+", " ", str(cell)).strip().casefold()
 
 
-def is_blank(cell: Any) -> bool:
+def is_blank(cell: object) -> bool:
     if isinstance(cell, str):
         return not cell.strip()
     return cell is None or (pd.api.types.is_scalar(cell) and bool(pd.isna(cell)))
@@ -180,11 +180,11 @@ def _concepts_of(cells: Sequence[Any], layout: _Layout, above: list[str], where:
     return names
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def from_frame(frame: Any, levels: Sequence[str] | None) -> Draft:
+def from_frame(frame: pd.DataFrame, levels: Sequence[str] | None) -> Draft:
     if not hasattr(frame, "columns"):
         raise TypeError(f"from_frame takes a DataFrame; got {type(frame).__name__}.")
     columns = (

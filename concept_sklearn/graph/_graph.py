@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import html
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,6 +18,12 @@ from ._networkx import from_networkx
 from ._node import UNASSIGNED, Draft, Node, as_metadata, freeze, thaw
 from ._text import check_file_size
 from ._yaml import dump_yaml, parse_yaml
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
+
+_MOST_LINES = 500  # of the tree in a notebook, which stores them in its file
+_MOST_LINES_UNFOLDED = 30  # about one screen
 
 
 class ConceptGraph:
@@ -84,7 +90,9 @@ class ConceptGraph:
         return cls(read_file(path, levels))
 
     @classmethod
-    def from_frame(cls, frame: Any, *, levels: Sequence[str] | None = None) -> ConceptGraph:
+    def from_frame(
+        cls, frame: pd.DataFrame, *, levels: Sequence[str] | None = None
+    ) -> ConceptGraph:
         """Build from a data dictionary.
 
         Parameters
@@ -98,7 +106,7 @@ class ConceptGraph:
         return cls(freeze(_dictionary.from_frame(frame, levels)))
 
     @classmethod
-    def from_networkx(cls, g: Any, root: Any) -> ConceptGraph:
+    def from_networkx(cls, g: DiGraph, root: Hashable) -> ConceptGraph:
         """Build from a DiGraph. Nodes without children are columns; attributes are metadata."""
         return cls(freeze(from_networkx(g, root)))
 
@@ -165,7 +173,7 @@ class ConceptGraph:
         options = self._positions if "/" in key else self._by_name
         raise UnknownNodeError(unknown("concept or column", key, options))
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A ConceptGraph is immutable. Build a new one.")
 
     def __reduce__(self) -> tuple:
@@ -186,9 +194,12 @@ class ConceptGraph:
 
     def _repr_html_(self) -> str:
         lines = str(self).splitlines()
-        tree = "\n".join(lines[:500] + [f"... and {len(lines) - 500} more"] * (len(lines) > 500))
+        tag = "<details open>" if len(lines) <= _MOST_LINES_UNFOLDED else "<details>"
+        tree = "\n".join(lines[:_MOST_LINES])
+        if len(lines) > _MOST_LINES:
+            tree += f"\n... and {len(lines) - _MOST_LINES} more"
         return (
-            f"<details{' open' * (len(lines) <= 30)}><summary>{html.escape(repr(self))}</summary>"
+            f"{tag}<summary>{html.escape(repr(self))}</summary>"
             f"<pre>{html.escape(tree)}</pre></details>"
         )
 
@@ -228,7 +239,7 @@ def with_unassigned(graph: ConceptGraph, columns: Sequence[str | int]) -> Concep
 GraphLike = ConceptGraph | Mapping[str, Any] | PathLike
 
 
-def as_graph(graph: Any) -> ConceptGraph:
+def as_graph(graph: GraphLike) -> ConceptGraph:
     if isinstance(graph, ConceptGraph):
         return graph
     if isinstance(graph, Mapping):

@@ -10,7 +10,7 @@ from ._node import Draft, as_metadata, as_name, check_size, single_root
 META, COLUMN = "_meta", "_column"
 
 
-def from_nested(tree: Any) -> Draft:
+def from_nested(tree: object) -> Draft:
     if not isinstance(tree, Mapping):
         raise ValueError(
             "A graph must be a mapping of concepts to columns, like {'Income': ['salary']}; "
@@ -29,7 +29,7 @@ class _Reader:
     def __init__(self) -> None:
         self.n_nodes = 0
 
-    def fill(self, concept: Draft, content: Any, depth: int) -> None:
+    def fill(self, concept: Draft, content: object, depth: int) -> None:
         where = f"in {concept.name!r}"
         for item in _items(content, concept):
             if not isinstance(item, Mapping):
@@ -77,7 +77,7 @@ def _items(content: Any, concept: Draft) -> Iterable[Any]:
     )
 
 
-def _flat(item: Any, where: str) -> Any:
+def _flat(item: object, where: str) -> Any:
     if isinstance(item, Mapping | list | tuple):
         raise ValueError(f"There is a nested list {where}. Flatten it, or give it a concept name.")
     return item

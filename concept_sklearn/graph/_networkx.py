@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from ._node import Draft, as_metadata, as_name, check_size, single_root
 
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
-def from_networkx(g: Any, root: Any) -> Draft:
+
+def from_networkx(g: DiGraph, root: Hashable) -> Draft:
     if not hasattr(g, "successors"):
         raise TypeError("from_networkx takes a DiGraph whose edges run from parent to child.")
     if root not in g:
         raise ValueError(f"The root {root!r} is not a node of the graph.")
-    reached: list[Any] = []
+    reached: list[Hashable] = []
 
-    def visit(key: Any, depth: int) -> Draft:
+    def visit(key: Hashable, depth: int) -> Draft:
         reached.append(key)
         check_size(depth, len(reached))
         attributes = dict(g.nodes[key])

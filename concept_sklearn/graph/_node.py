@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
 
 UNASSIGNED = "(unassigned)"
 MAX_DEPTH = 100
@@ -75,7 +74,7 @@ class Draft:
     metadata: dict[str, str] = field(default_factory=dict)
 
 
-def as_name(value: Any, where: str) -> str | int:
+def as_name(value: object, where: str) -> str | int:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)
     if not isinstance(value, str):
@@ -87,7 +86,7 @@ def as_name(value: Any, where: str) -> str | int:
     return str(value)
 
 
-def as_metadata(value: Any, where: str) -> dict[str, str]:
+def as_metadata(value: object, where: str) -> dict[str, str]:
     """Return metadata as text. Blank values are left out."""
     if not isinstance(value, Mapping) or any(
         isinstance(item, Mapping | list | tuple | set) for item in value.values()

@@ -122,7 +122,7 @@ def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
             yield number, cells
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float) and value.is_integer():

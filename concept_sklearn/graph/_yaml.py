@@ -95,7 +95,12 @@ class _Builder:
             if not isinstance(key, str | int):
                 raise ValueError(f"Line {line}: a concept's name must be plain text.")
             merges = key == "<<" and not getattr(event, "style", None)
-            parts = (value if isinstance(value, list) else [value]) if merges else [{key: value}]
+            if not merges:
+                parts = [{key: value}]
+            elif isinstance(value, list):
+                parts = value
+            else:
+                parts = [value]
             for part in parts:
                 if not isinstance(part, dict):
                     raise ValueError(f"Line {line}: '<<' merges mappings only. Quote it if a name.")
@@ -118,7 +123,7 @@ def _scalar(event: Any, line: int) -> str | int | None:
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
@@ -133,7 +138,7 @@ def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
 _Dumper.add_representer(str, _represent_text)
 
 
-def dump_yaml(tree: Any) -> str:
+def dump_yaml(tree: object) -> str:
     return yaml.dump(
         tree, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=96
     )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._data import Binding, Grouping
@@ -41,7 +41,7 @@ class GroupStats:
         self.variance_of_mean = variance_of_mean(first, second, offset, squares)
 
     def table(
-        self, label: str, groups: Sequence[int], min_size: int, **columns: Any
+        self, label: str, groups: Sequence[int], min_size: int, **columns: ArrayLike
     ) -> pd.DataFrame:
         """Return one row per node, group and output. Values broadcast as the arrays do."""
         n_outputs = max(np.shape(v)[2] for v in columns.values() if np.ndim(v) == 3)

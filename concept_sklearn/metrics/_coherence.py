@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from .._data import associations
+from .._data import CorrelationMethod, TableLike, associations
 from .._support.numbers import check_between
+from .._support.types import OnUnknown
 from ..graph import GraphLike
 from ._correlation import Correlations
 from ._importance import Importance
-from ._inputs import Names, bind_rows, in_order_of
+from ._inputs import Importances, Names, bind_rows, in_order_of
 
 
 def coherence_importance(
     graph: GraphLike,
-    X: Any,
+    X: TableLike,
     feature_names: Names,
-    importances: Any,
+    importances: Importances,
     *,
-    method: str = "spearman",
+    method: CorrelationMethod = "spearman",
     coherence_threshold: float | None = None,
     importance_threshold: float | None = None,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Place each concept by how coherent and how important it is.
 

@@ -6,23 +6,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from .._data import Binding, associations, null_mask
+from .._data import Binding, CorrelationMethod, TableLike, associations, null_mask
 from .._support.messages import check_choice
 from .._support.numbers import ratio
 from .._support.parallel import SERIAL, Workers
+from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike
-from ._inputs import Names, bind_rows, bind_values
+from ._inputs import Importances, Names, bind_rows, bind_values
 
 
 def feature_correlation(
     graph: GraphLike,
-    X: Any,
+    X: TableLike,
     *,
-    method: str = "spearman",
+    method: CorrelationMethod = "spearman",
     matrix: str | None = None,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Summarise the correlations between the columns of each node.
 
@@ -60,11 +62,11 @@ def feature_correlation(
 
 def nullity_correlation(
     graph: GraphLike,
-    X: Any,
+    X: TableLike,
     *,
-    method: str = "spearman",
+    method: CorrelationMethod = "spearman",
     matrix: str | None = None,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """As `feature_correlation`, on where the values are missing: do they go missing together?"""
     binding, X = bind_rows(graph, X, None, on_unknown)
@@ -75,11 +77,11 @@ def nullity_correlation(
 def shap_correlation(
     graph: GraphLike,
     feature_names: Names,
-    shap_values: Any,
+    shap_values: Importances,
     *,
-    method: str = "spearman",
+    method: CorrelationMethod = "spearman",
     matrix: str | None = None,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """As `feature_correlation`, on contributions: does the model use them in the same way?
 
@@ -97,7 +99,7 @@ class Correlations:
         self.binding, self.matrix, self.top = binding, matrix, top
 
     @classmethod
-    def of_mask(cls, binding: Binding, mask: Any) -> Correlations:
+    def of_mask(cls, binding: Binding, mask: np.ndarray | sparse.csr_array) -> Correlations:
         return cls(binding, associations(mask, "pearson"))  # ranking changes nothing for two values
 
     @classmethod
@@ -105,7 +107,7 @@ class Correlations:
         cls,
         binding: Binding,
         contributions: Contributions,
-        method: str = "spearman",
+        method: CorrelationMethod = "spearman",
         workers: Workers = SERIAL,
     ) -> Correlations:
         def over_classes(values: np.ndarray) -> np.ndarray:

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
 from scipy import stats as distributions
 
-from .._data import MISSING, Binding, Grouping, as_groupings
+from .._data import MISSING, Binding, Grouping, Labels, as_groupings
 from .._support.messages import unknown
 from .._support.numbers import holm, ratio
+from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
-from ._inputs import Names, bind_values
+from ._inputs import Importances, Names, bind_values
 
 
 def concept_disparity(
     graph: GraphLike,
     feature_names: Names,
-    shap_values: Any,
-    groups: Any,
-    reference: Any = None,
+    shap_values: Importances,
+    groups: Labels,
+    reference: Hashable | Mapping[str, Hashable] = None,
     *,
     min_size: int = SMALL_GROUP,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Split each group's gap in mean output over the concepts.
 
@@ -63,7 +63,9 @@ def concept_disparity(
     )
 
 
-def references_of(groupings: list[Grouping], reference: Any) -> list[int]:
+def references_of(
+    groupings: list[Grouping], reference: Hashable | Mapping[str, Hashable]
+) -> list[int]:
     names = [grouping.name for grouping in groupings]
     if isinstance(reference, list | tuple) and len(reference) == len(names):
         reference = dict(zip(names, reference, strict=True))

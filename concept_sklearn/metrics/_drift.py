@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from .._data import Binding, Grouping, as_groupings
+from .._data import Binding, Grouping, Labels, as_groupings
 from .._support.numbers import holm, ratio, sample_rows
+from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats
-from ._inputs import Names, bind_values
+from ._inputs import Importances, Names, bind_values
 
 _BINS, _MOST_EDGE_ROWS = 10, 20_000
 
@@ -21,12 +22,12 @@ _BINS, _MOST_EDGE_ROWS = 10, 20_000
 def attribution_drift(
     graph: GraphLike,
     feature_names: Names,
-    shap_values: Any,
-    periods: Any,
-    baseline: Any = None,
+    shap_values: Importances,
+    periods: Labels,
+    baseline: Hashable | None = None,
     *,
     min_size: int = SMALL_GROUP,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Compare each period's contributions with a baseline period's.
 
@@ -57,7 +58,7 @@ def attribution_drift(
     )
 
 
-def periods_of(groupings: list[Grouping], baseline: Any) -> tuple[Grouping, int]:
+def periods_of(groupings: list[Grouping], baseline: Hashable | None) -> tuple[Grouping, int]:
     if len(groupings) > 1:
         raise ValueError("periods must be one label per row, not several attributes.")
     (periods,) = groupings

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from .._data import Binding, node_frame
 from .._support.messages import check_choice, warn
 from .._support.numbers import check_between, ratio, variance_of_mean
+from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike, as_graph
-from ._inputs import Names, bind_values
+from ._inputs import Aggregation, Importances, Names, bind_values
 
 
 def feature_counts(graph: GraphLike) -> pd.DataFrame:
@@ -42,11 +41,11 @@ def counts_table(binding: Binding) -> pd.DataFrame:
 def importance_sum(
     graph: GraphLike,
     feature_names: Names,
-    importances: Any,
+    importances: Importances,
     *,
     signed: bool = False,
-    agg: str = "mean",
-    on_unknown: str = "warn",
+    agg: Aggregation = "mean",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Sum per-column importances up the tree.
 
@@ -84,12 +83,12 @@ def importance_sum(
 def utilization(
     graph: GraphLike,
     feature_names: Names,
-    importances: Any,
+    importances: Importances,
     *,
     threshold: float = 0.0,
     signed: bool = False,
-    agg: str = "mean",
-    on_unknown: str = "warn",
+    agg: Aggregation = "mean",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Say which nodes the model uses. Other arguments are as in `importance_sum`.
 
@@ -111,7 +110,11 @@ class Importance:
     """Contributions collapsed over rows, in one pass."""
 
     def __init__(
-        self, binding: Binding, values: Contributions, signed: bool = False, agg: str = "mean"
+        self,
+        binding: Binding,
+        values: Contributions,
+        signed: bool = False,
+        agg: Aggregation = "mean",
     ) -> None:
         check_choice("agg", agg, ("mean", "sum"))
         self.binding = binding

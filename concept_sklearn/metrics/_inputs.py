@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from .._data import Binding, as_table, bind, labels_of
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._data import Binding, Table, TableLike, as_table, bind, labels_of
+from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike
 
+if TYPE_CHECKING:
+    from shap import Explanation
+
 Names = Sequence[Hashable] | None
+Importances: TypeAlias = "ArrayLike | Table | pd.Series | Explanation"
+"""Values of shape (features,), (rows, features) or (rows, features, classes)."""
+Aggregation: TypeAlias = Literal["mean", "sum"]
+MatrixKind: TypeAlias = Literal["features", "concepts"]
 
 
-def bind_rows(graph: GraphLike, X: Any, names: Names, on_unknown: str) -> tuple[Binding, Any]:
+def bind_rows(graph: GraphLike, X: TableLike, names: Names, on_unknown: str) -> tuple[Binding, Any]:
     """Bind to X's own column names, or for an array to ``names``."""
     X = as_table(X)
     labels = labels_of(X)
@@ -32,14 +43,18 @@ def bind_rows(graph: GraphLike, X: Any, names: Names, on_unknown: str) -> tuple[
 
 
 def bind_values(
-    graph: GraphLike, names: Names, values: Any, on_unknown: str, need_rows: bool = False
+    graph: GraphLike,
+    names: Names,
+    values: Importances,
+    on_unknown: OnUnknown,
+    need_rows: bool = False,
 ) -> tuple[Binding, Contributions]:
     labels, contributions = Contributions.of_user(names, values, need_rows)
     return bind(graph, labels, contributions.shape[1], on_unknown), contributions
 
 
 def in_order_of(
-    binding: Binding, names: Names, values: Any, need_rows: bool = False
+    binding: Binding, names: Names, values: Importances, need_rows: bool = False
 ) -> Contributions:
     """Check values given beside X, and put their columns in the order of X's."""
     labels, given = Contributions.of_user(names, values, need_rows)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import pandas as pd
 
-from .._data import Binding, take_rows
-from .._model import ModelView, Unsupported, match_fitted_input
+from .._data import Binding, Table, TableLike, take_rows
+from .._model import ModelView, Predictor, Unsupported, match_fitted_input
 from .._support.numbers import as_seed, check_count, sample_rows
+from .._support.types import OnUnknown, RandomState
 from ..attribution import adds_up, tree_shap
 from ..graph import GraphLike
 from ._inputs import bind_rows
@@ -18,13 +17,13 @@ INTERACTION_ROWS = 300
 
 def concept_interactions(
     graph: GraphLike,
-    model: Any,
-    X: Any,
+    model: Predictor,
+    X: TableLike,
     *,
     level: int = 1,
     max_rows: int = INTERACTION_ROWS,
-    random_state: Any = 0,
-    on_unknown: str = "warn",
+    random_state: RandomState = 0,
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Measure how strongly each pair of concepts interacts, from SHAP interaction values.
 
@@ -57,14 +56,13 @@ def concept_interactions(
 
 
 def interaction_table(
-    binding: Binding, view: ModelView, X: Any, level: int, max_rows: int, seed: int
+    binding: Binding, view: ModelView, X: Table, level: int, max_rows: int, seed: int
 ) -> pd.DataFrame:
     check_count("level", level)
     check_count("max_rows", max_rows)
-    nodes, Z = (
-        binding.cut(level),
-        view.encode(take_rows(X, sample_rows(X.shape[0], max_rows, seed))),
-    )
+    nodes = binding.cut(level)
+    rows = sample_rows(X.shape[0], max_rows, seed)
+    Z = view.encode(take_rows(X, rows))
     try:
         shap = tree_shap(view)
         codes = shap.ensemble.encode(Z)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import Binding, null_mask
+from .._data import Binding, TableLike, null_mask
 from .._support.numbers import blocks, ratio
+from .._support.types import OnUnknown
 from ..graph import GraphLike
 from ._inputs import bind_rows
 
 
-def column_missing_rate(graph: GraphLike, X: Any, *, on_unknown: str = "warn") -> pd.DataFrame:
+def column_missing_rate(
+    graph: GraphLike, X: TableLike, *, on_unknown: OnUnknown = "warn"
+) -> pd.DataFrame:
     """Measure how much of each node's data is missing.
 
     Returns
@@ -27,7 +28,9 @@ def column_missing_rate(graph: GraphLike, X: Any, *, on_unknown: str = "warn") -
     return missing_tables(binding, null_mask(X))["column_missing_rate"]
 
 
-def joint_missing_rate(graph: GraphLike, X: Any, *, on_unknown: str = "warn") -> pd.DataFrame:
+def joint_missing_rate(
+    graph: GraphLike, X: TableLike, *, on_unknown: OnUnknown = "warn"
+) -> pd.DataFrame:
     """Measure how often all of a node's columns are missing together.
 
     Returns
@@ -46,7 +49,7 @@ def joint_missing_rate(graph: GraphLike, X: Any, *, on_unknown: str = "warn") ->
 
 
 def missing_tables(
-    binding: Binding, mask: Any, weights: np.ndarray | None = None
+    binding: Binding, mask: np.ndarray | sparse.csr_array, weights: np.ndarray | None = None
 ) -> dict[str, pd.DataFrame]:
     counts = binding.counts
     weights = np.ones(mask.shape[0]) if weights is None else weights

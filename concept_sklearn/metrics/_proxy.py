@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
@@ -13,6 +11,9 @@ from .._data import (
     MISSING,
     Binding,
     Grouping,
+    Labels,
+    Table,
+    TableLike,
     as_groupings,
     as_numbers,
     column,
@@ -22,6 +23,7 @@ from .._data import (
 )
 from .._support.numbers import as_seed, check_count, sample_rows
 from .._support.parallel import Workers
+from .._support.types import OnUnknown, RandomState
 from ..graph import GraphLike
 from ._inputs import bind_rows
 
@@ -30,15 +32,15 @@ PROXY_ROWS, _MOST_LEVELS = 10_000, 250
 
 def proxy_strength(
     graph: GraphLike,
-    X: Any,
-    groups: Any,
+    X: TableLike,
+    groups: Labels,
     *,
     cv: int = 3,
     max_rows: int = PROXY_ROWS,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
     n_jobs: int | None = None,
     verbose: bool | str = "auto",
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Measure how well each node's columns alone predict an attribute.
 
@@ -76,7 +78,7 @@ def proxy_strength(
 
 def proxy_table(
     binding: Binding,
-    X: Any,
+    X: TableLike,
     groupings: list[Grouping],
     seed: int,
     workers: Workers,
@@ -112,7 +114,7 @@ def proxy_table(
 
 
 def _predictability(
-    X: Any, columns: tuple[int, ...], target: np.ndarray, cv: int, seed: int
+    X: Table, columns: tuple[int, ...], target: np.ndarray, cv: int, seed: int
 ) -> float:
     from sklearn.ensemble import HistGradientBoostingClassifier
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .._data import Binding
 from .._support.numbers import blocks, check_count
@@ -54,7 +55,9 @@ def reasons_table(
     )
 
 
-def _rank(cells: np.ndarray, shares: Any, top: int, least: float) -> tuple[np.ndarray, ...]:
+def _rank(
+    cells: np.ndarray, shares: sparse.csc_array, top: int, least: float
+) -> tuple[np.ndarray, ...]:
     """Return the row, rank, node, size and leading column of each reason in (columns, rows)."""
     pushes, n_rows = shares @ cells, cells.shape[1]
     order = np.argsort(np.negative(pushes.T, order="C"), axis=1, kind="stable")[:, :top]

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import pandas as pd
 
-from .._data import Binding, Grouping, as_groupings
+from .._data import Binding, Grouping, Labels, as_groupings
 from .._support.numbers import ratio
+from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
-from ._inputs import Names, bind_values
+from ._inputs import Importances, Names, bind_values
 
 
 def segment_importance(
     graph: GraphLike,
     feature_names: Names,
-    shap_values: Any,
-    segments: Any,
+    shap_values: Importances,
+    segments: Labels,
     *,
     min_size: int = SMALL_GROUP,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Compute importance within each segment. Other arguments are as in `importance_sum`.
 

@@ -8,14 +8,27 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import chi2
 
-from .._data import as_table, associations, column, flat_graph, is_nominal, labels_of, null_mask
+from .._data import (
+    CorrelationMethod,
+    Table,
+    TableLike,
+    as_table,
+    associations,
+    column,
+    flat_graph,
+    is_nominal,
+    labels_of,
+    null_mask,
+)
 from .._support.numbers import check_between
 from ..graph import ConceptGraph
 
 _MOST_UNDIVIDED = 6
 
 
-def suggest_graph(X: Any, *, threshold: float = 0.3, method: str = "spearman") -> ConceptGraph:
+def suggest_graph(
+    X: TableLike, *, threshold: float = 0.3, method: CorrelationMethod = "spearman"
+) -> ConceptGraph:
     """Group columns that move together, as a tree to save with ``to_yaml``, rename and edit.
 
     Columns are clustered by average linkage on the associations of `feature_correlation`, leaving
@@ -68,7 +81,7 @@ def suggest_graph(X: Any, *, threshold: float = 0.3, method: str = "spearman") -
     return ConceptGraph.from_dict({"root": content(np.arange(len(leaves)), 0)})
 
 
-def _is_real(X: Any, strength: np.ndarray) -> np.ndarray:
+def _is_real(X: Table, strength: np.ndarray) -> np.ndarray:
     """Test each pair: few shared rows, or many levels, give a high association by chance."""
     n_rows, n_columns = X.shape
     missing = sparse.csc_array(null_mask(X), dtype=float)

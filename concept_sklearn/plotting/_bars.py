@@ -38,7 +38,8 @@ def ablation_bar(graph: GraphLike, frame: pd.DataFrame, scoring: str | None = No
     label = sentence(drop_label(scoring))
     interval = ("drop_ci_low", "drop_ci_high") if "drop_ci_low" in frame else None
     title = f"{label} without each concept"
-    title += f" ({frame['strategy'].iloc[0]})" * (frame["strategy"].nunique() == 1)
+    if frame["strategy"].nunique() == 1:
+        title += f" ({frame['strategy'].iloc[0]})"
     return _bars(graph, frame, "drop_mean", "strategy", interval, title, label)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,9 @@ _TITLES = {
 _MOST_GROUPS = 40
 
 
-def _choose(frame: pd.DataFrame, value: str | None, output: Any) -> tuple[pd.DataFrame, str, str]:
+def _choose(
+    frame: pd.DataFrame, value: str | None, output: Hashable | None
+) -> tuple[pd.DataFrame, str, str]:
     """Return one class's rows, the column to draw, and the title."""
     frame = by_path(frame, ["attribute"])
     value = value or next((name for name in _TITLES if name in frame), "gap")
@@ -36,7 +38,11 @@ def _choose(frame: pd.DataFrame, value: str | None, output: Any) -> tuple[pd.Dat
 
 
 def group_heatmap(
-    graph: GraphLike, frame: pd.DataFrame, value: str | None = None, *, output: Any = None
+    graph: GraphLike,
+    frame: pd.DataFrame,
+    value: str | None = None,
+    *,
+    output: Hashable | None = None,
 ) -> Figure:
     """Draw concepts against groups, for a segment, disparity, proxy or drift table.
 
@@ -47,7 +53,8 @@ def group_heatmap(
     kind = next((name for name in ("segment", "group", "period") if name in frame), None)
     if value == "gap" and (frame["group"] != frame["reference"]).any():
         frame = frame[frame["group"] != frame["reference"]]
-    parts = [part for _, part in frame.groupby(["attribute", *[kind] * bool(kind)], sort=False)]
+    keys = ["attribute", kind] if kind else ["attribute"]
+    parts = [part for _, part in frame.groupby(keys, sort=False)]
     if len(parts) > _MOST_GROUPS:
         least = sorted(part["n_rows"].iloc[0] for part in parts)[-_MOST_GROUPS]
         title += f", the {_MOST_GROUPS} largest of {len(parts)}"
@@ -109,7 +116,7 @@ def _heading(row: pd.Series, kind: str | None, joint: str, names_attribute: bool
 
 
 def drift_lines(
-    graph: GraphLike, frame: pd.DataFrame, value: str = "psi", *, output: Any = None
+    graph: GraphLike, frame: pd.DataFrame, value: str = "psi", *, output: Hashable | None = None
 ) -> Figure:
     """Draw a line per top-level concept over the periods of an `attribution_drift` table.
 

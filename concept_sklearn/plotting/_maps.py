@@ -79,20 +79,33 @@ def _pruned(nodes: pd.DataFrame, notable: pd.Series) -> pd.DataFrame:
     return with_ancestors(nodes, kept)
 
 
+def _value_fill(value: float, top: float) -> str:
+    if np.isnan(value):
+        return PALE
+    colour = POSITIVE if value > 0 else NEGATIVE
+    strongest = 0.55  # dark text stays readable on it
+    return tint(colour, strongest * abs(value) / top)
+
+
 def _value_map(
     nodes: pd.DataFrame, column: str, title: str, write: Callable[[float], str]
 ) -> Figure:
     values = numbers_of(nodes, column)
     top = colour_range(values)["zmax"]
-    fills = [
-        PALE if np.isnan(v) else tint(POSITIVE if v > 0 else NEGATIVE, 0.55 * abs(v) / top)
-        for v in values
-    ]
+    fills = [_value_fill(v, top) for v in values]
     texts = [
         "" if np.isnan(v) and not d else write(v)
         for v, d in zip(values, nodes["depth"], strict=True)
     ]
     return _map(nodes, fills, texts, title)
+
+
+def _usage_text(n_used: float, total: float) -> str:
+    if total == 0:
+        return "not in X"
+    if not n_used:
+        return "unused"
+    return f"{n_used:.0f}/{total:.0f}" if total > 0 else ""  # NaN for a node outside the table
 
 
 def utilization_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
@@ -104,13 +117,7 @@ def utilization_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
         tint(colour, 0.3) if on else GREY for colour, on in zip(nodes["colour"], used, strict=True)
     ]
     texts = [
-        "not in X"
-        if total == 0
-        else "unused"
-        if not n
-        else f"{n:.0f}/{total:.0f}"
-        if total > 0
-        else ""
+        _usage_text(n, total)
         for n, total in zip(nodes["used_feature_count"], nodes["feature_count"], strict=True)
     ]
     return _map(nodes, fills, texts, "Columns that the model uses")

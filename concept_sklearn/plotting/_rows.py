@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,9 @@ from ._style import INK, MUTED, Figure, figure, literal, row_axis
 _MOST_STEPS, _MOST_POINTS = 24, 2000
 
 
-def _one_output(graph: GraphLike, explanation: Any, output: Any) -> tuple[pd.DataFrame, float, str]:
+def _one_output(
+    graph: GraphLike, explanation: pd.DataFrame | pd.Series, output: Hashable | None
+) -> tuple[pd.DataFrame, float, str]:
     """Return one output's columns under plain paths, its expected value, and its axis title."""
     if not isinstance(explanation, pd.DataFrame | pd.Series):
         raise TypeError("Pass the frame that explainer.explain(X) returns, or one of its rows.")
@@ -38,7 +39,11 @@ def _one_output(graph: GraphLike, explanation: Any, output: Any) -> tuple[pd.Dat
 
 
 def waterfall(
-    graph: GraphLike, explanation: Any, expand: str | Iterable[str] = (), *, output: Any = None
+    graph: GraphLike,
+    explanation: pd.DataFrame | pd.Series,
+    expand: str | Iterable[str] = (),
+    *,
+    output: Hashable | None = None,
 ) -> Figure:
     """Draw one row's way from the expected value to its output.
 
@@ -138,7 +143,9 @@ def waterfall(
     )
 
 
-def concept_violin(graph: GraphLike, explanation: pd.DataFrame, *, output: Any = None) -> Figure:
+def concept_violin(
+    graph: GraphLike, explanation: pd.DataFrame, *, output: Hashable | None = None
+) -> Figure:
     """Draw the spread of each concept's contribution over the rows of `ConceptExplainer.explain`.
 
     At most 2,000 random rows are drawn. ``output`` is the class, if there are more than two.

@@ -111,7 +111,7 @@ def _labels(
                     "xshift": 6 * np.sign(dx),
                     "yshift": dy,
                 }
-                place["xanchor"] = "left" if dx > 0 else "right" if dx else "center"
+                place["xanchor"] = {1: "left", 0: "center", -1: "right"}[np.sign(dx)]
                 labels.append(
                     place
                     | {"text": literal(row.name, 26), "showarrow": False, "font": {"size": 11}}

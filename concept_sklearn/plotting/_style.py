@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..graph import UNASSIGNED, ConceptGraph
 
@@ -45,7 +46,7 @@ def tint(colour: str, strength: float) -> str:
     return "#" + "".join(f"{round(255 + (c - 255) * strength):02x}" for c in channels)
 
 
-def literal(text: Any, most: int | None = None) -> str:
+def literal(text: object, most: int | None = None) -> str:
     """Make text that Plotly shows as typed, and not as markup, a template or mathematics."""
     text = str(text)
     if most is not None and len(text) > most:
@@ -61,7 +62,7 @@ def literal(text: Any, most: int | None = None) -> str:
     return text
 
 
-def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout: Any) -> Figure:
+def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout: object) -> Figure:
     import plotly.graph_objects as go
 
     axis = {
@@ -93,7 +94,7 @@ def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout
     return result.update_layout(**layout)
 
 
-def colour_range(values: Any) -> dict[str, Any]:
+def colour_range(values: ArrayLike) -> dict[str, Any]:
     """Return a colour axis in which white is zero."""
     values = np.asarray(values, dtype=float)
     values = values[np.isfinite(values)]

@@ -52,7 +52,7 @@ def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) ->
         ]
     colours = list(nodes["colour"])
     if (values < 0).any():
-        colours = [POSITIVE if v > 0 else NEGATIVE if v < 0 else PALE for v in values]
+        colours = np.select([values > 0, values < 0], [POSITIVE, NEGATIVE], PALE).tolist()
         title += " (red is positive, blue negative)"
     if not np.nansum(np.abs(values)):
         values, title = np.ones(len(nodes)), f"{title}: zero or undefined throughout"
