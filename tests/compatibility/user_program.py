@@ -238,10 +238,10 @@ def strategy(name):
     X = NUMERIC if name == "sentinel" else MIXED  # a category has no place for -9
     explainer = explainer_of(boosted(), ablation=STRATEGIES[name]).fit(X[TRAIN], BINARY[TRAIN])
     include = ["ablation", "auc_drop"]
-    yield from under("cross_fitted", read_report(explainer.report(include=include)))
     yield from under("given", read_report(explainer.report(X[TEST], BINARY[TEST], include=include)))
     ablation = STRATEGIES[name]
     yield "outage", explainer.outage("Vendor", X[TEST], BINARY[TEST], ablation=ablation)
+    yield "cross_fitted/outage", explainer.outage(["Vendor", "Home"], ablation=ablation)
 
 
 def row_designs():
@@ -416,23 +416,28 @@ def make_explainer(model, X, y, options, is_used=False, **fit_params):
     return explainer
 
 
-def use_explainer(X, y, explainer):
+def use_briefly(X, y, explainer):
     yield from read_rows(explainer, X[FEW])
+    yield from use_marginal(explainer, X, y)
+
+
+def use_explainer(X, y, explainer):
+    yield from use_briefly(X, y, explainer)
     yield "reasons", explainer.reasons(X[FEW], top=2)
     yield from under("graph", read_graph(explainer.graph_))
     report = explainer.report(X[FEW], y[FEW], include=["importance_sum", "ablation"])
     yield from report.items()
     yield "attribution", report.meta["attribution"]
     yield "outage", explainer.outage("Vendor", X[FEW], y[FEW], ablation=cs.MissingAblation(0))
-    yield from use_marginal(explainer, X, y)
     if explainer.keep_rows == "pickle":
-        yield from under("fit_rows", explainer.report(include=["ablation"]).items())
+        yield "fit_rows", explainer.outage("Vendor", ablation=[SHUFFLE, "shap_marginal"])
+        yield "fit_rows_importance", explainer.report(include=["importance_sum"]).importance_sum
     yield "fitted_again", clone(explainer).fit(X[TEST], y[TEST]).predict(X[FEW])
 
 
 def explainer_pickle(model, X=MIXED, y=BINARY, is_used=True, fit_params=None, **options):
     make = partial(make_explainer, model, X, y, options, is_used, **fit_params or {})
-    return make, partial(use_explainer, X, y)
+    return make, partial(use_explainer if is_used else use_briefly, X, y)
 
 
 def frozen_pickle(keep_rows):
