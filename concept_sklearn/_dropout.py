@@ -120,6 +120,7 @@ class ConceptDropout(Wrapper):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if pd.isna(self.fill_value) is True and library_of(wrappers_of(self.estimator)[-1]) is None:
-            tags.input_tags.sparse = False  # scikit-learn takes NaN in dense input only
+        library = library_of(wrappers_of(self.estimator)[-1])
+        if pd.isna(self.fill_value) is True and not library.takes_sparse_nan:
+            tags.input_tags.sparse = False
         return tags

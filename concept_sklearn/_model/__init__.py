@@ -3,18 +3,20 @@
 from .._support.errors import Unsupported
 from ._coefficients import coefficients
 from ._links import Link, agrees, find_link
-from ._outputs import Output, boosting_rounds, library_of
+from ._outputs import Output
 from ._predictions import METHODS, Predictions, StandIn
-from ._read_trees import check_is_tree_model, read_ensemble
 from ._refit import Trainer, is_frozen, safe_clone, subset_params, weights_in
+from ._tree_models import check_is_tree_model, native_shap, read_ensemble
 from ._types import Predictor
 from ._unwrap import THRESHOLDED, inner_estimator, match_fitted_input, steps_before, wrappers_of
 from ._view import ModelView
 from ._wrapper import Wrapper
+from .libraries import Library, library_of
 
 __all__ = [
     "METHODS",
     "THRESHOLDED",
+    "Library",
     "Link",
     "ModelView",
     "Output",
@@ -25,7 +27,6 @@ __all__ = [
     "Unsupported",
     "Wrapper",
     "agrees",
-    "boosting_rounds",
     "check_is_tree_model",
     "coefficients",
     "find_link",
@@ -33,6 +34,7 @@ __all__ = [
     "is_frozen",
     "library_of",
     "match_fitted_input",
+    "native_shap",
     "read_ensemble",
     "safe_clone",
     "steps_before",

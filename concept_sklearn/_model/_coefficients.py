@@ -16,6 +16,7 @@ def coefficients(view: ModelView) -> tuple[np.ndarray, np.ndarray]:
         raise Unsupported(f"{type(final).__name__} is not a linear model")
     weights = np.atleast_2d(dense(final.coef_)).T
     intercept = np.ravel(final.intercept_).astype(float)
-    if len(weights) != len(view.traced_sources()) or len(intercept) not in (1, weights.shape[1]):
+    n_inputs, n_outputs = weights.shape[:2]
+    if n_inputs != len(view.traced_sources()) or len(intercept) not in (1, n_outputs):
         raise Unsupported(f"the coefficients of {type(final).__name__} do not match its input")
-    return weights, np.broadcast_to(intercept, weights.shape[1])
+    return weights, np.broadcast_to(intercept, n_outputs)

@@ -6,19 +6,21 @@ Output names cannot be parsed for this: ``a`` = ``b_c`` and ``a_b`` = ``c`` both
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from .._data import column, copy_rows, labels_of, take_columns, take_rows
+from .._data import Table, column, copy_rows, labels_of, take_columns, take_rows
 from ._probe import Untraceable, covering_rows, probe
 from ._unwrap import transformers
 
+# These give the same number of outputs for each input, in the inputs' order.
 _EVENLY_SPREAD = {
     "Binarizer",
     "MaxAbsScaler",
@@ -36,94 +38,131 @@ _MIXING = {"IterativeImputer", "KNNImputer"}
 
 
 class _NeedsProbing(Exception):
-    pass
+    """Some step has a structure that is not known here."""
 
 
-def trace(steps: Sequence[Any], X: Any) -> np.ndarray:
+def trace(steps: Sequence[BaseEstimator], X: Table) -> np.ndarray:
     """Return the position in X of each encoded column's source, or raise ``Untraceable``."""
+    # Two rows show every step's width. Choosing rows to probe with takes a pass over all of X.
     try:
-        return _chain(steps, take_rows(X, slice(0, 2)), may_probe=False)
+        return _trace_chain(steps, take_rows(X, slice(0, 2)), may_probe=False)
     except _NeedsProbing:
-        return _chain(steps, take_rows(X, covering_rows(X)), may_probe=True)
+        return _trace_chain(steps, take_rows(X, covering_rows(X)), may_probe=True)
 
 
-def _chain(steps: Sequence[Any], X: Any, may_probe: bool) -> np.ndarray:
+def _trace_chain(steps: Sequence[BaseEstimator], X: Table, may_probe: bool) -> np.ndarray:
     sources = np.arange(_width(X))
     for step in steps:
         Z = step.transform(copy_rows(X))
-        found = _step(step, X, _width(Z), may_probe)
+        found = _trace_step(step, X, _width(Z), may_probe)
         if len(found) != _width(Z):
             raise Untraceable(f"{type(step).__name__} gives columns that cannot be traced")
-        sources, X = sources[found], Z
+        sources = sources[found]
+        X = Z
     return sources
 
 
-def _width(X: Any) -> int:
+def _width(X: Table) -> int:
     shape = getattr(X, "shape", None) or np.shape(X)
-    return shape[1] if len(shape) > 1 else 1
+    if len(shape) < 2:  # a single column, as text vectorisers take it
+        return 1
+    return shape[1]
 
 
-def _step(step: Any, X: Any, n_out: int, may_probe: bool) -> np.ndarray:
-    n_in, kind = _width(X), type(step)
+def _trace_step(step: BaseEstimator, X: Table, n_out: int, may_probe: bool) -> np.ndarray:
+    n_in = _width(X)
+    kind = type(step)  # not isinstance: a subclass may transform in another way
     if n_in == 1:
         return np.zeros(n_out, dtype=int)
     if kind is FrozenEstimator:
-        return _step(step.estimator, X, n_out, may_probe)
+        return _trace_step(step.estimator, X, n_out, may_probe)
     if kind is Pipeline:
-        return _chain(transformers(step.steps), X, may_probe)
+        return _trace_chain(transformers(step.steps), X, may_probe)
     if kind is FeatureUnion:
         parts = [part for _, part in step.transformer_list if part != "drop"]
-        return np.concatenate([_chain(transformers([("", p)]), X, may_probe) for p in parts])
+        # "passthrough" becomes an empty chain, which gives every column as it is.
+        chains = [transformers([("", part)]) for part in parts]
+        return np.concatenate([_trace_chain(chain, X, may_probe) for chain in chains])
     if kind is ColumnTransformer:
-        return _column_transformer(step, X, n_out, may_probe)
+        return _trace_column_transformer(step, X, n_out, may_probe)
     if kind.__module__.startswith("sklearn."):
         if kind.__name__ in _MIXING:
             raise Untraceable(f"{kind.__name__} mixes columns")
-        if (known := _known(step, n_in, n_out)) is not None:
+        if (known := _from_structure(step, n_in, n_out)) is not None:
             return known
     if not may_probe:
         raise _NeedsProbing
     return probe(step, X)
 
 
-def _known(step: Any, n_in: int, n_out: int) -> np.ndarray | None:
-    name, inputs = type(step).__name__, np.arange(n_in)
+def _from_structure(step: BaseEstimator, n_in: int, n_out: int) -> np.ndarray | None:
+    """Return the sources for a scikit-learn transformer, or None if it is not one known here."""
+    name = type(step).__name__
+    inputs = np.arange(n_in)
     if name in _EVENLY_SPREAD or (name == "FunctionTransformer" and step.func is None):
         return np.repeat(inputs, n_out // n_in)
     if isinstance(step, SelectorMixin):
         return step.get_support(indices=True)
     if name == "KBinsDiscretizer":
-        return inputs if step.encode == "ordinal" else np.repeat(inputs, step.n_bins_)
+        if step.encode == "ordinal":
+            return inputs
+        return np.repeat(inputs, step.n_bins_)
     if name == "MissingIndicator":
         return step.features_
     if name == "SimpleImputer":
-        flags = step.indicator_.features_ if step.add_indicator else inputs[:0]
-        kept = inputs if n_out - len(flags) == n_in else inputs[pd.notna(step.statistics_)]
-        return np.concatenate([kept, flags])
+        return _imputer_sources(step, inputs, n_out)
     if name == "OneHotEncoder":
-        rare = getattr(step, "infrequent_categories_", [None] * n_in)
-        dropped = [None] * n_in if step.drop_idx_ is None else step.drop_idx_
-        widths = [
-            len(levels) - (0 if merged is None else len(merged) - 1) - (drop is not None)
-            for levels, merged, drop in zip(step.categories_, rare, dropped, strict=True)
-        ]
-        return np.repeat(inputs, widths)
+        return np.repeat(inputs, _one_hot_widths(step))
     return None
 
 
-def _column_transformer(step: Any, X: Any, n_out: int, may_probe: bool) -> np.ndarray:
+def _imputer_sources(imputer: BaseEstimator, inputs: np.ndarray, n_out: int) -> np.ndarray:
+    flagged = np.zeros(0, dtype=int)
+    if imputer.add_indicator:
+        flagged = imputer.indicator_.features_
+    if n_out - len(flagged) != len(inputs):  # it dropped the columns that were empty in training
+        inputs = inputs[pd.notna(imputer.statistics_)]
+    return np.concatenate([inputs, flagged])
+
+
+def _one_hot_widths(encoder: BaseEstimator) -> list[int]:
+    infrequent = getattr(encoder, "infrequent_categories_", None)
+    widths = []
+    for j, levels in enumerate(encoder.categories_):
+        width = len(levels)
+        if infrequent is not None and infrequent[j] is not None:
+            width -= len(infrequent[j]) - 1  # they share one column
+        if encoder.drop_idx_ is not None and encoder.drop_idx_[j] is not None:
+            width -= 1
+        widths.append(width)
+    return widths
+
+
+def _trace_column_transformer(
+    step: ColumnTransformer, X: Table, n_out: int, may_probe: bool
+) -> np.ndarray:
     positions = pd.Series(np.arange(X.shape[1]), index=labels_of(X))
     sources = np.zeros(n_out, dtype=int)
-    for name, part, chosen in step.transformers_:
+    for name, part, selection in step.transformers_:
         outputs = step.output_indices_[name]
-        if outputs.start == outputs.stop:
+        n_outputs = outputs.stop - outputs.start
+        if n_outputs == 0:
             continue
-        keys = [chosen.start, chosen.stop] if isinstance(chosen, slice) else np.ravel(chosen)
-        if any(isinstance(key, str) for key in keys):
-            inputs = positions.loc[list(chosen) if isinstance(chosen, tuple) else chosen]
-        else:
-            inputs = positions.to_numpy()[chosen if isinstance(chosen, slice) else keys]
-        inputs = np.atleast_1d(inputs)
+        inputs = np.atleast_1d(_select(positions, selection))
         block = column(X, inputs[0]) if len(inputs) == 1 else take_columns(X, inputs)
-        sources[outputs] = inputs[_step(part, block, outputs.stop - outputs.start, may_probe)]
+        sources[outputs] = inputs[_trace_step(part, block, n_outputs, may_probe)]
     return sources
+
+
+def _select(positions: pd.Series, selection: slice | ArrayLike) -> ArrayLike:
+    """Apply a ColumnTransformer's choice of columns: by label, by position or by mask."""
+    if isinstance(selection, slice):
+        if isinstance(selection.start, str) or isinstance(selection.stop, str):
+            return positions.loc[selection]
+        return positions.to_numpy()[selection]
+    keys = np.ravel(selection)
+    if not any(isinstance(key, str) for key in keys):
+        return positions.to_numpy()[keys]
+    if isinstance(selection, tuple):  # pandas would read it as one label
+        return positions.loc[list(selection)]
+    return positions.loc[selection]

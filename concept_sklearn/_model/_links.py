@@ -4,9 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import expit, logit, softmax
+
+Scale: TypeAlias = Literal["identity", "probability", "log_odds", "log", "margin"]
+
+# The relative error that a model's sums and link can gather, in each precision.
+_FLOAT32_TOLERANCE = 2e-5
+_FLOAT64_TOLERANCE = 1e-8
+# Lets outputs that are all zero agree, for which a relative tolerance allows nothing.
+_ABSOLUTE_TOLERANCE = 1e-15
+# How far rounding can carry a probability outside of [0, 1].
+_PROBABILITY_SLACK = 1e-6
+# A sigmoid's slope is logit(response) / raw. Rounding swamps it where the response is this close
+# to 0 or 1, or the raw output this close to 0.
+_SATURATED = 1e-4
+_SMALLEST_RAW = 1e-3
 
 
 def _sigmoid(raw: np.ndarray) -> np.ndarray:
@@ -22,29 +37,34 @@ _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "exp": np.exp,
     "signed square": lambda raw: raw * np.abs(raw),
 }
+_NEED_SEVERAL_OUTPUTS = ("softmax", "normalised sigmoid")
 
 
 @dataclass(frozen=True)
 class Link:
+    """One of the functions above, applied to ``factor`` times the additive output."""
+
     name: str = "identity"
     factor: float = 1.0
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
         """Map (rows, outputs) to the response. A binary classifier has one output."""
-        return _FUNCTIONS[self.name](raw if self.factor == 1 else raw * self.factor)
+        if self.factor != 1:
+            raw = raw * self.factor
+        return _FUNCTIONS[self.name](raw)
 
-    def scale(self, response: np.ndarray, is_classifier: bool) -> str:
-        if self.name == "identity" and not is_classifier:
-            return "identity"
+    def scale(self, response: np.ndarray, is_classifier: bool) -> Scale:
+        """Name the scale of the output that this link takes to ``response``."""
         if self.name == "identity":
-            return (
-                "probability"
-                if response.min() >= -1e-6 and response.max() <= 1 + 1e-6
-                else "margin"
-            )
+            if not is_classifier:
+                return "identity"
+            if response.min() >= -_PROBABILITY_SLACK and response.max() <= 1 + _PROBABILITY_SLACK:
+                return "probability"
         if self == Link("sigmoid") and response.shape[1] == 1:
             return "log_odds"
-        return "log" if self.name == "exp" else "margin"
+        if self.name == "exp":
+            return "log"
+        return "margin"
 
 
 def agrees(
@@ -57,22 +77,36 @@ def agrees(
     if ours.shape != theirs.shape:
         return False
     if tolerance is None:
-        tolerance = 2e-5 if np.float32 in (ours.dtype, theirs.dtype) else 1e-8
+        is_coarse = np.float32 in (ours.dtype, theirs.dtype)
+        tolerance = _FLOAT32_TOLERANCE if is_coarse else _FLOAT64_TOLERANCE
     size = float(np.abs(theirs).max(initial=size))
-    return bool(np.isfinite(size) and (np.abs(ours - theirs) <= tolerance * size + 1e-15).all())
+    if not np.isfinite(size):
+        return False
+    return bool((np.abs(ours - theirs) <= tolerance * size + _ABSOLUTE_TOLERANCE).all())
 
 
 def find_link(raw: np.ndarray, response: np.ndarray, tolerance: float | None = None) -> Link | None:
     """Return the link that takes ``raw`` to ``response``, or None if there is none."""
     if raw.shape != response.shape:
         return None
-    names = [
-        n for n in _FUNCTIONS if raw.shape[1] > 1 or n not in ("softmax", "normalised sigmoid")
-    ]
-    candidates = [Link(name) for name in names]
-    informative = (response > 1e-4) & (response < 1 - 1e-4) & (np.abs(raw) > 1e-3)
-    if informative.any():
-        slope = float(np.median(logit(response[informative]) / raw[informative]))
-        candidates += [Link("sigmoid", float(f"{slope:.6g}"))] if slope > 0 else []
-    with np.errstate(all="ignore"):
-        return next((link for link in candidates if agrees(link(raw), response, tolerance)), None)
+    candidates = [Link(name) for name in _FUNCTIONS]
+    if raw.shape[1] == 1:
+        candidates = [link for link in candidates if link.name not in _NEED_SEVERAL_OUTPUTS]
+    slope = _sigmoid_slope(raw, response)
+    if slope > 0:
+        candidates.append(Link("sigmoid", slope))
+    with np.errstate(all="ignore"):  # a wrong link may overflow
+        for link in candidates:
+            if agrees(link(raw), response, tolerance):
+                return link
+    return None
+
+
+def _sigmoid_slope(raw: np.ndarray, response: np.ndarray) -> float:
+    """Estimate k in ``response = sigmoid(k * raw)``. NaN if no row tells."""
+    is_unsaturated = (response > _SATURATED) & (response < 1 - _SATURATED)
+    informative = is_unsaturated & (np.abs(raw) > _SMALLEST_RAW)
+    if not informative.any():
+        return np.nan
+    slope = float(np.median(logit(response[informative]) / raw[informative]))
+    return float(f"{slope:.6g}")  # the model's setting, such as 2, without the rounding noise

@@ -1,95 +1,93 @@
-"""Each library's way to give the output on which contributions add up."""
+"""Finding and computing the output on which contributions add up."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from ._links import Link, agrees, find_link
-
-
-def library_of(estimator: Any) -> str | None:
-    modules = {cls.__module__.partition(".")[0] for cls in type(estimator).__mro__}
-    return next((name for name in ("lightgbm", "xgboost", "catboost") if name in modules), None)
-
-
-def boosting_rounds(estimator: Any) -> int:
-    """Return what LightGBM's raw scores must be divided by: its forests sum, yet predict a mean."""
-    booster = estimator.booster_
-    kinds = [booster.params.get(key) for key in ("boosting", "boost", "boosting_type")]
-    if next((kind for kind in kinds if kind), None) not in ("rf", "random_forest"):
-        return 1
-    return booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()
+from .._data import Table
+from .._support.errors import Unsupported
+from ._links import Link, Scale, agrees, find_link
+from .libraries import library_of
 
 
-def has_class_margins(estimator: Any, classes: np.ndarray) -> bool:
+@dataclass(frozen=True)
+class Output:
+    """The output that is explained: where it comes from, its scale, and its link."""
+
+    source: str
+    """The name of a prediction method, or the library's `raw_source`."""
+    scale: Scale
+    link: Link | None
+    """None for a classifier that has margins but no probabilities."""
+    is_decision_function: bool
+    """Whether it equals what ``decision_function`` returns."""
+
+
+def has_class_margins(estimator: BaseEstimator, classes: np.ndarray) -> bool:
     """Whether ``decision_function`` scores classes. A one-vs-one SVM's scores pairs of them."""
     by_pair = len(classes) > 2 and getattr(estimator, "decision_function_shape", None) == "ovo"
     return hasattr(estimator, "decision_function") and not by_pair
 
 
-def _has_log_link(estimator: Any) -> bool:
-    name = type(estimator).__name__
-    if name == "TweedieRegressor":
-        return estimator.link == "log" or (estimator.link == "auto" and estimator.power > 0)
-    if name == "HistGradientBoostingRegressor":
-        return estimator.loss in ("poisson", "gamma")
-    return name in ("PoissonRegressor", "GammaRegressor")
-
-
-def call(estimator: Any, source: str, Z: Any, classes: np.ndarray | None) -> np.ndarray:
+def call(estimator: BaseEstimator, source: str, Z: Table, classes: np.ndarray | None) -> np.ndarray:
     """Return one of the estimator's outputs as (rows, outputs). Binary has one, toward class 1."""
-    if source == "lightgbm":
-        values = estimator.predict(Z, raw_score=True) / boosting_rounds(estimator)
-    elif source == "xgboost":
-        values = estimator.predict(Z, output_margin=True)
-    elif source == "catboost":
-        values = estimator.predict(Z, prediction_type="RawFormulaVal")
-    elif source == "log":
-        values = np.log(estimator.predict(Z))
+    library = library_of(estimator)
+    if source == library.raw_source:
+        values = library.raw_output(estimator, Z)
     elif source == "predict" and classes is not None:
-        values = (np.asarray(estimator.predict(Z)).reshape(-1, 1) == classes).astype(float)
+        labels = np.asarray(estimator.predict(Z)).reshape(-1, 1)
+        values = (labels == classes).astype(float)  # probabilities that are 0 or 1
     else:
         values = getattr(estimator, source)(Z)
-    values = np.asarray(values).reshape(Z.shape[0] if hasattr(Z, "shape") else len(Z), -1)
-    if classes is not None and len(classes) == 2 and values.shape[1] == 2:
-        return values[:, 1:] if source.startswith("predict") else values[:, 1:] - values[:, :1]
-    return values
+
+    n_rows = Z.shape[0] if hasattr(Z, "shape") else len(Z)  # a Pipeline step may return a list
+    values = np.asarray(values).reshape(n_rows, -1)
+    is_binary = classes is not None and len(classes) == 2
+    if not is_binary or values.shape[1] != 2:
+        return values
+    if source in ("predict", "predict_proba"):
+        return values[:, 1:]
+    return values[:, 1:] - values[:, :1]  # of two margins, only the difference matters
 
 
-@dataclass(frozen=True)
-class Output:
-    """The output that is explained: where it comes from, its scale, and its link.
-
-    ``link`` is None for a classifier that has margins but no probabilities.
-    """
-
-    source: str
-    scale: str
-    link: Link | None
-    is_decision_function: bool
-
-
-def find_output(estimator: Any, Z: Any, classes: np.ndarray | None) -> Output:
+def find_output(estimator: BaseEstimator, Z: Table, classes: np.ndarray | None) -> Output:
     """Choose the most additive output that can be shown to lead to the model's response."""
-    n_outputs = None if classes is None else 1 if len(classes) == 2 else len(classes)
-    margin = None
-    if classes is not None and has_class_margins(estimator, classes):
-        margin = call(estimator, "decision_function", Z, classes)
-        margin = margin if margin.shape[1] == n_outputs else None
-    has_probabilities = classes is not None and hasattr(estimator, "predict_proba")
-    if margin is not None and not has_probabilities:
-        return Output("decision_function", "margin", None, True)
+    is_classifier = classes is not None
+    margins = _class_margins(estimator, Z, classes)
+    if is_classifier and hasattr(estimator, "predict_proba"):
+        response_method = "predict_proba"
+    elif margins is not None:
+        return Output("decision_function", "margin", link=None, is_decision_function=True)
+    else:
+        response_method = "predict"
+    response = call(estimator, response_method, Z, classes)
 
-    last_resort = "predict_proba" if has_probabilities else "predict"
-    response = call(estimator, last_resort, Z, classes)
-    source = library_of(estimator) or ("log" if _has_log_link(estimator) else None)
-    source = source or ("decision_function" if margin is not None else None)
-    if source is not None:
+    source = library_of(estimator).raw_source
+    raw: np.ndarray | None
+    try:
         raw = call(estimator, source, Z, classes)
-        if (link := find_link(raw, response)) is not None:
-            is_margin = margin is not None and agrees(raw, margin)
-            return Output(source, link.scale(response, classes is not None), link, is_margin)
-    return Output(last_resort, Link().scale(response, classes is not None), Link(), False)
+    except Unsupported:  # the library has no raw output for this estimator
+        source, raw = "decision_function", margins
+    if raw is not None and (link := find_link(raw, response)) is not None:
+        is_decision_function = margins is not None and agrees(raw, margins)
+        return Output(source, link.scale(response, is_classifier), link, is_decision_function)
+
+    identity = Link()
+    scale = identity.scale(response, is_classifier)
+    return Output(response_method, scale, identity, is_decision_function=False)
+
+
+def _class_margins(
+    estimator: BaseEstimator, Z: Table, classes: np.ndarray | None
+) -> np.ndarray | None:
+    """Return the decision function, if there is one and it has a column per output."""
+    if classes is None or not has_class_margins(estimator, classes):
+        return None
+    margins = call(estimator, "decision_function", Z, classes)
+    n_outputs = 1 if len(classes) == 2 else len(classes)
+    if margins.shape[1] != n_outputs:
+        return None
+    return margins

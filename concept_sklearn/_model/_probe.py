@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from .._data import (
+    Table,
     cannot_be_missing,
     column,
     concat_rows,
@@ -21,92 +21,118 @@ from .._data import (
 )
 from .._support.numbers import sample_rows
 
+# Probing transforms its rows many times, so they are limited. Every level of a category may have
+# an output of its own, but for a number a few values from each part of its range will do.
+_RANDOM_ROWS = 200
 _MOST_LEVELS = 1000
+_ROWS_PER_NUMBER = 20
+# The share of cells that stay when gaps are made: a step needs values to fill the gaps from.
+_KEPT_SHARE = 0.7
 
 
 class Untraceable(Exception):
     """Some encoded column does not have exactly one source."""
 
 
-def covering_rows(X: Any) -> np.ndarray:
+class _MixesColumns(Untraceable):
+    """Some encoded column has several sources."""
+
+
+def covering_rows(X: Table) -> np.ndarray:
     """Choose rows that show every category, missing state and extreme, plus random ones."""
-    chosen = [sample_rows(X.shape[0], 200, seed=0)]
-    for j in range(0 if sparse.issparse(X) else X.shape[1]):
-        values = column(X, j)
-        numeric = pd.api.types.is_numeric_dtype(values)
-        codes, _ = pd.factorize(values if numeric else values.astype(str), sort=True)
-        first = np.unique(codes, return_index=True)[1]
-        if len(first) > _MOST_LEVELS:
-            spread = np.linspace(1, len(first) - 1, 20 if numeric else _MOST_LEVELS).astype(int)
-            first = first[np.r_[0, spread]]
-        chosen.append(first)
+    chosen = [sample_rows(X.shape[0], _RANDOM_ROWS, seed=0)]
+    if not sparse.issparse(X):
+        chosen += [_one_row_per_value(column(X, j)) for j in range(X.shape[1])]
     return np.unique(np.concatenate(chosen))
 
 
-class _Mixes(Untraceable):
-    pass
+def _one_row_per_value(values: pd.Series) -> np.ndarray:
+    n_spread = _ROWS_PER_NUMBER
+    if not pd.api.types.is_numeric_dtype(values):
+        values = values.astype(str)  # mixed objects cannot be sorted
+        n_spread = _MOST_LEVELS
+    codes, _ = pd.factorize(values, sort=True)
+    _, rows = np.unique(codes, return_index=True)
+    if len(rows) <= _MOST_LEVELS:
+        return rows
+    # A missing value sorts first, so the smallest one may be second.
+    spread = np.linspace(1, len(rows) - 1, n_spread).astype(int)
+    return rows[np.r_[0, spread]]
 
 
-def probe(step: Any, X: Any) -> np.ndarray:
+def probe(step: BaseEstimator, X: Table) -> np.ndarray:
     """Trace on X. Then try it with gaps: a step may fill one column's from another's values."""
-    sources, (n_rows, n_in) = _probe(step, X), X.shape
+    sources = _trace_by_shuffling(step, X)
     try:
-        gappy = [j for j in range(n_in) if not cannot_be_missing(column(X, j).dtype)]
-        blank = fill_columns(take_rows(X, slice(0, 1)), gappy, [np.nan] * len(gappy))
-        is_kept = np.random.default_rng(0).random(X.shape) < 0.7
-        is_kept[:, np.setdiff1d(np.arange(n_in), gappy)] = True
-        _probe(
-            step, mix(concat_rows([X, blank]), np.arange(n_rows), np.full(n_rows, n_rows), is_kept)
-        )
-    except _Mixes:
+        _trace_by_shuffling(step, _with_gaps(X))
+    except _MixesColumns:
         raise
-    except Exception:  # the step takes no gaps, so it will never be given any
+    except Exception:
+        # No fault, whatever a user's step raises here: one that takes no gaps is never given any.
         pass
     return sources
 
 
-def _probe(step: Any, X: Any) -> np.ndarray:
+def _with_gaps(X: Table) -> Table:
+    n_rows, n_columns = X.shape
+    nullable = [j for j in range(n_columns) if not cannot_be_missing(column(X, j).dtype)]
+    blank_row = fill_columns(take_rows(X, slice(0, 1)), nullable, [np.nan] * len(nullable))
+    is_kept = np.random.default_rng(0).random(X.shape) < _KEPT_SHARE
+    is_kept[:, np.setdiff1d(np.arange(n_columns), nullable)] = True
+    pool = concat_rows([X, blank_row])
+    return mix(pool, np.arange(n_rows), np.full(n_rows, n_rows), is_kept)
+
+
+def _trace_by_shuffling(step: BaseEstimator, X: Table) -> np.ndarray:
     """Find each output's source with two transforms per bit of the column number.
 
     Shuffle the columns whose number has a bit set, then the others. An output with one source
     changes in exactly one of the two, which spells out that source. One with several changes
     in both for some bit.
     """
-    name, (n_rows, n_in) = type(step).__name__, X.shape
-    base = step.transform(copy_rows(X))
-    n_out = 1 if np.ndim(base) == 1 else np.shape(base)[1]
-    inputs, rng = np.arange(n_in), np.random.default_rng(0)
-    shuffles = [np.roll(np.arange(n_rows), 1), rng.permutation(n_rows)]
+    name = type(step).__name__
+    n_rows, n_in = X.shape
+    intact = step.transform(copy_rows(X))
+    n_out = 1 if np.ndim(intact) == 1 else np.shape(intact)[1]
+    inputs = np.arange(n_in)
+    # The shift moves every row, so it changes any column that is not constant.
+    shuffles = [np.roll(np.arange(n_rows), 1), np.random.default_rng(0).permutation(n_rows)]
 
-    def changes(columns: np.ndarray) -> np.ndarray:
+    def changed_by(columns: np.ndarray) -> np.ndarray:
         results = (step.transform(redraw_columns(X, columns, donors)) for donors in shuffles)
-        return np.logical_or(*(_differs(base, result) for result in results))
+        return np.logical_or(*(_differing_columns(intact, result) for result in results))
 
-    sources, traced = np.zeros(n_out, dtype=int), np.ones(n_out, dtype=bool)
+    sources = np.zeros(n_out, dtype=int)
+    is_traced = np.ones(n_out, dtype=bool)
     for bit in range((n_in - 1).bit_length()):
         has_bit = (inputs >> bit) & 1 == 1
         try:
-            on, off = changes(inputs[has_bit]), changes(inputs[~has_bit])
-        except Exception as error:
+            with_bit = changed_by(inputs[has_bit])
+            without_bit = changed_by(inputs[~has_bit])
+        except Exception as error:  # a user's step may raise anything
             raise Untraceable(f"{name} fails on shuffled rows: {error}") from error
-        if (on & off).any():
-            raise _Mixes(f"{name} mixes columns")
-        sources |= on.astype(int) << bit
-        traced &= on | off
-    if traced.all():
+        if (with_bit & without_bit).any():
+            raise _MixesColumns(f"{name} mixes columns")
+        sources |= with_bit.astype(int) << bit
+        is_traced &= with_bit | without_bit
+    if is_traced.all():
         return sources
-    if n_out == n_in and traced.any() and (sources == inputs)[traced].all():
+
+    # The other outputs are constant on these rows. Place them by position, or else by name.
+    if n_out == n_in and is_traced.any() and (sources == inputs)[is_traced].all():
         return inputs
-    before, after = labels_of(X) or [], labels_of(base) or [None] * n_out
-    for output in np.flatnonzero(~traced):
-        if after[output] not in before:
+    input_labels = labels_of(X) or []
+    output_labels = labels_of(intact) or [None] * n_out
+    for output in np.flatnonzero(~is_traced):
+        if output_labels[output] not in input_labels:
             raise Untraceable(f"an output of {name} is constant here, so its source is unknown")
-        sources[output] = before.index(after[output])
+        sources[output] = input_labels.index(output_labels[output])
     return sources
 
 
-def _differs(a: Any, b: Any) -> np.ndarray:
-    if sparse.issparse(a):
-        return np.asarray((a != b).sum(axis=0)).ravel() > 0
-    a, b = (pd.DataFrame(np.asarray(table)) for table in (a, b))
-    return (a.ne(b) & ~(a.isna() & b.isna())).any().to_numpy()
+def _differing_columns(before: Table, after: Table) -> np.ndarray:
+    if sparse.issparse(before):
+        return np.asarray((before != after).sum(axis=0)).ravel() > 0
+    old, new = pd.DataFrame(np.asarray(before)), pd.DataFrame(np.asarray(after))
+    both_missing = old.isna() & new.isna()
+    return (old.ne(new) & ~both_missing).any().to_numpy()

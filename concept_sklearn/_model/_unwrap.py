@@ -3,31 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
-from .._data import check_same_columns, labels_of
+from .._data import Table, check_same_columns, labels_of
+from .libraries import LIBRARIES
 
 THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 
 
-def inner_estimator(estimator: Any) -> Any | None:
+def inner_estimator(estimator: BaseEstimator) -> BaseEstimator | None:
     """Return the estimator that gives this one its scores, or None if it is no such wrapper."""
     if isinstance(estimator, FrozenEstimator):
         return estimator.estimator
     if isinstance(estimator, Pipeline):
         return estimator.steps[-1][1]
     if isinstance(estimator, THRESHOLDED) or getattr(type(estimator), "_delegates", False):
-        return getattr(estimator, "estimator_", getattr(estimator, "estimator", None))
+        if hasattr(estimator, "estimator_"):
+            return estimator.estimator_
+        return getattr(estimator, "estimator", None)  # not fitted yet, or wraps a fitted model
     return getattr(estimator, "best_estimator_", None)
 
 
-def wrappers_of(estimator: Any) -> list[Any]:
+def wrappers_of(estimator: BaseEstimator) -> list[BaseEstimator]:
     """Return the estimator and those inside it, outermost first."""
     chain = [estimator]
     while (inner := inner_estimator(chain[-1])) is not None:
@@ -35,43 +39,60 @@ def wrappers_of(estimator: Any) -> list[Any]:
     return chain
 
 
-def transformers(steps: Sequence[tuple[str, Any]]) -> list[Any]:
+def transformers(steps: Sequence[tuple[str, BaseEstimator]]) -> list[BaseEstimator]:
     """Leave out steps that do nothing at prediction time, such as resamplers."""
     return [step for _, step in steps if hasattr(step, "transform")]
 
 
-def steps_before(chain: Sequence[Any]) -> list[Any]:
+def steps_before(chain: Sequence[BaseEstimator]) -> list[BaseEstimator]:
     """Return the transformers that rows pass through on their way down a chain of wrappers."""
     pipelines = [wrapper for wrapper in chain if isinstance(wrapper, Pipeline)]
     return [step for pipeline in pipelines for step in transformers(pipeline.steps[:-1])]
 
 
-def match_fitted_input(model: Any, X: Any, names: Sequence[Hashable] | None = None) -> Any:
+def match_fitted_input(
+    model: BaseEstimator, X: Table, names: Sequence[Hashable] | None = None
+) -> Table:
     """Check X against a model that was fitted elsewhere, and return it as that model expects it.
 
     LightGBM takes reordered columns without a word, so the check cannot be left to the model.
     """
     chain = wrappers_of(model)
     first = [*steps_before(chain), chain[-1]][0]
-    fitted = getattr(first, "feature_names_in_", getattr(first, "feature_names_", None))
     labels = labels_of(X)
     given = labels if names is None else list(names)
-    if fitted is not None:
-        fitted = list(fitted)
-        invented = (f"{prefix}{j}" for prefix in ("Column_", "") for j in range(len(fitted)))
-        if set(fitted) <= set(invented) and (given is None or set(map(str, given)) != set(fitted)):
-            fitted = None  # LightGBM and CatBoost make up names for an array's columns
+    fitted = _fitted_names(first, given)
     if fitted is None:
-        named = labels is not None and all(isinstance(label, str) for label in labels)
-        return X.to_numpy() if named and _knows_only_width(first) else X
-    if given is not None and [str(name).replace(" ", "_") for name in given] != fitted:
-        check_same_columns(fitted, [str(name) for name in given])
+        has_names = labels is not None and all(isinstance(label, str) for label in labels)
+        if has_names and _knows_only_width(first):  # it would warn of names not seen in fit
+            return cast("pd.DataFrame", X).to_numpy()
+        return X
+    if given is not None:
+        as_text = [str(name) for name in given]
+        # LightGBM stores names with underscores for spaces.
+        if [name.replace(" ", "_") for name in as_text] != fitted:
+            check_same_columns(fitted, as_text)
     if isinstance(X, np.ndarray) and X.shape[1] == len(fitted):
         return pd.DataFrame(X, columns=given or fitted, copy=False).infer_objects()
     return X
 
 
-def _knows_only_width(estimator: Any) -> bool:
-    return type(estimator).__module__.startswith("sklearn.") and hasattr(
-        estimator, "n_features_in_"
-    )
+def _fitted_names(estimator: BaseEstimator, given: list[Hashable] | None) -> list[str] | None:
+    """Return the column names that the estimator saw in fit, or None if it saw an array."""
+    stored = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names_", None))
+    if stored is None:
+        return None
+    names = list(stored)
+    if given is not None and {str(name) for name in given} == set(names):
+        return names  # real, even if they look made up
+    # Any library's, because a meta-estimator passes on the names of the estimator inside it.
+    prefixes = [lib.made_up_prefix for lib in LIBRARIES if lib.made_up_prefix is not None]
+    made_up = {f"{prefix}{j}" for prefix in prefixes for j in range(len(names))}
+    if set(names) <= made_up:
+        return None
+    return names
+
+
+def _knows_only_width(estimator: BaseEstimator) -> bool:
+    is_scikit_learn = type(estimator).__module__.startswith("sklearn.")
+    return is_scikit_learn and hasattr(estimator, "n_features_in_")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, Self
 
 import numpy as np
 from sklearn import get_config
@@ -15,41 +15,51 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Schema, as_table, check_length
+from .._data import Schema, Table, TableLike, Vector, as_table, check_length
 from ._refit import clone_by_parts
 
 _ROUTED = ("fit", "predict", "predict_proba", "predict_log_proba", "decision_function", "score")
 
 
 def _inner_has(method: str) -> Callable[[Any], Any]:
-    return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), method))
+    """Offer a method only where the wrapped estimator has it, before fit as well as after."""
+
+    def check(wrapper: Wrapper) -> bool:
+        inner = getattr(wrapper, "estimator_", wrapper.estimator)
+        return hasattr(inner, method)
+
+    return available_if(check)
 
 
 class Wrapper(MetaEstimatorMixin, BaseEstimator):
-    _delegates = True
-    estimator: Any
-    estimator_: Any
+    _delegates = True  # tells inner_estimator to look through it
+    estimator: BaseEstimator
+    estimator_: BaseEstimator
     _schema: Schema
 
-    def _check_fit_input(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def _check_fit_input(self, X: TableLike, y: Vector | None) -> tuple[Table, Vector]:
         if not hasattr(self.estimator, "fit") or isinstance(self.estimator, type):
             raise TypeError(f"estimator must be an estimator instance; got {self.estimator!r}.")
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        X, y = as_table(X), y if hasattr(y, "shape") else np.asarray(y)
-        check_length("y", y, X.shape[0])
-        return X, y
+        table = as_table(X)
+        if not hasattr(y, "shape"):
+            y = np.asarray(y)
+        check_length("y", y, table.shape[0])
+        return table, y
 
-    def _store(self, model: Any, labels: list | None, schema: Schema) -> None:
-        self.estimator_, self._schema, self.n_features_in_ = model, schema, schema.n_columns
+    def _store(self, model: BaseEstimator, labels: list[Hashable] | None, schema: Schema) -> None:
+        self.estimator_ = model
+        self._schema = schema
+        self.n_features_in_ = schema.n_columns
         if labels is not None and all(isinstance(label, str) for label in labels):
             self.feature_names_in_ = np.array(labels, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
+        elif hasattr(self, "feature_names_in_"):  # from an earlier fit
             del self.feature_names_in_
 
-    def _conform(self, X: Any) -> Any:
+    def _conform(self, X: TableLike) -> Table:
         check_is_fitted(self, "estimator_")
         return self._schema.conform(X, type(self).__name__)
 
@@ -64,34 +74,37 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
             return params
         return dict(process_routing(self, method, **params)["estimator"][method])
 
-    def _call(self, method: str, X: Any, params: dict[str, Any], *more: Any) -> Any:
+    def _call(self, method: str, X: TableLike, params: dict[str, Any], *more: Vector) -> Any:
         X = self._conform(X)
         return getattr(self.estimator_, method)(X, *more, **self._route(method, params))
 
-    def predict(self, X: Any, **params: Any) -> np.ndarray:
+    def predict(self, X: TableLike, **params: Any) -> np.ndarray:
         """Return the wrapped estimator's predictions."""
         return self._call("predict", X, params)
 
     @_inner_has("predict_proba")
-    def predict_proba(self, X: Any, **params: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike, **params: Any) -> np.ndarray:
         """Return the wrapped estimator's probabilities."""
         return self._call("predict_proba", X, params)
 
     @_inner_has("predict_log_proba")
-    def predict_log_proba(self, X: Any, **params: Any) -> np.ndarray:
+    def predict_log_proba(self, X: TableLike, **params: Any) -> np.ndarray:
         """Return the wrapped estimator's log-probabilities."""
         return self._call("predict_log_proba", X, params)
 
     @_inner_has("decision_function")
-    def decision_function(self, X: Any, **params: Any) -> np.ndarray:
+    def decision_function(self, X: TableLike, **params: Any) -> np.ndarray:
         """Return the wrapped estimator's decision function."""
         return self._call("decision_function", X, params)
 
     @_inner_has("score")
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
+    def score(
+        self, X: TableLike, y: Vector, sample_weight: Vector | None = None, **params: Any
+    ) -> float:
         """Return the wrapped estimator's score."""
-        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._call("score", X, weighted | params, y)
+        if sample_weight is not None:  # not every score method takes it
+            params["sample_weight"] = sample_weight
+        return self._call("score", X, params, y)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -110,10 +123,10 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
             estimator=self.estimator, method_mapping=mapping
         )
 
-    def __sklearn_clone__(self) -> Any:
+    def __sklearn_clone__(self) -> Self:
         try:
             return super().__sklearn_clone__()
-        except RuntimeError:
+        except RuntimeError:  # the wrapped estimator copies its parameters, which clone refuses
             return clone_by_parts(self)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -125,7 +138,10 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
             tags = copy.deepcopy(get_tags(self.estimator))
         except (AttributeError, TypeError):  # an estimator that has no tags
             tags = own
-        tags.transformer_tags, tags.array_api_support = own.transformer_tags, False
-        tags.requires_fit = tags.target_tags.required = True
+        # These describe the wrapper, whatever is inside it.
+        tags.transformer_tags = own.transformer_tags
+        tags.array_api_support = False
+        tags.requires_fit = True
+        tags.target_tags.required = True
         tags._skip_test = False
         return tags

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from .._data import take_rows
+from .._data import Table, take_rows
 from .._support.errors import require
 from .._support.numbers import blocks
 from ._tree import Reading
@@ -147,7 +146,7 @@ class Ensemble:
         self.tables = np.concatenate(tables)
         self.coded_features = np.array([coder.feature for coder in self.coders], dtype=int)
 
-    def encode(self, Z: Any) -> np.ndarray:
+    def encode(self, Z: Table) -> np.ndarray:
         """Return the codes (coders, rows) of encoded rows."""
         codes = np.zeros((max(1, len(self.coders)), Z.shape[0]), dtype=np.uint16)
         features, source = np.unique(self.coded_features, return_inverse=True)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import column, dense, labels_of, take_columns
+from .._data import Table, column, dense, labels_of, take_columns
 
 
-def category_positions(Z: Any) -> list[int]:
+def category_positions(Z: Table) -> list[int]:
     if isinstance(Z, pd.DataFrame):
         dtypes = list(Z.dtypes)
     else:
@@ -21,14 +20,14 @@ def category_positions(Z: Any) -> list[int]:
 
 
 def numbers(
-    Z: Any,
+    Z: Table,
     features: np.ndarray,
-    levels: Mapping[int, Sequence[Any]] | None = None,
+    levels: Mapping[int, Sequence[Hashable]] | None = None,
     absent: float = 0,
 ) -> np.ndarray:
     """Return a new float64 array. A category becomes its position in ``levels``, else NaN."""
     if sparse.issparse(Z):
-        stored = Z[:, features].tocoo()
+        stored = sparse.coo_array(Z[:, features])
         result = np.full(stored.shape, absent, dtype=float, order="F")
         result[stored.row, stored.col] = stored.data
         return result
@@ -39,12 +38,14 @@ def numbers(
         values = column(Z, j)
         if j in levels:
             recoded = pd.Index(levels[j]).get_indexer(values.cat.categories)
-            out[:] = np.append(np.where(recoded < 0, np.nan, recoded), np.nan)[values.cat.codes]
+            recoded = np.where(recoded < 0, np.nan, recoded)
+            out[:] = np.append(recoded, np.nan)[values.cat.codes]  # a missing value's code is -1
         else:
             out[:] = values.to_numpy(dtype=float, na_value=np.nan)
     return result
 
 
 def as_float32(values: np.ndarray) -> np.ndarray:
+    """Round to single precision, as most libraries do before they compare."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32).astype(float)

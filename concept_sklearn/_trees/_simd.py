@@ -6,12 +6,18 @@ array, a vector stays in registers from one split to the next. Offsets are not c
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+if TYPE_CHECKING:
+    from numba.core.base import BaseContext
+    from numba.core.datamodel.manager import DataModelManager
+    from numba.core.typing import Context, Signature
 
 LANES = 32
 
@@ -28,27 +34,33 @@ class Vector(types.Type):
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Vector) -> None:
+    def __init__(self, manager: DataModelManager, kind: Vector) -> None:
         super().__init__(manager, kind, _vector(kind.bits))
 
 
-def _splat(builder: Any, scalar: Any) -> Any:
+def _splat(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
     empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
     one = builder.insert_element(empty, scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(one, empty, ir.Constant(_vector(32), None))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, position: int) -> Any:
+def _address(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    signature: Signature,
+    values: Sequence[ir.Value],
+    position: int,
+) -> ir.Value:
     """Return the address of an element: the array is at ``position``, its offset next."""
     array = context.make_array(signature.args[position])(context, builder, values[position])
     return builder.gep(array.data, [values[position + 1]])
 
 
-def _load(builder: Any, address: Any, bits: int) -> Any:
+def _load(builder: ir.IRBuilder, address: ir.Value, bits: int) -> ir.Value:
     return builder.load(builder.bitcast(address, _vector(bits).as_pointer()), align=1)
 
 
-def _gather(builder: Any, address: Any, offsets: Any, bits: int) -> Any:
+def _gather(builder: ir.IRBuilder, address: ir.Value, offsets: ir.Value, bits: int) -> ir.Value:
     result = ir.Constant(_vector(bits), ir.Undefined)
     for lane in map(ir.IntType(32), range(LANES)):
         offset = builder.extract_element(offsets, lane)
@@ -57,22 +69,29 @@ def _gather(builder: Any, address: Any, offsets: Any, bits: int) -> Any:
 
 
 @intrinsic
-def all_leaves(typing: Any, masks: Any) -> Any:
+def all_leaves(typing: Context, masks: types.Type) -> Any:
     """Words as wide as ``masks``, with every bit set."""
     bits = masks.dtype.bitwidth
     return Vector(bits)(masks), lambda *_: ir.Constant(_vector(bits), [-1] * LANES)
 
 
 @intrinsic
-def every_lane(typing: Any) -> Any:
+def every_lane(typing: Context) -> Any:
     return Vector(1)(), lambda *_: ir.Constant(_vector(1), [1] * LANES)
 
 
 @intrinsic
-def beyond(typing: Any, cells: Any, at: Any, low: Any, high: Any) -> Any:
+def beyond(
+    typing: Context, cells: types.Type, at: types.Type, low: types.Type, high: types.Type
+) -> Any:
     """Whether each code from ``cells[at]`` on is outside ``low`` to ``high``."""
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         codes = _load(builder, _address(context, builder, signature, values, 0), 16)
         shifted = builder.sub(
             codes, _splat(builder, values[2])
@@ -85,10 +104,17 @@ def beyond(typing: Any, cells: Any, at: Any, low: Any, high: Any) -> Any:
 
 
 @intrinsic
-def listed(typing: Any, cells: Any, at: Any, tables: Any, entry: Any) -> Any:
+def listed(
+    typing: Context, cells: types.Type, at: types.Type, tables: types.Type, entry: types.Type
+) -> Any:
     """``tables[entry + code]`` for each code from ``cells[at]`` on."""
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         codes = _load(builder, _address(context, builder, signature, values, 0), 16)
         table = _address(context, builder, signature, values, 2)
         return builder.trunc(
@@ -99,8 +125,13 @@ def listed(typing: Any, cells: Any, at: Any, tables: Any, entry: Any) -> Any:
 
 
 @intrinsic
-def rule_out(typing: Any, words: Any, where: Any, mask: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def rule_out(typing: Context, words: types.Type, where: types.Type, mask: types.Type) -> Any:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         return builder.select(
             values[1], builder.and_(values[0], _splat(builder, values[2])), values[0]
         )
@@ -109,10 +140,15 @@ def rule_out(typing: Any, words: Any, where: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def look_up(typing: Any, value: Any, first: Any, words: Any) -> Any:
+def look_up(typing: Context, value: types.Type, first: types.Type, words: types.Type) -> Any:
     """``value.flat[first + n]``, where n is each word's lowest set bit."""
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         kind, flag = values[2].type, ir.IntType(1)
         name = f"llvm.cttz.v{LANES}i{words.bits}"
         count = cgutils.get_or_insert_function(
@@ -125,15 +161,20 @@ def look_up(typing: Any, value: Any, first: Any, words: Any) -> Any:
 
 
 @intrinsic
-def choose(typing: Any, where: Any, if_true: Any, if_false: Any) -> Any:
+def choose(typing: Context, where: types.Type, if_true: types.Type, if_false: types.Type) -> Any:
     return if_true(where, if_true, if_false), lambda _, builder, __, values: builder.select(*values)
 
 
 @intrinsic
-def add(typing: Any, totals: Any, at: Any, terms: Any) -> Any:
+def add(typing: Context, totals: types.Type, at: types.Type, terms: types.Type) -> Any:
     """Add to the elements from ``totals[at]`` on."""
 
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> None:
         address = _address(context, builder, signature, values, 0)
         total = builder.add(_load(builder, address, 64), values[2])
         builder.store(total, builder.bitcast(address, _vector(64).as_pointer()), align=1)

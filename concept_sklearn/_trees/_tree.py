@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+
+from .._data import Table
 
 
 @dataclass
@@ -37,11 +38,11 @@ class Reading:
 
     trees: list[Tree]
     base: np.ndarray
-    matrix: Callable[[Any, np.ndarray], np.ndarray]
+    matrix: Callable[[Table, np.ndarray], np.ndarray]
     """Takes encoded rows and feature positions. Returns floats exactly as the trees see them."""
     divisor: float = 1
 
 
-def bits_of(words: Any) -> np.ndarray:
+def bits_of(words: np.ndarray) -> np.ndarray:
     """Return the positions of the set bits in an array of 32-bit words."""
     return np.flatnonzero(np.unpackbits(np.array(words, "<u4").view(np.uint8), bitorder="little"))

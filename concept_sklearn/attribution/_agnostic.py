@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._data import concat_rows, mix, take_rows
+from .._data import Table, concat_rows, mix, take_rows
 from .._model import ModelView
 from .._support.numbers import blocks, check_count
-from ._base import BaseAttribution, Reference, Route
+from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route
 
-_BATCH_CELLS = 2**22
+# Averages over fewer rows say too little, so a report explains this many whatever its budget.
 _FEWEST_ROWS = 50
+# Relative to the model's output, a value below this is only rounding in an unused column.
+_ROUNDING = 1e-13
 
 
 class AgnosticAttribution(BaseAttribution):
@@ -40,28 +42,39 @@ class AgnosticAttribution(BaseAttribution):
         self.background_size = background_size
         self.max_evals = max_evals
 
-    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | str]:
+    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route]:
         check_count("background_size", self.background_size)
         check_count("max_evals", self.max_evals)
         yield _SamplingRoute(view, reference, self.background_size, self.max_evals)
 
 
+def _draw_background(reference: Reference, size: int, rng: np.random.Generator) -> np.ndarray:
+    n_rows = reference.X.shape[0]
+    if reference.weights is None:
+        chosen = rng.choice(n_rows, min(size, n_rows), replace=False)
+    else:  # with replacement, so that a heavy row can count several times
+        chosen = rng.choice(n_rows, size, p=reference.weights / reference.weights.sum())
+    return np.sort(chosen)
+
+
 class _SamplingRoute(Route):
+    """Walks from each background row to the explained row, switching one column per step."""
+
     name = "permutation sampling"
+    always_adds_up = True
 
     def __init__(self, view: ModelView, reference: Reference, size: int, max_evals: int) -> None:
-        self.view, self.max_evals = view, max_evals
+        self.view = view
+        self.max_evals = max_evals
         rng = np.random.default_rng(reference.seed)
-        n_rows, n_columns = reference.X.shape
-        if reference.weights is None:
-            chosen = rng.choice(n_rows, min(size, n_rows), replace=False)
-        else:
-            chosen = rng.choice(n_rows, size, p=reference.weights / reference.weights.sum())
-        self.background = take_rows(reference.X, np.sort(chosen))
+        n_columns = reference.X.shape[1]
+        chosen = _draw_background(reference, size, rng)
+        self.background = take_rows(reference.X, chosen)
         self.start = view.raw(self.background).astype(float)
         self.expected_value = self.start.mean(axis=0)
         # turn[b, j]: when column j switches on the way from background row b
         self.turn = np.array([rng.permutation(n_columns) for _ in chosen])
+        # Two directions per background row. The two ends of a walk are known already.
         self.evals_per_row = max(1, 2 * len(chosen) * (n_columns - 1))
 
     def row_limit(self) -> int:
@@ -74,41 +87,52 @@ class _SamplingRoute(Route):
             "max_evals": self.max_evals,
         }
 
-    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
-        size = _BATCH_CELLS // (2 * X.shape[1] * self.view.width)
-        return np.concatenate(
-            [self._block(take_rows(X, rows)) for rows in blocks(X.shape[0], size)]
-        )
+    def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
+        cells_per_row = 2 * X.shape[1] * self.view.width  # in both walks from one background row
+        parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
+        return np.concatenate([self._block_values(take_rows(X, rows)) for rows in parts])
 
-    def _block(self, X: Any) -> np.ndarray:
-        view, (n_rows, n_columns) = self.view, X.shape
-        end = view.raw(X).astype(float)
+    def _block_values(self, X: Table) -> np.ndarray:
+        n_columns = X.shape[1]
+        end = self.view.raw(X).astype(float)
         if n_columns == 1:
             return (end - self.expected_value)[:, None]
-        pool, turn = concat_rows([X, self.background]), self.turn
-        predict: Callable[[Any], np.ndarray] = view.raw
+        total = np.zeros((n_columns, *end.shape))
+        walks = self._outputs_on_the_way(X)
+        for (forward, backward), start, turn in zip(walks, self.start, self.turn, strict=True):
+            first = np.broadcast_to(start, end.shape)[None]
+            last = end[None]
+            gains = np.diff(np.concatenate([first, forward, last]), axis=0)
+            # The way back undoes the switches in the same order, so its steps are losses.
+            gains -= np.diff(np.concatenate([last, backward, first]), axis=0)
+            total += gains[turn]
+        total /= 2 * len(self.turn)
+        total[np.abs(total) < _ROUNDING * np.abs(self.start).max()] = 0
+        return total.transpose(1, 0, 2)
+
+    def _outputs_on_the_way(self, X: Table) -> np.ndarray:
+        """Return (background rows, directions, steps, explained rows, outputs)."""
+        view = self.view
+        n_rows, n_columns = X.shape
+        pool = concat_rows([X, self.background])
+        predict: Callable[[Table], np.ndarray] = view.raw
+        turn = self.turn
         if view.sources is not None:
+            # Each encoded column has one source, so rows can be encoded once and mixed afterwards.
             encoded = view.encode(pool)
             if isinstance(encoded, np.ndarray) or sparse.issparse(encoded):
-                pool, predict, turn = encoded, view.final_raw, turn[:, view.sources]
-        n_steps = n_columns - 1
+                pool = encoded
+                predict = view.final_raw
+                turn = turn[:, view.sources]
+        shape = (len(turn), 2, n_columns - 1, n_rows)
 
-        def walk(states: slice) -> np.ndarray:
-            """Evaluate states numbered by background row, direction, step and explained row."""
-            shape = (len(turn), 2, n_steps, n_rows)
-            b, backward, step, row = np.unravel_index(np.arange(states.start, states.stop), shape)
-            switched = (turn[b] <= step[:, None]) ^ backward[:, None].astype(bool)
-            return predict(mix(pool, row, n_rows + b, switched))
+        def evaluate(states: slice) -> np.ndarray:
+            numbers = np.arange(states.start, states.stop)
+            origin, direction, step, row = np.unravel_index(numbers, shape)
+            has_switched = turn[origin] <= step[:, None]
+            is_backward = direction[:, None] == 1
+            return predict(mix(pool, row, n_rows + origin, has_switched ^ is_backward))
 
-        batches = blocks(self.evals_per_row * n_rows, _BATCH_CELLS // view.width)
-        outputs = np.concatenate([walk(batch) for batch in batches]).astype(float)
-        outputs = outputs.reshape(len(turn), 2, n_steps, n_rows, -1)
-        total = np.zeros((n_columns, *end.shape))
-        for (forward, backward), start, order in zip(outputs, self.start, self.turn, strict=True):
-            first, last = np.broadcast_to(start, end.shape)[None], end[None]
-            gains = np.diff(np.concatenate([first, forward, last]), axis=0)
-            gains -= np.diff(np.concatenate([last, backward, first]), axis=0)
-            total += gains[order]
-        total /= 2 * len(turn)
-        total[np.abs(total) < 1e-13 * np.abs(self.start).max()] = 0  # rounding in unused columns
-        return total.transpose(1, 0, 2)
+        batches = blocks(self.evals_per_row * n_rows, BLOCK_CELLS // view.width)
+        outputs = np.concatenate([evaluate(batch) for batch in batches]).astype(float)
+        return outputs.reshape(*shape, -1)

@@ -2,27 +2,38 @@
 
 from __future__ import annotations
 
-import contextlib
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._data import take_rows
-from .._model import ModelView, Unsupported, agrees
+from .._data import Table, take_rows
+from .._model import ModelView, agrees
+from .._support.errors import Unsupported
 from .._support.messages import unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from ._agnostic import AgnosticAttribution
-from ._base import BaseAttribution, Reference, Route
+from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Skipped, Trial
 from ._linear import LinearAttribution
 from ._tree import TreeAttribution
 
+# In the order in which they are tried: the exact ones first.
 _METHODS = {cls.name: cls for cls in (TreeAttribution, LinearAttribution, AgnosticAttribution)}
-_CHECKED_ROWS = 20
-_BLOCK_CELLS = 2**22
+# A few rows are enough to choose a route, because every later block is checked too.
+_TRIAL_ROWS = 20
+# Of a float's 53 bits, the rest may differ between two routes to the same contribution.
+_KEPT_BITS = 41
+# A slow route's job is cut into at least this many blocks, so that its progress shows.
+_PROGRESS_STEPS = 10
+# Starting threads costs more than explaining this many rows.
+_MOST_ROWS_FOR_ONE_THREAD = 16
+# Libraries' messages can hold a whole stack trace, too long for a report's ``meta``.
+_MESSAGE_LENGTH = 200
 
 
-def as_attribution(attribution: Any) -> BaseAttribution | None:
+def as_attribution(attribution: str | BaseAttribution | None) -> BaseAttribution | None:
     """Return the method that was asked for, or None for the automatic choice."""
     if attribution is None or attribution == "auto":
         return None
@@ -33,6 +44,11 @@ def as_attribution(attribution: Any) -> BaseAttribution | None:
     return _METHODS[attribution]()
 
 
+def adds_up(values: np.ndarray, base: np.ndarray, raw: np.ndarray) -> bool:
+    """Whether contributions (rows, columns, outputs) and the expected value sum to the output."""
+    return agrees(values.sum(axis=1) + base, raw, size=float(np.abs(base).max()))
+
+
 class Attributor:
     """The first method that adds up to the model's output, ready to explain any rows.
 
@@ -40,83 +56,77 @@ class Attributor:
     and passes to the method's next route if the first disagrees.
     """
 
-    def __init__(self, view: ModelView, attribution: Any, reference: Reference) -> None:
-        self.view, self.scale = view, view.output.scale
-        self.sign = -1 if view.is_binary and view.positive == 0 else 1
-        self.step = 0.0
-        self.rejected: list[str] = []
-        self.routes: list[Route] = []
-        chosen = as_attribution(attribution)
-        X = reference.X
-        sample = take_rows(X, sample_rows(X.shape[0], _CHECKED_ROWS, reference.seed))
-        for method in [cls() for cls in _METHODS.values()] if chosen is None else [chosen]:
-            self.method = method.name
-            for route in method._routes(view, reference):
-                if isinstance(route, str):
-                    self.rejected.append(f"{method.name}: {route}")
-                elif self.routes or self._passes(route, sample):
-                    self.routes.append(route)
-            if self.routes:
-                break
+    def __init__(
+        self, view: ModelView, attribution: str | BaseAttribution | None, reference: Reference
+    ) -> None:
+        choice = _choose(view, as_attribution(attribution), reference)
+        self.view = view
+        self.scale = view.output.scale
+        self.method = choice.method
+        self.routes = choice.routes
+        self.rejected = choice.rejected
+        self.step = choice.step
+        self.base = np.array(choice.expected_value, dtype=float)
+        # Routes and ``base`` point toward class 1. Class 0's output is its mirror image.
+        if view.is_binary and view.positive == 0:
+            self.sign = -1
+            both_classes = 1 if self.scale == "probability" else 0
+            self.expected_value = both_classes - self.base
         else:
-            raise ValueError(
-                f"Cannot attribute this model's output ({'; '.join(self.rejected)}). "
-                "Leave attribution at its default to fall back on a method for any model."
-            )
-        self.base = np.array(self.routes[0].expected_value, dtype=float)
-        flipped = (self.scale == "probability") - self.base
-        self.expected_value = self.base if self.sign == 1 else flipped
-
-    def _passes(self, route: Route, sample: Any) -> bool:
-        if self.method == "agnostic":  # adds up by construction
-            return True
-        try:
-            values = route.values(sample, self.view.encode(sample), sample.shape[0])
-            if adds_up(values, route.expected_value, self.view.raw(sample)):
-                if self.method == "tree" and (largest := np.abs(values).max()):
-                    # Contributions that are equal but for rounding must tie, or rank correlations
-                    # would depend on the route. They are rounded to a step fixed here.
-                    self.step = 2.0 ** (np.frexp(largest)[1] - 41)
-                return True
-            problem = "does not add up to the model's output"
-        except Exception as error:
-            problem = f"raises {type(error).__name__}: {str(error)[:200]}"
-        self.rejected.append(f"{self.method}: the {route.name} route {problem}")
-        return False
+            self.sign = 1
+            self.expected_value = self.base
 
     def row_blocks(self, n_rows: int) -> list[slice]:
-        affordable = (self.routes[0].row_limit() or 10**9) // 10
-        return blocks(n_rows, min(_BLOCK_CELLS // (self.view.width * len(self.base)), affordable))
+        size = BLOCK_CELLS // (self.view.width * len(self.base))
+        if limit := self.routes[0].row_limit():
+            size = min(size, limit // _PROGRESS_STEPS)
+        return blocks(n_rows, size)
 
     def values(
-        self, X: Any, raw: np.ndarray | None, workers: Workers, n_rows: int, used: set[str]
+        self, X: Table, raw: np.ndarray | None, workers: Workers, n_rows: int, used: set[str]
     ) -> np.ndarray:
         """Return (rows, columns, outputs) for one block, and note the route in ``used``."""
-        size = -(-X.shape[0] // workers.count) if X.shape[0] > 16 else X.shape[0]
-        parts = workers.threads(
-            lambda rows: self._checked(take_rows(X, rows), take_rows(raw, rows), n_rows, used),
-            blocks(X.shape[0], size),
-        )
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _checked(self, X: Any, raw: np.ndarray | None, n_rows: int, used: set[str]) -> np.ndarray:
+        def explain(rows: slice) -> np.ndarray:
+            return self._checked_values(take_rows(X, rows), take_rows(raw, rows), n_rows, used)
+
+        rows_per_thread = X.shape[0]
+        if X.shape[0] > _MOST_ROWS_FOR_ONE_THREAD:
+            rows_per_thread = math.ceil(X.shape[0] / workers.count)
+        parts = workers.threads(explain, blocks(X.shape[0], rows_per_thread))
+        if len(parts) == 1:
+            return parts[0]  # without a copy
+        return np.concatenate(parts)
+
+    def _checked_values(
+        self, X: Table, raw: np.ndarray | None, n_rows: int, used: set[str]
+    ) -> np.ndarray:
         Z = self.view.encode(X)
         if raw is None:  # first, so that the model itself refuses what it cannot take
             raw = self.view.final_raw(Z)
+        refusal = None
         for route in self.routes:
-            with contextlib.suppress(Unsupported):
+            try:
                 values = route.values(X, Z, n_rows)
-                if adds_up(values, self.base, raw):
-                    used.add(route.name)
-                    if self.step:
-                        values = np.rint(values / self.step) * self.step
-                    return values if self.sign == 1 else -values
+            except Unsupported as reason:
+                refusal = reason
+                continue
+            if adds_up(values, self.base, raw):
+                used.add(route.name)
+                return self._rounded_and_signed(values)
         if not np.isfinite(raw).all():
             raise ValueError("The model's output is NaN or infinite for some rows. Remove them.")
         raise ValueError(
             f"The {self.method} contributions do not add up to the model's output on these rows. "
             "If the model changed after fit, fit again. If not, pass attribution='agnostic'."
-        )
+        ) from refusal
+
+    def _rounded_and_signed(self, values: np.ndarray) -> np.ndarray:
+        if self.step:
+            values = np.rint(values / self.step) * self.step
+        if self.sign == -1:
+            values = -values
+        return values
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -128,5 +138,62 @@ class Attributor:
         } | self.routes[0].details()
 
 
-def adds_up(values: np.ndarray, base: np.ndarray, raw: np.ndarray) -> bool:
-    return agrees(values.sum(axis=1) + base, raw, size=float(np.abs(base).max()))
+@dataclass(frozen=True)
+class _Choice:
+    method: str
+    routes: list[Route]
+    """The route that passed its trial, then the method's later ones as reserves."""
+    expected_value: np.ndarray
+    step: float
+    """What contributions are rounded to. Zero for not at all."""
+    rejected: list[str]
+    """Why each earlier route was passed over."""
+
+
+def _choose(view: ModelView, asked_for: BaseAttribution | None, reference: Reference) -> _Choice:
+    methods = [cls() for cls in _METHODS.values()] if asked_for is None else [asked_for]
+    X = take_rows(reference.X, sample_rows(reference.X.shape[0], _TRIAL_ROWS, reference.seed))
+    rejected = []
+    for method in methods:
+        routes = method._routes(view, reference)
+        for route in routes:
+            if isinstance(route, Skipped):
+                rejected.append(f"{method.name}: {route.reason}")
+                continue
+            if route.always_adds_up:
+                expected_value, step = route.expected_value, 0.0
+            else:
+                try:
+                    trial = _passed_trial(route, view, X)
+                except Unsupported as problem:
+                    rejected.append(f"{method.name}: {problem}")
+                    continue
+                expected_value, step = trial.expected_value, _rounding_step(route, trial)
+            reserves = [later for later in routes if isinstance(later, Route)]
+            return _Choice(method.name, [route, *reserves], expected_value, step, rejected)
+    raise ValueError(
+        f"Cannot attribute this model's output ({'; '.join(rejected)}). "
+        "Leave attribution at its default to fall back on a method for any model."
+    )
+
+
+def _passed_trial(route: Route, view: ModelView, X: Table) -> Trial:
+    """Try the route on these rows. Raise `Unsupported` unless it adds up."""
+    try:
+        trial = route.trial(X, view.encode(X))
+        passes = adds_up(trial.values, trial.expected_value, view.raw(X))
+    except Exception as error:  # each library refuses a model with exceptions of its own
+        cause = f"{type(error).__name__}: {str(error)[:_MESSAGE_LENGTH]}"
+        raise Unsupported(f"the {route.name} route raises {cause}") from error
+    if not passes:
+        raise Unsupported(f"the {route.name} route does not add up to the model's output")
+    return trial
+
+
+def _rounding_step(route: Route, trial: Trial) -> float:
+    """Values that differ only by rounding must tie, or ranks would depend on the route."""
+    largest = np.abs(trial.values).max()
+    if not route.needs_rounding or largest == 0:
+        return 0.0
+    _, exponent = np.frexp(largest)
+    return 2.0 ** (exponent - _KEPT_BITS)

@@ -5,43 +5,70 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from .._data import Table
 from .._model import ModelView
+
+BLOCK_CELLS = 2**22
+"""The size of a working array: 32 MB of floats, enough to make the cost of a call negligible."""
 
 
 @dataclass
 class Reference:
     """The rows that fix the expected value, and the settings for fitting a method."""
 
-    X: Any
+    X: Table
     weights: np.ndarray | None = None
     seed: int = 0
     engine: str = "auto"
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """Stands in for a route that does not apply to the model."""
+
+    reason: str
+
+
+class Trial(NamedTuple):
+    """What a route gives for a few rows. Together, the two must make up the model's output."""
+
+    values: np.ndarray
+    expected_value: np.ndarray
+
+
 class Route(ABC):
     """One way to compute a method's values for one fitted model."""
 
-    name: str
+    name: ClassVar[str]
+    always_adds_up: ClassVar[bool] = False
+    """Whether its values add up by construction, so that it needs no trial."""
+    needs_rounding: ClassVar[bool] = False
+    """Whether another route gives the same values, apart from their last bits."""
     expected_value: np.ndarray
+    """One per output. A route that overrides `trial` can do without."""
 
     @abstractmethod
-    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
+    def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         """Return contributions (rows, raw columns, outputs).
 
         X is one block of a job of ``n_rows`` rows, and Z is X encoded.
         """
 
+    def trial(self, X: Table, Z: Table) -> Trial:
+        return Trial(self.values(X, Z, X.shape[0]), self.expected_value)
+
     def row_limit(self) -> int | None:
-        """How many rows a report can afford to explain."""
+        """How many rows a report can afford to explain. None means all."""
         return None
 
     def details(self) -> dict[str, Any]:
+        """What a report's ``meta`` says about this route."""
         return {}
 
 
@@ -49,12 +76,13 @@ class BaseAttribution(BaseEstimator, ABC):
     name: ClassVar[str]
 
     @abstractmethod
-    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | str]:
-        """Yield equivalent routes, best first, or the reason why one is not open."""
+    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
+        """Yield equivalent routes, best first."""
 
 
-def source_matrix(view: ModelView) -> Any:
-    """Return the sparse (encoded x raw) matrix that sums encoded columns into their sources."""
+def source_matrix(view: ModelView) -> sparse.csr_array:
+    """Return the (encoded x raw) matrix that sums encoded columns into their sources."""
     sources = view.traced_sources()
-    cells = (np.ones(len(sources)), (np.arange(len(sources)), sources))
-    return sparse.csr_array(cells, shape=(len(sources), view.n_columns))
+    n_encoded = len(sources)
+    cells = (np.ones(n_encoded), (np.arange(n_encoded), sources))
+    return sparse.csr_array(cells, shape=(n_encoded, view.n_columns))

@@ -4,17 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._data import labels_of, take_rows
+from .._data import Table, labels_of, take_rows
 from .._support.messages import listed
 from .._support.numbers import blocks
 from .._support.parallel import Workers
 from ._attributor import Attributor
 
+if TYPE_CHECKING:
+    from shap import Explanation
+
+UserValues: TypeAlias = "ArrayLike | Table | Explanation"
+"""Importances per column, or SHAP values per row and column and perhaps class."""
+
 KEPT_CELLS = 2**25
+"""The most values that are stored (256 MB). More are computed again on each pass."""
+
+# Stored values are read in blocks of 1 MB, which stay in the processor's cache. Wide rows get
+# larger blocks, up to 16 MB, because a block of few rows is slowed by the cost of each call.
+_CACHED_CELLS = 2**17
+_FEWEST_BLOCK_ROWS = 1024
+_MOST_BLOCK_CELLS = 2**21
 
 
 @dataclass
@@ -24,7 +38,7 @@ class Contributions:
     shape: tuple[int, int, int]
     read: Callable[[], Iterator[tuple[slice, np.ndarray]]]
     weights: np.ndarray | None = None
-    classes: Sequence[Any] | None = None
+    classes: Sequence[Hashable] | None = None
     has_rows: bool = True
     """False when the user gave one importance per column."""
     stored: np.ndarray | None = None
@@ -33,7 +47,9 @@ class Contributions:
         return self.read()
 
     def row_weights(self) -> np.ndarray:
-        return np.ones(self.shape[0]) if self.weights is None else self.weights
+        if self.weights is None:
+            return np.ones(self.shape[0])
+        return self.weights
 
     def collect(self, reduce: Callable[[np.ndarray], np.ndarray] | None = None) -> np.ndarray:
         """Return ``reduce`` of every block, stacked. Without it the result is read-only."""
@@ -43,7 +59,7 @@ class Contributions:
         for rows, values in self:
             part = values if reduce is None else reduce(values)
             if reduce is None and len(part) == self.shape[0]:
-                result = part
+                result = part  # the only block needs no copy
                 continue
             if rows.start == 0:
                 result = np.empty((self.shape[0], *part.shape[1:]), dtype=part.dtype)
@@ -51,39 +67,50 @@ class Contributions:
         return result
 
     @classmethod
-    def of_array(cls, values: np.ndarray, **options: Any) -> Contributions:
-        cells = values[0].size  # small blocks stay in the processor's cache
-        size = min(max(1024, 2**17 // cells), 2**21 // cells)
+    def of_array(
+        cls,
+        values: np.ndarray,
+        *,
+        weights: np.ndarray | None = None,
+        classes: Sequence[Hashable] | None = None,
+        has_rows: bool = True,
+    ) -> Contributions:
+        cells_per_row = values[0].size
+        size = max(_FEWEST_BLOCK_ROWS, _CACHED_CELLS // cells_per_row)
+        size = min(size, _MOST_BLOCK_CELLS // cells_per_row)
 
         def read() -> Iterator[tuple[slice, np.ndarray]]:
             return ((rows, values[rows]) for rows in blocks(len(values), size))
 
-        return cls(values.shape, read, stored=values, **options)
+        return cls(values.shape, read, weights, classes, has_rows, stored=values)
 
     @classmethod
     def of_model(
         cls,
         attributor: Attributor,
-        X: Any,
+        X: Table,
         workers: Workers,
         routes_used: set[str] | None = None,
         weights: np.ndarray | None = None,
         raw: np.ndarray | None = None,
     ) -> Contributions:
         """Compute on each pass. ``raw`` is the model's output for X, if it is known."""
-        n_rows, n_outputs = X.shape[0], len(attributor.base)
+        n_rows, n_columns = X.shape
+        n_outputs = len(attributor.base)
         used = set() if routes_used is None else routes_used
 
         def read() -> Iterator[tuple[slice, np.ndarray]]:
             with workers.progress(n_rows, "Explaining rows") as advance:
                 for rows in attributor.row_blocks(n_rows):
-                    block, known = take_rows(X, rows), take_rows(raw, rows)
-                    yield rows, attributor.values(block, known, workers, n_rows, used)
+                    block, block_raw = take_rows(X, rows), take_rows(raw, rows)
+                    yield rows, attributor.values(block, block_raw, workers, n_rows, used)
                     advance(rows.stop - rows.start)
 
         classes = attributor.view.classes
-        names = classes.tolist() if classes is not None and n_outputs > 1 else None
-        return cls((n_rows, X.shape[1], n_outputs), read, weights, names)
+        output_names = None
+        if classes is not None and n_outputs > 1:
+            output_names = classes.tolist()
+        return cls((n_rows, n_columns, n_outputs), read, weights, output_names)
 
     def kept(self) -> Contributions:
         """Return these values stored, if they are few enough."""
@@ -93,47 +120,78 @@ class Contributions:
 
     @classmethod
     def of_user(
-        cls, feature_names: Sequence[Hashable] | None, given: Any, need_rows: bool = False
+        cls, feature_names: Sequence[Hashable] | None, given: UserValues, need_rows: bool = False
     ) -> tuple[list[Hashable] | None, Contributions]:
         """Check importances or SHAP values from a user. Return the column names with them."""
-        own_names = labels_of(given)
-        if hasattr(given, "base_values"):  # a shap.Explanation
-            own_names, given = given.feature_names, given.values
-        elif hasattr(given, "index") and getattr(given, "ndim", None) == 1:
-            own_names = list(given.index)
-        elif isinstance(given, list) and given and all(getattr(v, "ndim", 0) == 2 for v in given):
-            given = np.stack(given, axis=2)  # one array per class
-        try:
-            values = np.asarray(given.toarray() if hasattr(given, "toarray") else given, float)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"The importances must be an array of numbers: {error}") from None
-        if not (1 + need_rows <= values.ndim <= 3 and values.size):
-            shapes = "(rows, features) or (rows, features, classes)"
-            raise ValueError(
-                f"The values have shape {values.shape}. "
-                f"Pass {shapes if need_rows else '(features,), ' + shapes}."
-            )
+        own_names, values = _names_and_numbers(given)
+        _check_shape(values, need_rows)
         has_rows = values.ndim > 1
-        values = values.reshape(*np.atleast_2d(values).shape[:2], -1)
-        names = own_names if feature_names is None else feature_names
-        names = None if names is None else list(names)
-        if names is not None and len(names) != values.shape[1]:
-            raise ValueError(
-                f"There are {len(names)} feature names but values for {values.shape[1]} features. "
-                "Their lengths must match: pass one name per column, in order."
-            )
-        if (
-            names
-            and own_names is not None
-            and set(own_names) == set(names) != set(range(len(names)))
-        ):
-            position = {name: j for j, name in enumerate(own_names)}
-            values = values[:, [position[name] for name in names]]
-        if len(bad := np.argwhere(~np.isfinite(values))):
-            row, j, _ = bad[0]
-            where = f"row {row}, " * has_rows + f"column {listed([names[j] if names else int(j)])}"
-            raise ValueError(
-                f"{len(bad)} values are NaN or infinite, the first at {where}. "
-                "Recompute them, or leave those rows out."
-            )
+        n_rows, n_columns = np.atleast_2d(values).shape[:2]
+        values = values.reshape(n_rows, n_columns, -1)
+        names = own_names if feature_names is None else list(feature_names)
+        if names is not None:
+            values = _in_order_of(names, values, own_names)
+        _check_finite(values, names, has_rows)
         return names, cls.of_array(values, has_rows=has_rows)
+
+
+def _names_and_numbers(given: Any) -> tuple[list[Hashable] | None, np.ndarray]:
+    """Return the column names that the values carry, if any, and the values as floats."""
+    names = labels_of(given)
+    if hasattr(given, "base_values"):  # a shap.Explanation
+        names, given = given.feature_names, given.values
+    elif hasattr(given, "index") and getattr(given, "ndim", None) == 1:  # a Series
+        names = given.index
+    elif isinstance(given, list) and given and all(getattr(v, "ndim", 0) == 2 for v in given):
+        given = np.stack(given, axis=2)  # one array per class
+    if hasattr(given, "toarray"):
+        given = given.toarray()
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The importances must be an array of numbers: {error}") from None
+    if names is None:
+        return None, values
+    return list(names), values
+
+
+def _check_shape(values: np.ndarray, need_rows: bool) -> None:
+    allowed_axes = [2, 3]
+    shapes = "(rows, features) or (rows, features, classes)"
+    if not need_rows:
+        allowed_axes.append(1)
+        shapes = f"(features,), {shapes}"
+    if values.ndim not in allowed_axes or values.size == 0:
+        raise ValueError(f"The values have shape {values.shape}. Pass {shapes}.")
+
+
+def _in_order_of(
+    names: list[Hashable], values: np.ndarray, own_names: list[Hashable] | None
+) -> np.ndarray:
+    """Match columns by name where the values carry the same names, and else by position."""
+    if len(names) != values.shape[1]:
+        raise ValueError(
+            f"There are {len(names)} feature names but values for {values.shape[1]} features. "
+            "Their lengths must match: pass one name per column, in order."
+        )
+    if own_names is None or set(own_names) != set(names):
+        return values
+    if set(names) == set(range(len(names))):  # pandas' default labels, which name nothing
+        return values
+    position = {name: j for j, name in enumerate(own_names)}
+    return values[:, [position[name] for name in names]]
+
+
+def _check_finite(values: np.ndarray, names: list[Hashable] | None, has_rows: bool) -> None:
+    bad_cells = np.argwhere(~np.isfinite(values))
+    if len(bad_cells) == 0:
+        return
+    row, position, _ = bad_cells[0]
+    name = names[position] if names else int(position)
+    where = f"column {listed([name])}"
+    if has_rows:
+        where = f"row {row}, {where}"
+    raise ValueError(
+        f"{len(bad_cells)} values are NaN or infinite, the first at {where}. "
+        "Recompute them, or leave those rows out."
+    )

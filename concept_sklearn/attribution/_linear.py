@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._data import dense, take_rows
-from .._model import ModelView, Unsupported, coefficients
+from .._data import Table, dense, take_rows
+from .._model import ModelView, coefficients
+from .._support.errors import Unsupported
 from .._support.numbers import blocks
-from ._base import BaseAttribution, Reference, Route, source_matrix
+from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Skipped, source_matrix
+
+# The relative error that rounding can leave in a mean of equal numbers.
+_MEAN_ROUNDING = 1e-12
 
 
 class LinearAttribution(BaseAttribution):
@@ -22,11 +25,11 @@ class LinearAttribution(BaseAttribution):
 
     name = "linear"
 
-    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | str]:
+    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         try:
             yield _LinearRoute(view, reference)
         except Unsupported as reason:
-            yield str(reason)
+            yield Skipped(str(reason))
 
 
 class _LinearRoute(Route):
@@ -35,24 +38,30 @@ class _LinearRoute(Route):
     def __init__(self, view: ModelView, reference: Reference) -> None:
         weights, intercept = coefficients(view)
         gather = source_matrix(view)
+        # Per output, the matrix that takes encoded rows to each raw column's term of the sum.
         self.maps = [sparse.diags_array(per_output) @ gather for per_output in weights.T]
-        n_rows = reference.X.shape[0]
-        row_weights = np.ones(n_rows) if reference.weights is None else reference.weights
-        total = sum(
-            np.tensordot(
-                row_weights[rows], self._terms(view.encode(take_rows(reference.X, rows))), 1
-            )
-            for rows in blocks(n_rows, 2**22 // max(gather.shape))
-        )
-        self.mean = np.asarray(total / row_weights.sum())
-        # A mean of equal numbers can differ from them by rounding, which would count as use.
-        first = self._terms(view.encode(take_rows(reference.X, slice(0, 1))))[0]
-        self.mean = np.where(np.isclose(self.mean, first, rtol=1e-12, atol=0), first, self.mean)
+        self.mean = self._mean_terms(view, reference)
         self.expected_value = intercept + self.mean.sum(axis=0)
 
-    def _terms(self, Z: Any) -> np.ndarray:
-        Z = Z if sparse.issparse(Z) else dense(Z)
+    def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
+        return self._terms(Z) - self.mean
+
+    def _terms(self, Z: Table) -> np.ndarray:
+        """Return coefficient times value, as (rows, raw columns, outputs)."""
+        if not sparse.issparse(Z):
+            Z = dense(Z)
         return np.stack([dense(Z @ per_output) for per_output in self.maps], axis=2)
 
-    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
-        return self._terms(Z) - self.mean
+    def _mean_terms(self, view: ModelView, reference: Reference) -> np.ndarray:
+        def terms_of(rows: slice) -> np.ndarray:
+            return self._terms(view.encode(take_rows(reference.X, rows)))
+
+        n_rows = reference.X.shape[0]
+        weights = np.ones(n_rows) if reference.weights is None else reference.weights
+        total = np.zeros((view.n_columns, len(self.maps)))
+        for rows in blocks(n_rows, BLOCK_CELLS // view.width):
+            total += np.tensordot(weights[rows], terms_of(rows), axes=1)
+        mean = total / weights.sum()
+        # A constant column must get exactly zero, or it would count as used.
+        first = terms_of(slice(0, 1))[0]
+        return np.where(np.isclose(mean, first, rtol=_MEAN_ROUNDING, atol=0), first, mean)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from .._model import ModelView, Unsupported, check_is_tree_model, read_ensemble
+from .._data import Table
+from .._model import ModelView, check_is_tree_model, native_shap, read_ensemble
+from .._support.errors import Unsupported
 from .._trees import TreeShap
-from ._base import BaseAttribution, Reference, Route, source_matrix
-from ._native import native_values
+from ._base import BaseAttribution, Reference, Route, Skipped, Trial, source_matrix
 
 
 class TreeAttribution(BaseAttribution):
@@ -21,19 +21,19 @@ class TreeAttribution(BaseAttribution):
 
     name = "tree"
 
-    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | str]:
+    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         try:
-            check_is_tree_model(view.final)
-            view.traced_sources()
+            check_is_tree_model(view)
         except Unsupported as reason:
-            yield str(reason)
+            yield Skipped(str(reason))
             return
-        try:
-            if reference.engine == "native":
-                raise Unsupported("engine='native' was asked for")
-            yield _EngineRoute(view)
-        except Unsupported as reason:
-            yield str(reason)
+        if reference.engine == "native":
+            yield Skipped("engine='native' was asked for")
+        else:
+            try:
+                yield _EngineRoute(view)
+            except Unsupported as reason:
+                yield Skipped(str(reason))
         yield _NativeRoute(view)
 
 
@@ -46,23 +46,33 @@ def tree_shap(view: ModelView) -> TreeShap:
 
 class _EngineRoute(Route):
     name = "tree engine"
+    needs_rounding = True
 
     def __init__(self, view: ModelView) -> None:
-        self.view, self.expected_value = view, tree_shap(view).expected_value
+        self.view = view
+        self.expected_value = tree_shap(view).expected_value
 
-    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
+    def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         shap = tree_shap(self.view)
         return shap.values(shap.ensemble.encode(Z), n_rows)
 
 
 class _NativeRoute(Route):
+    """The library's own values. As a reserve for the engine, it costs nothing until it is used."""
+
     name = "native"
+    needs_rounding = True
 
     def __init__(self, view: ModelView) -> None:
         self.view = view
 
-    def values(self, X: Any, Z: Any, n_rows: int) -> np.ndarray:
-        values = native_values(self.view, Z)
-        self.expected_value = values[0, -1]
+    def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
+        return self.trial(X, Z).values
+
+    def trial(self, X: Table, Z: Table) -> Trial:
+        """A library tells its expected value only along with the values of some rows."""
+        native = native_shap(self.view, Z)
+        encoded, expected_value = native[:, :-1], native[0, -1]
         gather = source_matrix(self.view)
-        return np.stack([values[:, :-1, k] @ gather for k in range(values.shape[2])], axis=2)
+        by_output = [encoded[:, :, output] @ gather for output in range(encoded.shape[2])]
+        return Trial(np.stack(by_output, axis=2), expected_value)

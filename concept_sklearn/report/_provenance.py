@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import platform
-import sys
 from functools import cache
 from importlib import metadata
 from typing import Any
@@ -18,8 +17,8 @@ def describe(rows: Evaluation, view: ModelView) -> dict[str, Any]:
     fit_rows = "cross-fitted" if rows.is_cross_fitted else "fit rows, frozen model"
     libraries = ["concept-sklearn", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap"]
     versions = {"python": platform.python_version()} | {name: _version(name) for name in libraries}
-    if library := library_of(view.final):
-        versions[library] = sys.modules[library].__version__
+    library = library_of(view.final)
+    versions.setdefault(library.distribution, library.version())
     meta = {
         "rows": fit_rows if rows.is_fit_rows else "given",
         "n_rows": rows.n_rows,

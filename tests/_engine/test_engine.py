@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from concept_sklearn.attribution._native import native_values
 from helpers import FAST, GRAPH, assert_same_tables, encoded, shapley, toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,7 +23,6 @@ from concept_sklearn._model import ModelView, read_ensemble
 from concept_sklearn._support.numbers import sort_with_order
 from concept_sklearn._trees import Redrawer, TreeShap, _ensemble, _redraw, _shap
 from concept_sklearn.ablation import _exact_paths, _loop
-from concept_sklearn.attribution._native import native_values
 
 LGB = {"n_estimators": 5, "verbose": -1, "min_child_samples": 2, "min_data_per_group": 3}
 XGB = {"n_estimators": 5, "enable_categorical": True, "max_cat_to_onehot": 1}

@@ -1,1 +1,34 @@
-"""What each model library does its own way."""
+"""What each model library does its own way. To add one, write its file and list it here."""
+
+from __future__ import annotations
+
+from .._types import Predictor
+from ._base import Library
+from ._catboost import CatBoost
+from ._lightgbm import LightGBM
+from ._scikit import ScikitLearn
+from ._xgboost import XGBoost
+
+__all__ = ["LIBRARIES", "Library", "has_plain_decision_rule", "library_of"]
+
+LIBRARIES: list[Library] = [
+    LightGBM(),
+    XGBoost(),
+    CatBoost(),
+    ScikitLearn(),  # last, because it takes every estimator
+]
+
+
+def library_of(estimator: Predictor) -> Library:
+    """Return the first library that recognises the estimator, fitted or not."""
+    return next(library for library in LIBRARIES if library.recognises(estimator))
+
+
+def has_plain_decision_rule(estimator: Predictor) -> bool:
+    """Whether a library that predicts the likeliest class wrote this estimator's ``predict``.
+
+    The method's author counts, not the class's: a subclass may bring a rule of its own.
+    """
+    module = getattr(estimator.predict, "__module__", None) or ""
+    author = module.partition(".")[0]
+    return any(library.name == author and library.predicts_likeliest_class for library in LIBRARIES)

@@ -1,72 +1,128 @@
-"""Reading LightGBM's text model, which unlike its JSON keeps infinite thresholds."""
+"""LightGBM. Trees are read from its text model, which unlike its JSON keeps infinite thresholds."""
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
+from ..._data import Table, dense
 from ..._support.errors import require
 from ..._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
-from .._outputs import boosting_rounds
+from ._base import Library
 
-_ZERO = float(np.float32(1e-35))
-_CATEGORICAL, _DEFAULT_LEFT = 1, 2
-_NONE_MISSING, _ZERO_MISSING = 0, 1
+if TYPE_CHECKING:
+    from lightgbm import Booster, LGBMModel
 
-
-def read(final: Any) -> Reading:
-    booster = final.booster_
-    n_outputs = booster.num_model_per_iteration()
-    texts = booster.model_to_string().partition("\nend of trees")[0].split("\nTree=")[1:]
-    trees = [_tree(text, number % n_outputs) for number, text in enumerate(texts)]
-
-    def matrix(Z: Any, features: np.ndarray) -> np.ndarray:
-        positions, known = category_positions(Z), booster.pandas_categorical or []
-        require(len(positions) in (0, len(known)), "the category columns differ from training")
-        values = numbers(Z, features, dict(zip(positions, known, strict=False)))
-        if isinstance(Z, np.ndarray) and Z.dtype != np.float64:
-            values = as_float32(values)
-        if not sparse.issparse(Z):
-            values[np.abs(values) <= _ZERO] = 0
-        return values
-
-    return Reading(trees, np.zeros(n_outputs), matrix, boosting_rounds(final))
+# LightGBM reads dense values up to this magnitude as zero.
+_LARGEST_ZERO = float(np.float32(1e-35))
+# A split's decision_type holds two flags, then two bits that say which values count as missing.
+_CATEGORICAL_FLAG, _DEFAULT_LEFT_FLAG = 1, 2
+_MISSING_SHIFT, _MISSING_MASK = 2, 0b11
+_NONE_IS_MISSING, _ZERO_IS_MISSING = 0, 1
 
 
-def _tree(text: str, output: int) -> Tree:
+class LightGBM(Library):
+    name = "lightgbm"
+    predicts_likeliest_class = True
+    takes_sparse_nan = True
+    made_up_prefix = "Column_"
+
+    def raw_output(self, estimator: LGBMModel, Z: Table) -> np.ndarray:
+        return estimator.predict(Z, raw_score=True) / _divisor(estimator.booster_)
+
+    def check_has_trees(self, estimator: LGBMModel) -> None:
+        """Every LightGBM model has."""
+
+    def read_trees(self, estimator: LGBMModel) -> Reading:
+        booster = estimator.booster_
+        n_outputs = booster.num_model_per_iteration()
+        body = booster.model_to_string().partition("\nend of trees")[0]
+        _header, *texts = body.split("\nTree=")
+        trees = [_read_tree(text, number % n_outputs) for number, text in enumerate(texts)]
+        base = np.zeros(n_outputs)  # the starting value is already inside the leaves
+        return Reading(trees, base, partial(_matrix, booster), _divisor(booster))
+
+    def native_shap(self, estimator: LGBMModel, Z: Table) -> np.ndarray:
+        values = estimator.predict(Z, pred_contrib=True)
+        # For sparse rows and several classes it gives a list, with a sparse matrix per class.
+        parts = values if isinstance(values, list) else [values]
+        return np.hstack([dense(part) for part in parts]) / _divisor(estimator.booster_)
+
+
+def _divisor(booster: Booster) -> int:
+    """Return what raw scores must be divided by: a forest's are sums, yet it predicts a mean."""
+    aliases = (booster.params.get(key) for key in ("boosting", "boost", "boosting_type"))
+    boosting = next(filter(None, aliases), None)
+    if boosting not in ("rf", "random_forest"):
+        return 1
+    if booster.best_iteration > 0:
+        return booster.best_iteration
+    return booster.current_iteration()
+
+
+def _matrix(booster: Booster, Z: Table, features: np.ndarray) -> np.ndarray:
+    positions = category_positions(Z)
+    training_levels = booster.pandas_categorical or []
+    require(
+        len(positions) in (0, len(training_levels)), "the category columns differ from training"
+    )
+    values = numbers(Z, features, dict(zip(positions, training_levels, strict=False)))
+    if isinstance(Z, np.ndarray) and Z.dtype != np.float64:
+        values = as_float32(values)  # LightGBM casts any other array so, even one of int64
+    if not sparse.issparse(Z):
+        values[np.abs(values) <= _LARGEST_ZERO] = 0
+    return values
+
+
+def _read_tree(text: str, output: int) -> Tree:
+    """Number the splits first and the leaves after them. LightGBM numbers each from zero."""
     fields = dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
     require(fields.get("is_linear", "0") == "0", "LightGBM's linear leaves are not constants")
 
     def array(name: str, dtype: type = int) -> np.ndarray:
         return np.array(fields.get(name, "").split(), dtype=dtype)
 
-    values = array("leaf_value", float)
-    n_splits = len(values) - 1
+    leaf_values = array("leaf_value", float)
+    n_leaves = len(leaf_values)
+    n_splits = n_leaves - 1
 
-    def padded(splits: np.ndarray, fill: Any = 0) -> np.ndarray:
-        return np.concatenate([splits, np.full(len(values), fill, dtype=splits.dtype)])
+    def with_leaves(of_splits: np.ndarray, fill: int = 0) -> np.ndarray:
+        return np.concatenate([of_splits, np.full(n_leaves, fill, dtype=of_splits.dtype)])
 
-    def child(name: str) -> np.ndarray:
-        index = array(name)
-        return padded(np.where(index < 0, n_splits + ~index, index), -1)
+    def children(name: str) -> np.ndarray:
+        index = array(name)  # leaf k is written as ~k
+        return with_leaves(np.where(index < 0, n_splits + ~index, index), fill=-1)
 
-    kind, threshold = array("decision_type"), array("threshold", float)
-    is_category, missing = kind & _CATEGORICAL > 0, kind >> 2 & 3
+    decision_type = array("decision_type")
+    threshold = array("threshold", float)
+    is_categorical = (decision_type & _CATEGORICAL_FLAG) > 0
+    default_left = (decision_type & _DEFAULT_LEFT_FLAG) > 0
+    missing_type = (decision_type >> _MISSING_SHIFT) & _MISSING_MASK
     # Where no value was missing in training, NaN is read as zero.
-    missing_left = np.where(missing == _NONE_MISSING, threshold >= 0, kind & _DEFAULT_LEFT > 0)
+    missing_left = np.where(missing_type == _NONE_IS_MISSING, threshold >= 0, default_left)
+
     bounds, words = array("cat_boundaries"), array("cat_threshold")
-    sets = {int(node): int(threshold[node]) for node in np.flatnonzero(is_category)}
+    categories = {}
+    for node in np.flatnonzero(is_categorical):
+        bitset = int(threshold[node])  # such a split's threshold is the number of its bitset
+        categories[int(node)] = bits_of(words[bounds[bitset] : bounds[bitset + 1]])
+
+    if n_splits:
+        cover = np.concatenate([array("internal_count"), array("leaf_count")])
+    else:
+        cover = np.ones(1)  # a lone leaf may have no count
     return Tree(
-        left=child("left_child"),
-        right=child("right_child"),
-        feature=padded(array("split_feature")),
-        threshold=padded(threshold),
-        missing_left=padded(missing_left & ~is_category),
-        cover=np.r_[array("internal_count"), array("leaf_count")] if n_splits else np.ones(1),
-        value=np.r_[np.zeros(n_splits), values][:, None],
+        left=children("left_child"),
+        right=children("right_child"),
+        feature=with_leaves(array("split_feature")),
+        threshold=with_leaves(threshold),
+        missing_left=with_leaves(missing_left & ~is_categorical),
+        cover=cover,
+        value=np.concatenate([np.zeros(n_splits), leaf_values])[:, None],
         output=output,
-        categories={node: bits_of(words[bounds[k] : bounds[k + 1]]) for node, k in sets.items()},
-        zero_is_missing=padded((missing == _ZERO_MISSING) & ~is_category),
+        categories=categories,
+        zero_is_missing=with_leaves((missing_type == _ZERO_IS_MISSING) & ~is_categorical),
     )

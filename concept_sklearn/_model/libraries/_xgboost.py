@@ -1,66 +1,130 @@
-"""Reading XGBoost's JSON model."""
+"""XGBoost. Trees are read from its JSON model."""
 
 from __future__ import annotations
 
 import json
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
+from ..._data import Table
 from ..._support.errors import Unsupported, require
 from ..._trees import Reading, Tree, as_float32, category_positions, numbers
+from ._base import Library
 
-_LOGISTIC = ("binary:logistic", "reg:logistic")
-_LOG = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
+if TYPE_CHECKING:
+    from xgboost import XGBModel
 
+_Json: TypeAlias = dict[str, Any]
 
-def read(final: Any) -> Reading:
-    learner = json.loads(final.get_booster().save_raw("json"))["learner"]
-    booster, sizes = learner["gradient_booster"], learner["learner_model_param"]
-    model = booster.get("gbtree", booster)["model"]
-    n_trees = len(model["trees"])
-    if hasattr(final, "best_iteration"):  # the dump keeps the rounds that predict leaves out
-        n_trees = model["iteration_indptr"][final.best_iteration + 1]
-    weights = booster.get("weight_drop") or model.get("weight_drop") or [1] * n_trees
-    trees = [_tree(model["trees"][t], weights[t], model["tree_info"][t]) for t in range(n_trees)]
-
-    base, objective = np.ravel(json.loads(sizes["base_score"])), learner["objective"]["name"]
-    base = as_float32(base)
-    base = logit(base) if objective in _LOGISTIC else np.log(base) if objective in _LOG else base
-    n_outputs = max(int(sizes["num_class"]), int(sizes["num_target"]), 1)
-    stored = model.get("cats", {}).get("enc", [])
-
-    def matrix(Z: Any, features: np.ndarray) -> np.ndarray:
-        levels = {j: _levels(stored[j] if stored else {}) for j in category_positions(Z)}
-        values = as_float32(numbers(Z, features, levels, absent=np.nan))
-        if final.missing is not None and not np.isnan(final.missing):
-            values[values == np.float32(final.missing)] = np.nan
-        return values
-
-    return Reading(trees, np.broadcast_to(base, n_outputs), matrix)
+# These objectives store base_score on the scale of the response, not of the margin.
+_LOGIT_OBJECTIVES = ("binary:logistic", "reg:logistic")
+_LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
 
 
-def _levels(stored: dict[str, Any]) -> list[Any]:
-    require(stored.get("values"), "the model does not store its categories")
-    if "offsets" not in stored:
-        return stored["values"]
-    text = bytes(value % 256 for value in stored["values"])
-    try:
-        return [text[start:stop].decode() for start, stop in pairwise(stored["offsets"])]
-    except UnicodeDecodeError:
-        raise Unsupported("this XGBoost version truncates categories that are not ASCII") from None
+class XGBoost(Library):
+    name = "xgboost"
+    predicts_likeliest_class = True
+    takes_sparse_nan = True
+
+    def raw_output(self, estimator: XGBModel, Z: Table) -> np.ndarray:
+        return estimator.predict(Z, output_margin=True)
+
+    def check_has_trees(self, estimator: XGBModel) -> None:
+        require(estimator.booster != "gblinear", "XGBoost's gblinear has no trees")
+
+    def read_trees(self, estimator: XGBModel) -> Reading:
+        learner = json.loads(estimator.get_booster().save_raw("json"))["learner"]
+        booster = learner["gradient_booster"]
+        # Older versions nest a dart model's trees, and keep its weights outside of them.
+        model = booster.get("gbtree", booster)["model"]
+        n_trees = len(model["trees"])
+        if hasattr(estimator, "best_iteration"):  # the dump keeps rounds that predict leaves out
+            n_trees = model["iteration_indptr"][estimator.best_iteration + 1]
+        weights = booster.get("weight_drop") or model.get("weight_drop") or [1] * n_trees
+        trees = [
+            _read_tree(model["trees"][t], weights[t], output=model["tree_info"][t])
+            for t in range(n_trees)
+        ]
+        encodings = model.get("cats", {}).get("enc", [])
+        return Reading(trees, _base_margin(learner), partial(_matrix, estimator, encodings))
+
+    def native_shap(self, estimator: XGBModel, Z: Table) -> np.ndarray:
+        from xgboost import DMatrix
+
+        matrix = DMatrix(
+            _without_infinities(Z),
+            missing=estimator.missing,
+            enable_categorical=True,
+            feature_types=estimator.feature_types,
+        )
+        # Unlike the estimator, the booster does not stop at the best round. (0, 0) means all.
+        rounds = (0, getattr(estimator, "best_iteration", -1) + 1)
+        return estimator.get_booster().predict(matrix, pred_contribs=True, iteration_range=rounds)
 
 
-def _tree(tree: dict[str, Any], weight: float, output: int) -> Tree:
+def _without_infinities(Z: Table) -> Table:
+    """``predict`` takes them but DMatrix does not. No threshold tells them from the extremes."""
+    largest = float(np.finfo(np.float32).max)
+    if isinstance(Z, pd.DataFrame):
+        return Z.replace([np.inf, -np.inf], [largest, -largest])
+    if isinstance(Z, np.ndarray) and Z.dtype.kind == "f":
+        return np.clip(Z, -largest, largest, dtype=float)  # float16 cannot hold the bounds
+    return Z
+
+
+def _base_margin(learner: _Json) -> np.ndarray:
+    params = learner["learner_model_param"]
+    base = as_float32(np.ravel(json.loads(params["base_score"])))
+    objective = learner["objective"]["name"]
+    if objective in _LOGIT_OBJECTIVES:
+        base = logit(base)
+    elif objective in _LOG_OBJECTIVES:
+        base = np.log(base)
+    n_outputs = max(int(params["num_class"]), int(params["num_target"]), 1)
+    return np.broadcast_to(base, n_outputs)
+
+
+def _matrix(
+    estimator: XGBModel, encodings: list[_Json], Z: Table, features: np.ndarray
+) -> np.ndarray:
+    levels = {j: _training_levels(encodings, j) for j in category_positions(Z)}
+    # To XGBoost, an entry that a sparse matrix does not store is missing, not zero.
+    values = as_float32(numbers(Z, features, levels, absent=np.nan))
+    if estimator.missing is not None and not np.isnan(estimator.missing):
+        values[values == np.float32(estimator.missing)] = np.nan
+    return values
+
+
+def _training_levels(encodings: list[_Json], feature: int) -> list[str] | list[int]:
     require(
-        int(tree["tree_param"]["size_leaf_vector"]) <= 1, "XGBoost's vector leaves are not read"
+        encodings and encodings[feature].get("values"), "the model does not store its categories"
     )
+    encoding = encodings[feature]
+    if "offsets" not in encoding:  # the levels are numbers
+        return encoding["values"]
+    text = bytes(value % 256 for value in encoding["values"])  # stored as signed bytes
+    try:
+        return [text[start:stop].decode() for start, stop in pairwise(encoding["offsets"])]
+    except UnicodeDecodeError as error:
+        raise Unsupported("this XGBoost version truncates categories that are not ASCII") from error
+
+
+def _read_tree(tree: _Json, weight: float, output: int) -> Tree:
+    leaf_size = int(tree["tree_param"]["size_leaf_vector"])
+    require(leaf_size <= 1, "XGBoost's vector leaves are not read")
+    # One array holds the thresholds of the splits and the values of the leaves.
     conditions = np.array(tree["split_conditions"], dtype=np.float32)
     spans = zip(
         tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True
     )
+    categories = {
+        node: np.array(tree["categories"][start : start + size]) for node, start, size in spans
+    }
     return Tree(
         left=np.array(tree["left_children"]),
         right=np.array(tree["right_children"]),
@@ -70,6 +134,6 @@ def _tree(tree: dict[str, Any], weight: float, output: int) -> Tree:
         cover=as_float32(np.array(tree["sum_hessian"])),
         value=conditions.astype(float)[:, None] * weight,
         output=output,
-        categories={node: np.array(tree["categories"][at : at + n]) for node, at, n in spans},
+        categories=categories,
         listed_go_left=False,
     )

@@ -1,0 +1,46 @@
+"""A model's trees and their SHAP values, as its library gives them. Callers must verify both."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._data import Table
+from .._support.errors import Unsupported
+from .._trees import Ensemble
+from ._view import ModelView
+from .libraries import library_of
+
+# What a reader raises when a new version of its library has changed the model's format.
+_FORMAT_ERRORS = (AttributeError, KeyError, IndexError, TypeError, ValueError)
+
+
+def check_is_tree_model(view: ModelView) -> None:
+    """Raise `Unsupported` unless the model ends in trees whose features each have one source."""
+    library_of(view.final).check_has_trees(view.final)
+    view.traced_sources()
+
+
+def read_ensemble(view: ModelView) -> Ensemble:
+    """Return the final estimator's trees, read once per view."""
+    check_is_tree_model(view)
+
+    def read() -> Ensemble:
+        try:
+            return Ensemble(library_of(view.final).read_trees(view.final))
+        except _FORMAT_ERRORS as error:
+            raise Unsupported(f"the trees could not be read ({error!r})") from error
+
+    return view.cache.get("ensemble", read)
+
+
+def native_shap(view: ModelView, Z: Table) -> np.ndarray:
+    """Return (rows, encoded columns + 1, outputs). The extra column is the expected value."""
+    n_rows, n_columns = Z.shape
+    values = library_of(view.final).native_shap(view.final, Z)
+    values = np.asarray(values, dtype=float).reshape(n_rows, -1, n_columns + 1)
+    if view.is_binary and values.shape[1] == 2:  # keep one output, toward class 1
+        if view.output.scale == "probability":
+            values = values[:, 1:]
+        else:
+            values = values[:, 1:] - values[:, :1]
+    return values.transpose(0, 2, 1)

@@ -1,0 +1,74 @@
+"""What a model library can tell about its estimators."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Protocol
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ..._data import Table
+from ..._support.errors import Unsupported
+from ..._trees import Reading
+
+
+class Library(Protocol):
+    """What one model library does its own way.
+
+    Subclass it, set ``name``, and override what the library offers. Each default declines, which
+    leaves the estimator to the methods that work for any model. Callers check raw outputs, trees
+    and SHAP values against the model's own predictions before they use them.
+
+    The library may not be installed, so import it only inside methods. ``Z`` stands for rows as
+    the estimator takes them, after any Pipeline steps.
+    """
+
+    name: str
+    """The module to import, such as "lightgbm"."""
+    predicts_likeliest_class: bool = False
+    """Whether its classifiers' ``predict`` does no more than pick the likeliest class."""
+    takes_sparse_nan: bool = False
+    """Whether its estimators accept NaN in a sparse matrix."""
+    made_up_prefix: str | None = None
+    """What it puts before a column's number, if it makes up names for an array's columns."""
+
+    @property
+    def distribution(self) -> str:
+        """The name to install it by, under which a report lists its version."""
+        return self.name
+
+    @property
+    def raw_source(self) -> str:
+        """What `Output.source` calls `raw_output`. Pickles hold it, so it must never change."""
+        return self.name
+
+    def version(self) -> str:
+        return getattr(importlib.import_module(self.name), "__version__", "unknown")
+
+    def recognises(self, estimator: BaseEstimator) -> bool:
+        """Whether the estimator's class, or one of its bases, comes from this library."""
+        modules = (cls.__module__ for cls in type(estimator).__mro__)
+        return any(module.partition(".")[0] == self.name for module in modules)
+
+    def raw_output(self, estimator: BaseEstimator, Z: Table) -> np.ndarray:
+        """Return the output before the link, such as log-odds: (rows,) or (rows, outputs)."""
+        raise Unsupported(f"{type(estimator).__name__} has no raw output")
+
+    def check_has_trees(self, estimator: BaseEstimator) -> None:
+        """Raise `Unsupported` unless the estimator is a sum of trees.
+
+        `read_trees` and `native_shap` are called only for estimators that pass.
+        """
+        raise Unsupported(f"{type(estimator).__name__} is not a tree model")
+
+    def read_trees(self, estimator: BaseEstimator) -> Reading:
+        """Return the trees for the tree engine. Raise `Unsupported` for what cannot be read."""
+        raise Unsupported(f"the tree engine does not read {self.name} models")
+
+    def native_shap(self, estimator: BaseEstimator, Z: Table) -> np.ndarray:
+        """Return the library's own path-dependent SHAP values, with the expected value last.
+
+        The shape is (rows, outputs, columns + 1), or that with the last two axes flattened.
+        """
+        raise Unsupported(f"{self.name} computes no SHAP values")
