@@ -1,11 +1,15 @@
 """Explain any scikit-learn-compatible model in terms of a concept tree."""
 
-from . import datasets
+from . import _compat, datasets
+from ._dropout import ConceptDropout
 from ._explainer import ConceptExplainer
+from ._model import Caveat, Predictions
 from .ablation import (
     AblationContext,
     BaseAblation,
+    ConditionalAblation,
     InputAblation,
+    MissingAblation,
     PermutationAblation,
     RetrainAblation,
     ShapMarginalAblation,
@@ -13,29 +17,22 @@ from .ablation import (
 from .attribution import AgnosticAttribution, LinearAttribution, TreeAttribution
 from .graph import ConceptGraph
 from .metrics import (
+    attribution_drift,
     auc_drop,
     coherence_importance,
     column_missing_rate,
+    concept_disparity,
+    concept_interactions,
     feature_correlation,
     feature_counts,
     importance_sum,
     joint_missing_rate,
     nullity_correlation,
-    shap_correlation,
-    utilization,
-)
-from .report import ConceptReport
-
-__version__ = "0.1.0"
-from ._dropout import ConceptDropout
-from .ablation import ConditionalAblation, MissingAblation
-from .metrics import (
-    attribution_drift,
-    concept_disparity,
-    concept_interactions,
     proxy_strength,
     segment_importance,
+    shap_correlation,
     suggest_graph,
+    utilization,
 )
 from .plotting import (
     ablation_bar,
@@ -53,14 +50,18 @@ from .plotting import (
     utilization_map,
     waterfall,
 )
-from .report import compare_reports
+from .report import ConceptReport, compare_reports
 from .scoring import AblatedScore, ImportanceShare, best_subject_to, best_within
+
+__version__ = "0.1.0"
+_compat.install()
 
 __all__ = [
     "AblatedScore",
     "AblationContext",
     "AgnosticAttribution",
     "BaseAblation",
+    "Caveat",
     "ConceptDropout",
     "ConceptExplainer",
     "ConceptGraph",
@@ -71,6 +72,7 @@ __all__ = [
     "LinearAttribution",
     "MissingAblation",
     "PermutationAblation",
+    "Predictions",
     "RetrainAblation",
     "ShapMarginalAblation",
     "TreeAttribution",

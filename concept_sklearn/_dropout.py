@@ -21,10 +21,10 @@ from ._data import (
     labels_of,
     take_rows,
 )
-from ._model import Trainer, Wrapper, is_frozen, library_of, subset_params, wrappers_of
+from ._model import Trainer, Wrapper, is_frozen, library_of, wrappers_of
 from ._support.numbers import as_seed, check_between
 from ._support.types import OnUnknown, RandomState
-from .ablation import FILL_ADVICE, fill_values
+from .ablation import FILL_ADVICE, FillValue, fill_values
 from .graph import GraphLike
 
 
@@ -74,7 +74,7 @@ class ConceptDropout(Wrapper):
         concepts: str | Iterable[str] | None = None,
         rate: float = 0.3,
         *,
-        fill_value: object = np.nan,
+        fill_value: FillValue = np.nan,
         on_unknown: OnUnknown = "warn",
         random_state: RandomState = 0,
     ) -> None:
@@ -107,7 +107,7 @@ class ConceptDropout(Wrapper):
                 sources.append(rows)
                 blanked.update(columns[pd.isna(values)].tolist())
         rows = np.concatenate(sources)
-        trainer = Trainer(self.estimator, subset_params(self._route("fit", params), rows, n_rows))
+        trainer = Trainer(self.estimator, self._route("fit", params)).take(rows, n_rows)
         try:
             model = trainer(concat_rows(parts), take_rows(y, rows))
         except ValueError as error:

@@ -2,33 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ._data import Schema, as_rows, bind, flat_graph, index_of, labels_of
-from ._model import ModelView, Trainer, Wrapper, match_fitted_input, safe_clone
+from ._data import (
+    Labels,
+    Sample,
+    Schema,
+    TableLike,
+    Vector,
+    as_rows,
+    as_weights,
+    bind,
+    copy_rows,
+    flat_graph,
+    index_of,
+    labels_of,
+)
+from ._evaluation import (
+    AblationOptions,
+    CrossValidation,
+    Evaluation,
+    FittedState,
+    Settings,
+    trainer_for,
+)
+from ._model import Task, Trainer, Wrapper, match_fitted_input, safe_clone, weights_in, wraps_frozen
+from ._scores import Scoring, as_scorers
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
-from .ablation import Detail, Settings, as_scorers, as_strategies
-from .attribution import AgnosticAttribution, Contributions, as_attribution
+from ._support.types import Engine, OnUnknown, RandomState, Verbose
+from .ablation import Ablation, as_strategies
+from .attribution import AgnosticAttribution, BaseAttribution, Contributions, as_attribution
 from .graph import ConceptGraph, GraphLike
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
-from .report import (
-    Breakdowns,
-    ConceptReport,
-    Evaluation,
-    FitRows,
-    Fitted,
-    build_report,
-    outage_strategy,
-    outage_table,
-)
+from .report import Breakdowns, ConceptReport, build_report, outage_strategy, outage_table
 
 
 class ConceptExplainer(TransformerMixin, Wrapper):
@@ -88,21 +102,21 @@ class ConceptExplainer(TransformerMixin, Wrapper):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         graph: GraphLike | None = None,
         *,
-        ablation: Any = None,
-        attribution: Any = None,
-        scoring: Any = None,
-        cv: Any = 5,
+        ablation: Ablation = None,
+        attribution: str | BaseAttribution | None = None,
+        scoring: Scoring = None,
+        cv: CrossValidation = 5,
         level: int = 1,
-        pos_label: Any = None,
-        on_unknown: str = "warn",
-        keep_rows: str | bool = "memory",
-        engine: str = "auto",
+        pos_label: object = None,
+        on_unknown: OnUnknown = "warn",
+        keep_rows: Literal["memory", "pickle", False] = "memory",
+        engine: Engine = "auto",
         n_jobs: int | None = None,
-        random_state: Any = 0,
-        verbose: bool | str = "auto",
+        random_state: RandomState = 0,
+        verbose: Verbose = "auto",
     ) -> None:
         self.estimator = estimator
         self.graph = graph
@@ -133,7 +147,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
                 raise ValueError("ablation__* needs a single strategy. Vary `ablation` itself.")
         return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any, **params: Any) -> ConceptExplainer:
+    def fit(self, X: TableLike, y: Vector, **params: Any) -> ConceptExplainer:
         """Fit one clone of the estimator on all rows. Everything costly waits for `report`.
 
         Parameters
@@ -145,24 +159,31 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         """
         X, y = self._check_fit_input(X, y)
         settings = self._checked_settings()
-        labels, schema = labels_of(X), Schema(X)
+        labels = labels_of(X)
         graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
         binding = bind(graph, labels, X.shape[1], self.on_unknown)
         if isinstance(self.estimator, FrozenEstimator):
             check_is_fitted(self.estimator.estimator)
             X = match_fitted_input(self.estimator, X)
-            schema = Schema(X, labels)
-        routed = self._route("fit", params)
-        rows = FitRows.copy_of(X, y, routed, params)
-        estimator = safe_clone(self.estimator)
-        model = Trainer(estimator, routed)(X, y)
-        if self.pos_label is not None:
-            ModelView(model, self.pos_label)
+        schema, routed = Schema(X, labels), self._route("fit", params)
+        # Copied before the fit, which may change X in place. y is checked only when it is scored:
+        # a model of several targets can be explained, though not ablated.
+        sample = Sample(copy_rows(X), np.array(y), as_weights(weights_in(params), X.shape[0]))
+        template = safe_clone(self.estimator)
+        trainer = trainer_for(template, routed)
+        model = Trainer(template, routed)(X, y)
 
-        fitted = Fitted(
-            model, estimator, binding, schema, settings, rows, self.keep_rows == "pickle"
+        state = FittedState(
+            model=model,
+            task=Task.of_model(model, self.pos_label),
+            binding=binding,
+            schema=schema,
+            settings=settings,
+            sample=sample,
+            trainer=None if wraps_frozen(model) else trainer,
+            pickles_rows=self.keep_rows == "pickle",
         )
-        self._fitted = fitted if self.keep_rows else fitted.without_rows()
+        self._fitted = state if self.keep_rows else state.without_rows()
         self.graph_: ConceptGraph = binding.graph
         self._store(model, labels, schema)
         return self
@@ -175,7 +196,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         check_count("level", self.level, least=0)
         as_scorers(self.scoring)
         for strategy in as_strategies(self.ablation).values():
-            strategy._check(self.estimator)
+            strategy.check_estimator(self.estimator)
         self._workers()
         attribution = as_attribution(self.attribution)
         return Settings(self.pos_label, as_seed(self.random_state), self.engine, attribution)
@@ -183,7 +204,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     def _workers(self) -> Workers:
         return Workers(self.n_jobs, self.verbose)
 
-    def _state(self) -> Fitted:
+    def _state(self) -> FittedState:
         check_is_fitted(self)
         return self._fitted
 
@@ -198,7 +219,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         """The scale of contributions: "log_odds", "probability", "log", "margin" or "identity"."""
         return self._state().attributor().scale
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         """Return each row's contribution per node at depth ``level``.
 
         Leaves above that depth are included, so that a row's sum plus ``expected_value_`` is the
@@ -207,7 +228,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         nodes = self._state().binding.cut(self.level)
         return self._node_values(X, nodes)
 
-    def explain(self, X: Any) -> pd.DataFrame:
+    def explain(self, X: TableLike) -> pd.DataFrame:
         """Return each row's contribution at every node, with X's index and paths as columns.
 
         ``attrs`` holds the ``expected_value`` and the ``scale``, which `waterfall` reads.
@@ -223,7 +244,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         }
         return frame
 
-    def reasons(self, X: Any, top: int = 4, reference: Any = None) -> pd.DataFrame:
+    def reasons(
+        self, X: TableLike, top: int = 4, reference: TableLike | None = None
+    ) -> pd.DataFrame:
         """List the concepts at depth ``level`` that push each row most toward ``pos_label``.
 
         For a regressor, those that push it up. Only adverse contributions count, so a row may
@@ -246,7 +269,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             concept holds a column under that tag.
         """
         binding, attributor, X = self._state().binding, self._state().attributor(), as_rows(X)
-        output = 0 if len(attributor.base) == 1 else attributor.view.positive
+        output = 0 if len(attributor.base) == 1 else attributor.view.task.positive
         if output is None:
             raise ValueError("The model has several outputs. Set pos_label, and fit again.")
         origin = None if reference is None else self._contributions(as_rows(reference))
@@ -255,18 +278,18 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             binding, nodes, self._contributions(X), origin, output, top, index_of(X)
         )
 
-    def interactions(self, X: Any, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:
+    def interactions(self, X: TableLike, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:
         """Return `concept_interactions` between the concepts at depth ``level``."""
-        fitted, X = self._state(), self._conform(X)
+        state, X = self._state(), self._conform(X)
         return interaction_table(
-            fitted.binding, fitted.view(), X, self.level, max_rows, fitted.settings.seed
+            state.binding, state.view(X), X, self.level, max_rows, state.settings.seed
         )
 
-    def _contributions(self, X: Any) -> Contributions:
+    def _contributions(self, X: TableLike) -> Contributions:
         X = self._conform(X)
         return Contributions.of_model(self._state().attributor(), X, self._workers())
 
-    def _node_values(self, X: Any, nodes: np.ndarray) -> np.ndarray:
+    def _node_values(self, X: TableLike, nodes: np.ndarray) -> np.ndarray:
         roll_up = self._state().binding.roll_up
         return self._contributions(X).collect(lambda v: roll_up(v, nodes).reshape(len(v), -1))
 
@@ -277,7 +300,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         outputs = getattr(self, "classes_", range(len(attributor.base)))
         return [f"{paths[node]}[{output}]" for node in nodes for output in outputs]
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """Return the paths of `transform`'s columns, as ``path[class]`` for several classes."""
         nodes = self._state().binding.cut(self.level)
         if input_features is not None:
@@ -292,19 +315,19 @@ class ConceptExplainer(TransformerMixin, Wrapper):
 
     def report(
         self,
-        X: Any = None,
-        y: Any = None,
+        X: TableLike | None = None,
+        y: Vector | None = None,
         *,
-        sample_weight: Any = None,
-        groups: Any = None,
+        sample_weight: Vector | None = None,
+        groups: Vector | None = None,
         include: Iterable[str] | None = None,
         threshold: float | None = None,
         n_bootstrap: int = 0,
-        segments: Any = None,
-        protected: Any = None,
-        periods: Any = None,
-        reference: Any = None,
-        baseline: Any = None,
+        segments: Labels | None = None,
+        protected: Labels | None = None,
+        periods: Labels | None = None,
+        reference: object = None,
+        baseline: object = None,
     ) -> ConceptReport:
         """Compute the tables.
 
@@ -333,22 +356,34 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         reference, baseline : optional
             The reference group of `concept_disparity`, and the baseline of `attribution_drift`.
         """
-        rows = Evaluation(self._state(), X, y, self._workers(), sample_weight, groups, self.cv)
-        breakdowns = Breakdowns(segments, protected, periods, reference, baseline)
+        evaluation = self._evaluation(X, y, sample_weight, groups)
+        breakdowns = Breakdowns.checked(
+            evaluation,
+            segments=segments,
+            protected=protected,
+            periods=periods,
+            reference=reference,
+            baseline=baseline,
+        )
         return build_report(
-            rows, self.ablation, self.scoring, Detail(threshold, n_bootstrap), breakdowns, include
+            evaluation,
+            ablation=self.ablation,
+            scoring=self.scoring,
+            options=AblationOptions(threshold, n_bootstrap),
+            breakdowns=breakdowns,
+            include=include,
         )
 
     def outage(
         self,
         concepts: str | Iterable[str],
-        X: Any = None,
-        y: Any = None,
+        X: TableLike | None = None,
+        y: Vector | None = None,
         rate: float = 1.0,
         *,
-        ablation: Any = None,
-        sample_weight: Any = None,
-        groups: Any = None,
+        ablation: Ablation = None,
+        sample_weight: Vector | None = None,
+        groups: Vector | None = None,
         threshold: float | None = None,
         n_bootstrap: int = 0,
     ) -> pd.DataFrame:
@@ -368,7 +403,23 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         DataFrame
             The columns of the ``ablation`` table, one row per strategy and scorer.
         """
-        rows = Evaluation(self._state(), X, y, self._workers(), sample_weight, groups, self.cv)
-        ablation = outage_strategy(self.ablation) if ablation is None else ablation
-        detail = Detail(threshold, n_bootstrap)
-        return outage_table(rows, concepts, rate, ablation, self.scoring, detail)
+        return outage_table(
+            self._evaluation(X, y, sample_weight, groups),
+            concepts,
+            rate=rate,
+            ablation=outage_strategy(self.ablation) if ablation is None else ablation,
+            scoring=self.scoring,
+            options=AblationOptions(threshold, n_bootstrap),
+        )
+
+    def _evaluation(
+        self, X: TableLike | None, y: Vector | None, weights: Vector | None, groups: Vector | None
+    ) -> Evaluation:
+        return Evaluation.of_rows(
+            self._state(), self._workers(), X, y, weights=weights, groups=groups, cv=self.cv
+        )
+
+
+def state_of(explainer: ConceptExplainer) -> FittedState:
+    """Return what an explainer settled in ``fit``, for the scorers that find one in a model."""
+    return explainer._state()  # noqa: SLF001, a class of this module

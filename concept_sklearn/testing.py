@@ -13,7 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
-from ._data import Table, copy_rows, fingerprint, take_columns
+from ._data import Table, copy_rows, fingerprint, labels_of, take_columns
 from .ablation import BaseAblation, InputAblation
 from .metrics import auc_drop
 
@@ -62,8 +62,7 @@ def _check_perturb(strategy: InputAblation, original: Table) -> None:
         type(changed) is type(X) and changed.shape == X.shape,
         "must return the container and shape that it was given",
     )
-    if isinstance(X, pd.DataFrame):
-        _require(changed.columns.equals(X.columns), "must keep the column names")
+    _require(labels_of(changed) == labels_of(X), "must keep the column names")
 
     def same(columns: list[int]) -> bool:
         before, after = (np.asarray(take_columns(table, columns), float) for table in (X, changed))

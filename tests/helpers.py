@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from concept_sklearn import InputAblation
+from concept_sklearn._model import ModelView, Task
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("CONCEPT_SKLEARN_DATA", ROOT.parent / "shared" / "data"))
@@ -67,6 +68,10 @@ def encoded(final):
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
     )
     return make_pipeline(encoder, final)
+
+
+def view_of(model, X):
+    return ModelView.inspect(model, Task.of_model(model), X)
 
 
 def totals(explainer, X):

@@ -10,6 +10,7 @@ from ._containers import (
     dense,
     fill_columns,
     is_numeric,
+    is_sparse,
     mix,
     null_mask,
     redraw_columns,
@@ -18,6 +19,7 @@ from ._containers import (
     typical_value,
 )
 from ._grouping import MISSING, Grouping, as_groupings
+from ._sample import Sample
 from ._schema import (
     Schema,
     as_rows,
@@ -38,6 +40,7 @@ __all__ = [
     "CorrelationMethod",
     "Grouping",
     "Labels",
+    "Sample",
     "Schema",
     "Table",
     "TableLike",
@@ -64,6 +67,7 @@ __all__ = [
     "index_of",
     "is_nominal",
     "is_numeric",
+    "is_sparse",
     "labels_of",
     "mix",
     "node_frame",

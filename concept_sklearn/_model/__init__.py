@@ -4,18 +4,28 @@ from .._support.errors import Unsupported
 from ._coefficients import coefficients
 from ._links import Link, agrees, find_link
 from ._outputs import Output
-from ._predictions import METHODS, Predictions, StandIn
-from ._refit import Trainer, is_frozen, safe_clone, subset_params, weights_in
+from ._predictions import Caveat, Predictions, predictions_of, take_predictions
+from ._refit import Trainer, TrainFunction, is_frozen, safe_clone, weights_in
+from ._stand_in import StandIn
+from ._task import Task
 from ._tree_models import check_is_tree_model, native_shap, read_ensemble
 from ._types import Predictor
-from ._unwrap import THRESHOLDED, inner_estimator, match_fitted_input, steps_before, wrappers_of
+from ._unwrap import (
+    THRESHOLDED,
+    inner_estimator,
+    match_fitted_input,
+    steps_before,
+    threshold_wrapper,
+    wrappers_of,
+    wraps_frozen,
+)
 from ._view import ModelView
 from ._wrapper import Wrapper
 from .libraries import Library, library_of
 
 __all__ = [
-    "METHODS",
     "THRESHOLDED",
+    "Caveat",
     "Library",
     "Link",
     "ModelView",
@@ -23,6 +33,8 @@ __all__ = [
     "Predictions",
     "Predictor",
     "StandIn",
+    "Task",
+    "TrainFunction",
     "Trainer",
     "Unsupported",
     "Wrapper",
@@ -35,10 +47,13 @@ __all__ = [
     "library_of",
     "match_fitted_input",
     "native_shap",
+    "predictions_of",
     "read_ensemble",
     "safe_clone",
     "steps_before",
-    "subset_params",
+    "take_predictions",
+    "threshold_wrapper",
     "weights_in",
     "wrappers_of",
+    "wraps_frozen",
 ]

@@ -1,82 +1,114 @@
-"""Stored predictions, and an estimator that serves them to any scorer."""
+"""A model's answers for some rows, with what is known about how they came about."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
-from sklearn.utils.metaestimators import available_if
+import pandas as pd
 
-METHODS = ("decision_function", "predict_proba", "predict")
+from .._data import Table, concat_rows, copy_rows, take_rows
+from ._task import Task
+from ._types import Predictor
+from ._unwrap import steps_before, wrappers_of
 
 
-class Predictions:
-    """A model's answers for some rows. Each method is computed on first use, once.
+@dataclass(frozen=True, eq=False)
+class Caveat:
+    """What a reader should know about a drop. It goes to the table's ``note`` and to ``meta``.
 
-    A classifier's ``predict`` is stored as positions in ``classes_``.
-
-    Attributes
+    Parameters
     ----------
-    subject
-        The real ``(model, rows)`` behind the answers, where they exist.
-    donors
-        Where the rows were shuffled, the row from which each took its values.
+    text : str
+        A sentence without its full stop.
+    columns : sequence of int
+        The positions of the columns that it is about. Their names are listed after the text.
+    warns : bool
+        Whether to raise a warning too.
+    about : {"drop", "interval"}
+        A caveat about the interval is left out of tables that have none.
     """
 
-    def __init__(
-        self,
-        compute: Callable[[str], np.ndarray],
-        methods: Collection[str],
-        subject: tuple[Any, Any] | None = None,
-    ) -> None:
-        self.compute, self.methods, self.subject = compute, methods, subject
-        self.donors: np.ndarray | None = None
-        self._values: dict[str, np.ndarray] = {}
+    text: str
+    columns: Sequence[int] | np.ndarray = ()
+    warns: bool = False
+    about: Literal["drop", "interval"] = "drop"
+
+
+class Subject(NamedTuple):
+    """The real model and rows behind some predictions, for a scorer that calls the model itself."""
+
+    model: Predictor
+    rows: Callable[[], Table]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictions:
+    """A model's answers for the evaluation rows. Strategies get them from `AblationContext`.
+
+    ``predictions[method]`` gives the array of one of ``predictions.methods``, computed on first
+    use. A classifier's ``"predict"`` holds positions in ``classes_``.
+    """
+
+    _compute: Callable[[str], np.ndarray]
+    methods: Collection[str]
+    subject: Subject | None = None
+    # Where values were redrawn, the donor row from which each row took them.
+    donors: np.ndarray | None = None
+    caveats: tuple[Caveat, ...] = ()
+    _values: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __getitem__(self, method: str) -> np.ndarray:
         if method not in self.methods:
             raise ValueError(f"{method} is not available for this model and strategy")
         if method not in self._values:
-            self._values[method] = self.compute(method)
+            self._values[method] = self._compute(method)
         return self._values[method]
 
+    def with_caveat(self, caveat: Caveat) -> Predictions:
+        """Return the same predictions with one more caveat."""
+        return replace(self, caveats=(*self.caveats, caveat))
 
-def _serves(method: str) -> Callable[[Any], Any]:
-    return available_if(lambda self: method in self.predictions.methods)
+    def where(self, is_kept: np.ndarray, other: Predictions) -> Predictions:
+        """Return these predictions for the rows where ``is_kept``, and ``other`` for the rest."""
+        n_rows = len(is_kept)
+        chosen = np.arange(n_rows) + n_rows * ~is_kept  # positions in the two, stacked
+
+        def compute(method: str) -> np.ndarray:
+            return np.concatenate([self[method], other[method]])[chosen]
+
+        subject, ours, theirs = None, self.subject, other.subject
+        if ours is not None and theirs is not None and ours.model is theirs.model:
+            subject = Subject(
+                ours.model, lambda: take_rows(concat_rows([ours.rows(), theirs.rows()]), chosen)
+            )
+        methods = [method for method in self.methods if method in other.methods]
+        return Predictions(compute, methods, subject, self.donors, self.caveats)
 
 
-class StandIn(BaseEstimator):
-    """Answers for the rows whose positions it is given as X."""
+def take_predictions(predictions: Predictions, rows: np.ndarray) -> Predictions:
+    """Return the predictions of the rows at these positions."""
+    subject, whole = None, predictions.subject
+    if whole is not None:
+        subject = Subject(whole.model, lambda: take_rows(whole.rows(), rows))
+    return Predictions(lambda method: predictions[method][rows], predictions.methods, subject)
 
-    def __init__(self, predictions: Predictions, classes: np.ndarray | None, flip: bool) -> None:
-        self.predictions, self.classes, self.flip = predictions, classes, flip
 
-    @property
-    def classes_(self) -> np.ndarray:
-        if self.classes is None:
-            raise AttributeError("A regressor has no classes_.")
-        return self.classes
+def predictions_of(model: Predictor, task: Task, X: Table) -> Predictions:
+    """Return what the model itself says about these rows."""
+    may_work_in_place = bool(steps_before(wrappers_of(model)))
 
-    @_serves("predict")
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        values = self.predictions["predict"][X]
-        return values if self.classes is None else self.classes[1 - values if self.flip else values]
+    def compute(method: str) -> np.ndarray:
+        values = np.asarray(getattr(model, method)(copy_rows(X) if may_work_in_place else X))
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+        if method == "predict" and task.classes is not None:
+            return pd.Index(task.classes).get_indexer(values)
+        if method == "predict_proba" and values.ndim == 1:
+            return np.column_stack([1 - values, values])
+        return values
 
-    @_serves("predict_proba")
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.predictions["predict_proba"][X][:, :: -1 if self.flip else 1]
-
-    @_serves("decision_function")
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return self.predictions["decision_function"][X] * (-1 if self.flip else 1)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if self.classes is None:
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        else:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
+    methods = [method for method in task.methods if hasattr(model, method)]
+    return Predictions(compute, methods, Subject(model, lambda: X))

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
-from .._data import take_rows
+from .._data import Table, Vector, take_rows
+from ._types import Predictor
 
 
-def safe_clone(estimator: Any) -> Any:
+def safe_clone(estimator: BaseEstimator) -> BaseEstimator:
     """Clone, also where CatBoost's habit of copying list parameters makes ``clone`` refuse."""
     if type(estimator) in (list, tuple):
         return type(estimator)(safe_clone(item) for item in estimator)
@@ -24,7 +25,7 @@ def safe_clone(estimator: Any) -> Any:
         return clone_by_parts(estimator)
 
 
-def clone_by_parts(estimator: Any) -> Any:
+def clone_by_parts(estimator: BaseEstimator) -> BaseEstimator:
     params = {name: safe_clone(value) for name, value in estimator.get_params(deep=False).items()}
     result = type(estimator)(**params)
     for setting in ("_metadata_request", "_sklearn_output_config"):
@@ -33,7 +34,7 @@ def clone_by_parts(estimator: Any) -> Any:
     return result
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def _parts(value: object) -> Iterator[BaseEstimator]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from _parts(item)
@@ -43,44 +44,47 @@ def _parts(value: Any) -> Iterator[Any]:
             yield from _parts(list(value.get_params(deep=False).values()))
 
 
-def is_frozen(estimator: Any) -> bool:
+def is_frozen(estimator: object) -> bool:
     """Whether fitting would leave some predictor inside this estimator as it is."""
     return any(
         isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in _parts(estimator)
     )
 
 
-def weights_in(params: Mapping[str, Any]) -> Any:
+def weights_in(params: Mapping[str, Any]) -> Vector | None:
     """Return the sample weights among fit parameters, also when addressed to a Pipeline step."""
     keys = [key for key in params if key.rpartition("__")[2] == "sample_weight"]
     return params[min(keys, key=len)] if keys else None
 
 
-def subset_params(params: Mapping[str, Any], rows: np.ndarray, n_rows: int) -> dict[str, Any]:
-    """Take ``rows`` of each per-row fit parameter. Validation sets are passed on whole."""
-
-    def is_per_row(key: str, value: Any) -> bool:
-        name = key.rpartition("__")[2]
-        if name.startswith("eval_") or name.endswith(("_val", "_eval_set")):
-            return False
-        if isinstance(value, list | tuple):
-            return len(value) == n_rows
-        return getattr(value, "shape", ())[:1] == (n_rows,)
-
-    return {
-        key: take_rows(value, rows) if is_per_row(key, value) else value
-        for key, value in params.items()
-    }
-
-
-@dataclass
+@dataclass(frozen=True)
 class Trainer:
     """Fits a fresh clone of an estimator, as a ``train_fn(X, y)``."""
 
-    estimator: Any
+    estimator: BaseEstimator
     params: Mapping[str, Any]
 
-    def __call__(self, X: Any, y: Any) -> Any:
+    def __call__(self, X: Table, y: Vector | None) -> Predictor:
         model = safe_clone(self.estimator)
         model.fit(X, y, **self.params)
         return model
+
+    def take(self, rows: np.ndarray, n_rows: int) -> Trainer:
+        """Return the trainer for these of the ``n_rows`` rows that its parameters describe."""
+        params = dict(self.params)
+        for key, value in params.items():
+            if _is_per_row(key, value, n_rows):
+                params[key] = take_rows(value, rows)
+        return Trainer(self.estimator, params)
+
+
+TrainFunction = Callable[[Table, Vector], Predictor]
+
+
+def _is_per_row(key: str, value: object, n_rows: int) -> bool:
+    name = key.rpartition("__")[2]
+    if name.startswith("eval_") or name.endswith(("_val", "_eval_set")):
+        return False  # a validation set is passed on whole, even if it is as long as X
+    if isinstance(value, list | tuple):
+        return len(value) == n_rows
+    return getattr(value, "shape", ())[:1] == (n_rows,)

@@ -38,7 +38,7 @@ def native_shap(view: ModelView, Z: Table) -> np.ndarray:
     n_rows, n_columns = Z.shape
     values = library_of(view.final).native_shap(view.final, Z)
     values = np.asarray(values, dtype=float).reshape(n_rows, -1, n_columns + 1)
-    if view.is_binary and values.shape[1] == 2:  # keep one output, toward class 1
+    if view.task.is_binary and values.shape[1] == 2:  # keep one output, toward class 1
         if view.output.scale == "probability":
             values = values[:, 1:]
         else:

@@ -39,6 +39,16 @@ def wrappers_of(estimator: BaseEstimator) -> list[BaseEstimator]:
     return chain
 
 
+def wraps_frozen(estimator: BaseEstimator) -> bool:
+    """Whether the model that gives the scores was fitted elsewhere, and stays as it is."""
+    return any(isinstance(part, FrozenEstimator) for part in wrappers_of(estimator))
+
+
+def threshold_wrapper(estimator: BaseEstimator) -> BaseEstimator | None:
+    """Return the outermost wrapper that sets a decision threshold, if there is one."""
+    return next((part for part in wrappers_of(estimator) if isinstance(part, THRESHOLDED)), None)
+
+
 def transformers(steps: Sequence[tuple[str, BaseEstimator]]) -> list[BaseEstimator]:
     """Leave out steps that do nothing at prediction time, such as resamplers."""
     return [step for _, step in steps if hasattr(step, "transform")]

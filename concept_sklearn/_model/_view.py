@@ -1,125 +1,98 @@
-"""One view of any fitted model: its encoder, its additive output, and its predictions."""
+"""One view of any fitted model: its encoder, its additive output, and what follows from that."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.utils.validation import check_is_fitted
 
-from .._data import copy_rows, take_rows
+from .._data import Table, copy_rows, is_sparse, take_rows
 from .._support.cache import Cache
 from .._support.errors import Unsupported
-from .._support.messages import listed
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from ._lineage import trace
 from ._links import agrees
-from ._outputs import Output, call, find_output, has_class_margins
-from ._predictions import METHODS, Predictions
+from ._outputs import Output, call, find_output
+from ._predictions import Predictions, predictions_of
 from ._probe import Untraceable
-from ._unwrap import THRESHOLDED, steps_before, wrappers_of
+from ._task import Task, position_of
+from ._types import Predictor
+from ._unwrap import steps_before, threshold_wrapper, wrappers_of
+from .libraries import has_plain_decision_rule
 
 _CHECKED_ROWS = 200
-_KNOWN_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
+_BLOCK_CELLS = 2**22  # 32 MB of floats
+_FEWEST_BLOCK_ROWS = 2048  # below this, a model's cost per call outweighs its cost per row
 
 
+@dataclass(frozen=True, eq=False)
 class ModelView:
-    """A fitted model, seen as transformers followed by a final estimator.
+    """A fitted model, seen as transformers followed by a final estimator."""
 
-    Built cheaply; ``inspect`` then finds the rest by trying the model on some rows.
-    """
-
+    model: Predictor
+    task: Task
+    steps: Sequence[BaseEstimator]
+    final: BaseEstimator
+    thresholded: BaseEstimator | None
+    """The wrapper that sets the decision threshold, if there is one."""
     output: Output
+    n_columns: int
     sources: np.ndarray | None
     """The raw column behind each encoded one. None if that cannot be told."""
     untraceable: str
+    """Why ``sources`` is None."""
     derived_methods: tuple[str, ...]
     """The prediction methods that `from_raw` reproduces."""
+    cache: Cache = field(default_factory=Cache)
 
-    def __init__(self, model: Any, pos_label: Any = None) -> None:
-        self.model, self.cache = model, Cache()
+    @classmethod
+    def inspect(cls, model: Predictor, task: Task, X: Table) -> ModelView:
+        """Find out how the model works, by trying it on some of these rows."""
+        tried = take_rows(X, sample_rows(X.shape[0], _CHECKED_ROWS, seed=0))
+        real = predictions_of(model, task, tried)
         chain = wrappers_of(model)
-        self.steps, self.final = steps_before(chain), chain[-1]
-        self.thresholded = next((w for w in chain if isinstance(w, THRESHOLDED)), None)
-        classes = getattr(model, "classes_", None)
-        self.classes = None if classes is None or not len(classes) else np.asarray(classes)
-        if self.classes is None and hasattr(model, "predict_proba") and hasattr(model, "fit"):
-            check_is_fitted(model)  # else an unfitted classifier would pass for a regressor
-        self.is_binary = self.classes is not None and len(self.classes) == 2
-        self.methods = tuple(
-            m for m in METHODS if hasattr(model, m) and (self.classes is not None or m == "predict")
-        )
-        if self.classes is not None and not has_class_margins(self.final, self.classes):
-            self.methods = tuple(m for m in self.methods if m != "decision_function")
-        self.positive = self._position_of(pos_label)
-
-    def _position_of(self, pos_label: Any) -> int | None:
-        if pos_label is None:
-            return 1 if self.is_binary else None
-        if self.classes is None:
-            raise ValueError("pos_label applies to classifiers only. Leave it out.")
-        if pos_label not in self.classes.tolist():
-            raise ValueError(
-                f"pos_label={pos_label!r} is not a class. "
-                f"Use one of {listed(self.classes.tolist())}."
-            )
-        return self.classes.tolist().index(pos_label)
-
-    def inspect(self, X: Any) -> ModelView:
-        sample = take_rows(X, sample_rows(X.shape[0], _CHECKED_ROWS, seed=0))
-        real = self.predictions(sample)
-        if self.final is not self.model and not self._passes_through(sample, real):
-            self.steps, self.final = [], self.model
-        self.output = find_output(self.final, self.encode(sample), self.classes)
-        self.n_columns = X.shape[1]
+        steps, final = steps_before(chain), chain[-1]
+        if final is not model and not _only_delegates(steps, final, task, tried, real):
+            steps, final = [], model
+        output = find_output(final, _encode(steps, tried), task.classes)
         try:
-            self.sources, self.untraceable = trace(self.steps, X), ""
+            sources, untraceable = trace(steps, X), ""
         except Untraceable as reason:
-            self.sources, self.untraceable = None, str(reason)
+            sources, untraceable = None, str(reason)
 
-        self.derived_methods = tuple(m for m in self.methods if self._can_derive(m))
-        if self.classes is not None and "predict" in self.derived_methods:
-            ours = self.from_raw(self.raw(sample))["predict"]
-            if not np.array_equal(ours, real["predict"]):
-                self.derived_methods = self.derived_methods[:-1]
-        return self
+        derivable = [method for method in task.methods if _can_derive(method, final, task, output)]
+        view = cls(
+            model=model,
+            task=task,
+            steps=steps,
+            final=final,
+            thresholded=threshold_wrapper(model),
+            output=output,
+            n_columns=X.shape[1],
+            sources=sources,
+            untraceable=untraceable,
+            derived_methods=tuple(derivable),
+        )
+        if task.classes is None or "predict" not in derivable:
+            return view
+        if np.array_equal(view.from_raw(view.raw(tried))["predict"], real["predict"]):
+            return view
+        derivable.remove("predict")
+        return replace(view, derived_methods=tuple(derivable))
 
-    def _passes_through(self, X: Any, real: Predictions) -> bool:
-        """Whether the wrappers really do no more than transform and delegate."""
-        method = self.methods[0]
-        try:
-            inner = ModelView(self.final).predictions(self.encode(X))[method]
-        except Exception:
-            return False
-        return agrees(inner, real[method])
+    def encode(self, X: Table) -> Table:
+        """Return the rows as the final estimator gets them."""
+        return _encode(self.steps, X)
 
-    def _can_derive(self, method: str) -> bool:
-        output = self.output
-        if method == "decision_function":
-            return output.is_decision_function
-        if method == "predict_proba" or self.classes is None:
-            return output.link is not None
-        # A rule that matches on a sample may still be another rule, so trust known code only.
-        author = getattr(self.final.predict, "__module__", None) or ""
-        is_svm = hasattr(self.final, "support_") and not (self.is_binary and output.link is None)
-        return author.partition(".")[0] in _KNOWN_LIBRARIES and not is_svm
-
-    def encode(self, X: Any) -> Any:
-        if self.steps:
-            X = copy_rows(X)  # a step may work in place
-        for step in self.steps:
-            X = step.transform(X)
-        return X.tocsr() if sparse.issparse(X) else X
-
-    def final_raw(self, Z: Any) -> np.ndarray:
+    def final_raw(self, Z: Table) -> np.ndarray:
         """Return the additive output (rows, outputs) for encoded rows."""
-        return call(self.final, self.output.source, Z, self.classes)
+        return call(self.final, self.output.source, Z, self.task.classes)
 
-    def raw(self, X: Any) -> np.ndarray:
+    def raw(self, X: Table) -> np.ndarray:
         return self.final_raw(self.encode(X))
 
     @property
@@ -128,9 +101,11 @@ class ModelView:
         return max(self.n_columns, 0 if self.sources is None else len(self.sources))
 
     def row_blocks(self, n_rows: int, workers: Workers) -> list[slice]:
-        return blocks(n_rows, max(2048, min(2**22 // self.width, -(-n_rows // workers.count))))
+        per_worker = -(-n_rows // workers.count)
+        size = min(_BLOCK_CELLS // self.width, per_worker)
+        return blocks(n_rows, max(_FEWEST_BLOCK_ROWS, size))
 
-    def raw_in_blocks(self, X: Any, workers: Workers) -> np.ndarray:
+    def raw_in_blocks(self, X: Table, workers: Workers) -> np.ndarray:
         parts = self.row_blocks(X.shape[0], workers)
         return np.concatenate(workers.threads(lambda rows: self.raw(take_rows(X, rows)), parts))
 
@@ -139,50 +114,75 @@ class ModelView:
             raise Unsupported(self.untraceable)
         return self.sources
 
-    def predictions(self, X: Any, model: Any = None) -> Predictions:
-        """Return what the model itself, or another fitted like it, says about these rows."""
-        model = self.model if model is None else model
-
-        def compute(method: str) -> np.ndarray:
-            values = np.asarray(getattr(model, method)(copy_rows(X) if self.steps else X))
-            if values.ndim == 2 and values.shape[1] == 1:
-                values = values[:, 0]
-            if method == "predict" and self.classes is not None:
-                return pd.Index(self.classes).get_indexer(values)
-            if method == "predict_proba" and values.ndim == 1:
-                return np.column_stack([1 - values, values])
-            return values
-
-        return Predictions(compute, [m for m in self.methods if hasattr(model, m)], (model, X))
-
     def from_raw(self, raw: np.ndarray) -> Predictions:
         """Return the predictions that follow from an additive output."""
         link = self.output.link
 
         def compute(method: str) -> np.ndarray:
-            if method == "predict" and self.classes is not None:
+            if method == "predict" and self.task.classes is not None:
                 return self._decide(raw)
             values = raw if method == "decision_function" or link is None else link(raw)
-            if method == "predict_proba" and self.is_binary:
+            if method == "predict_proba" and self.task.is_binary:
                 return np.array([1 - values[:, 0], values[:, 0]]).T
             return values[:, 0] if values.shape[1] == 1 else values
 
         return Predictions(compute, self.derived_methods)
 
     def _decide(self, raw: np.ndarray) -> np.ndarray:
-        if not self.is_binary:
+        """Return the position of each row's predicted class."""
+        if not self.task.is_binary:
             return raw.argmax(axis=1)
-        wrapper, has_link = self.thresholded, self.output.link is not None
-        if wrapper is None:
-            return (raw[:, 0] > (0.5 if self.output.scale == "probability" else 0)).astype(np.intp)
-        on_margin = not has_link or wrapper.response_method == "decision_function"
-        is_fixed = isinstance(wrapper, FixedThresholdClassifier)
-        threshold = wrapper.threshold if is_fixed else wrapper.best_threshold_
+        if self.thresholded is not None:
+            return self._decide_by_threshold(raw, self.thresholded)
+        boundary = 0.5 if self.output.scale == "probability" else 0
+        return (raw[:, 0] > boundary).astype(np.intp)
+
+    def _decide_by_threshold(self, raw: np.ndarray, wrapper: BaseEstimator) -> np.ndarray:
+        on_margin = self.output.link is None or wrapper.response_method == "decision_function"
+        if isinstance(wrapper, FixedThresholdClassifier):
+            threshold = wrapper.threshold
+        else:
+            threshold = wrapper.best_threshold_
         if threshold == "auto":
             threshold = 0 if on_margin else 0.5
-        side = self._position_of(getattr(wrapper, "pos_label", None)) or 0
+        # The threshold applies to the wrapper's own positive class, which may not be the task's.
+        side = position_of(getattr(wrapper, "pos_label", None), np.asarray(self.task.classes))
+        assert side is not None
         if on_margin:
-            score = raw[:, 0] * (2 * side - 1)
+            score = raw[:, 0] if side == 1 else -raw[:, 0]
         else:
             score = self.from_raw(raw)["predict_proba"][:, side]
         return np.where(score >= threshold, side, 1 - side)
+
+
+def _encode(steps: Sequence[BaseEstimator], X: Table) -> Table:
+    if steps:
+        X = copy_rows(X)  # a step may work in place
+    for step in steps:
+        X = step.transform(X)
+    return X.tocsr() if is_sparse(X) else X
+
+
+def _only_delegates(
+    steps: Sequence[BaseEstimator], final: Predictor, task: Task, X: Table, real: Predictions
+) -> bool:
+    """Whether the wrappers really do no more than transform the rows and pass them on."""
+    method = task.methods[0]
+    try:
+        inner = predictions_of(final, task, _encode(steps, X))[method]
+    except Exception:  # whatever the inner model raises, the wrappers did something to prevent it
+        return False
+    return agrees(inner, real[method])
+
+
+def _can_derive(method: str, final: BaseEstimator, task: Task, output: Output) -> bool:
+    if method == "decision_function":
+        return output.is_decision_function
+    if method == "predict_proba" or task.classes is None:
+        return output.link is not None
+    # A rule that matches on a sample may still be another rule, so trust known code only.
+    if not has_plain_decision_rule(final):
+        return False
+    # An SVM labels by its margin's sign or by votes, and not by its probabilities.
+    is_svm = hasattr(final, "support_")
+    return not is_svm or (task.is_binary and output.link is None)

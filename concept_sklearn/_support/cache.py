@@ -15,21 +15,28 @@ class Cache:
 
     def __init__(self) -> None:
         self._values: dict[Hashable, Any] = {}
-        self._lock = threading.RLock()
+        # A lock per key, so that computing one value never waits for an unrelated one.
+        self._locks: dict[Hashable, threading.RLock] = {}
 
     def __reduce__(self) -> tuple:
         return Cache, ()
 
     def get(self, key: Hashable, compute: Callable[[], T], keep: int | None = None) -> T:
         """Return the value under ``key``. With ``keep``, only that many newest values stay."""
-        with suppress(KeyError):  # a finished value does not wait for one that is being computed
+        with suppress(KeyError):
             return self._values[key]
-        with self._lock:
-            if key not in self._values:
-                self._values[key] = compute()
-                for old in list(self._values)[: -keep if keep else 0]:
-                    del self._values[old]
-            return self._values[key]
+        with self._locks.setdefault(key, threading.RLock()):
+            with suppress(KeyError):  # another thread computed it while this one waited
+                return self._values[key]
+            value = self._values[key] = compute()
+        if keep is not None:
+            for old in list(self._values)[:-keep]:
+                self._values.pop(old, None)
+        return value
 
     def peek(self, key: Hashable) -> Any:
+        """Return the value if it has been computed, else None."""
         return self._values.get(key)
+
+    def clear(self) -> None:
+        self._values.clear()

@@ -1,5 +1,14 @@
 """Exceptions that pass between packages."""
 
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Stands in a list for an item that does not apply, such as a route or a node's columns."""
+
+    reason: str
+
 
 class Unsupported(Exception):
     """A fast method does not apply to this model. The message is recorded as the reason."""

@@ -4,36 +4,43 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import copy_rows
-from .._model import Predictions
+from .._data import Table, copy_rows
+from .._model import Caveat, Predictions
+from .._support.identity import parameters_text
 from .._support.numbers import check_count
 from ._context import AblationContext
 
-
-class Caveat(NamedTuple):
-    text: str
-    warns: bool
-    """Whether it is a warning too, and not only a note in the table and in ``meta``."""
+_OPAQUE = Caveat(
+    "The interval takes the rows from perturb as given, so it is too narrow if they borrow values "
+    "from other rows (context.redraw allows for that)",
+    about="interval",
+)
 
 
 class BaseAblation(BaseEstimator, ABC):
-    """A way to lose a concept. Subclass this, or `InputAblation` if you only change the rows.
+    """A way to lose a concept. Subclass this and write `ablate`.
 
     Follow scikit-learn's conventions: ``__init__`` only stores its arguments. Keep no state
-    between calls, which may run at once on several threads or machines.
+    between calls, which may run at once on several threads or machines. A random strategy should
+    have an ``n_repeats`` parameter, and yield that many times.
 
     Attributes
     ----------
     name : str
         The label in tables. The class name by default.
+    family : str
+        The question that it answers, by which findings and `compare_reports` know it:
+        "permutation", "missing", "conditional", "retrain" or "shap_marginal". Subclasses inherit
+        it. Findings draw no conclusion from the default, "custom".
     """
 
     name: str = ""
+    family: ClassVar[str] = "custom"
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -44,25 +51,36 @@ class BaseAblation(BaseEstimator, ABC):
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
-        """Yield the predictions without these column positions, once per repeat."""
+        """Yield the predictions without the concept, once per repeat.
+
+        Parameters
+        ----------
+        context : AblationContext
+            The model and the rows, and the ways to get `Predictions`.
+        columns : ndarray of int
+            The positions of the concept's columns.
+        rng : numpy.random.Generator
+            The only source of randomness to use. Every concept gets the same stream.
+        """
 
     def baseline(self, context: AblationContext) -> Predictions:
         """Return the predictions with nothing lost."""
         return context.baseline()
 
-    def _check(self, estimator: Any) -> None:
-        """Refuse bad parameters or a model that cannot be served, before anything is fitted."""
-        check_count("n_repeats", getattr(self, "n_repeats", 1))
+    def check_estimator(self, estimator: BaseEstimator | None) -> None:
+        """Refuse bad parameters, or an estimator that cannot be served, before any long work.
 
-    def _caveats(self, context: AblationContext) -> dict[Caveat, np.ndarray]:
-        """Return caveats, each with the positions of the columns that it is about."""
-        return {}
+        ``estimator`` may be unfitted. It is None if refits go through a user's function.
+        """
+        check_count("n_repeats", repeats_of(self))
 
 
 class InputAblation(BaseAblation):
     """A strategy that gives the fitted model changed rows. Subclasses write `perturb`.
 
-    Add an ``n_repeats`` parameter to have `perturb` called that many times.
+    Add an ``n_repeats`` parameter to have `perturb` called that many times. The library cannot
+    see what `perturb` does. If it only moves values between rows or fills them in, subclass
+    `BaseAblation` and use the context, which is faster and gives the right interval.
 
     Examples
     --------
@@ -74,7 +92,7 @@ class InputAblation(BaseAblation):
     """
 
     @abstractmethod
-    def perturb(self, X: Any, columns: np.ndarray, rng: np.random.Generator) -> Any:
+    def perturb(self, X: Table, columns: np.ndarray, rng: np.random.Generator) -> Table:
         """Return changed rows, and leave X alone.
 
         Parameters
@@ -90,7 +108,7 @@ class InputAblation(BaseAblation):
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
-        for _ in range(getattr(self, "n_repeats", 1)):
+        for _ in range(repeats_of(self)):
             # The copy keeps a careless perturb from spoiling the caller's rows and later nodes.
             changed = self.perturb(copy_rows(context.X), columns.copy(), rng)
             if getattr(changed, "shape", None) != context.X.shape:
@@ -98,8 +116,22 @@ class InputAblation(BaseAblation):
                     f"{type(self).__name__}.perturb must return rows of shape {context.X.shape}; "
                     f"got {getattr(changed, 'shape', type(changed).__name__)}."
                 )
-            yield context.predict(changed)
+            yield context.predict(changed).with_caveat(_OPAQUE)
 
-    def _overrides_perturb(self, owner: type[InputAblation]) -> bool:
-        """Whether a subclass has its own ``perturb``, which rules out the owner's shortcut."""
-        return type(self).perturb is not owner.perturb
+
+def overrides_perturb(strategy: InputAblation, parent: type[InputAblation]) -> bool:
+    """Whether a subclass has its own ``perturb``, which the parent's ``ablate`` would ignore."""
+    return type(strategy).perturb is not parent.perturb
+
+
+def repeats_of(strategy: BaseAblation) -> int:
+    return getattr(strategy, "n_repeats", 1)
+
+
+def strategy_identity(strategy: BaseAblation) -> dict[str, Any]:
+    """Return what ``meta`` records about a strategy, whatever its label."""
+    return {
+        "family": str(type(strategy).family),
+        "class": type(strategy).__name__,
+        "parameters": parameters_text(strategy.get_params(deep=False)),
+    }

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from .._data import redraw_columns
+from .._data import Table, redraw_columns
 from .._model import Predictions
-from ._base import InputAblation
+from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
 from ._sampler import Encoding, Sampler
 
@@ -28,27 +27,28 @@ class ConditionalAblation(InputAblation):
     """
 
     name = "conditional"
+    family = "conditional"
 
     def __init__(self, n_repeats: int = 10) -> None:
         self.n_repeats = n_repeats
 
-    def perturb(self, X: Any, columns: np.ndarray, rng: np.random.Generator) -> Any:
+    def perturb(self, X: Table, columns: np.ndarray, rng: np.random.Generator) -> Table:
         return _draw(Sampler(Encoding(X), columns, rng), X, X, rng)
 
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
-        if self._overrides_perturb(ConditionalAblation):
+        if overrides_perturb(self, ConditionalAblation):
             return super().ablate(context, columns, rng)
-        pool = context._pool
-        encoding = context._cache.get("conditional", lambda: Encoding(pool))
+        pool = context.donor_rows
+        encoding = context.cached(Encoding, lambda: Encoding(pool))
         sampler = Sampler(encoding, columns, rng)
         return (
             context.predict(_draw(sampler, context.X, pool, rng)) for _ in range(self.n_repeats)
         )
 
 
-def _draw(sampler: Sampler, X: Any, pool: Any, rng: np.random.Generator) -> Any:
+def _draw(sampler: Sampler, X: Table, pool: Table, rng: np.random.Generator) -> Table:
     for j, rows in sampler.draw(rng):
         X = redraw_columns(X, [j], rows[: X.shape[0]], pool)
     return X

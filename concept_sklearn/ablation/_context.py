@@ -2,182 +2,199 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._data import as_target, fill_columns, redraw_columns
-from .._model import ModelView, Predictions
+from .._data import Sample, Table, as_target
+from .._engine import Additive, Choice, PredictionEngine
+from .._model import (
+    ModelView,
+    Predictions,
+    Predictor,
+    Task,
+    Trainer,
+    TrainFunction,
+    is_frozen,
+    predictions_of,
+)
 from .._support.cache import Cache
-from .._support.messages import check_choice
-from .._support.parallel import SERIAL, Workers
-from ..attribution import Attributor, Contributions, Reference
-from ._batched_path import FastPath
-from ._paths import choose_path
+from ..attribution import Attributor, Reference
 
-Additive = tuple[ModelView, np.ndarray, np.ndarray]
-"""A view whose link applies, contributions (rows, columns, outputs), and the output they make."""
-
-Known = tuple[ModelView, np.ndarray]
-"""An inspected view of the model, and its output for the evaluation rows."""
+T = TypeVar("T")
+FROZEN_MODEL = (
+    "A frozen model cannot be refitted: it would silently stay as it is. Pass the estimator "
+    "without FrozenEstimator, or choose a strategy that does not retrain."
+)
 
 
 @dataclass(frozen=True)
-class Settings:
-    pos_label: Any = None
-    seed: int = 0
-    engine: str = "auto"
-    attribution: Any = None
-
-    def __post_init__(self) -> None:
-        check_choice("engine", self.engine, ("auto", "native"))
-
-
-@dataclass
 class Training:
     """The rows that a model was fitted on, and how to fit another like it."""
 
-    X: Any
-    y: Any
-    fit: Callable[[Any, Any], Any]
-    weights: np.ndarray | None = None
+    sample: Sample
+    fit: TrainFunction
 
 
-@dataclass(eq=False)
 class AblationContext:
-    """The model and rows that a `BaseAblation` is given. Treat them as read-only.
+    """The model and rows that a `BaseAblation` is given, and its ways to get `Predictions`.
+
+    The built-in strategies have nothing else. Treat every attribute as read-only.
 
     Attributes
     ----------
     model
-        The fitted model.
+        The fitted model. Under cross-fitting, that of one fold.
     X, y
         The evaluation rows and their targets.
+    weights : ndarray or None
+        Their sample weights.
+    donor_rows
+        The rows that can lend values: X's first, then those that the other folds score. A shuffle
+        within one fold would hardly move a concept that is constant per group or period.
     feature_names : list of str
         The name of each column position.
     """
 
-    model: Any
-    X: Any
-    y: np.ndarray
-    feature_names: list[str]
-    _settings: Settings = field(default_factory=Settings)
-    _weights: np.ndarray | None = None
-    _find_training: Callable[[], Training | None] = lambda: None
-    _pool: Any = None
-    """The rows that lend values: X's first, then those that the other folds score.
+    def __init__(
+        self,
+        model: Predictor,
+        X: Table,
+        y: np.ndarray,
+        feature_names: list[str],
+        *,
+        engine: PredictionEngine | None = None,
+        find_training: Callable[[], Training | None] = lambda: None,
+        find_additive: Callable[[], Additive] | None = None,
+    ) -> None:
+        """The first four arguments alone give a context that serves to try a strategy by hand."""
+        if engine is None:
+            sample = Sample(X, y)
+            task = Task.of_model(model)
+            engine = PredictionEngine(model, task, sample, sample, lambda: Choice(None, []))
+        self.model, self.X, self.y, self.feature_names = model, X, y, feature_names
+        self.weights: np.ndarray | None = engine.test.weights
+        self.donor_rows: Table = engine.donors.X
+        self._engine, self._find_training, self._find_additive = (
+            engine,
+            find_training,
+            find_additive,
+        )
+        self._cache = Cache()
 
-    A shuffle within one fold would hardly move a concept that is constant per group or period.
-    """
-    _n_predictions: int = 0
-    """How many rows the whole job will predict, to tell small jobs from large."""
-    _native_because: str = ""
-    _given_additive: Additive | None = None
-    _known: Known | None = None
-    _set_up_workers: Workers = SERIAL
-    _cache: Cache = field(default_factory=Cache)
+    def baseline(self) -> Predictions:
+        """Return the predictions for the unchanged rows."""
+        return self._cache.get("baseline", self._engine.baseline)
 
-    def __post_init__(self) -> None:
-        self._view = ModelView(self.model, self._settings.pos_label)
-        self._pool = self.X if self._pool is None else self._pool
+    def draw_donors(self, rng: np.random.Generator, n_repeats: int = 1) -> np.ndarray:
+        """Draw a random donor for each row of X, as (repeats, rows) positions in ``donor_rows``."""
+        n_rows, n_donors = len(self.y), self.donor_rows.shape[0]
+
+        def draw() -> np.ndarray:
+            donors = np.array([rng.permutation(n_donors)[:n_rows] for _ in range(n_repeats)])
+            donors.setflags(write=False)
+            return donors
+
+        # Every concept gets the same stream, so one draw serves them all.
+        key = ("donors", n_repeats, str(rng.bit_generator.state))
+        donors, rng.bit_generator.state = self._cache.get(
+            key, lambda: (draw(), rng.bit_generator.state)
+        )
+        return donors
+
+    def redraw(self, columns: ArrayLike, donors: ArrayLike) -> Iterator[Predictions]:
+        """Yield the predictions with these columns taken from donor rows, once per repeat.
+
+        This runs on the fastest engine, and the interval allows for the sampling of the donors.
+
+        Parameters
+        ----------
+        columns : array of int
+            Column positions.
+        donors : array of int, of shape (repeats, rows) or (rows,)
+            For each row of X, the position in ``donor_rows`` from which it takes its values.
+        """
+        donors = np.atleast_2d(donors)
+        n_rows, n_donors = len(self.y), self.donor_rows.shape[0]
+        # The compiled kernels do not check their indices.
+        is_valid = donors.dtype.kind in "iu" and donors.shape[1:] == (n_rows,) and donors.size > 0
+        if not is_valid or donors.min() < 0 or donors.max() >= n_donors:
+            raise ValueError(
+                f"donors must hold, per repeat, one position from 0 to {n_donors - 1} for each of "
+                f"the {n_rows} rows of context.X; got {donors.dtype} of shape {donors.shape}."
+            )
+        return self._engine.redraw(self._as_columns(columns), donors.astype(np.intp, copy=False))
+
+    def fill(self, columns: ArrayLike, values: Sequence[object]) -> Predictions:
+        """Return the predictions with each of these columns set to its one value."""
+        columns = self._as_columns(columns)
+        if not hasattr(values, "__len__") or len(values) != len(columns):
+            raise ValueError(f"fill needs a list of {len(columns)} values, one per column.")
+        return self._engine.fill(columns, list(values))
+
+    def subtract(self, columns: ArrayLike) -> Predictions:
+        """Return the predictions with these columns' contributions taken out, before the link."""
+        additive = self._cache.get("additive", self._find_additive or self._attribute_here)
+        return additive.without(self._as_columns(columns))
+
+    def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
+        """Return the predictions for rows that you changed, by the fitted model or another."""
+        return predictions_of(self.model if model is None else model, self._engine.task, X)
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return ``compute()``, worked out once per fold and shared by all concepts.
+
+        Strategies share the keys, so put in your class and the parameters that matter.
+        """
+        return self._cache.get(("strategy", key), compute)
 
     @property
-    def X_train(self) -> Any:
+    def has_training_rows(self) -> bool:
+        """Whether `X_train` is available."""
+        return self._cache.get("training", self._find_training) is not None
+
+    @property
+    def X_train(self) -> Table:
         """The model's training rows. Raises if they are not available."""
-        return self._required_training().X
+        return self._training().sample.X
 
     @property
     def y_train(self) -> np.ndarray:
         """The model's training targets. Raises if they are not available."""
-        return as_target(self._required_training().y, self.X_train.shape[0])
+        return as_target(self._training().sample.y, self.X_train.shape[0])
 
-    def predict(self, X: Any, model: Any = None) -> Predictions:
-        """Return the predictions for changed evaluation rows, by the fitted model or another."""
-        return self._view.predictions(X, model)
+    def refit(self, X_train: Table) -> Predictor:
+        """Return a new model, fitted on changed training rows. A frozen model is refused."""
+        training = self._training()
+        if isinstance(training.fit, Trainer) and is_frozen(training.fit.estimator):
+            raise ValueError(FROZEN_MODEL)
+        return training.fit(X_train, training.sample.y)
 
-    def refit(self, X_train: Any) -> Any:
-        """Return a new model, fitted on changed training rows with the original parameters."""
-        training = self._required_training()
-        return training.fit(X_train, training.y)
-
-    def baseline(self) -> Predictions:
-        """Return the predictions for the unchanged rows."""
-
-        def compute() -> Predictions:
-            path = self._path()
-            return (
-                self.predict(self.X)
-                if isinstance(path, str)
-                else path.view.from_raw(path.base[: len(self.y)])
-            )
-
-        return self._cache.get("baseline", compute)
-
-    def _training(self) -> Training | None:
-        return self._cache.get("training", self._find_training)
-
-    def _required_training(self) -> Training:
-        if (training := self._training()) is None:
-            raise ValueError(
-                "This strategy needs the training rows. With auc_drop, pass X_train and y_train. "
-                "With an explainer, call fit again with keep_rows='memory' or 'pickle'."
-            )
-        return training
-
-    def _inspected_view(self) -> ModelView:
-        if self._known is not None:
-            return self._known[0]
-        return self._cache.get("view", lambda: self._view.inspect(self._pool))
-
-    def _path(self) -> FastPath | str:
-        """Return the fastest exact way to predict changed rows, or why there is none."""
-
-        def choose() -> FastPath | str:
-            if self._settings.engine == "native":
-                return "engine='native' was asked for"
-            if self._native_because:
-                return self._native_because
-            view, base = self._known or (self._inspected_view(), None)
-            return choose_path(view, self._pool, base, self._n_predictions, self._set_up_workers)
-
-        return self._cache.get("path", choose)
-
-    def _engine(self) -> tuple[str, str]:
-        """Return the path that ran, and why no faster one did."""
-        path = self._cache.peek("path") or "this strategy does not predict changed rows"
-        return ("native", path) if isinstance(path, str) else (path.name, path.reason)
-
-    def _redraw(self, columns: np.ndarray, donors: np.ndarray) -> Iterator[Predictions]:
-        """Yield predictions with these columns taken from each array of donor rows in turn."""
-        path = self._path()
-        results = (
-            (self.predict(redraw_columns(self.X, columns, rows, self._pool)) for rows in donors)
-            if isinstance(path, str)
-            else map(path.view.from_raw, path.redraw(columns, donors))
+    def _training(self) -> Training:
+        training = self._cache.get("training", self._find_training)
+        if training is not None:
+            return training
+        if is_frozen(self.model):
+            raise ValueError(f"This strategy needs the training rows. {FROZEN_MODEL}")
+        raise ValueError(
+            "This strategy needs the training rows. With auc_drop, pass X_train and y_train. "
+            "With an explainer, call fit again with keep_rows='memory' or 'pickle'."
         )
-        for predictions, rows in zip(results, donors, strict=True):
-            predictions.donors = rows
-            yield predictions
 
-    def _fill(self, columns: np.ndarray, values: list[Any]) -> Predictions:
-        path = self._path()
-        if isinstance(path, str):
-            return self.predict(fill_columns(self.X, columns, values))
-        return path.view.from_raw(path.fill(columns, values, len(self.y)))
+    def _attribute_here(self) -> Additive:
+        view = ModelView.inspect(self.model, self._engine.task, self.X)
+        return Additive.of_rows(view, Attributor(view, None, Reference(self.X)), self.X)
 
-    def _additive(self) -> Additive:
-        def compute() -> Additive:
-            view, settings, training = self._inspected_view(), self._settings, self._training()
-            rows = (self.X, self._weights) if training is None else (training.X, training.weights)
-            reference = Reference(*rows, settings.seed, settings.engine)
-            return additive_of(Attributor(view, settings.attribution, reference), self.X)
-
-        return self._given_additive or self._cache.get("additive", compute)
-
-
-def additive_of(attributor: Attributor, X: Any, known: Contributions | None = None) -> Additive:
-    contributions = known or Contributions.of_model(attributor, X, SERIAL)
-    values = contributions.collect(lambda block: attributor.sign * block)
-    return attributor.view, values, attributor.view.raw(X).astype(float)
+    def _as_columns(self, columns: ArrayLike) -> np.ndarray:
+        positions, n_columns = np.atleast_1d(columns), self.X.shape[1]
+        if not positions.size:
+            return np.zeros(0, dtype=np.intp)
+        is_valid = positions.dtype.kind in "iu" and positions.ndim == 1
+        if not is_valid or positions.min() < 0 or positions.max() >= n_columns:
+            raise ValueError(
+                f"columns must be positions from 0 to {n_columns - 1}; got {positions}."
+            )
+        return positions

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from .._data import column, fill_columns, is_numeric, labels_of, null_mask, typical_value
-from .._model import Predictions, steps_before, wrappers_of
+from .._data import Table, column, fill_columns, is_numeric, labels_of, null_mask, typical_value
+from .._model import Caveat, Predictions, library_of, steps_before, wrappers_of
 from .._support.messages import listed, unknown
-from ._base import Caveat, InputAblation
+from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
 
+Scalar: TypeAlias = float | str | bool | None
+FillValue: TypeAlias = Scalar | Mapping[str, Scalar]
+
+_MOST_QUOTED = 200  # characters of a model's own error
 FILL_ADVICE = (
     "If the model cannot take missing values, give the value that production would send: "
     "fill_value='median', a sentinel such as -1, or a dict with one per column."
@@ -36,60 +41,78 @@ class MissingAblation(InputAblation):
     """
 
     name = "missing"
+    family = "missing"
 
-    def __init__(self, fill_value: Any = np.nan) -> None:
+    def __init__(self, fill_value: FillValue = np.nan) -> None:
         self.fill_value = fill_value
 
-    def perturb(self, X: Any, columns: np.ndarray, rng: np.random.Generator) -> Any:
+    def perturb(self, X: Table, columns: np.ndarray, rng: np.random.Generator) -> Table:
         names = [str(label) for label in labels_of(X) or range(X.shape[1])]
         return fill_columns(X, columns, fill_values(self.fill_value, X, names, columns))
 
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
-        if self._overrides_perturb(MissingAblation):
-            return super().ablate(context, columns, rng)
-        known, names = (context._training() or context).X, context.feature_names
-        values = fill_values(self.fill_value, known, names, columns)
+        if overrides_perturb(self, MissingAblation):
+            repeats = super().ablate(context, columns, rng)
+        else:
+            repeats = [self._fill(context, columns)]
+        caveats = self._caveats(context, columns)
+        return (functools.reduce(Predictions.with_caveat, caveats, each) for each in repeats)
+
+    def _fill(self, context: AblationContext, columns: np.ndarray) -> Predictions:
+        names = context.feature_names
+        values = fill_values(self.fill_value, _known_rows(context), names, columns)
         try:
-            predictions = context._fill(columns, values)
+            predictions = context.fill(columns, values)
             if not np.isfinite(predictions[next(iter(predictions.methods))]).all():
                 raise ValueError("it predicts NaN")
-        except Exception as error:
-            cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        except library_of(wrappers_of(context.model)[-1]).input_errors() as error:
+            cause = str(error).strip().partition("\n")[0][:_MOST_QUOTED].rstrip(".")
             raise ValueError(
                 f"The model refuses an outage of {listed(names[j] for j in columns)}: {cause}. "
                 f"{FILL_ADVICE}"
             ) from error
-        return [predictions]
+        return predictions
 
-    def _caveats(self, context: AblationContext) -> dict[Caveat, np.ndarray]:
-        training = context._training()
+    def _caveats(self, context: AblationContext, columns: np.ndarray) -> list[Caveat]:
         fills = _per_column(self.fill_value, context.feature_names)
-        is_new = np.asarray(null_mask((training or context).X).sum(axis=0)).ravel() == 0
-        is_new &= np.array([pd.isna(fill) for fill in fills])
-        chain = wrappers_of(context.model)
-        for depth, part in enumerate(chain):
-            if hasattr(part, "blanked_columns_") and not steps_before(chain[:depth]):
-                is_new[part.blanked_columns_] = False
-        text = (
-            "No missing value in training, so the model follows a default that it never learned"
-            if training is not None
-            else "No missing value in these rows; if there was none in training either, the model "
-            "follows a default that it never learned"
-        )
-        borrowed = [
-            training is None and isinstance(fill, str) and fill == "median" for fill in fills
-        ]
-        return {
-            Caveat(text, warns=True): np.flatnonzero(is_new),
-            Caveat(
-                "The training rows are not known, so the median is that of these rows", warns=False
-            ): np.flatnonzero(borrowed),
-        }
+        never_missing = context.cached(_never_missing, lambda: _never_missing(context))
+        caveats = []
+        if unlearned := [j for j in columns if never_missing[j] and pd.isna(fills[j])]:
+            if context.has_training_rows:
+                evidence = "No missing value in training, so"
+            else:
+                evidence = "No missing value in these rows; if there was none in training either,"
+            text = f"{evidence} the model follows a default that it never learned"
+            caveats.append(Caveat(text, unlearned, warns=True))
+        medians = [j for j in columns if _is_median(fills[j])]
+        if medians and not context.has_training_rows:
+            text = "The training rows are not known, so the median is that of these rows"
+            caveats.append(Caveat(text, medians))
+        return caveats
 
 
-def _per_column(fill_value: Any, names: Sequence[str]) -> list[Any]:
+def _known_rows(context: AblationContext) -> Table:
+    return context.X_train if context.has_training_rows else context.X
+
+
+def _never_missing(context: AblationContext) -> np.ndarray:
+    """Return for each column whether, as far as is known, the model never saw it missing."""
+    result = np.asarray(null_mask(_known_rows(context)).sum(axis=0)).ravel() == 0
+    chain = wrappers_of(context.model)
+    for depth, part in enumerate(chain):
+        # A ConceptDropout adds gaps. Behind a transformer, its positions are not those of X.
+        if hasattr(part, "blanked_columns_") and not steps_before(chain[:depth]):
+            result[part.blanked_columns_] = False
+    return result
+
+
+def _is_median(fill: Scalar) -> bool:
+    return isinstance(fill, str) and fill == "median"
+
+
+def _per_column(fill_value: FillValue, names: Sequence[str]) -> list[Scalar]:
     if isinstance(fill_value, Mapping | pd.Series):
         given = {str(key): value for key, value in fill_value.items()}
         for key in given.keys() - set(names):
@@ -102,17 +125,19 @@ def _per_column(fill_value: Any, names: Sequence[str]) -> list[Any]:
     return fills
 
 
-def fill_values(fill_value: Any, X: Any, names: Sequence[str], columns: np.ndarray) -> list[Any]:
+def fill_values(
+    fill_value: FillValue, X: Table, names: Sequence[str], columns: np.ndarray
+) -> list[Scalar]:
     """Return the value for each of these columns. Medians are those of X."""
     fills = _per_column(fill_value, names)
     return [_resolve(fills[j], X, j, names[j]) for j in columns]
 
 
-def _resolve(fill: Any, X: Any, position: int, name: str) -> Any:
+def _resolve(fill: Scalar, X: Table, position: int, name: str) -> Scalar:
     if pd.isna(fill):
         return np.nan
     values = column(X, position)
-    if isinstance(fill, str) and fill == "median":
+    if _is_median(fill):
         is_float = values.dtype.kind == "f" and values.notna().any()
         return values.median() if is_float else typical_value(values)
     is_category = isinstance(values.dtype, pd.CategoricalDtype)

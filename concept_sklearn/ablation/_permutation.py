@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
-from .._data import redraw_columns
+from .._data import Table, redraw_columns
 from .._model import Predictions
-from ._base import InputAblation
+from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
 
 
@@ -26,22 +25,17 @@ class PermutationAblation(InputAblation):
     """
 
     name = "permutation"
+    family = "permutation"
 
     def __init__(self, n_repeats: int = 10) -> None:
         self.n_repeats = n_repeats
 
-    def perturb(self, X: Any, columns: np.ndarray, rng: np.random.Generator) -> Any:
+    def perturb(self, X: Table, columns: np.ndarray, rng: np.random.Generator) -> Table:
         return redraw_columns(X, columns, rng.permutation(X.shape[0]))
 
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
-        if self._overrides_perturb(PermutationAblation):
+        if overrides_perturb(self, PermutationAblation):
             return super().ablate(context, columns, rng)
-
-        def draw() -> np.ndarray:
-            n_rows, n_donors = len(context.y), context._pool.shape[0]
-            return np.array([rng.permutation(n_donors)[:n_rows] for _ in range(self.n_repeats)])
-
-        key = ("shuffles", self.n_repeats, str(rng.bit_generator.state))
-        return context._redraw(columns, context._cache.get(key, draw))
+        return context.redraw(columns, context.draw_donors(rng, self.n_repeats))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._data import column, fill_columns, typical_value
 from .._model import Predictions, is_frozen
 from ._base import BaseAblation
-from ._context import AblationContext
+from ._context import FROZEN_MODEL, AblationContext
 
 
 class RetrainAblation(BaseAblation):
@@ -21,13 +21,12 @@ class RetrainAblation(BaseAblation):
     """
 
     name = "retrain"
+    family = "retrain"
 
-    def _check(self, estimator: Any) -> None:
+    def check_estimator(self, estimator: BaseEstimator | None) -> None:
+        super().check_estimator(estimator)
         if is_frozen(estimator):
-            raise ValueError(
-                "The 'retrain' strategy cannot refit a frozen model: it would silently stay as it "
-                "is. Pass the estimator without FrozenEstimator, or choose another strategy."
-            )
+            raise ValueError(FROZEN_MODEL)
 
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator

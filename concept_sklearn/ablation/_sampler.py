@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.linear_model import RidgeCV
 
-from .._data import as_numbers, column, is_nominal
+from .._data import Table, as_numbers, column, is_nominal
 
+# These bound the cost of a fit, which is paid per concept and fold.
 _MOST_LEVELS = 64
 _MOST_PREDICTORS = 96
 _MOST_FIT_ROWS = 4000
-_NEIGHBOURS = 10
+_N_TREES = 20
+_MOST_TRIED_PER_SPLIT = 24
+
+_FEWEST_ROWS = 8  # to fit on half of them, and predict the other half
+_NEIGHBOURS = 10  # the fewest rows that swap residuals: fewer would repeat the same donors
+_LEAF_ROWS = 3  # a leaf of one row would memorise it
+_ROWS_PER_PREDICTOR = 5  # with fewer, the regression fits mostly noise
+_FEWEST_PREDICTORS = 4
+_HEAVY_TAILS = 10  # a kurtosis, against 3 for normal values, at which a few rows decide a fit
+_SIMILARITY_AXES = 6  # in more dimensions, neighbours are no longer near
+_MOST_TRUST = 1.5  # averaging trees shrinks their prediction, so it may be scaled up a little
 
 
 class _Column:
     """A column as numbers to predict: its value, or an indicator per level; then "is missing"."""
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: pd.Series) -> None:
         numbers = as_numbers(values)
         self.missing, self.is_nominal = np.isnan(numbers), is_nominal(values)
         present = np.flatnonzero(~self.missing)
@@ -35,7 +46,7 @@ class _Column:
             self.example = body.argmax(axis=0)
         else:
             body = np.zeros((len(numbers), 1))
-            body[present, 0] = _tamed(numbers[present])
+            body[present, 0] = _standardised(numbers[present])
             self.sorted = body[self.order, 0]
         flag = self.missing[:, None][:, : int(self.missing.any())]
         self.cells = np.hstack([body, flag]).astype(np.float32 if self.is_nominal else float)
@@ -59,18 +70,18 @@ class _Column:
         )
 
 
-def _tamed(values: np.ndarray) -> np.ndarray:
+def _standardised(values: np.ndarray) -> np.ndarray:
     """Standardise, which keeps sums linear; for heavy tails take normal scores instead."""
     if not len(values) or np.ptp(values) == 0:
         return np.zeros(len(values))
     scaled = (values - values.mean()) / values.std()
-    if (scaled**4).mean() > 10:
+    if (scaled**4).mean() > _HEAVY_TAILS:
         scaled = ndtri(rankdata(values) / (len(values) + 1))
     return (scaled - scaled.mean()) / scaled.std()
 
 
 class Encoding:
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Table) -> None:
         self.columns = [_Column(column(X, j)) for j in range(X.shape[1])]
         self.owner = np.repeat(np.arange(X.shape[1]), [c.cells.shape[1] for c in self.columns])
         self.cells = np.hstack([c.cells for c in self.columns], dtype=float)
@@ -91,7 +102,7 @@ class Sampler:
         # Neighbours are sought among rows predicted by the same fit. Across fits, a row's
         # absence from its own fit would give its value away.
         parts = np.array_split(rng.permutation(n_rows), 2)
-        for number, rows in enumerate(parts if n_rows >= 8 and not inside.all() else []):
+        for number, rows in enumerate(parts if n_rows >= _FEWEST_ROWS and not inside.all() else []):
             others = rng.permutation(np.setdiff1d(np.arange(n_rows), rows))[:_MOST_FIT_ROWS]
             seed = int(rng.integers(2**31))
             known, new = (cells[np.ix_(which, ~inside)] for which in (others, rows))
@@ -118,20 +129,28 @@ class Sampler:
 
 def _leading(values: np.ndarray) -> np.ndarray:
     centred = values - values.mean(axis=0)
-    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -6:]
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -_SIMILARITY_AXES:]
 
 
 def _predict(known: np.ndarray, targets: np.ndarray, new: np.ndarray, seed: int) -> np.ndarray:
     """A ridge regression, then a forest for what it leaves, kept as far as it helps out of bag."""
     from sklearn.ensemble import ExtraTreesRegressor
 
-    chosen = _most_related(known, targets, min(_MOST_PREDICTORS, max(4, len(known) // 5)))
+    chosen = _most_related(
+        known,
+        targets,
+        min(_MOST_PREDICTORS, max(_FEWEST_PREDICTORS, len(known) // _ROWS_PER_PREDICTOR)),
+    )
     known, new = known[:, chosen], new[:, chosen]
     ridge = RidgeCV(np.logspace(-3, 5, 9), alpha_per_target=True).fit(known, targets)
     guess = ridge.predict(new).reshape(len(new), -1)
     left = targets - ridge.predict(known).reshape(targets.shape)
     forest = ExtraTreesRegressor(
-        20, min_samples_leaf=3, max_features=min(24, len(chosen)), bootstrap=True, random_state=seed
+        _N_TREES,
+        min_samples_leaf=_LEAF_ROWS,
+        max_features=min(_MOST_TRIED_PER_SPLIT, len(chosen)),
+        bootstrap=True,
+        random_state=seed,
     ).fit(known, left.squeeze(axis=1) if left.shape[1] == 1 else left)
     total, count = np.zeros_like(left), np.zeros((len(left), 1))
     for tree, seen in zip(forest.estimators_, forest.estimators_samples_, strict=True):
@@ -139,7 +158,7 @@ def _predict(known: np.ndarray, targets: np.ndarray, new: np.ndarray, seed: int)
         total, count = total + unseen * tree.predict(known).reshape(left.shape), count + unseen
     out_of_bag = total / np.maximum(count, 1)
     trust = (out_of_bag * left).sum(axis=0) / np.maximum((out_of_bag**2).sum(axis=0), 1e-300)
-    return guess + trust.clip(0, 1.5) * forest.predict(new).reshape(guess.shape)
+    return guess + trust.clip(0, _MOST_TRUST) * forest.predict(new).reshape(guess.shape)
 
 
 def _most_related(known: np.ndarray, targets: np.ndarray, most: int) -> np.ndarray:

@@ -10,12 +10,12 @@ import numpy as np
 
 from .._data import Table, take_rows
 from .._model import ModelView, agrees
-from .._support.errors import Unsupported
+from .._support.errors import Skipped, Unsupported
 from .._support.messages import unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from ._agnostic import AgnosticAttribution
-from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Skipped, Trial
+from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Trial
 from ._linear import LinearAttribution
 from ._tree import TreeAttribution
 
@@ -68,7 +68,7 @@ class Attributor:
         self.step = choice.step
         self.base = np.array(choice.expected_value, dtype=float)
         # Routes and ``base`` point toward class 1. Class 0's output is its mirror image.
-        if view.is_binary and view.positive == 0:
+        if view.task.is_binary and view.task.positive == 0:
             self.sign = -1
             both_classes = 1 if self.scale == "probability" else 0
             self.expected_value = both_classes - self.base
@@ -155,7 +155,7 @@ def _choose(view: ModelView, asked_for: BaseAttribution | None, reference: Refer
     X = take_rows(reference.X, sample_rows(reference.X.shape[0], _TRIAL_ROWS, reference.seed))
     rejected = []
     for method in methods:
-        routes = method._routes(view, reference)
+        routes = method._routes(view, reference)  # noqa: SLF001, hidden from users
         for route in routes:
             if isinstance(route, Skipped):
                 rejected.append(f"{method.name}: {route.reason}")

@@ -13,6 +13,8 @@ from sklearn.base import BaseEstimator
 
 from .._data import Table
 from .._model import ModelView
+from .._support.errors import Skipped
+from .._support.types import Engine
 
 BLOCK_CELLS = 2**22
 """The size of a working array: 32 MB of floats, enough to make the cost of a call negligible."""
@@ -25,14 +27,7 @@ class Reference:
     X: Table
     weights: np.ndarray | None = None
     seed: int = 0
-    engine: str = "auto"
-
-
-@dataclass(frozen=True)
-class Skipped:
-    """Stands in for a route that does not apply to the model."""
-
-    reason: str
+    engine: Engine = "auto"
 
 
 class Trial(NamedTuple):

@@ -106,7 +106,7 @@ class Contributions:
                     yield rows, attributor.values(block, block_raw, workers, n_rows, used)
                     advance(rows.stop - rows.start)
 
-        classes = attributor.view.classes
+        classes = attributor.view.task.classes
         output_names = None
         if classes is not None and n_outputs > 1:
             output_names = classes.tolist()

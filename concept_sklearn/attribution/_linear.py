@@ -9,9 +9,9 @@ from scipy import sparse
 
 from .._data import Table, dense, take_rows
 from .._model import ModelView, coefficients
-from .._support.errors import Unsupported
+from .._support.errors import Skipped, Unsupported
 from .._support.numbers import blocks
-from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Skipped, source_matrix
+from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, source_matrix
 
 # The relative error that rounding can leave in a mean of equal numbers.
 _MEAN_ROUNDING = 1e-12

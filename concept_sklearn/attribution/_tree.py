@@ -8,9 +8,9 @@ import numpy as np
 
 from .._data import Table
 from .._model import ModelView, check_is_tree_model, native_shap, read_ensemble
-from .._support.errors import Unsupported
+from .._support.errors import Skipped, Unsupported
 from .._trees import TreeShap
-from ._base import BaseAttribution, Reference, Route, Skipped, Trial, source_matrix
+from ._base import BaseAttribution, Reference, Route, Trial, source_matrix
 
 
 class TreeAttribution(BaseAttribution):

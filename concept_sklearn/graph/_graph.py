@@ -222,7 +222,7 @@ class UnknownNodeError(KeyError, ValueError):
 
 def position_of(graph: ConceptGraph, key: str | int) -> int:
     """Return the depth-first position of the node with this path or unique name."""
-    return graph._position(key)
+    return graph._position(key)  # noqa: SLF001, a class of this module
 
 
 def with_unassigned(graph: ConceptGraph, columns: Sequence[str | int]) -> ConceptGraph:

@@ -2,56 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .._data import Binding, Schema, as_target, as_weights, check_length, labels_of
-from .._model import Predictions, StandIn, Trainer, match_fitted_input
+from .._data import (
+    Binding,
+    Sample,
+    Schema,
+    Table,
+    TableLike,
+    Vector,
+    as_target,
+    check_length,
+    labels_of,
+)
+from .._evaluation import Evaluation, FittedState, Settings, supplied_additive
+from .._model import (
+    Predictions,
+    Predictor,
+    StandIn,
+    Task,
+    Trainer,
+    TrainFunction,
+    match_fitted_input,
+    predictions_of,
+)
+from .._scores import ScorerLike, as_metric
+from .._support.errors import Skipped
 from .._support.messages import warn
 from .._support.numbers import as_seed
 from .._support.parallel import Workers
-from ..ablation import (
-    RetrainAblation,
-    Settings,
-    ShapMarginalAblation,
-    Study,
-    Training,
-    as_metric,
-    as_strategies,
-    run_study,
-    supplied_additive,
-)
+from .._support.types import Engine, OnUnknown, RandomState, Verbose
+from ..ablation import BaseAblation, StrategyLike, as_strategies
 from ..graph import GraphLike
-from ._inputs import Names, bind_rows, in_order_of
+from ._inputs import Importances, Names, bind_rows, in_order_of
+
+_MOST_REFIT_DIFFERENCE = 0.2  # of the predictions' spread; another seed alone stays below this
 
 
 def auc_drop(
     graph: GraphLike,
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Predictor | None,
+    X: TableLike,
+    y: Vector,
     feature_names: Names = None,
     *,
-    strategy: Any = "permutation",
-    metric: Any = "roc_auc",
+    strategy: StrategyLike = "permutation",
+    metric: ScorerLike = "roc_auc",
     n_repeats: int = 10,
-    random_state: Any = 42,
+    random_state: RandomState = 42,
     skip_root: bool = True,
-    train_fn: Callable[[Any, Any], Any] | None = None,
-    X_train: Any = None,
-    y_train: Any = None,
-    shap_values: Any = None,
-    base_predictions: Any = None,
-    sample_weight: Any = None,
-    pos_label: Any = None,
-    engine: str = "auto",
+    train_fn: TrainFunction | None = None,
+    X_train: TableLike | None = None,
+    y_train: Vector | None = None,
+    shap_values: Importances | None = None,
+    base_predictions: ArrayLike | None = None,
+    sample_weight: Vector | None = None,
+    pos_label: object = None,
+    engine: Engine = "auto",
     n_jobs: int | None = None,
-    verbose: bool | str = "auto",
-    on_unknown: str = "warn",
+    verbose: Verbose = "auto",
+    on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Measure how much a fitted model's score falls without each node.
 
@@ -95,77 +108,93 @@ def auc_drop(
         ``note`` (the reason for a NaN, or a caveat) per path.
     """
     binding, X = bind_rows(graph, X, feature_names, on_unknown)
-    y = as_target(y, X.shape[0])
-    strategies = as_strategies([strategy])
-    ((label, chosen),) = strategies.items()
-    if isinstance(strategy, str) and hasattr(chosen, "n_repeats"):
-        strategies[label] = clone(chosen).set_params(n_repeats=n_repeats)
-    if not isinstance(chosen, ShapMarginalAblation):
+    chosen = _one_strategy(strategy, n_repeats)
+    if chosen.family != "shap_marginal":
         shap_values = base_predictions = None
     elif shap_values is None and base_predictions is not None:
         raise ValueError("base_predictions was given without shap_values. Pass both, or neither.")
 
-    training, labels = None, labels_of(X)
+    labels = labels_of(X)
     if model is None and base_predictions is not None:
         model = _model_behind(y, base_predictions)
-    elif not hasattr(model, "predict"):
-        raise TypeError(f"model must be a fitted estimator with a predict method; got {model!r}.")
-    else:
+    elif model is not None and hasattr(model, "predict"):
         X = match_fitted_input(model, X, feature_names if labels is None else None)
+    else:
+        raise TypeError(f"model must be a fitted estimator with a predict method; got {model!r}.")
+    schema, sample = Schema(X, labels), Sample.checked(X, y, weights=sample_weight)
+    fit_sample, trainer = sample, None
     if X_train is not None:
-        X_train = Schema(X, labels).conform(X_train, "the model")
-        targets = None if y_train is None else as_target(y_train, X_train.shape[0])
-        training = Training(X_train, targets, train_fn or Trainer(model, {}))
-    if isinstance(chosen, RetrainAblation):
-        if training is None or y_train is None:
+        fit_sample = Sample.checked(schema.conform(X_train, "the model"), y_train)
+        trainer = train_fn or Trainer(model, {})
+    state = FittedState(
+        model=model,
+        task=Task.of_model(model, pos_label),
+        binding=binding,
+        schema=schema,
+        settings=Settings(pos_label, as_seed(random_state), engine),
+        sample=fit_sample,
+        trainer=trainer,
+    )
+    if chosen.family == "retrain":
+        if X_train is None or y_train is None:
             raise ValueError("Retraining needs the training rows. Pass X_train and y_train.")
         if train_fn is None:
-            chosen._check(model)
-            _warn_if_refit_differs(model, training, X)
+            chosen.check_estimator(model)
+            _warn_if_refit_differs(model, state.task, fit_sample, X)
 
-    settings = Settings(pos_label, as_seed(random_state), engine)
-    weights = as_weights(sample_weight, len(y))
-    study = Study(model, X, y, binding.names, settings, weights, training=training)
+    supplied = None
     if shap_values is not None:
         values = in_order_of(binding, feature_names, shap_values, need_rows=True).collect()
-        check_length("shap_values", values, len(y))
-        study.additive = supplied_additive(study.view, X, values, base_predictions)
-    scorers = [as_metric(metric, study.view)]
-    columns = node_columns(binding, skip_root)
-    results = run_study(study, strategies, scorers, columns, Workers(n_jobs, verbose))
+        check_length("shap_values", values, sample.n_rows)
+        state.task.check_targets(sample.targets)
+        supplied = supplied_additive(model, state.task, X, values, base_predictions)
+    evaluation = Evaluation(state, sample, Workers(n_jobs, verbose), supplied=supplied)
+    results = evaluation.ablate(
+        node_columns(binding, skip_root), {chosen.name: chosen}, [as_metric(metric, state.task)]
+    )
+    results.warn()
     return auc_drop_view(ablation_table(binding, results.table))
 
 
-def _warn_if_refit_differs(model: Any, training: Training, X: Any) -> None:
-    method = next(m for m in ("predict_proba", "decision_function", "predict") if hasattr(model, m))
-    given, again = (
-        np.asarray(getattr(m, method)(X)) for m in (model, training.fit(training.X, training.y))
-    )
-    if given.dtype.kind == "f" and np.abs(given - again).mean() > 0.2 * given.std(axis=0).mean():
+def _one_strategy(strategy: StrategyLike, n_repeats: int) -> BaseAblation:
+    (chosen,) = as_strategies([strategy]).values()
+    if isinstance(strategy, str) and hasattr(chosen, "n_repeats"):
+        return clone(chosen).set_params(n_repeats=n_repeats)
+    return chosen
+
+
+def _warn_if_refit_differs(model: Predictor, task: Task, training: Sample, X: Table) -> None:
+    refitted = Trainer(model, {})(training.X, training.y)
+    given = predictions_of(model, task, X)[task.response]
+    again = predictions_of(refitted, task, X)[task.response]
+    if given.dtype.kind != "f":  # only labels, which have no distance
+        return
+    if np.abs(given - again).mean() > _MOST_REFIT_DIFFERENCE * given.std(axis=0).mean():
         warn(
             "A clone fitted on X_train predicts quite differently from the model, and that "
             "difference is in every drop. Pass a train_fn that fits as the model was fitted."
         )
 
 
-def _model_behind(y: np.ndarray, predictions: Any) -> StandIn:
+def _model_behind(y: Vector, predictions: ArrayLike) -> StandIn:
     """Without a model, two labels, or one per column of predictions, mean a classifier."""
-    labels = np.unique(y)
+    labels = np.unique(as_target(y, len(np.asarray(y))))
     n_classes = np.shape(predictions)[1] if np.ndim(predictions) == 2 else 2
     classes = labels if len(labels) <= n_classes else None
-    return StandIn(Predictions(np.asarray, ("predict_proba", "predict")), classes, False)
+    return StandIn(Predictions(np.asarray, ("predict_proba", "predict")), classes)
 
 
-def node_columns(binding: Binding, skip_root: bool = True) -> list[np.ndarray | str]:
+def node_columns(binding: Binding, skip_root: bool = True) -> list[np.ndarray | Skipped]:
     """Return each node's columns, or the reason why it is not ablated."""
-    sets: list[np.ndarray | str] = [c if len(c) else "not in X" for c in binding.columns]
-    return ["the root is skipped", *sets[1:]] if skip_root else sets
+    sets = [columns if len(columns) else Skipped("not in X") for columns in binding.columns]
+    return [Skipped("the root is skipped"), *sets[1:]] if skip_root else sets
 
 
 def ablation_table(binding: Binding, table: pd.DataFrame) -> pd.DataFrame:
     """Put the standard columns in front of the loop's results."""
     nodes = binding.frame(feature_count=binding.counts).iloc[table["item"]]
-    return pd.concat([nodes, table.drop(columns="item").set_axis(nodes.index)], axis=1)
+    results = table.drop(columns=["item", "scorer"]).set_axis(nodes.index)
+    return pd.concat([nodes, results], axis=1)
 
 
 def auc_drop_view(table: pd.DataFrame) -> pd.DataFrame:

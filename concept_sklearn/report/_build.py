@@ -1,242 +1,135 @@
-"""Computing the tables of a report, each shared result once."""
+"""Computing a report: which tables apply, in what order, and what they add to ``meta``."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from .. import metrics
-from .._data import associations, null_mask
-from .._model import ModelView
+from .._evaluation import AblationOptions, Evaluation
+from .._scores import Scoring
 from .._support.messages import check_choice
-from .._support.numbers import sample_rows
-from ..ablation import (
-    Detail,
-    ShapMarginalAblation,
-    additive_of,
-    as_scorers,
-    as_strategies,
-    auc_scorer,
-    run_study,
-)
-from ..attribution import KEPT_CELLS
-from ..metrics import Correlations, Importance
-from ._by_group import NEEDS, Breakdowns
-from ._evaluation import Evaluation
+from ..ablation import Ablation
 from ._provenance import describe
 from ._report import ConceptReport
+from .tables import TABLES, Breakdowns, Computed, Need, Request, TableSpec
 
-_MOST_CORRELATED_COLUMNS = 5_000
-_QUADRATIC = (
-    "feature_correlation",
-    "nullity_correlation",
-    "shap_correlation",
-    "coherence_importance",
-)
-_OF_DATA = (
-    "feature_correlation",
-    "nullity_correlation",
-    "column_missing_rate",
-    "joint_missing_rate",
-)
+_MOST_CORRELATED_COLUMNS = 5_000  # a square matrix of 200 MB
+# A table that needs none of these reads X alone, on one thread.
+_USES_WORKERS: set[Need] = {"labels", "contributions", "protected"}
 
 
 def build_report(
-    rows: Evaluation,
-    ablation: Any,
-    scoring: Any,
-    detail: Detail,
+    evaluation: Evaluation,
+    *,
+    ablation: Ablation,
+    scoring: Scoring,
+    options: AblationOptions,
     breakdowns: Breakdowns,
     include: Iterable[str] | None,
 ) -> ConceptReport:
-    builder = _Builder(rows, ablation, scoring, detail)
-    recipes, skipped = builder.recipes(), builder.skipped(is_default=include is None)
-    recipes |= breakdowns.recipes(rows, builder.contributions)
-    absent = {name: f"it needs `{needs}`." for name, needs in NEEDS.items() if name not in recipes}
-    skipped |= absent
+    lacking = _lacking(evaluation, breakdowns, is_default=include is None)
+    skipped = {}
+    for name, spec in TABLES.items():
+        if reasons := [lacking[need] for need in spec.needs if need in lacking]:
+            skipped[name] = reasons[0]
+    names = _chosen_names(include, skipped)
+    for name in TABLES.keys() - names:
+        skipped.setdefault(name, "it was not in `include`.")
+
+    request = Request(
+        evaluation=evaluation,
+        ablation=ablation,
+        scoring=scoring,
+        options=options,
+        breakdowns=breakdowns,
+        tables=names,
+    )
+    results = _compute(request, [TABLES[name] for name in names])
+    meta = _meta(evaluation, results) | {"skipped": dict(sorted(skipped.items()))}
+    tables = {name: result.table for name, result in results.items()}
+    matrices = {name: m for result in results.values() for name, m in result.matrices.items()}
+    return ConceptReport(evaluation.binding.graph, tables, matrices, meta)
+
+
+def _lacking(evaluation: Evaluation, breakdowns: Breakdowns, is_default: bool) -> dict[Need, str]:
+    """Return each need that cannot be met, with the reason to give for a table that has it."""
+    lacking: dict[Need, str] = {}
+    if evaluation.sample.y is None:
+        lacking["labels"] = "it needs labels. Pass y with X."
+    if not evaluation.task.has_class_scores:
+        lacking["class_scores"] = (
+            "ROC AUC needs a classifier that gives scores. Use the 'ablation' table instead."
+        )
+    if is_default and len(evaluation.binding.names) > _MOST_CORRELATED_COLUMNS:
+        lacking["square_matrix"] = (
+            f"it needs a square matrix, and X has over {_MOST_CORRELATED_COLUMNS:,} columns. "
+            "Name it in `include` to compute it anyway."
+        )
+    if not breakdowns.segments:
+        lacking["segments"] = "it needs `segments`."
+    if not breakdowns.protected:
+        lacking["protected"] = "it needs `protected`."
+    if breakdowns.periods is None:
+        lacking["periods"] = "it needs `periods`."
+    return lacking
+
+
+def _chosen_names(include: Iterable[str] | None, skipped: Mapping[str, str]) -> list[str]:
     if include is None:
-        builder.wanted = [name for name in recipes if name not in skipped]
-    else:
-        include = [include] if isinstance(include, str) else list(include)
-        if not include:
-            raise ValueError("include is empty. Name at least one table, or leave it out.")
-        for name in include:
-            check_choice("table", name, [*recipes, *absent])
-            if name in skipped:
-                raise ValueError(f"Cannot compute {name!r}: {skipped[name]}")
-        builder.wanted = [name for name in recipes if name in include]
-    tables = builder.compute(recipes)
-    skipped = dict.fromkeys(set(recipes) - set(tables), "it was not in `include`.") | skipped
-    meta = describe(rows, builder.view) | builder.meta | {"skipped": dict(sorted(skipped.items()))}
-    return ConceptReport(rows.fitted.binding.graph, tables, builder.matrices, meta)
+        return [name for name in TABLES if name not in skipped]
+    asked = [include] if isinstance(include, str) else list(include)
+    if not asked:
+        raise ValueError("include is empty. Name at least one table, or leave it out.")
+    for name in asked:
+        check_choice("table", name, TABLES)
+        if name in skipped:
+            raise ValueError(f"Cannot compute {name!r}: {skipped[name]}")
+    return [name for name in TABLES if name in asked]
 
 
-@dataclass(eq=False)
-class _Builder:
-    rows: Evaluation
-    ablation: Any
-    scoring: Any
-    detail: Detail
-    wanted: list[str] = field(default_factory=list)
-    matrices: dict[str, pd.DataFrame] = field(default_factory=dict)
+def _compute(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed]:
+    evaluation = request.evaluation
+    needs = {need for spec in specs for need in spec.needs}
+    if "labels" in needs:
+        evaluation.check_labels()  # bad labels come to light before any long work
+    results: dict[str, Computed] = {}
 
-    def __post_init__(self) -> None:
-        self.fitted, self.binding = self.rows.fitted, self.rows.fitted.binding
-        self.view = ModelView(self.fitted.model, self.fitted.settings.pos_label)
-        self.meta: dict[str, Any] = {"sampling": {}, "notes": []}
-        self.shared: dict[str, Any] = {}
+    def compute(spec: TableSpec) -> None:
+        result = spec.compute(request)
+        results[spec.name] = result if isinstance(result, Computed) else Computed(result)
 
-    def once(self, name: str, compute: Callable[[], Any]) -> Any:
-        if name not in self.shared:
-            self.shared[name] = compute()
-        return self.shared[name]
+    def read_the_rows() -> None:
+        for spec in specs:
+            if _USES_WORKERS.isdisjoint(spec.needs):
+                compute(spec)
+        evaluation.fingerprint()
 
-    def recipes(self) -> dict[str, Callable[[], pd.DataFrame]]:
-        return {
-            "feature_counts": lambda: metrics.counts_table(self.binding),
-            "importance_sum": lambda: self.importance().table(),
-            "utilization": lambda: self.importance().utilization(),
-            "ablation": lambda: self.ablations()[0],
-            "auc_drop": lambda: self.ablations()[1],
-            "feature_correlation": self.feature_correlation,
-            "nullity_correlation": lambda: self.once("nullity", self.nullity_correlation),
-            "shap_correlation": self.shap_correlation,
-            "column_missing_rate": lambda: self.missing()["column_missing_rate"],
-            "joint_missing_rate": lambda: self.missing()["joint_missing_rate"],
-            "coherence_importance": lambda: metrics.coherence_table(
-                self.importance(), self.feature_correlation()
-            ),
-        }
+    def read_the_model() -> None:
+        if "contributions" in needs:
+            evaluation.state.attributor()
 
-    def compute(self, recipes: dict[str, Callable[[], pd.DataFrame]]) -> dict[str, pd.DataFrame]:
-        """Ablation and attribution spread over the workers. Serial work runs side by side."""
-        rows, wanted = self.rows, set(self.wanted)
-        if wanted & {"ablation", "auc_drop"}:
-            self.once("study", rows.study)  # bad labels come to light before any long work
-        of_data = [recipes[name] for name in self.wanted if name in _OF_DATA] + [rows.fingerprint]
-        explains = bool(
-            wanted - {"ablation", "auc_drop", "feature_counts", "proxy_strength", *_OF_DATA}
-        )
-        rows.workers.threads(
-            lambda steps: [step() for step in steps], [of_data, [self.fitted.attributor] * explains]
-        )
-        if "proxy_strength" in wanted:
-            self.note_sampling("proxy_strength", metrics.PROXY_ROWS, "the cost of a fit per node")
-        order = sorted(self.wanted, key=lambda name: name not in ("ablation", "auc_drop"))
-        tables = {name: recipes[name]() for name in order}
-        return {name: tables[name] for name in self.wanted}
+    # Neither of these can be split between workers, so they run side by side.
+    evaluation.workers.threads(lambda work: work(), [read_the_rows, read_the_model])
+    # Scoring goes first: it predicts the intact rows, which the attribution's guard then reuses.
+    for spec in sorted(specs, key=lambda spec: "labels" not in spec.needs):
+        if spec.name not in results:
+            compute(spec)
+    return {spec.name: results[spec.name] for spec in specs}
 
-    def skipped(self, is_default: bool) -> dict[str, str]:
-        reasons: dict[str, str] = {}
-        if is_default and len(self.binding.names) > _MOST_CORRELATED_COLUMNS:
-            reason = (
-                f"it needs a square matrix, and X has over {_MOST_CORRELATED_COLUMNS:,} columns. "
-                "Name it in `include` to compute it anyway."
-            )
-            reasons |= dict.fromkeys(_QUADRATIC, reason)
-        if self.rows.y is None:
-            reasons |= dict.fromkeys(("ablation", "auc_drop"), "it needs labels. Pass y with X.")
-        if auc_scorer(self.view) is None:
-            reasons["auc_drop"] = (
-                "ROC AUC needs a classifier that gives scores. Use the 'ablation' table instead."
-            )
-        return reasons
 
-    def mask(self) -> Any:
-        return self.once("mask", lambda: null_mask(self.rows.X))
-
-    def missing(self) -> dict[str, pd.DataFrame]:
-        return self.once(
-            "missing", lambda: metrics.missing_tables(self.binding, self.mask(), self.rows.weights)
-        )
-
-    def importance(self) -> Importance:
-        return self.once("importance", lambda: Importance(self.binding, self.contributions()))
-
-    def contributions(self, most_cells: int | None = None) -> Any:
-        rows, attributor = self.rows.explained_rows(), self.fitted.attributor()
-        self.note_sampling("attribution", len(rows), "the attribution's evaluation budget")
-        if most_cells is not None:
-            most = max(2, most_cells // (len(self.binding.names) * len(attributor.base)))
-            if most < len(rows):
-                rows = rows[sample_rows(len(rows), most, self.fitted.settings.seed)]
-                self.note_sampling("shap_correlation", len(rows), "the memory that ranks need")
-        return self.rows.contributions(rows)
-
-    def note_sampling(self, what: str, n_rows: int, limit: str) -> None:
-        if n_rows < self.rows.n_rows:
-            self.meta["sampling"][what] = {"rows": n_rows, "of": self.rows.n_rows, "limit": limit}
-
-    def correlation(self, name: str, correlations: Correlations) -> pd.DataFrame:
-        self.matrices[name] = correlations.features()
-        self.matrices[f"{name}_concepts"] = correlations.concepts()
-        return correlations.table()
-
-    def feature_correlation(self) -> pd.DataFrame:
-        def compute() -> pd.DataFrame:
-            correlations = Correlations(self.binding, associations(self.rows.X))
-            return self.correlation("feature_correlation", correlations)
-
-        return self.once("feature_correlation", compute)
-
-    def nullity_correlation(self) -> pd.DataFrame:
-        return self.correlation(
-            "nullity_correlation", Correlations.of_mask(self.binding, self.mask())
-        )
-
-    def shap_correlation(self) -> pd.DataFrame:
-        correlations = Correlations.of_contributions(
-            self.binding, self.contributions(KEPT_CELLS), workers=self.rows.workers
-        )
-        return self.correlation("shap_correlation", correlations)
-
-    def ablations(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self.once("ablations", self.ablate)
-
-    def ablate(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        rows, study = self.rows, self.once("study", self.rows.study)
-        strategies, asked = as_strategies(self.ablation), as_scorers(self.scoring, self.view)
-        first = next(iter(strategies))
-        if "ablation" not in self.wanted:
-            strategies, asked = {first: strategies[first]}, []
-        auc = auc_scorer(self.view) if "auc_drop" in self.wanted else None
-        twin = next((s for s in asked if auc and (s.kind, s.how) == (auc.kind, auc.how)), None)
-        extra = [] if twin or not auc else [replace(auc, label=f"\0{auc.label}")]
-        if (
-            not rows.is_cross_fitted
-            and self.fitted.settings.engine != "native"
-            and self.fitted.rows
-        ):
-            study.known = self.fitted.view(), rows.raw()
-        subtracts = any(isinstance(s, ShapMarginalAblation) for s in strategies.values())
-        if subtracts and not rows.is_cross_fitted:
-            every = rows.contributions(np.arange(rows.n_rows))
-            study.additive = additive_of(self.fitted.attributor(), rows.X, every)
-
-        columns = metrics.node_columns(self.binding)
-        results = run_study(
-            study, strategies, asked + extra, columns, rows.workers, self.detail if asked else None
-        )
-        table = metrics.ablation_table(self.binding, results.table)
-        of_auc = table["scoring"].isin([s.label for s in ([twin] if twin else extra)])
-        view = metrics.auc_drop_view(table[of_auc & (table["strategy"] == first)])
-        table = table[~table["scoring"].isin([s.label for s in extra])]
-        self.meta["notes"] += results.notes
-        self.meta["engine"] = results.engine
-        self.meta["ablation"] = {
-            "strategies": {label: " ".join(repr(s).split()) for label, s in strategies.items()},
-            "n_repeats": {
-                label: int(getattr(s, "n_repeats", 1)) for label, s in strategies.items()
-            },
-            "scoring": table["scoring"].unique().tolist(),
-            "cross_fitted": rows.is_cross_fitted,
-            "threshold": None if self.detail.threshold is None else float(self.detail.threshold),
-            "n_bootstrap": int(self.detail.n_bootstrap),
-            "cv": rows.split_by,
-            "test_rows": [len(rows.y[test]) for test in study.tests],
-        }
-        return table, view.assign(scoring=auc.label if auc else "")
+def _meta(evaluation: Evaluation, results: Mapping[str, Computed]) -> dict[str, Any]:
+    row_limits = {name: each.row_limit for name, each in results.items() if each.row_limit}
+    if any("contributions" in TABLES[name].needs for name in results):
+        budget = len(evaluation.explained_rows()), "the attribution's evaluation budget"
+        row_limits = {"attribution": budget} | row_limits
+    n_rows = evaluation.sample.n_rows
+    meta = describe(evaluation)
+    meta["sampling"] = {
+        what: {"rows": most, "of": n_rows, "limit": cause}
+        for what, (most, cause) in row_limits.items()
+        if most < n_rows
+    }
+    meta["notes"] = list(dict.fromkeys(note for each in results.values() for note in each.notes))
+    for result in results.values():
+        meta |= result.meta
+    return meta

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import product
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from .._data import node_frame
-from .._support.messages import listed
+from .._support.messages import listed, warn
 from ..graph import UNASSIGNED
 from ._report import ConceptReport
+from .contents import Contents
 
 _MUST_AGREE = {"data_hash": "their data", "weighted": "being weighted", "pos_label": "pos_label"}
 
@@ -27,64 +30,132 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     DataFrame
         One row per path, with columns such as ``importance_share[champion]`` and
         ``importance_share_change[challenger]``. ``importance_sum`` is there only if the
-        attribution scales agree, and ``baseline_score`` and ``drop_mean`` only for a strategy and
-        scorer that all share. ``attrs["notes"]`` says what was left out or does not compare.
+        attribution scales agree. ``baseline_score`` and ``drop_mean`` are for a scorer and a family
+        of strategy that all share, whatever their labels, with a warning if the strategies'
+        parameters differ. ``attrs["notes"]`` says what was left out or does not compare.
     """
-    if (
-        not isinstance(reports, Mapping)
-        or len(reports) < 2
-        or not all(isinstance(r, ConceptReport) for r in reports.values())
-    ):
+    is_valid = isinstance(reports, Mapping) and len(reports) >= 2
+    if not is_valid or not all(isinstance(report, ConceptReport) for report in reports.values()):
         raise ValueError(
             "Pass a dict of two or more reports, like {'champion': a, 'challenger': b}."
         )
-    frame, notes = _common_nodes(reports), []
-    metas = [report.meta for report in reports.values()]
-    for key, what in _MUST_AGREE.items():
-        if len({meta.get(key) for meta in metas}) > 1:
-            notes.append(f"The reports differ in {what}.")
+    contents = {
+        name: Contents(report.graph, report, report.matrices, report.meta)
+        for name, report in reports.items()
+    }
+    frame = _common_nodes(contents)
+    metas = [each.meta for each in contents.values()]
+    notes = [
+        f"The reports differ in {what}."
+        for key, what in _MUST_AGREE.items()
+        if len({meta.get(key) for meta in metas}) > 1
+    ]
     if len({meta["rows"] == "cross-fitted" for meta in metas}) > 1:
         notes.append("Only some of the reports are cross-fitted.")
-
-    def add(tables: list[pd.DataFrame], column: str, with_change: bool = False) -> None:
-        for name, table in zip(reports, tables, strict=True):
-            frame[f"{column}[{name}]"] = table[column]
-        for name, table in list(zip(reports, tables, strict=True))[1:] if with_change else []:
-            frame[f"{column}_change[{name}]"] = table[column] - tables[0][column]
-
-    if all("importance_sum" in report for report in reports.values()):
-        tables = [report["importance_sum"] for report in reports.values()]
-        add(tables, "importance_share", with_change=True)
-        if len(scales := sorted({meta["attribution"]["scale"] for meta in metas})) == 1:
-            add(tables, "importance_sum")
-        else:
-            notes.append(f"The attribution scales differ ({listed(scales)}): only shares compare.")
-    else:
-        notes.append("Importance is left out: not every report has it.")
-
-    runs = [
-        dict(list(report["ablation"].groupby(["strategy", "scoring"], sort=False)))
-        if "ablation" in report
-        else {}
-        for report in reports.values()
-    ]
-    if shared := [key for key in runs[0] if all(key in run for run in runs)]:
-        frame["strategy"], frame["scoring"] = shared[0]
-        for column in ("baseline_score", "drop_mean", "drop_ci_low", "drop_ci_high"):
-            add([run[shared[0]] for run in runs], column, with_change=column == "drop_mean")
-    else:
-        notes.append("Drops are left out: no strategy and scorer is in every 'ablation' table.")
+    notes += _add_importance(frame, contents)
+    notes += _add_drops(frame, contents)
     frame.attrs = {"notes": notes}
     return frame
 
 
-def _common_nodes(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
+def _add_column(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame], column: str) -> None:
+    for name, table in tables.items():
+        frame[f"{column}[{name}]"] = table[column]
+
+
+def _add_change(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame], column: str) -> None:
+    first, *others = tables
+    for name in others:
+        frame[f"{column}_change[{name}]"] = tables[name][column] - tables[first][column]
+
+
+def _add_importance(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str]:
+    """Add the columns that compare, and return notes on those that do not."""
+    if not all("importance_sum" in report.tables for report in reports.values()):
+        return ["Importance is left out: not every report has it."]
+    tables = {name: report.tables["importance_sum"] for name, report in reports.items()}
+    _add_column(frame, tables, "importance_share")
+    _add_change(frame, tables, "importance_share")
+    scales = sorted({report.meta["attribution"]["scale"] for report in reports.values()})
+    if len(scales) > 1:
+        return [f"The attribution scales differ ({listed(scales)}): only shares compare."]
+    _add_column(frame, tables, "importance_sum")
+    return []
+
+
+class _Run(NamedTuple):
+    """One strategy and scorer in one report."""
+
+    rows: pd.DataFrame
+    strategy: dict[str, Any]
+    scorer: dict[str, Any]
+
+    def asks_the_same(self, other: _Run) -> bool:
+        ours, theirs = self.strategy, other.strategy
+        if ours["family"] != theirs["family"]:
+            return False
+        if ours["family"] == "custom" and ours["class"] != theirs["class"]:
+            return False
+        if self.scorer["parameters"] is None or other.scorer["parameters"] is None:
+            # A report of the first release knows a scorer only by its label.
+            return self.rows["scoring"].iloc[0] == other.rows["scoring"].iloc[0]
+        return all(self.scorer[key] == other.scorer[key] for key in ("family", "parameters"))
+
+    def describe_strategy(self) -> str:
+        """More repeats estimate the same drop, so they make no difference here."""
+        parameters = self.strategy["parameters"]
+        if parameters is None:
+            return f"{self.strategy['class']} with unrecorded parameters"
+        shown = [f"{key}={value}" for key, value in parameters.items() if key != "n_repeats"]
+        return f"{self.strategy['class']}({', '.join(shown)})"
+
+
+def _runs(report: Contents) -> list[_Run]:
+    if "ablation" not in report.tables:
+        return []
+    parts = report.tables["ablation"].groupby(["strategy", "scoring"], sort=False)
+    return [
+        _Run(rows, report.strategy(strategy), report.scorer(scoring))
+        for (strategy, scoring), rows in parts
+    ]
+
+
+def _add_drops(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str]:
+    first, *others = map(_runs, reports.values())
+    matches = [
+        (run, *rest)
+        for run in first
+        for rest in product(
+            *([each for each in runs if run.asks_the_same(each)] for runs in others)
+        )
+    ]
+    if not matches:
+        return ["Drops are left out: no strategy and scorer is in every 'ablation' table."]
+    # The first of the matches whose strategies differ least.
+    best = min(matches, key=lambda runs: len({run.describe_strategy() for run in runs}))
+    chosen = dict(zip(reports, best, strict=True))
+    tables = {name: run.rows for name, run in chosen.items()}
+    frame["strategy"], frame["scoring"] = best[0].rows[["strategy", "scoring"]].iloc[0]
+    _add_column(frame, tables, "baseline_score")
+    _add_column(frame, tables, "drop_mean")
+    _add_change(frame, tables, "drop_mean")
+    _add_column(frame, tables, "drop_ci_low")
+    _add_column(frame, tables, "drop_ci_high")
+    if len({run.describe_strategy() for run in best}) == 1:
+        return []
+    used = "; ".join(f"{name!r} used {run.describe_strategy()}" for name, run in chosen.items())
+    note = f"The drops come from different strategies: {used}. Use one for all the reports."
+    warn(note)
+    return [note]
+
+
+def _common_nodes(reports: Mapping[str, Contents]) -> pd.DataFrame:
     """The graphs must agree, but for the columns that each model has outside them."""
     frames = {name: node_frame(report.graph) for name, report in reports.items()}
-    paths = {
-        name: {p for p in frame.index if not f"{p}/".startswith(f"{frame.index[0]}/{UNASSIGNED}/")}
-        for name, frame in frames.items()
-    }
+    paths = {}
+    for name, frame in frames.items():
+        unassigned = f"{frame.index[0]}/{UNASSIGNED}/"
+        paths[name] = {path for path in frame.index if not f"{path}/".startswith(unassigned)}
     first, *others = paths
     for name in others:
         if odd := sorted(paths[first] ^ paths[name]):

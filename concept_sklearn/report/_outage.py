@@ -3,46 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
+from .._evaluation import AblationOptions, Evaluation
+from .._scores import Scoring, as_scorers
 from .._support.numbers import check_between
-from ..ablation import (
-    Detail,
-    MissingAblation,
-    PartialAblation,
-    as_scorers,
-    as_strategies,
-    run_study,
-)
+from ..ablation import Ablation, BaseAblation, MissingAblation, PartialAblation, as_strategies
 from ..metrics import ablation_table
-from ._evaluation import Evaluation
 
 
-def outage_strategy(configured: Any) -> MissingAblation:
-    """Return the explainer's own `MissingAblation`, which knows its fill value, or the default."""
-    own = (s for s in as_strategies(configured).values() if isinstance(s, MissingAblation))
+def outage_strategy(configured: Ablation) -> BaseAblation:
+    """Return the explainer's own strategy for outages, which knows its fill, or the default."""
+    own = (each for each in as_strategies(configured).values() if each.family == "missing")
     return next(own, MissingAblation())
 
 
 def outage_table(
-    rows: Evaluation,
+    evaluation: Evaluation,
     concepts: str | Iterable[str],
+    *,
     rate: float,
-    ablation: Any,
-    scoring: Any,
-    detail: Detail,
+    ablation: Ablation,
+    scoring: Scoring,
+    options: AblationOptions,
 ) -> pd.DataFrame:
     check_between("rate", rate, 0, 1)
-    binding = rows.fitted.binding
+    binding = evaluation.binding
     nodes = binding.find([] if concepts is None else concepts)
     strategies = as_strategies(ablation)
     if rate < 1:
-        strategies = {label: PartialAblation(s, rate) for label, s in strategies.items()}
-    study, columns = rows.study(), binding.union(nodes)
-    scorers = as_scorers(scoring, study.view)
-    results = run_study(study, strategies, scorers, [columns], rows.workers, detail)
+        strategies = {label: PartialAblation(each, rate) for label, each in strategies.items()}
+    columns, scorers = binding.union(nodes), as_scorers(scoring, evaluation.task)
+    results = evaluation.ablate([columns], strategies, scorers, options)
+    results.warn()
     table = ablation_table(binding, results.table.assign(item=nodes[0]))
     if len(nodes) == 1:
         return table

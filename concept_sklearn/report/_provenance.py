@@ -7,38 +7,43 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
-from .._model import ModelView, library_of, wrappers_of
-from ._evaluation import Evaluation
+from .._evaluation import Evaluation
+from .._model import library_of, wrappers_of
+
+_LIBRARIES = ("concept-sklearn", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
 
 
-def describe(rows: Evaluation, view: ModelView) -> dict[str, Any]:
-    binding = rows.fitted.binding
-    classes = None if view.classes is None else [_plain(c) for c in view.classes.tolist()]
-    fit_rows = "cross-fitted" if rows.is_cross_fitted else "fit rows, frozen model"
-    libraries = ["concept-sklearn", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap"]
-    versions = {"python": platform.python_version()} | {name: _version(name) for name in libraries}
-    library = library_of(view.final)
+def describe(evaluation: Evaluation) -> dict[str, Any]:
+    task, binding = evaluation.task, evaluation.binding
+    chain = wrappers_of(evaluation.state.model)
+    classes = pos_label = None
+    if task.classes is not None:
+        classes = [_plain(label) for label in task.classes.tolist()]
+        pos_label = None if task.positive is None else classes[task.positive]
+    versions = {"python": platform.python_version()} | {name: _version(name) for name in _LIBRARIES}
+    library = library_of(chain[-1])
     versions.setdefault(library.distribution, library.version())
-    meta = {
-        "rows": fit_rows if rows.is_fit_rows else "given",
-        "n_rows": rows.n_rows,
+    meta: dict[str, Any] = {
+        "rows": evaluation.origin,
+        "n_rows": evaluation.sample.n_rows,
         "n_features": len(binding.names),
-        "weighted": rows.weights is not None,
-        "data_hash": rows.fingerprint(),
-        "model": " > ".join(type(part).__name__ for part in wrappers_of(view.model)),
-        "task": "regression" if classes is None else "binary" if view.is_binary else "multiclass",
+        "weighted": evaluation.sample.weights is not None,
+        "data_hash": evaluation.fingerprint(),
+        "model": " > ".join(type(part).__name__ for part in chain),
+        "task": task.kind,
         "classes": classes,
-        "pos_label": None if classes is None or view.positive is None else classes[view.positive],
-        "random_state": rows.fitted.settings.seed,
+        "pos_label": pos_label,
+        "random_state": evaluation.seed,
         "absent_leaves": list(binding.absent),
         "versions": versions,
     }
-    if rows.routes:
-        meta["attribution"] = rows.fitted.attributor().describe() | {"routes": sorted(rows.routes)}
+    if evaluation.attribution_routes:
+        routes = {"routes": sorted(evaluation.attribution_routes)}
+        meta["attribution"] = evaluation.state.attributor().describe() | routes
     return meta
 
 
-def _plain(label: Any) -> Any:
+def _plain(label: object) -> str | int | float:
     return label if isinstance(label, str | int | float) else str(label)
 
 

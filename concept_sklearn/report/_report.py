@@ -8,16 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from .._data import node_frame
 from .._support.files import PathLike, write_atomically
 from .._support.messages import unknown
 from ..graph import ConceptGraph
 from ..plotting import Figure, tag_map
-from . import _excel, _html, _storage
-from ._facts import Facts
-from ._figures import CHARTS
-from ._findings import find
-from ._summary import as_text, headline, summarise
+from . import html, storage
+from .contents import Contents
+from .findings import find
+from .summary import as_text, headline, summarise
+from .tables import TABLES
 
 
 class _Frames(Mapping[str, pd.DataFrame]):
@@ -46,7 +45,7 @@ class _Frames(Mapping[str, pd.DataFrame]):
         return (
             isinstance(other, _Frames)
             and list(self) == list(other)
-            and all(frame.equals(other._frames[name]) for name, frame in self._frames.items())
+            and all(frame.equals(other[name]) for name, frame in self._frames.items())
         )
 
     def __repr__(self) -> str:
@@ -88,7 +87,7 @@ class ConceptReport(_Frames):
 
     def summary(self) -> pd.DataFrame:
         """Join the headline columns per node. Drops are the first strategy's and scorer's."""
-        return summarise(node_frame(self._graph), self._frames)
+        return summarise(self._contents())
 
     def findings(
         self,
@@ -144,7 +143,7 @@ class ConceptReport(_Frames):
             and where they apply the ``drop`` and a ``related`` path or label.
         """
         limits = {name: value for name, value in locals().items() if name != "self"}
-        return find(Facts(self._graph, self._frames, self._matrices._frames, self._meta, limits))
+        return find(self._contents(), limits)
 
     def plot(self, name: str, **options: Any) -> Figure:
         """Draw a table, one of `matrices`, or ``"tags"``. Options go to the figure's function."""
@@ -153,30 +152,41 @@ class ConceptReport(_Frames):
         if name not in self and name in self._matrices:
             return self.plot(name.removesuffix("_concepts"), matrix="concepts")
         self[name]  # raises with the reason if there is no such table
-        return CHARTS[name].draw(self, name, **options)
+        chart = TABLES[name].chart if name in TABLES else None
+        if chart is None:
+            raise ValueError(f"The table {name!r} has no figure. Pass its column to sunburst.")
+        return chart.draw(self._contents(), name, **options)
 
     def to_html(self, path: PathLike, *, title: str | None = None, **limits: float) -> None:
         """Write the review as one file that works offline. ``limits`` go to `findings`."""
-        write_atomically(path, _html.page(self, self.findings(**limits), title).encode())
+        page = html.page(self._contents(), self.findings(**limits), title)
+        write_atomically(path, page.encode())
 
     def to_excel(self, path: PathLike, **limits: float) -> None:
         """Write a workbook with a sheet per table. ``limits`` go to `findings`."""
         sheets = {"findings": self.findings(**limits), "summary": self.summary(), **self._frames}
-        sheets |= {n: m for n, m in self._matrices._frames.items() if n.endswith("_concepts")}
-        write_atomically(path, _excel.workbook(sheets, self._meta))
+        sheets |= {
+            name: self._matrices[name] for name in self._matrices if name.endswith("_concepts")
+        }
+        write_atomically(path, storage.workbook(sheets, self._meta))
 
     def save(self, path: PathLike) -> None:
         """Write everything in a versioned format, without pickle, for `load`."""
-        parts = self._graph, self._frames, self._matrices._frames, self._meta
-        write_atomically(path, _storage.pack(*parts))
+        write_atomically(path, storage.pack(self._contents()))
 
     @classmethod
     def load(cls, path: PathLike) -> ConceptReport:
         """Read a report that `save` wrote. Nothing in the file is run."""
-        return cls(*_storage.unpack(path))
+        contents = storage.unpack(path)
+        return cls(contents.graph, contents.tables, contents.matrices, dict(contents.meta))
+
+    def _contents(self) -> Contents:
+        """Return the frames themselves, not copies, for the library's own readers."""
+        matrices = self._matrices._frames  # noqa: SLF001, a class of this module
+        return Contents(self._graph, self._frames, matrices, self._meta)
 
     def _repr_html_(self) -> str:
-        return _html.snippet(self)
+        return html.snippet(self._contents(), self.findings())
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_"):
@@ -186,7 +196,7 @@ class ConceptReport(_Frames):
         except KeyError as error:
             raise AttributeError(error.args[0]) from None
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_"):
             raise AttributeError("A ConceptReport is read-only.")
         super().__setattr__(name, value)

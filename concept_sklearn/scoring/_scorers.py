@@ -3,71 +3,98 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._data import Schema, as_table, as_weights, bind, labels_of
-from .._explainer import ConceptExplainer
-from .._model import THRESHOLDED, match_fitted_input, steps_before, wrappers_of
-from .._support.cache import Cache
+from .._data import Sample, Schema, TableLike, Vector, as_table, bind, labels_of
+from .._evaluation import Evaluation, FittedState, Settings
+from .._explainer import ConceptExplainer, state_of
+from .._model import THRESHOLDED, Predictor, Task, match_fitted_input, steps_before, wrappers_of
+from .._scores import ScorerLike, as_metric, as_scorers
 from .._support.messages import check_choice, warn
 from .._support.parallel import Workers
-from ..ablation import Settings, as_metric, as_scorers, as_strategies, run_study
-from ..graph import GraphLike, as_graph
+from ..ablation import StrategyLike, as_strategies
+from ..graph import ConceptGraph, GraphLike, as_graph
 from ..metrics import Importance
-from ..report import Evaluation, FitRows, Fitted
+
+
+def _explainer_in(estimator: Predictor) -> ConceptExplainer | None:
+    found = (part for part in wrappers_of(estimator) if isinstance(part, ConceptExplainer))
+    return next(found, None)
+
+
+def _through_graph(
+    graph: ConceptGraph,
+    estimator: Predictor,
+    X: TableLike,
+    y: Vector | None,
+    weights: Vector | None,
+) -> Evaluation:
+    """Evaluate the whole estimator, with a graph of the columns that it is given."""
+    X, explainer = as_table(X), _explainer_in(estimator)
+    labels = labels_of(X)
+    binding = bind(graph, labels, X.shape[1])
+    sample = Sample.checked(match_fitted_input(estimator, X), y, weights=weights)
+    settings = Settings() if explainer is None else state_of(explainer).settings
+    state = FittedState(
+        model=estimator,
+        task=Task.of_model(estimator, settings.pos_label),
+        binding=binding,
+        schema=Schema(sample.X, labels),
+        settings=settings,
+        sample=sample,
+    )
+    return Evaluation(state, sample, Workers(None if explainer is None else explainer.n_jobs))
+
+
+def _through_explainer(
+    explainer: ConceptExplainer,
+    estimator: Predictor,
+    X: TableLike,
+    y: Vector | None,
+    weights: Vector | None,
+) -> Evaluation:
+    """Evaluate the explainer inside the estimator, on the rows as they reach it."""
+    chain = wrappers_of(estimator)
+    outside = chain[: chain.index(explainer)]
+    state, steps = state_of(explainer), steps_before(outside)
+    for step in steps:
+        X = step.transform(X)
+    if any(isinstance(wrapper, THRESHOLDED) for wrapper in outside):
+        if steps:
+            raise ValueError(
+                "The explainer cannot see the threshold around its Pipeline. Pass graph=..., or "
+                "put the threshold inside the explainer."
+            )
+        state = state.wrapped_in(estimator)
+    return Evaluation.of_rows(state, Workers(explainer.n_jobs), X, y, weights=weights)
 
 
 class _ConceptScorer:
     _weights_request: bool | str | None = True
 
     def __init__(self, concepts: str | Iterable[str] | None, graph: GraphLike | None) -> None:
-        self.concepts = (
-            None
-            if concepts is None
-            else [concepts]
-            if isinstance(concepts, str)
-            else list(concepts)
-        )
+        if isinstance(concepts, str):
+            concepts = [concepts]
+        self.concepts = None if concepts is None else list(concepts)
         self.graph = None if graph is None else as_graph(graph)
         if self.graph is not None:  # now, because a search turns later errors into NaN
             for concept in self.concepts or []:
                 self.graph.node(concept)
 
-    def _rows(self, estimator: Any, X: Any, y: Any, weights: Any) -> tuple[Evaluation, Any]:
-        """Return the rows as the graph names them, and the explainer if there is one."""
-        chain = wrappers_of(estimator)
-        depth = next((i for i, e in enumerate(chain) if isinstance(e, ConceptExplainer)), None)
-        explainer = None if depth is None else chain[depth]
+    def _evaluation(
+        self, estimator: Predictor, X: TableLike, y: Vector | None, weights: Vector | None
+    ) -> Evaluation:
         if self.graph is not None:
-            X = as_table(X)
-            labels = labels_of(X)
-            binding = bind(self.graph, labels, X.shape[1])
-            X = match_fitted_input(estimator, X)
-            settings = Settings() if explainer is None else explainer._state().settings
-            rows = FitRows(X, np.asarray(y), {}, as_weights(weights, X.shape[0]))
-            fitted = Fitted(estimator, None, binding, Schema(X, labels), settings, rows, False)
-        elif explainer is None:
+            return _through_graph(self.graph, estimator, X, y, weights)
+        if (explainer := _explainer_in(estimator)) is None:
             raise ValueError(
                 f"{type(self).__name__} found no ConceptExplainer in {type(estimator).__name__}. "
                 "Pass graph=..., or end the model in an explainer."
             )
-        else:
-            fitted, steps = explainer._state(), steps_before(chain[:depth])
-            for step in steps:
-                X = step.transform(X)
-            if any(isinstance(wrapper, THRESHOLDED) for wrapper in chain[:depth]):
-                if steps:
-                    raise ValueError(
-                        "The explainer cannot see the threshold around its Pipeline. Pass "
-                        "graph=..., or put the threshold inside the explainer."
-                    )
-                fitted = replace(fitted, model=estimator, estimator=None, _cache=Cache())
-        workers = Workers(None if explainer is None else explainer.n_jobs)
-        return Evaluation(fitted, X, y, workers, weights), explainer
+        return _through_explainer(explainer, estimator, X, y, weights)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether metadata routing passes ``sample_weight``. By default it does."""
@@ -122,9 +149,9 @@ class AblatedScore(_ConceptScorer):
         concepts: str | Iterable[str] | None = None,
         *,
         graph: GraphLike | None = None,
-        scoring: Any = None,
-        ablation: Any = None,
-        reduce: str = "min",
+        scoring: ScorerLike | None = None,
+        ablation: StrategyLike = None,
+        reduce: Literal["min", "mean"] = "min",
     ) -> None:
         super().__init__(concepts, graph)
         check_choice("reduce", reduce, ("min", "mean"))
@@ -132,17 +159,24 @@ class AblatedScore(_ConceptScorer):
             raise ValueError("AblatedScore takes one scorer and one strategy. Make one for each.")
         self.scoring, self.ablation, self.reduce = scoring, ablation, reduce
 
-    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        rows, explainer = self._rows(estimator, X, y, sample_weight)
-        study, binding = rows.study(), rows.fitted.binding
+    def __call__(
+        self, estimator: Predictor, X: TableLike, y: Vector, sample_weight: Vector | None = None
+    ) -> float:
+        evaluation = self._evaluation(estimator, X, y, sample_weight)
+        explainer = _explainer_in(estimator)
         if self.scoring is None and explainer is not None:
-            scorer = as_scorers(explainer.scoring, study.view)[0]
+            scorer = as_scorers(explainer.scoring, evaluation.task)[0]
         else:
-            scorer = as_metric(self.scoring, study.view)
-        inherits = self.ablation is None and explainer is not None
-        first = next(iter(as_strategies(explainer.ablation if inherits else self.ablation).items()))
+            scorer = as_metric(self.scoring, evaluation.task)
+        if self.ablation is None and explainer is not None:
+            strategies = as_strategies(explainer.ablation)
+        else:
+            strategies = as_strategies(self.ablation)
+        first = next(iter(strategies))
+        binding = evaluation.binding
         columns = [binding.columns[node] for node in binding.find(self.concepts)]
-        table = run_study(study, dict([first]), [scorer], columns, rows.workers, warns=False).table
+        # The results' warnings are not raised: a search would repeat them for every candidate.
+        table = evaluation.ablate(columns, {first: strategies[first]}, [scorer]).table
         scores = table["ablated_score_mean"]
         if scores.isna().any():
             warn(f"AblatedScore is NaN: {table['note'][scores.isna()].iloc[0]}.")
@@ -174,12 +208,19 @@ class ImportanceShare(_ConceptScorer):
         super().__init__(concepts, graph)
         self.greater_is_better = greater_is_better
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        rows, _ = self._rows(estimator, X, None, sample_weight)
-        binding = rows.fitted.binding
+    def __call__(
+        self,
+        estimator: Predictor,
+        X: TableLike,
+        y: Vector | None = None,
+        sample_weight: Vector | None = None,
+    ) -> float:
+        evaluation = self._evaluation(estimator, X, None, sample_weight)
+        binding = evaluation.binding
         nodes = binding.outermost(binding.find(self.concepts))
-        total = Importance(binding, rows.contributions()).total
+        total = Importance(binding, evaluation.contributions()).total
         if total[0] == 0:
             warn("ImportanceShare is NaN: the model is constant, so there is nothing to share.")
             return np.nan
-        return float(total[nodes].sum() / total[0]) * (1 if self.greater_is_better else -1)
+        share = float(total[nodes].sum() / total[0])
+        return share if self.greater_is_better else -share

@@ -11,14 +11,15 @@ from sklearn import ensemble, tree
 from sklearn.metrics import roc_auc_score
 
 from concept_sklearn import ConceptExplainer, MissingAblation, PermutationAblation, auc_drop
+from concept_sklearn._engine import _tree_path
+from concept_sklearn._evaluation import _loop
 from concept_sklearn._trees import _shap
-from concept_sklearn.ablation import _exact_paths, _loop
 
 
 @pytest.fixture
 def compiled(monkeypatch):
     """Treat every job as large."""
-    for module in (_shap, _exact_paths):
+    for module in (_shap, _tree_path):
         monkeypatch.setattr(module, "_SMALL_JOB", 0)
     monkeypatch.setattr(_loop, "_LARGE_JOB", 0)
 

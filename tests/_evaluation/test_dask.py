@@ -32,18 +32,18 @@ def explainer(ablation):
 
 
 def test_equal_to_serial_and_rows_are_sent_once(client, monkeypatch):
-    from concept_sklearn.ablation import Study
+    from concept_sklearn._evaluation._folds import Common
 
     pickled = []  # the scheduler runs in this process too, and passes on a copy of its own
     monkeypatch.setattr(
-        Study, "__getstate__", lambda self: pickled.append(self) or vars(self), raising=False
+        Common, "__getstate__", lambda self: pickled.append(self) or vars(self), raising=False
     )
     fitted = explainer(["permutation", "retrain"]).fit(*toy())
     with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as stream:
         report = fitted.report()
     assert report == fitted.set_params(n_jobs=1).report()
     assert len({task["worker"] for task in stream.data if "batch" in task["key"]}) == 2
-    assert sum(study is pickled[0] for study in pickled) == 1
+    assert sum(common is pickled[0] for common in pickled) == 1
 
 
 def test_a_models_own_joblib_calls_stay_on_their_worker(client):

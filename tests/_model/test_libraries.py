@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import GRAPH, assert_adds_up, toy
+from helpers import GRAPH, assert_adds_up, toy, view_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -16,7 +16,6 @@ from concept_sklearn import ConceptExplainer
 from concept_sklearn._data import redraw_columns
 from concept_sklearn._model import (
     Library,
-    ModelView,
     libraries,
     library_of,
     native_shap,
@@ -94,7 +93,7 @@ def fitted_with_hard_rows(name, seed):
         X["c"] = pd.cut(X.c, 7, labels=list("qwertyu"), ordered=False)
     box = sparse.csr_matrix if "sparse" in features else lambda frame: frame
     model = clone(model).set_params(random_state=seed).fit(box(X), y)
-    view = ModelView(model).inspect(box(X))
+    view = view_of(model, box(X))
     trees = read_ensemble(view)
     hard = X[:150].copy()
     for j, name in enumerate(X.columns):
@@ -140,7 +139,7 @@ def test_against_the_library(name, seed):
 def test_xgboost_explains_infinities_in_an_array(dtype):
     X, y = toy("regression")
     X = np.array(X, dtype)
-    view = ModelView(XGBRegressor(n_estimators=3).fit(X, y)).inspect(X)
+    view = view_of(XGBRegressor(n_estimators=3).fit(X, y), X)
     X[:2, 0] = np.inf, -np.inf
     np.testing.assert_allclose(native_shap(view, X).sum(axis=1), view.raw(X), atol=2e-5)
 

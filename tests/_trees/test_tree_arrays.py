@@ -1,14 +1,14 @@
 """The kernels on the tree arrays, against independent answers."""
 
 import numpy as np
-from helpers import shapley, toy
+from helpers import shapley, toy, view_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import ensemble, tree
 
 from concept_sklearn import ConceptExplainer
 from concept_sklearn._data import redraw_columns
-from concept_sklearn._model import ModelView, read_ensemble
+from concept_sklearn._model import read_ensemble
 from concept_sklearn._trees import Redrawer, _ensemble, _redraw
 
 
@@ -40,7 +40,7 @@ def test_past_the_limits_on_thresholds_and_kept_leaves(monkeypatch):
     monkeypatch.setattr(_ensemble, "_MOST_EDGES", 7)
     monkeypatch.setattr(_redraw, "_MOST_KEPT_LEAVES", 0)
     X, y = toy("regression", n=2500, missing=True)
-    view = ModelView(ensemble.RandomForestRegressor(2, random_state=0).fit(X, y)).inspect(X)
+    view = view_of(ensemble.RandomForestRegressor(2, random_state=0).fit(X, y), X)
     trees, donors = read_ensemble(view), np.arange(2500)[::-1]
     ours = Redrawer(trees, trees.encode(X)).redraw(np.array([0, 3]), donors[None])[0]
     np.testing.assert_allclose(ours, view.raw(redraw_columns(X, [0, 3], donors)))

@@ -33,6 +33,10 @@ class Library(Protocol):
     made_up_prefix: str | None = None
     """What it puts before a column's number, if it makes up names for an array's columns."""
 
+    def input_errors(self) -> tuple[type[Exception], ...]:
+        """Return the exceptions with which its estimators refuse rows."""
+        return ValueError, TypeError
+
     @property
     def distribution(self) -> str:
         """The name to install it by, under which a report lists its version."""

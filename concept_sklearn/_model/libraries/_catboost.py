@@ -19,6 +19,11 @@ class CatBoost(Library):
     takes_sparse_nan = True
     made_up_prefix = ""
 
+    def input_errors(self) -> tuple[type[Exception], ...]:
+        from catboost import CatBoostError
+
+        return *super().input_errors(), CatBoostError
+
     def raw_output(self, estimator: catboost.CatBoost, Z: Table) -> np.ndarray:
         return estimator.predict(Z, prediction_type="RawFormulaVal")
 

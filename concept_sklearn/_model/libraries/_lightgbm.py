@@ -30,6 +30,11 @@ class LightGBM(Library):
     takes_sparse_nan = True
     made_up_prefix = "Column_"
 
+    def input_errors(self) -> tuple[type[Exception], ...]:
+        from lightgbm.basic import LightGBMError
+
+        return *super().input_errors(), LightGBMError
+
     def raw_output(self, estimator: LGBMModel, Z: Table) -> np.ndarray:
         return estimator.predict(Z, raw_score=True) / _divisor(estimator.booster_)
 

@@ -1,0 +1,70 @@
+"""Aliases and migrations that let pickles of released versions open.
+
+A pickle names each class by its module, and restores attributes by name. `install` puts a class
+back under every old name. Only the first layout, of release 3a6234b, needs any.
+"""
+
+from __future__ import annotations
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from ._data import Sample
+from ._evaluation import FittedState, Settings
+from ._model import ModelView, Task, Trainer, wraps_frozen
+
+
+class _FitRows:
+    """The first layout's copy of what was given to ``fit``. `_Fitted` takes it apart."""
+
+
+class _Fitted:
+    """Turns into a `FittedState` as it is unpickled."""
+
+    def __setstate__(self, old: dict[str, Any]) -> None:
+        model, settings, attributor = old["model"], old["settings"], old["_attributor"]
+        task = Task.of_model(model, settings.pos_label)
+        if attributor is not None:
+            _migrate_view(attributor.view, task)
+        sample = trainer = None
+        if (rows := old["rows"]) is not None:
+            sample = Sample(rows.X, rows.y, rows.weights)
+            if not wraps_frozen(model):
+                trainer = Trainer(old["estimator"], rows.params)
+        state = FittedState(
+            model=model,
+            task=task,
+            binding=old["binding"],
+            schema=old["schema"],
+            settings=settings,
+            sample=sample,
+            trainer=trainer,
+            pickles_rows=old["pickles_rows"],
+        )
+        vars(self).update(
+            vars(state), kept_attributor=attributor, attribution_failure=old["_failure"]
+        )
+        self.__class__ = FittedState  # type: ignore[assignment]
+
+
+def _migrate_view(view: ModelView, task: Task) -> None:
+    """Change it in place, since the attributor's routes hold the same view."""
+    attributes = vars(view)
+    for name in ("classes", "is_binary", "positive", "methods"):
+        del attributes[name]
+    attributes["task"] = task
+
+
+_ALIASES: dict[tuple[str, str], type] = {
+    ("report._fitted", "Fitted"): _Fitted,
+    ("report._fitted", "FitRows"): _FitRows,
+    ("ablation._context", "Settings"): Settings,
+}
+
+
+def install() -> None:
+    for (module_path, name), replacement in _ALIASES.items():
+        full_path = f"{__package__}.{module_path}"
+        module = sys.modules.setdefault(full_path, ModuleType(full_path))
+        setattr(module, name, replacement)

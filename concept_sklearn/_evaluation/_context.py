@@ -1,0 +1,55 @@
+"""Turning a fold into the context that strategies work in."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from .._engine import Additive, Choice, PredictionEngine, choose_path
+from .._model import ModelView
+from .._support.parallel import Workers
+from ..ablation import AblationContext, Training
+from ._folds import Common, Fold
+
+
+def open_fold(
+    common: Common, fold: Fold, n_predictions: int, native_reason: str | None, workers: Workers
+) -> tuple[AblationContext, PredictionEngine]:
+    """Nothing costly happens here: each part is set up when a strategy first needs it."""
+    donors = common.sample.take(fold.donors)
+    test = donors.take(slice(0, len(fold.test)))
+
+    @cache
+    def view() -> ModelView:
+        return fold.view or ModelView.inspect(fold.model, common.task, donors.X)
+
+    @cache
+    def training() -> Training | None:
+        return common.training(fold.train)
+
+    def choose() -> Choice:
+        if native_reason is not None:
+            return Choice(None, [native_reason])
+        return choose_path(view(), donors.X, fold.raw, n_predictions, workers)
+
+    def additive() -> Additive:
+        if fold.additive is not None:
+            return fold.additive
+        attributor = fold.attributor
+        if attributor is None:
+            # As for the explainer's own attribution, the reference is what the model was fit with.
+            own = training()
+            reference = common.fit_sample if own is None else own.sample
+            attributor = common.settings.attributor(view(), reference or test)
+        return Additive.of_rows(view(), attributor, test.X)
+
+    engine = PredictionEngine(fold.model, common.task, test, donors, choose)
+    context = AblationContext(
+        fold.model,
+        test.X,
+        test.targets,
+        common.names,
+        engine=engine,
+        find_training=training,
+        find_additive=additive,
+    )
+    return context, engine

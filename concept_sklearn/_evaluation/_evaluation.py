@@ -1,0 +1,257 @@
+"""One model on one sample of rows, with everything that its tables share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from .._data import (
+    Sample,
+    Table,
+    TableLike,
+    Vector,
+    associations,
+    fingerprint,
+    null_mask,
+    take_rows,
+)
+from .._engine import Additive
+from .._model import ModelView
+from .._scores import Scorer, check_threshold
+from .._support.cache import Cache
+from .._support.errors import Skipped
+from .._support.numbers import sample_rows
+from .._support.parallel import Workers
+from ..ablation import BaseAblation
+from ..attribution import Contributions
+from ._folds import Common, CrossValidation, Fold, Split, folds_of, make_splits
+from ._loop import AblationOptions, Plan, run_folds
+from ._state import FittedState
+from ._table import AblationResults, combine
+
+T = TypeVar("T")
+Origin = Literal["given", "cross-fitted", "fit rows, frozen model"]
+
+
+class Evaluation:
+    """Everything is computed on first use, once. It lives as long as one call by the user.
+
+    Parameters
+    ----------
+    origin
+        Where the rows come from. Only "cross-fitted" ones are split, by ``cv``.
+    supplied
+        Contributions from elsewhere, for strategies that subtract them.
+    """
+
+    def __init__(
+        self,
+        state: FittedState,
+        sample: Sample,
+        workers: Workers,
+        *,
+        origin: Origin = "given",
+        cv: CrossValidation = None,
+        supplied: Additive | None = None,
+    ) -> None:
+        self.state, self.sample, self.workers, self.origin = state, sample, workers, origin
+        self.task, self.binding, self.seed = state.task, state.binding, state.settings.seed
+        self.attribution_routes: set[str] = set()
+        self._cv, self._supplied = cv, supplied
+        self._cache = Cache()
+
+    @classmethod
+    def of_rows(
+        cls,
+        state: FittedState,
+        workers: Workers,
+        X: TableLike | None,
+        y: Vector | None,
+        *,
+        weights: Vector | None = None,
+        groups: Vector | None = None,
+        cv: CrossValidation = None,
+    ) -> Evaluation:
+        """Check the rows that a user passed. Without X, take those that were given to ``fit``."""
+        if X is not None:
+            X = state.schema.conform(X, "ConceptExplainer")
+            return cls(state, Sample.checked(X, y, weights=weights, groups=groups), workers)
+        if y is not None:
+            raise ValueError("y was given without X. Pass both, or neither.")
+        if (kept := state.sample) is None:
+            raise ValueError(
+                "This explainer does not hold the rows given to fit: it was unpickled, or "
+                "keep_rows is False. Pass X and y, or fit it with keep_rows='pickle'."
+            )
+        if weights is None:
+            weights = kept.weights
+        sample = Sample.checked(kept.X, kept.y, weights=weights, groups=groups)
+        if state.is_frozen:
+            return cls(state, sample, workers, origin="fit rows, frozen model")
+        return cls(state, sample, workers, origin="cross-fitted", cv=cv)
+
+    @property
+    def is_cross_fitted(self) -> bool:
+        return self.origin == "cross-fitted"
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return ``compute()``, worked out once for all the tables that ask under this key."""
+        return self._cache.get(key, compute)
+
+    def fingerprint(self) -> str:
+        return self.cached("fingerprint", lambda: fingerprint(self.sample.X, self.sample.y))
+
+    def null_mask(self) -> Table:
+        """Return where X is missing: a boolean array, or a sparse matrix for sparse X."""
+        return self.cached("null_mask", lambda: null_mask(self.sample.X))
+
+    def associations(self) -> np.ndarray:
+        """Return the square matrix of associations between X's columns."""
+        return self.cached("associations", lambda: associations(self.sample.X))
+
+    def view(self) -> ModelView:
+        return self.cached("view", lambda: self.state.view(self.sample.X))
+
+    def raw(self) -> np.ndarray:
+        """Return the model's additive output, which guards both ablation and attribution."""
+        return self.cached("raw", lambda: self.view().raw_in_blocks(self.sample.X, self.workers))
+
+    def explained_rows(self) -> np.ndarray:
+        """Return the positions of the rows that the attribution's budget allows."""
+        sample, limit = self.sample, self.state.attributor().routes[0].row_limit()
+        rows = np.arange(sample.n_rows)
+        if limit is None or limit >= sample.n_rows:
+            return rows
+        if sample.weights is not None:
+            rows = rows[sample.weights > 0]
+        return rows[sample_rows(len(rows), limit, self.seed)]
+
+    def contributions(self, rows: np.ndarray | None = None) -> Contributions:
+        """Return the contributions of some rows, by default the explained ones."""
+        chosen = self.explained_rows() if rows is None else rows
+
+        def compute() -> Contributions:
+            sample = self.sample.take(chosen)
+            contributions = Contributions.of_model(
+                self.state.attributor(),
+                sample.X,
+                self.workers,
+                routes_used=self.attribution_routes,
+                weights=sample.weights,
+                raw=take_rows(self._cache.peek("raw"), chosen),
+            )
+            return contributions.kept()
+
+        return self.cached(("contributions", chosen.tobytes()), compute)
+
+    def check_labels(self) -> None:
+        """Raise if the rows cannot be scored or split. It is cheap, so it can precede long work."""
+        self.cached("labels", lambda: self.task.check_targets(self.sample.targets))
+        if self.is_cross_fitted:
+            self._splits()
+
+    def describe_splits(self) -> str | None:
+        return self._splits()[1] if self.is_cross_fitted else None
+
+    def ablate(
+        self,
+        column_sets: Sequence[np.ndarray | Skipped],
+        strategies: Mapping[str, BaseAblation],
+        scorers: Sequence[Scorer],
+        options: AblationOptions | None = None,
+    ) -> AblationResults:
+        """Score the loss of each set of columns, per strategy and scorer.
+
+        ``options`` adds intervals and the effect on decisions. Another call fits no fold again.
+        """
+        self.check_labels()
+        for strategy in strategies.values():
+            strategy.check_estimator(self.state.template)
+        if options is not None:
+            check_threshold(options.threshold, self.task)
+        settled = [
+            each
+            for scorer in scorers
+            for each in scorer.settle(self.state.model, self.task, self.sample)
+        ]
+        native_reason = self._why_native(settled)
+        if self.is_cross_fitted:
+            folds = self._cross_fitted_folds()
+        else:
+            folds = [self._whole_fold(strategies, uses_fast_path=native_reason is None)]
+
+        keys = [item if isinstance(item, Skipped) else tuple(item.tolist()) for item in column_sets]
+        plan = Plan(
+            column_sets=[key for key in dict.fromkeys(keys) if not isinstance(key, Skipped)],
+            strategies=strategies,
+            scorers=settled,
+            options=options,
+            native_reason=native_reason,
+            fold_sizes=[len(fold.test) for fold in folds],
+            n_workers=self.workers.count,
+        )
+        try:
+            batches = run_folds(self._shared_common(), folds, plan, self.workers)
+        finally:
+            self._common().running.clear()  # the folds' encoded rows are large
+        return combine(self._common(), folds, plan, keys, batches)
+
+    def _why_native(self, scorers: Sequence[Scorer]) -> str | None:
+        if self.state.settings.engine == "native":
+            return "engine='native' was asked for"
+        if any(scorer.calls_the_model for scorer in scorers):
+            return "a custom scorer needs the real model and rows"
+        return None
+
+    def _common(self) -> Common:
+        def build() -> Common:
+            return Common(
+                sample=self.sample,
+                fit_sample=self.state.sample,
+                trainer=self.state.trainer,
+                task=self.task,
+                settings=self.state.settings,
+                names=self.binding.names,
+            )
+
+        return self.cached("common", build)
+
+    def _shared_common(self) -> Common:
+        """Return the same as a task's argument. On a cluster it is a handle to the uploaded one."""
+        return self.cached("shared common", lambda: self.workers.share(self._common()))
+
+    def _splits(self) -> tuple[list[Split], str]:
+        return self.cached(
+            "splits", lambda: make_splits(self._cv, self.sample, self.task, self.seed)
+        )
+
+    def _cross_fitted_folds(self) -> list[Fold]:
+        def fit() -> list[Fold]:
+            splits = self._splits()[0]
+            tasks = [(self._shared_common(), split.train) for split in splits]
+            return folds_of(splits, self.workers.map(Common.fit, tasks, "Fitting folds"))
+
+        return self.cached("folds", fit)
+
+    def _whole_fold(self, strategies: Mapping[str, BaseAblation], uses_fast_path: bool) -> Fold:
+        """Return the given model on all rows, with the results that other tables need too."""
+        rows = np.arange(self.sample.n_rows)
+        view = raw = None
+        if uses_fast_path and self._supplied is None:
+            view, raw = self.view(), self.raw()
+        additive = self._supplied
+        if additive is None and any(s.family == "shap_marginal" for s in strategies.values()):
+            attributor, contributions = self.state.attributor(), self.contributions(rows)
+            additive = Additive.of_rows(self.view(), attributor, self.sample.X, contributions)
+        return Fold(
+            number=0,
+            model=self.state.model,
+            test=rows,
+            donors=rows,
+            view=view,
+            raw=raw,
+            attributor=self.state.kept_attributor,
+            additive=additive,
+        )

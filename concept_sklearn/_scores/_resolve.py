@@ -1,0 +1,90 @@
+"""Reading the ``scoring`` argument."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+from typing import Any, TypeAlias
+
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from .._model import Task
+from .._support.messages import unknown
+from ._scorers import MetricFunction, ModelFunction, NamedScorer, Scorer, ScorerObject
+from .measures import MEASURES
+
+ScorerLike: TypeAlias = str | Callable[..., Any]
+Scoring: TypeAlias = ScorerLike | Collection[ScorerLike] | Mapping[str, ScorerLike] | None
+
+
+def as_scorers(scoring: Scoring, task: Task | None = None) -> list[Scorer]:
+    """Check ``scoring``. The default, and whether a scorer suits the model, need the task."""
+    if scoring is None:
+        return [] if task is None else [_as_scorer(task.default_scorer)]
+    if isinstance(scoring, Mapping):
+        scorers = [_as_scorer(value, str(label)) for label, value in scoring.items()]
+    elif isinstance(scoring, set):
+        scorers = [_as_scorer(item) for item in sorted(scoring, key=str)]
+    elif isinstance(scoring, list | tuple):
+        scorers = [_as_scorer(item) for item in scoring]
+    else:
+        scorers = [_as_scorer(scoring)]
+    labels = [scorer.label for scorer in scorers]
+    if not labels or len(set(labels)) < len(labels):
+        raise ValueError(f"scoring must hold one or more distinct scorers; got {labels}.")
+    for scorer in scorers:
+        if task is not None and isinstance(scorer, NamedScorer):
+            scorer.check_task(task)
+    return scorers
+
+
+def as_metric(metric: Scoring, task: Task) -> Scorer:
+    """Return exactly one scorer. With more than two classes, "roc_auc" means one-vs-rest."""
+    scorers = as_scorers(metric, task)
+    if len(scorers) > 1:
+        raise ValueError(f"Pass one scorer here; got {len(scorers)}.")
+    if metric == "roc_auc" and task.has_class_scores:
+        return auc_scorer(task)
+    return scorers[0]
+
+
+def auc_scorer(task: Task) -> Scorer:
+    """Return ROC AUC, for a classifier that gives scores."""
+    return _as_scorer("roc_auc" if task.is_binary else "roc_auc_ovr")
+
+
+def _as_scorer(scoring: object, label: str | None = None) -> Scorer:
+    if isinstance(scoring, str):
+        names = sorted({*get_scorer_names(), *MEASURES})
+        if scoring not in names:
+            raise ValueError(unknown("scorer", scoring, names))
+        return NamedScorer(label or scoring, scoring)
+    if not callable(scoring):
+        raise ValueError(f"scoring must be a scorer's name or a callable; got {scoring!r}.")
+    if isinstance(scoring, type(get_scorer("r2"))):
+        if name := _names_by_repr().get(repr(scoring)):
+            return _as_scorer(name, label)
+        inner = repr(scoring).removeprefix("make_scorer(").partition(",")[0].rstrip(")")
+        sign = "neg_" if "greater_is_better=False" in repr(scoring) else ""
+        return ScorerObject(label or sign + inner, scoring)
+    label = label or getattr(scoring, "__name__", type(scoring).__name__)
+    if _takes_targets_and_predictions(scoring):
+        return MetricFunction(str(label), scoring)
+    return ModelFunction(str(label), scoring)
+
+
+@cache
+def _names_by_repr() -> dict[str, str]:
+    return {repr(get_scorer(name)): name for name in get_scorer_names()}
+
+
+def _takes_targets_and_predictions(function: Callable[..., Any]) -> bool:
+    """Tell ``f(y, prediction)`` from ``f(estimator, X, y)``, whose y may have a default."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    n_required = sum(p.default is p.empty for p in positional)
+    return len(positional) >= 2 and n_required <= 2 and positional[1].name != "X"

@@ -1,0 +1,81 @@
+"""ROC AUC. A row's influence is its placement value, as in DeLong's test."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._model import Predictions
+from ..._support.numbers import sort_with_order
+from ._measure import CLASSIFIERS, Estimate, Measure, Targets, bessel_factor
+
+
+class _OneAgainstRest:
+    """One class against the others, with weights that sum to one on each side."""
+
+    def __init__(self, is_inside: np.ndarray, shares: np.ndarray) -> None:
+        inside, outside = shares[is_inside].sum(), shares[~is_inside].sum()
+        if inside == 0 or outside == 0:
+            raise ValueError("AUC is undefined: a class has no row here")
+        self.signed = shares / np.where(is_inside, inside, -outside)
+        n_inside = int(is_inside.sum())
+        factors = bessel_factor(n_inside), bessel_factor(len(shares) - n_inside)
+        self.spread = np.abs(self.signed) * np.where(is_inside, *factors)
+
+    def auc(self, scores: np.ndarray, is_large_job: bool) -> tuple[float, np.ndarray]:
+        place = _placements
+        if is_large_job:
+            from ._auc_kernel import placements as place
+        ranked, order = sort_with_order(scores)
+        influence = np.empty(len(scores))
+        score = place(ranked, order, self.signed.take(order), influence)
+        influence -= score
+        influence *= self.spread
+        return score, influence
+
+
+def _placements(
+    ranked: np.ndarray, order: np.ndarray, signed: np.ndarray, out: np.ndarray
+) -> float:
+    """As `_auc_kernel.placements`, for jobs too small to be worth compiling it."""
+    starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))  # of each run of ties
+    high = np.add.reduceat(np.maximum(signed, 0), starts)
+    low = np.add.reduceat(np.maximum(-signed, 0), starts)
+    beats = np.cumsum(low) - low / 2
+    beaten = 1 - np.cumsum(high) + high / 2
+    sizes = np.diff(starts, append=len(ranked))
+    out[order] = np.where(signed > 0, np.repeat(beats, sizes), np.repeat(beaten, sizes))
+    return float((high * beats).sum())
+
+
+def _auc(targets: Targets, predictions: Predictions) -> Estimate:
+    # These are the outputs that scikit-learn's scorers take, in their order of preference.
+    if targets.task.is_binary:
+        classes, (first, second) = [1], ("decision_function", "predict_proba")
+    else:
+        classes, (first, second) = (
+            [*range(targets.n_classes)],
+            ("predict_proba", "decision_function"),
+        )
+    scores = predictions[first if first in predictions.methods else second]
+    if scores.ndim == 2 and scores.shape[1] != targets.n_classes:
+        raise ValueError("AUC needs one score per class")
+    if np.isnan(scores).any():
+        return Estimate(np.nan)
+    contests = targets.cache.get(
+        "one against rest",
+        lambda: {k: _OneAgainstRest(targets.y == k, targets.shares) for k in classes},
+    )
+    results = [
+        contest.auc(scores if scores.ndim == 1 else scores[:, k], targets.is_large_job)
+        for k, contest in contests.items()
+    ]
+    if len(results) == 1:
+        return Estimate(*results[0])
+    aucs, influences = zip(*results, strict=True)
+    return Estimate(float(np.mean(aucs)), np.mean(influences, axis=0))
+
+
+MEASURES = [
+    Measure("roc_auc", _auc, CLASSIFIERS, chance=lambda task: 0.5),
+    Measure("roc_auc_ovr", _auc, CLASSIFIERS, chance=lambda task: 0.5),
+]

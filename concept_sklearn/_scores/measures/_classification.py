@@ -1,0 +1,50 @@
+"""Scores of a classifier's labels and probabilities."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._model import Predictions, Task
+from ._measure import CLASSIFIERS, Estimate, Measure, Targets
+
+
+def _accuracy(targets: Targets, predictions: Predictions) -> Estimate:
+    return targets.mean(predictions["predict"] == targets.y)
+
+
+def _balanced_accuracy(targets: Targets, predictions: Predictions) -> Estimate:
+    is_right = predictions["predict"] == targets.y
+    per_class = np.bincount(targets.y, targets.shares)
+    within_class = targets.shares / np.where(per_class > 0, per_class, 1)[targets.y]
+    recalls = np.bincount(targets.y, within_class * is_right)
+    n_seen = np.count_nonzero(per_class)
+    influence = within_class * (is_right - recalls[targets.y]) / n_seen
+    return Estimate(float(recalls.sum() / n_seen), influence)
+
+
+def _one_over_classes(task: Task) -> float:
+    assert task.classes is not None
+    return 1 / len(task.classes)
+
+
+def _log_loss(targets: Targets, predictions: Predictions) -> Estimate:
+    chances = predictions["predict_proba"]
+    tiny = np.finfo(chances.dtype).eps  # where scikit-learn clips
+    of_true_class = chances[np.arange(len(chances)), targets.y]
+    return targets.mean(np.log(of_true_class.clip(tiny, 1 - tiny)))
+
+
+def _brier(targets: Targets, predictions: Predictions) -> Estimate:
+    errors = predictions["predict_proba"] - np.eye(targets.n_classes)[targets.y]
+    losses = (errors**2).sum(axis=1)
+    if targets.task.is_binary:  # by convention, only one of the two equal terms counts
+        losses = losses / 2
+    return targets.mean(-losses)
+
+
+MEASURES = [
+    Measure("accuracy", _accuracy, CLASSIFIERS),
+    Measure("balanced_accuracy", _balanced_accuracy, CLASSIFIERS, chance=_one_over_classes),
+    Measure("neg_log_loss", _log_loss, CLASSIFIERS),
+    Measure("neg_brier_score", _brier, CLASSIFIERS),
+]

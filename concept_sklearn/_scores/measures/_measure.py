@@ -1,0 +1,92 @@
+"""What a measure takes and returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._data import take_rows
+from ..._model import Predictions, Task
+from ..._support.cache import Cache
+
+CLASSIFIERS = ("binary", "multiclass")
+REGRESSORS = ("regression",)
+
+
+class Estimate(NamedTuple):
+    score: float
+    """Greater is better."""
+    influence: np.ndarray | None = None
+    """Each row's first-order share of the score's sampling error.
+
+    The influences sum to zero, and their squares to the score's variance. Without them, an
+    interval needs the bootstrap.
+    """
+
+
+class Targets:
+    """What some rows' predictions are scored against.
+
+    Attributes
+    ----------
+    labels, weights
+        As the user gave them.
+    y
+        Positions in the model's classes, or a regressor's targets as floats.
+    shares
+        Weights that sum to one.
+    cache
+        For what a measure can work out once, and use for every prediction.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        labels: np.ndarray,
+        weights: np.ndarray | None,
+        *,
+        wants_influence: bool = False,
+        is_large_job: bool = False,
+    ) -> None:
+        self.task, self.labels, self.weights = task, labels, weights
+        self.wants_influence, self.is_large_job = wants_influence, is_large_job
+        if task.classes is None:
+            self.y, self.n_classes = labels.astype(float), 0
+        else:
+            self.y, self.n_classes = pd.Index(task.classes).get_indexer(labels), len(task.classes)
+        shares = np.ones(len(labels)) if weights is None else weights
+        if not shares.any():
+            raise ValueError("every row here has zero weight")
+        self.shares = shares / shares.sum()
+        self.cache = Cache()
+
+    def take(self, rows: np.ndarray) -> Targets:
+        return Targets(self.task, self.labels[rows], take_rows(self.weights, rows))
+
+    def mean(self, values: np.ndarray) -> Estimate:
+        """Return the estimate of a score that is the weighted mean of a value per row."""
+        score = float((self.shares * values).sum())
+        if not self.wants_influence:
+            return Estimate(score)
+        return Estimate(score, self.shares * (values - score) * bessel_factor(len(values)))
+
+
+def bessel_factor(count: int) -> float:
+    """Deviations from a sample's own mean are too small by this factor."""
+    return np.sqrt(count / (count - 1)) if count > 1 else np.nan
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    """What users pass as ``scoring``. Under a name of scikit-learn's, it must equal that scorer."""
+    compute: Callable[[Targets, Predictions], Estimate]
+    """Raises ValueError, with the reason, where the score is undefined."""
+    kinds: Collection[str]
+    """The kinds of task that it scores."""
+    chance: Callable[[Task], float] | None = None
+    """The score of a model that knows nothing, where that does not depend on the rows."""

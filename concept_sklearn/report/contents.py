@@ -1,0 +1,57 @@
+"""What a report holds. Charts, findings, the page and the files all read this."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ..graph import ConceptGraph
+
+
+@dataclass(frozen=True)
+class Contents:
+    graph: ConceptGraph
+    tables: Mapping[str, pd.DataFrame]
+    matrices: Mapping[str, pd.DataFrame]
+    meta: Mapping[str, Any]
+
+    def strategy(self, label: str) -> dict[str, Any]:
+        """Return the ``family``, ``class`` and ``parameters`` of the strategy with this label."""
+        how = self.meta["ablation"]
+        if "strategy_identities" in how:
+            return how["strategy_identities"][label]
+        return _strategy_from_repr(label, how["strategies"][label])
+
+    def scorer(self, label: str) -> dict[str, Any]:
+        """Return the ``family``, ``parameters`` and ``chance`` level of this label's scorer."""
+        how = self.meta["ablation"]
+        if "scorer_identities" in how:
+            return how["scorer_identities"][label]
+        # The first release stored only labels, which are names unless the user chose others.
+        chance = 0.5 if label.startswith("roc_auc") else None
+        return {"family": label, "parameters": None, "chance": chance}
+
+
+_FIRST_FAMILIES = {
+    "PermutationAblation": "permutation",
+    "MissingAblation": "missing",
+    "ConditionalAblation": "conditional",
+    "RetrainAblation": "retrain",
+    "ShapMarginalAblation": "shap_marginal",
+}
+
+
+def _strategy_from_repr(label: str, text: str) -> dict[str, Any]:
+    """Recover an identity from what the first release stored. Unknown ``parameters`` are None."""
+    name, _, arguments = text.removesuffix(")").partition("(")
+    if name not in _FIRST_FAMILIES:
+        family = label if label in _FIRST_FAMILIES.values() else "custom"
+        return {"family": family, "class": name, "parameters": None}
+    parameters = {}
+    if name == "MissingAblation":
+        fill_value = arguments.removeprefix("fill_value=").removesuffix(".0")
+        parameters["fill_value"] = fill_value or "nan"
+    return {"family": _FIRST_FAMILIES[name], "class": name, "parameters": parameters}

@@ -1,0 +1,62 @@
+"""What the rules for findings read, and what they return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._data import concept_rows
+from ..contents import Contents
+
+
+@dataclass
+class Finding:
+    code: str
+    severity: str
+    path: str
+    message: str
+    value: float
+    limit: float
+    drop: float = np.nan
+    related: str = ""
+
+
+@dataclass(frozen=True)
+class Facts(Contents):
+    """A report's contents and the limits, with look-ups that the rules share."""
+
+    limits: Mapping[str, float]
+
+    def name(self, path: str) -> str:
+        return f"“{self.graph.node(path).name}”"
+
+    def outermost(self, table: pd.DataFrame) -> Iterator[Any]:
+        """Say a thing once, of the widest concept that it is true of."""
+        rows = concept_rows(table)
+        above = tuple(f"{path}/" for path in rows.index)
+        return (row for row in rows.itertuples() if not row.Index.startswith(above))
+
+    def share(self, path: str) -> float:
+        table = self.tables.get("importance_sum")
+        return np.nan if table is None else float(table["importance_share"][path])
+
+    def drops(self, *families: str) -> pd.DataFrame | None:
+        """Return the first scorer's rows for a strategy of the first of these families that ran.
+
+        ``skill`` is what a drop is measured against: the score above chance, or the loss itself.
+        """
+        table = self.tables.get("ablation")
+        if table is None:
+            return None
+        scoring = table["scoring"].iloc[0]
+        chance = self.scorer(scoring)["chance"] or 0
+        for family in families:
+            for label in table["strategy"].unique():
+                if self.strategy(label)["family"] == family:
+                    rows = table[(table["scoring"] == scoring) & (table["strategy"] == label)]
+                    return rows.assign(skill=(rows["baseline_score"] - chance).abs())
+        return None

@@ -1,0 +1,5 @@
+"""The one-file review, and the compact view for notebooks."""
+
+from ._page import page, snippet
+
+__all__ = ["page", "snippet"]

@@ -1,0 +1,117 @@
+"""The saved form of a report: a zip file of JSON and raw floats. See docs/sharing.md."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._support.archives import MAX_RATIO, open_archive
+from ..._support.files import PathLike
+from ...graph import ConceptGraph
+from ..contents import Contents
+
+FORMAT, VERSION = "concept_sklearn.report", 1
+_MANIFEST = "report.json"
+_MAX_MANIFEST, _MAX_TOTAL = 200_000_000, 4_000_000_000
+_NUMERIC = ("float64", "int64", "bool")
+
+
+def pack(contents: Contents) -> bytes:
+    tables, matrices = contents.tables, contents.matrices
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "graph": contents.graph.to_dict(),
+        "meta": contents.meta,
+        "tables": {
+            name: [_dump(frame.index), *(_dump(frame[column]) for column in frame)]
+            for name, frame in tables.items()
+        },
+        "matrices": {name: _dump(frame.index) for name, frame in matrices.items()},
+    }
+    members = {_MANIFEST: json.dumps(manifest, allow_nan=False).encode()}
+    members |= {f"{name}.f64": m.to_numpy("<f8").tobytes() for name, m in matrices.items()}
+    if len(members[_MANIFEST]) > _MAX_MANIFEST or sum(map(len, members.values())) > _MAX_TOTAL:
+        raise ValueError("This report is too large to load again. Make one with fewer tables.")
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in members.items():
+            # What packs too well is stored as it is, or loading would take it for a zip bomb.
+            packs = len(zlib.compress(data, 1)) * MAX_RATIO > len(data)
+            method = zipfile.ZIP_DEFLATED if packs else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
+    return content.getvalue()
+
+
+def _dump(values: pd.Series | pd.Index) -> dict[str, Any]:
+    cells = [
+        None if pd.isna(v) else str(v) if v in (np.inf, -np.inf) else v for v in values.tolist()
+    ]
+    return {"name": values.name, "dtype": str(values.dtype), "values": cells}
+
+
+def _load(stored: dict[str, Any]) -> pd.Index:
+    dtype, values = stored["dtype"], stored["values"]
+    if dtype not in (*_NUMERIC, "str", "object") or not isinstance(values, list):
+        raise ValueError(f"unknown dtype {dtype!r}")
+    if dtype in _NUMERIC:
+        return pd.Index(np.array(values, dtype=dtype), name=stored["name"])
+    has_str = pd.Index(["text"]).dtype != object  # from pandas 3 on
+    return pd.Index(values, dtype=dtype if has_str else object, name=stored["name"])
+
+
+def unpack(path: PathLike) -> Contents:
+    path = Path(path).expanduser()
+    with open(path, "rb") as file:
+        try:
+            return _read(open_archive(file, _MAX_TOTAL))
+        except ValueError as error:
+            raise ValueError(f"Cannot load the report {path.name!r}. {error}") from None
+
+
+def _read(archive: zipfile.ZipFile) -> Contents:
+    try:
+        if archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST:
+            raise ValueError(f"{_MANIFEST} is past the limit of {_MAX_MANIFEST // 10**6} MB")
+        manifest = json.loads(archive.read(_MANIFEST))
+        if manifest["format"] != FORMAT or manifest["version"] < 1:
+            raise ValueError("unknown format")
+        if manifest["version"] <= VERSION:
+            return _version_1(archive, manifest)
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise ValueError(f"It is damaged, or was not written by save ({error!r}).") from None
+    raise ValueError(
+        f"It has format version {manifest['version']}, which is newer than this release reads "
+        f"({VERSION}). Upgrade concept_sklearn."
+    )
+
+
+def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
+    tables, matrices, meta = {}, {}, manifest["meta"]
+    for name, stored in manifest["tables"].items():
+        index, *columns = map(_load, stored)
+        frame = pd.DataFrame({column.name: pd.Series(column) for column in columns})
+        if {len(column) for column in columns} != {len(index)}:
+            raise ValueError(f"the columns of {name} differ in length")
+        tables[name] = frame.set_axis(index)
+    for name, stored in manifest["matrices"].items():
+        labels = _load(stored)
+        values = np.frombuffer(archive.read(f"{name}.f64"), "<f8").reshape(len(labels), len(labels))
+        matrices[name] = pd.DataFrame(values.astype(float), labels, labels.rename(None))
+    if missing := {"model", "task", "rows", "n_rows", "n_features", "skipped"} - meta.keys():
+        raise KeyError(sorted(missing))
+    return Contents(ConceptGraph.from_dict(manifest["graph"]), tables, matrices, meta)

@@ -1,0 +1,28 @@
+"""The catalogue of a report's tables."""
+
+from . import _ablation, _by_group, _correlation, _importance, _missing
+from ._charts import SECTIONS, Chart
+from ._request import Breakdowns, Request
+from ._spec import Computed, Need, TableSpec
+
+# In the order in which a report lists them.
+_ALL: list[TableSpec] = [
+    _importance.FEATURE_COUNTS,
+    _importance.IMPORTANCE_SUM,
+    _importance.UTILIZATION,
+    _ablation.ABLATION,
+    _ablation.AUC_DROP,
+    _correlation.FEATURE_CORRELATION,
+    _correlation.NULLITY_CORRELATION,
+    _correlation.SHAP_CORRELATION,
+    _missing.COLUMN_MISSING_RATE,
+    _missing.JOINT_MISSING_RATE,
+    _correlation.COHERENCE_IMPORTANCE,
+    _by_group.SEGMENT_IMPORTANCE,
+    _by_group.CONCEPT_DISPARITY,
+    _by_group.PROXY_STRENGTH,
+    _by_group.ATTRIBUTION_DRIFT,
+]
+TABLES = {spec.name: spec for spec in _ALL}
+
+__all__ = ["SECTIONS", "TABLES", "Breakdowns", "Chart", "Computed", "Need", "Request", "TableSpec"]

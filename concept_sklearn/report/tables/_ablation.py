@@ -1,0 +1,99 @@
+"""What is lost without each concept. One run of the loop serves both tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ... import metrics, plotting
+from ..._evaluation import AblationResults
+from ..._scores import Scorer, as_scorers, auc_scorer
+from ...ablation import BaseAblation, as_strategies, repeats_of, strategy_identity
+from ._charts import RELIANCE, Chart, of_table
+from ._request import Request
+from ._spec import Computed, TableSpec
+
+
+def _run(request: Request) -> dict[str, Computed]:
+    evaluation, task = request.evaluation, request.evaluation.task
+    strategies, asked = as_strategies(request.ablation), as_scorers(request.scoring, task)
+    first_strategy = next(iter(strategies))
+    if "ablation" not in request.tables:
+        strategies, asked = {first_strategy: strategies[first_strategy]}, []
+    auc, extra = auc_scorer(task), []
+    if "auc_drop" in request.tables and not any(map(auc.is_same_as, asked)):
+        extra = [auc]
+
+    column_sets = metrics.node_columns(evaluation.binding)
+    options = request.options if asked else None
+    results = evaluation.ablate(column_sets, strategies, [*asked, *extra], options)
+    results.warn()
+    shown = results.scorers[: len(results.scorers) - len(extra)]
+    rows = results.table
+    tables = {
+        "ablation": metrics.ablation_table(evaluation.binding, rows[rows["scorer"] < len(shown)])
+    }
+    if "auc_drop" in request.tables:
+        position = [auc.is_same_as(scorer) for scorer in results.scorers].index(True)
+        of_auc = rows[(rows["scorer"] == position) & (rows["strategy"] == first_strategy)]
+        table = metrics.auc_drop_view(metrics.ablation_table(evaluation.binding, of_auc))
+        tables["auc_drop"] = table.assign(scoring=auc.label)
+    meta = {"engine": results.engine, "ablation": _describe(request, strategies, shown, results)}
+    return {name: Computed(table, meta=meta, notes=results.notes) for name, table in tables.items()}
+
+
+def _describe(
+    request: Request,
+    strategies: Mapping[str, BaseAblation],
+    scorers: Sequence[Scorer],
+    results: AblationResults,
+) -> dict[str, Any]:
+    evaluation, threshold = request.evaluation, request.options.threshold
+    return {
+        "strategies": {label: " ".join(repr(each).split()) for label, each in strategies.items()},
+        "strategy_identities": {
+            label: strategy_identity(each) for label, each in strategies.items()
+        },
+        "n_repeats": {label: int(repeats_of(each)) for label, each in strategies.items()},
+        "scoring": [scorer.label for scorer in scorers],
+        "scorer_identities": {each.label: each.identity(evaluation.task) for each in scorers},
+        "cross_fitted": evaluation.is_cross_fitted,
+        "threshold": None if threshold is None else float(threshold),
+        "n_bootstrap": int(request.options.n_bootstrap),
+        "cv": evaluation.describe_splits(),
+        "test_rows": list(results.fold_sizes),
+    }
+
+
+def _shared_run(request: Request) -> dict[str, Computed]:
+    return request.evaluation.cached(_run, lambda: _run(request))
+
+
+ABLATION = TableSpec(
+    name="ablation",
+    compute=lambda request: _shared_run(request)["ablation"],
+    needs=["labels"],
+    headline=[
+        "strategy",
+        "scoring",
+        "drop_mean",
+        "drop_std",
+        "drop_ci_low",
+        "drop_ci_high",
+        "p_adjusted",
+    ],
+    chart=Chart(
+        of_table(plotting.ablation_bar),
+        RELIANCE,
+        "The longer a bar, the worse the model does without that concept. An interval that reaches "
+        "zero may mean no loss. A concept's bar is not the sum of its parts'.",
+        rank=-1,
+    ),
+)
+AUC_DROP = TableSpec(
+    name="auc_drop",
+    compute=lambda request: _shared_run(request)["auc_drop"],
+    needs=["class_scores", "labels"],
+    headline=["auc_drop_mean"],
+    chart=Chart(of_table(plotting.auc_drop_map)),
+)

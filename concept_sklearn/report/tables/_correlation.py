@@ -1,0 +1,134 @@
+"""How closely a concept's columns move together."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ... import metrics, plotting
+from ..._support.messages import check_choice
+from ..._support.numbers import sample_rows
+from ...attribution import KEPT_CELLS
+from ...metrics import Correlations
+from ..contents import Contents
+from ._charts import GAPS, TREE, Chart, Draw, of_table
+from ._importance import importance_of
+from ._request import Request
+from ._spec import Computed, TableSpec
+
+_MOST_DRAWN_COLUMNS = 600  # beyond this, a cell is smaller than a pixel
+
+
+def _with_matrices(name: str, correlations: Correlations) -> Computed:
+    matrices = {name: correlations.features(), f"{name}_concepts": correlations.concepts()}
+    return Computed(correlations.table(), matrices)
+
+
+def _of_values(request: Request) -> Computed:
+    evaluation = request.evaluation
+
+    def compute() -> Computed:
+        correlations = Correlations(evaluation.binding, evaluation.associations())
+        return _with_matrices("feature_correlation", correlations)
+
+    return evaluation.cached(_of_values, compute)
+
+
+def _of_nullity(request: Request) -> Computed:
+    correlations = Correlations.of_mask(request.evaluation.binding, request.evaluation.null_mask())
+    return _with_matrices("nullity_correlation", correlations)
+
+
+def _of_contributions(request: Request) -> Computed:
+    evaluation = request.evaluation
+    rows, row_limit = evaluation.explained_rows(), None
+    cells_per_row = len(evaluation.binding.names) * len(evaluation.state.attributor().base)
+    most_rows = max(2, KEPT_CELLS // cells_per_row)
+    if most_rows < len(rows):
+        rows = rows[sample_rows(len(rows), most_rows, evaluation.seed)]
+        row_limit = most_rows, "the memory that ranks need"
+    correlations = Correlations.of_contributions(
+        evaluation.binding, evaluation.contributions(rows), workers=evaluation.workers
+    )
+    computed = _with_matrices("shap_correlation", correlations)
+    return replace(computed, row_limit=row_limit)
+
+
+def _coherence(request: Request) -> Computed:
+    of_values = _of_values(request)
+    table = metrics.coherence_table(importance_of(request), of_values.table)
+    return Computed(table, of_values.matrices)
+
+
+def _of_matrix(title: str, *, by_concept: bool = False, only_defined: bool = False) -> Draw:
+    def draw(contents: Contents, name: str, matrix: str | None = None) -> plotting.Figure:
+        if matrix is None:
+            is_wide = contents.meta["n_features"] > _MOST_DRAWN_COLUMNS
+            matrix = "concepts" if by_concept or is_wide else "features"
+        check_choice("matrix", matrix, ("features", "concepts"))
+        square = contents.matrices[name if matrix == "features" else f"{name}_concepts"]
+        is_defined = square.notna().any()
+        if only_defined and is_defined.any():
+            square = square.loc[is_defined, is_defined]
+        return plotting.correlation_block(contents.graph, square.copy(), title)
+
+    return draw
+
+
+def _has_no_pair(contents: Contents, name: str) -> bool:
+    return bool(contents.matrices[name].isna().all(axis=None))
+
+
+def _has_no_coherence(contents: Contents, name: str) -> bool:
+    return bool(contents.tables[name]["coherence"].iloc[1:].isna().all())
+
+
+FEATURE_CORRELATION = TableSpec(
+    name="feature_correlation",
+    compute=_of_values,
+    needs=["square_matrix"],
+    chart=Chart(
+        _of_matrix("Correlation of the columns"),
+        TREE,
+        "In a good tree the strong colours lie inside the outlines. Outside them, a boundary "
+        "leaks.",
+        is_blank=_has_no_pair,
+    ),
+)
+NULLITY_CORRELATION = TableSpec(
+    name="nullity_correlation",
+    compute=_of_nullity,
+    needs=["square_matrix"],
+    chart=Chart(
+        _of_matrix("Correlation of being missing", only_defined=True),
+        GAPS,
+        "Red blocks are columns that go missing together. Left out are those never or always "
+        "missing.",
+        is_blank=_has_no_pair,
+    ),
+)
+SHAP_CORRELATION = TableSpec(
+    name="shap_correlation",
+    compute=_of_contributions,
+    needs=["square_matrix", "contributions"],
+    chart=Chart(
+        _of_matrix("Correlation of the contributions", by_concept=True),
+        TREE,
+        "Two concepts with a dark red cell push the same rows the same way, and may be "
+        "substitutes.",
+        is_blank=_has_no_pair,
+    ),
+)
+COHERENCE_IMPORTANCE = TableSpec(
+    name="coherence_importance",
+    compute=_coherence,
+    needs=["square_matrix", "contributions"],
+    headline=["coherence", "quadrant"],
+    chart=Chart(
+        of_table(plotting.coherence_importance_scatter),
+        TREE,
+        "Concepts at the top left matter but mix unrelated columns. Dotted lines are the medians, "
+        "and large points are top-level concepts.",
+        rank=-1,
+        is_blank=_has_no_coherence,
+    ),
+)

@@ -1,0 +1,47 @@
+"""What each concept holds, what it weighs, and whether it is used."""
+
+from __future__ import annotations
+
+from ... import metrics, plotting
+from ._charts import RELIANCE, Chart, of_table
+from ._request import Request
+from ._spec import TableSpec
+
+
+def importance_of(request: Request) -> metrics.Importance:
+    evaluation = request.evaluation
+    return evaluation.cached(
+        metrics.Importance,
+        lambda: metrics.Importance(evaluation.binding, evaluation.contributions()),
+    )
+
+
+FEATURE_COUNTS = TableSpec(
+    name="feature_counts",
+    compute=lambda request: metrics.counts_table(request.evaluation.binding),
+    chart=Chart(of_table(plotting.sunburst)),
+)
+IMPORTANCE_SUM = TableSpec(
+    name="importance_sum",
+    compute=lambda request: importance_of(request).table(),
+    needs=["contributions"],
+    headline=["feature_count", "importance_sum", "importance_share"],
+    chart=Chart(
+        of_table(plotting.sunburst),
+        RELIANCE,
+        "The wider a slice, the more it moves the model's output. Outer rings split the inner "
+        "ones.",
+        rank=-2,
+    ),
+)
+UTILIZATION = TableSpec(
+    name="utilization",
+    compute=lambda request: importance_of(request).utilization(),
+    needs=["contributions"],
+    headline=["feature_count", "is_used"],
+    chart=Chart(
+        of_table(plotting.utilization_map),
+        RELIANCE,
+        "Each cell counts the columns that have any effect on the output. Grey ones have none.",
+    ),
+)
