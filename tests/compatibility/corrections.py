@@ -27,7 +27,7 @@ class Correction:
     """As in the table of docs/compatibility.md."""
     reason: str
     covers: dict[str, list[str] | None]
-    """Patterns of entries, each with its columns. None stands for an entry that is no table."""
+    """Patterns of entries, each with its columns. None is for no table, or one with other rows."""
     allows: Callable[[Any, Any], bool] = anything
     """What must still hold between a released cell or value and the current one."""
 
@@ -71,5 +71,10 @@ CORRECTIONS = [
             "settings.pickle/opaque_*": ["note"],
         },
         allows=keeps_the_text,
+    ),
+    Correction(
+        name="Labels mean nothing",
+        reason="ROC AUC under the label 'auc' was taken to have a chance level of 0.",
+        covers={"row_designs/weights/findings": None},
     ),
 ]

@@ -126,7 +126,8 @@ def differences(entry, released, current):
             yield f"{entry}: {released!r:.400} became {current!r:.400}"
         return
     if not released.index.equals(current.index) or released.index.names != current.index.names:
-        yield f"{entry}: the rows {released.index} became {current.index}"
+        if not any(c.applies_to(entry, None) and c.allows(released, current) for c in CORRECTIONS):
+            yield f"{entry}: the rows {released.index} became {current.index}"
         return
     if not is_same(released.attrs, current.attrs):
         yield f"{entry}: the attrs {released.attrs} became {current.attrs}"
