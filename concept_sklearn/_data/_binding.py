@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._support.messages import check_choice, closest, listed, loosely, warn
+from .._support.types import OnUnknown
 from ..graph import ConceptGraph, GraphLike, as_graph, position_of, with_unassigned
 from ._schema import check_unique
 
@@ -133,7 +134,7 @@ def bind(
     graph: GraphLike,
     labels: Sequence[Hashable] | None,
     n_columns: int,
-    on_unknown: str = "warn",
+    on_unknown: OnUnknown = "warn",
 ) -> Binding:
     """Bind a graph to columns with these labels (None for an array)."""
     check_choice("on_unknown", on_unknown, ("warn", "raise", "ignore"))

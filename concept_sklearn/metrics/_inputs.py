@@ -23,7 +23,9 @@ Aggregation: TypeAlias = Literal["mean", "sum"]
 MatrixKind: TypeAlias = Literal["features", "concepts"]
 
 
-def bind_rows(graph: GraphLike, X: TableLike, names: Names, on_unknown: str) -> tuple[Binding, Any]:
+def bind_rows(
+    graph: GraphLike, X: TableLike, names: Names, on_unknown: OnUnknown
+) -> tuple[Binding, Any]:
     """Bind to X's own column names, or for an array to ``names``."""
     X = as_table(X)
     labels = labels_of(X)

@@ -13,6 +13,9 @@ from .._support.labels import drop_label, numbers_like, percent
 from .contents import Contents
 from .tables import TABLES
 
+_MOST_TEXT_ROWS = 40  # about one screen of a terminal
+_FEWEST_LEVELS = 2  # the root and its children: the root alone says nothing
+
 
 def summarise(contents: Contents) -> pd.DataFrame:
     """Join each table's headline columns, from its first row per path."""
@@ -36,45 +39,68 @@ def headline(meta: Mapping[str, Any]) -> str:
 def overview(summary: pd.DataFrame, most_rows: int) -> tuple[pd.DataFrame, int]:
     """Return the concepts down to the deepest level that fits, and how many are left out."""
     concepts = summary[(summary["kind"] == "concept") | (summary["depth"] == 1)]
-    fitting = (concepts["depth"].value_counts().sort_index().cumsum() <= most_rows).sum()
-    shown = concepts[concepts["depth"] < max(2, fitting)].head(most_rows)
+    rows_down_to_level = concepts["depth"].value_counts().sort_index().cumsum()
+    n_levels = max(_FEWEST_LEVELS, (rows_down_to_level <= most_rows).sum())
+    shown = concepts[concepts["depth"] < n_levels].head(most_rows)
     return shown, len(concepts) - len(shown)
 
 
 def as_text(summary: pd.DataFrame) -> str:
     """Align the summary for a terminal."""
-    shown, hidden = overview(summary, 40)
-    drop = drop_label(summary["scoring"].iloc[0]) if "scoring" in summary else ""
+    shown, hidden = overview(summary, _MOST_TEXT_ROWS)
+    drop_title = ""
+    if "scoring" in summary:
+        drop_title = drop_label(summary["scoring"].iloc[0])
     formats: dict[str, tuple[str, Callable[[Any], str]]] = {
         "feature_count": ("columns", "{:,}".format),
         "importance_share": ("importance", percent),
-        "drop_mean": (drop, numbers_like(shown.get("drop_mean", []))),
+        "drop_mean": (drop_title, numbers_like(shown.get("drop_mean", []))),
         "joint_missing_rate": ("all missing", percent),
         "coherence": ("coherence", "{:.2f}".format),
         "quadrant": ("quadrant", str),
     }
+    # A line break or tab in a name would break the alignment.
     names = [
         "  " * depth + " ".join(name.split())
         for name, depth in zip(shown["name"], shown["depth"], strict=True)
     ]
-    lines = _pad(["concept", *names], left=True)
+    lines = _pad(["concept", *names], align_left=True)
     for column, (title, write) in formats.items():
         if column in shown:
-            cells = ["-" if pd.isna(v) or v == "undefined" else write(v) for v in shown[column]]
-            padded = _pad([title, *cells], left=write is str)
+            cells = [_cell(value, write) for value in shown[column]]
+            padded = _pad([title, *cells], align_left=write is str)
             lines = [f"{line}  {cell}" for line, cell in zip(lines, padded, strict=True)]
     if hidden:
         lines.append(f"... and {hidden} more: see summary()")
     return "\n".join(line.rstrip() for line in lines)
 
 
-def _pad(cells: list[str], left: bool) -> list[str]:
-    widths = [
-        sum(
-            0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-            for c in cell
-        )
-        for cell in cells
-    ]
-    gaps = [" " * (max(widths) - width) for width in widths]
-    return [cell + gap if left else gap + cell for cell, gap in zip(cells, gaps, strict=True)]
+def _cell(value: float | str, write: Callable[[Any], str]) -> str:
+    if pd.isna(value) or value == "undefined":
+        return "-"
+    return write(value)
+
+
+def _pad(cells: list[str], *, align_left: bool) -> list[str]:
+    widths = [_terminal_width(cell) for cell in cells]
+    widest = max(widths)
+    padded = []
+    for cell, width in zip(cells, widths, strict=True):
+        gap = " " * (widest - width)
+        if align_left:
+            padded.append(cell + gap)
+        else:
+            padded.append(gap + cell)
+    return padded
+
+
+def _terminal_width(text: str) -> int:
+    width = 0
+    for character in text:
+        if unicodedata.combining(character):
+            continue  # an accent is drawn over the character before it
+        if unicodedata.east_asian_width(character) in ("W", "F"):  # wide, or full-width
+            width += 2
+        else:
+            width += 1
+    return width

@@ -12,6 +12,8 @@ import pandas as pd
 from ..._data import concept_rows
 from ..contents import Contents
 
+MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
+
 
 @dataclass
 class Finding:
@@ -35,14 +37,20 @@ class Facts(Contents):
         return f"“{self.graph.node(path).name}”"
 
     def outermost(self, table: pd.DataFrame) -> Iterator[Any]:
-        """Say a thing once, of the widest concept that it is true of."""
+        """Say a thing once, of the widest concept that it is true of.
+
+        The rows are named tuples whose fields are the table's columns, so they have no fixed type.
+        """
         rows = concept_rows(table)
         above = tuple(f"{path}/" for path in rows.index)
         return (row for row in rows.itertuples() if not row.Index.startswith(above))
 
     def share(self, path: str) -> float:
+        """Return a node's share of the importance, or NaN if importance was not computed."""
         table = self.tables.get("importance_sum")
-        return np.nan if table is None else float(table["importance_share"][path])
+        if table is None:
+            return np.nan
+        return float(table["importance_share"][path])
 
     def drops(self, *families: str) -> pd.DataFrame | None:
         """Return the first scorer's rows for a strategy of the first of these families that ran.

@@ -13,7 +13,7 @@ from . import _group_rules, _rules
 from ._facts import Facts, Finding
 
 _SEVERITIES = ["high", "medium", "low"]
-_MOST_PER_CODE = 5
+_MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
 
 
 def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
@@ -22,11 +22,14 @@ def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
     facts = Facts(**vars(contents), limits=limits)
     found: list[Finding] = []
     for rule in _rules.RULES + _group_rules.RULES:
+        # Furthest from the limit first. The later sort by severity is stable, and keeps this.
         ranked = sorted(rule(facts), key=lambda finding: -abs(finding.value - finding.limit))
         if len(ranked) > _MOST_PER_CODE:
-            last_listed, n_more = ranked[_MOST_PER_CODE - 1], len(ranked) - _MOST_PER_CODE
+            last_listed = ranked[_MOST_PER_CODE - 1]
+            n_more = len(ranked) - _MOST_PER_CODE
             last_listed.message += f" ({n_more} more like this are not listed.)"
         found += ranked[:_MOST_PER_CODE]
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     frame = pd.DataFrame(map(asdict, found), columns=list(Finding.__annotations__))
+    # An empty table would otherwise have columns of objects.
     return frame.astype(dict.fromkeys(("value", "limit", "drop"), float))

@@ -9,9 +9,10 @@ import pandas as pd
 from ..._support.labels import SCALES, number, percent
 from ..._support.messages import listed
 from ...metrics import SMALL_GROUP
-from ._facts import Facts, Finding
+from ._facts import MOST_LISTED, Facts, Finding
 
-_LABELS = {
+_SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
+_LABEL_COLUMNS = {
     "segment_importance": "segment",
     "concept_disparity": "group",
     "attribution_drift": "period",
@@ -26,29 +27,33 @@ def _worst(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
 
 def _toward_pos_label(facts: Facts, name: str) -> pd.DataFrame | None:
     """Return a table with only ``pos_label``'s rows if it is set. ``of`` names the class."""
-    table, label = facts.tables.get(name), facts.meta["pos_label"]
-    if table is None or "class" not in table:
-        return None if table is None else table.assign(of="")
-    table = table if label is None else table[table["class"] == label]
+    table = facts.tables.get(name)
+    if table is None:
+        return None
+    if "class" not in table:
+        return table.assign(of="")
+    pos_label = facts.meta["pos_label"]
+    if pos_label is not None:
+        table = table[table["class"] == pos_label]
     return table.assign(of=[f" toward class {value}" for value in table["class"]])
 
 
-def _is_sure(table: pd.DataFrame) -> pd.Series:
-    return (table["p_adjusted"] < 0.05) & ~table["is_small"]
+def _is_significant(table: pd.DataFrame) -> pd.Series:
+    return (table["p_adjusted"] < _SIGNIFICANCE) & ~table["is_small"]
 
 
 def group_gap(facts: Facts) -> Iterator[Finding]:
     if (table := _toward_pos_label(facts, "concept_disparity")) is None:
         return
-    limit, scale = facts.limits["group_gap"], SCALES[facts.meta["attribution"]["scale"]]
-    for _, part in table[_is_sure(table) & (table["relative_gap"].abs() >= limit)].groupby(
-        "attribute"
-    ):
+    limit = facts.limits["group_gap"]
+    scale = SCALES[facts.meta["attribution"]["scale"]]
+    wide_gaps = table[_is_significant(table) & (table["relative_gap"].abs() >= limit)]
+    for _, part in wide_gaps.groupby("attribute"):
         for row in facts.outermost(_worst(part, part["relative_gap"].abs())):
+            direction = "higher" if row.gap > 0 else "lower"
             text = (
                 f"Through {facts.name(row.Index)}, the output{row.of} for {row.attribute} = "
-                f"{row.group} is "
-                f"{number(abs(row.gap))} {'higher' if row.gap > 0 else 'lower'} than for "
+                f"{row.group} is {number(abs(row.gap))} {direction} than for "
                 f"{row.reference} ({scale})."
             )
             yield Finding(
@@ -60,9 +65,9 @@ def proxy(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("proxy_strength")) is None:
         return
     limit = facts.limits["proxy"]
-    for _, part in table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]].groupby(
-        "attribute"
-    ):
+    # A concept that holds the attribute itself predicts it trivially.
+    proxies = table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]]
+    for _, part in proxies.groupby("attribute"):
         for row in facts.outermost(part):
             text = (
                 f"{facts.name(row.Index)} is a proxy for {row.attribute}: alone, it predicts it "
@@ -77,24 +82,24 @@ def drift(facts: Facts) -> Iterator[Finding]:
     if (table := _toward_pos_label(facts, "attribution_drift")) is None:
         return
     limit = facts.limits["psi"]
-    table = table[_is_sure(table) & (table["psi"] >= limit)]
+    table = table[_is_significant(table) & (table["psi"] >= limit)]
     for row in facts.outermost(_worst(table, table["psi"])):
-        if not facts.share(row.Index) < facts.limits["idle_share"]:
-            text = (
-                f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
-                f"stability index "
-                f"is {row.psi:.2f} in {row.period}, against {row.baseline}."
-            )
-            yield Finding(
-                "drift", "medium", row.Index, text, row.psi, limit, related=str(row.period)
-            )
+        if facts.share(row.Index) < facts.limits["idle_share"]:
+            continue  # too unimportant to matter; an unknown share (NaN) is still reported
+        text = (
+            f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
+            f"stability index is {row.psi:.2f} in {row.period}, against {row.baseline}."
+        )
+        yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
 
 def segment_reliance(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("segment_importance")) is None:
         return
-    limit, table = facts.limits["segment_shift"], table[~table["is_small"]]
-    table = _worst(table, table["importance_share"] - table.index.map(facts.share).to_numpy(float))
+    limit = facts.limits["segment_shift"]
+    table = table[~table["is_small"]]
+    overall_share = table.index.map(facts.share).to_numpy(float)
+    table = _worst(table, table["importance_share"] - overall_share)
     for row in facts.outermost(table[table["size"] >= limit]):
         text = (
             f"For {row.attribute} = {row.segment}, {facts.name(row.Index)} has "
@@ -107,11 +112,12 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
 
 
 def small_group(facts: Facts) -> Iterator[Finding]:
-    for name, label in _LABELS.items():
+    for name, label in _LABEL_COLUMNS.items():
         if name in facts.tables:
+            # Every node repeats the groups' sizes, so the root's rows are enough.
             roots = facts.tables[name].query(f"depth == 0 and n_rows < {SMALL_GROUP}")
             for attribute, part in roots.groupby("attribute"):
-                labels = listed(part[label].unique().tolist(), 5)
+                labels = listed(part[label].unique().tolist(), MOST_LISTED)
                 text = f"Too few rows to judge these {label}s of {attribute}: {labels}."
                 yield Finding(
                     "small_group",

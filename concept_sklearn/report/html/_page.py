@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,12 @@ from ..contents import Contents
 from ..summary import headline, overview, summarise
 from ..tables import SECTIONS, TABLES, Chart
 
-_MOST_OPEN_ROWS = 45
+if TYPE_CHECKING:
+    import jinja2
+
+_MOST_OPEN_ROWS = 45  # about a page; deeper levels start folded
+_MOST_NOTEBOOK_ROWS = 20  # a cell's output should fit on the screen
+_SMALLEST_P_SHOWN = 0.001  # three decimals would show less as zero
 _ROWS = {
     "given": "Rows passed for this report. They must be new to the model for the numbers to hold.",
     "cross-fitted": "The training rows. Drops are cross-fitted: each row is scored by a copy of "
@@ -26,7 +31,7 @@ _ROWS = {
 
 
 @cache
-def _templates() -> Any:
+def _templates() -> jinja2.Environment:
     import jinja2
 
     loader = jinja2.PackageLoader("concept_sklearn.report.html")
@@ -52,53 +57,77 @@ def page(report: Contents, findings: pd.DataFrame, title: str | None) -> str:
 
 
 def snippet(report: Contents, findings: pd.DataFrame) -> str:
+    shown, _ = overview(summarise(report), _MOST_NOTEBOOK_ROWS)
     return (
         _templates()
         .get_template("notebook.html")
         .render(
             headline=headline(report.meta),
             findings=findings.to_dict("records"),
-            table=_table(report, overview(summarise(report), 20)[0]),
+            table=_table(report, shown),
             names=list(report.tables),
         )
     )
 
 
 def _table(report: Contents, summary: pd.DataFrame) -> dict[str, Any]:
-    drop = sentence(drop_label(summary["scoring"].iloc[0])) if "scoring" in summary else ""
-    drop += f" ({summary['strategy'].iloc[0]})" if drop else ""
+    columns = _columns(summary)
+    graph = report.graph
+    colours = branch_colours(graph)
+    shown, _ = overview(summary, _MOST_OPEN_ROWS)
+    opened = {graph.node(path).parent for path in shown.index}
+    writers = [write for _, write in columns.values()]
+    numbers = summary[list(columns)].to_numpy(float).tolist()
+    rows = []
+    for path, values in zip(summary.index, numbers, strict=True):
+        cells = [_cell(value, write) for value, write in zip(values, writers, strict=True)]
+        rows.append(
+            {
+                "node": graph.node(path),
+                "colour": colours[path],
+                "open": path in opened,
+                "cells": cells,
+            }
+        )
+    return {"titles": [title for title, _ in columns.values()], "rows": rows}
+
+
+def _columns(summary: pd.DataFrame) -> dict[str, tuple[str, Callable[[float], str]]]:
+    """Return the summary's columns to show, each with its title and how to write a value."""
+    drop_title = ""
+    if "scoring" in summary:
+        drop_title = sentence(drop_label(summary["scoring"].iloc[0]))
+    if drop_title:
+        drop_title += f" ({summary['strategy'].iloc[0]})"
     number = numbers_like(summary.get("drop_mean", summary.get("auc_drop_mean", [])))
-    columns: dict[str, tuple[str, Any]] = {
+    columns: dict[str, tuple[str, Callable[[float], str]]] = {
         "feature_count": ("Columns", "{:,.0f}".format),
         "importance_share": ("Importance", percent),
-        "drop_mean": (drop, number),
-        **({} if drop else {"auc_drop_mean": ("Drop in ROC AUC", number)}),
+        "drop_mean": (drop_title, number),
+        "auc_drop_mean": ("Drop in ROC AUC", number),
         "drop_ci_low": ("95% low", number),
         "drop_ci_high": ("95% high", number),
-        "p_adjusted": ("Adjusted p", lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
+        "p_adjusted": ("Adjusted p", _p_value),
         "column_missing_rate": ("Cells missing", percent),
         "joint_missing_rate": ("All missing", percent),
         "coherence": ("Coherence", "{:.2f}".format),
     }
-    columns = {name: column for name, column in columns.items() if name in summary}
-    colours, graph = branch_colours(report.graph), report.graph
-    shown = overview(summary, _MOST_OPEN_ROWS)[0].index
-    opened = {graph.node(path).parent for path in shown}
-    rows = [
-        {
-            "node": graph.node(path),
-            "colour": colours[path],
-            "open": path in opened,
-            "cells": [
-                ("", "–") if np.isnan(value) else (repr(value), write(value))
-                for value, (_, write) in zip(values, columns.values(), strict=True)
-            ],
-        }
-        for path, values in zip(
-            summary.index, summary[list(columns)].to_numpy(float).tolist(), strict=True
-        )
-    ]
-    return {"titles": [title for title, _ in columns.values()], "rows": rows}
+    if drop_title:
+        del columns["auc_drop_mean"]  # it only stands in where there is no ablation table
+    return {name: column for name, column in columns.items() if name in summary}
+
+
+def _cell(value: float, write: Callable[[float], str]) -> tuple[str, str]:
+    """Return a cell's exact value and its text."""
+    if np.isnan(value):
+        return "", "–"
+    return repr(value), write(value)
+
+
+def _p_value(p: float) -> str:
+    if p < _SMALLEST_P_SHOWN:
+        return f"<{_SMALLEST_P_SHOWN}"
+    return f"{p:.3f}"
 
 
 def _sections(report: Contents) -> dict[str, list[dict[str, str]]]:
@@ -134,35 +163,23 @@ def _charts(report: Contents) -> list[tuple[str, Chart]]:
 
 
 def _method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    yield (
-        "Model",
-        f"{meta['model']}; {meta['task']}"
-        + ("" if meta["pos_label"] is None else f"; the positive class is {meta['pos_label']!r}"),
-    )
-    yield "Rows", f"{meta['n_rows']:,}{', weighted' * meta['weighted']}. {_ROWS[meta['rows']]}"
+    """Yield the title and text of each entry on how the report was made."""
+    model = f"{meta['model']}; {meta['task']}"
+    if meta["pos_label"] is not None:
+        model += f"; the positive class is {meta['pos_label']!r}"
+    yield "Model", model
+    rows = f"{meta['n_rows']:,}"
+    if meta["weighted"]:
+        rows += ", weighted"
+    yield "Rows", f"{rows}. {_ROWS[meta['rows']]}"
     if how := meta.get("attribution"):
-        yield (
-            "Importance",
-            (
-                f"Mean absolute SHAP value of {how['output_of']}'s output, by the {how['method']} "
-                f"method ({', '.join(how['routes'])}). Scale: {SCALES[how['scale']]}."
-            ),
+        importance = (
+            f"Mean absolute SHAP value of {how['output_of']}'s output, by the {how['method']} "
+            f"method ({', '.join(how['routes'])}). Scale: {SCALES[how['scale']]}."
         )
+        yield "Importance", importance
     if how := meta.get("ablation"):
-        strategies = "; ".join(
-            f"{name}, {n} repeats" if n > 1 else name for name, n in how["n_repeats"].items()
-        )
-        split = f" Split by {how['cv']}." if how["cv"] else ""
-        threshold = "" if how["threshold"] is None else f" Decision threshold: {how['threshold']}."
-        yield (
-            "Drops",
-            (
-                f"{sentence(strategies)}.{split}{threshold} Intervals cover the sampling of "
-                f"rows and "
-                "repeats, not another training set. P-values are one-sided and adjusted by "
-                "Holm's method."
-            ),
-        )
+        yield "Drops", _describe_drops(how)
         yield "Engine", ": ".join(filter(None, meta["engine"].values()))
     samples = [
         f"{what} used {s['rows']:,} of {s['of']:,} rows, limited by {s['limit']}"
@@ -173,3 +190,21 @@ def _method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Seed", str(meta["random_state"])
     yield "Data hash (SHA-256)", meta["data_hash"]
     yield "Software", ", ".join(f"{name} {version}" for name, version in meta["versions"].items())
+
+
+def _describe_drops(ablation: Mapping[str, Any]) -> str:
+    strategies = []
+    for name, n_repeats in ablation["n_repeats"].items():
+        if n_repeats > 1:
+            strategies.append(f"{name}, {n_repeats} repeats")
+        else:
+            strategies.append(name)
+    text = sentence("; ".join(strategies)) + "."
+    if ablation["cv"]:
+        text += f" Split by {ablation['cv']}."
+    if ablation["threshold"] is not None:
+        text += f" Decision threshold: {ablation['threshold']}."
+    return (
+        f"{text} Intervals cover the sampling of rows and repeats, not another training set. "
+        "P-values are one-sided and adjusted by Holm's method."
+    )

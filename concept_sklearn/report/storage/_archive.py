@@ -17,14 +17,20 @@ from ..._support.files import PathLike
 from ...graph import ConceptGraph
 from ..contents import Contents
 
-FORMAT, VERSION = "concept_sklearn.report", 1
+FORMAT = "concept_sklearn.report"
+VERSION = 1
 _MANIFEST = "report.json"
-_MAX_MANIFEST, _MAX_TOTAL = 200_000_000, 4_000_000_000
+# Unpacked sizes. They bound the memory that a file from someone else can claim.
+_MAX_MANIFEST_BYTES = 200_000_000
+_MAX_TOTAL_BYTES = 4_000_000_000
+_COMPRESSION_LEVEL = 1  # the fastest: raw floats gain little from more
+_MATRIX_DTYPE = "<f8"  # little-endian on every machine, so that files travel
 _NUMERIC = ("float64", "int64", "bool")
 
 
 def pack(contents: Contents) -> bytes:
-    tables, matrices = contents.tables, contents.matrices
+    tables = contents.tables
+    matrices = contents.matrices
     manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -37,23 +43,33 @@ def pack(contents: Contents) -> bytes:
         "matrices": {name: _dump(frame.index) for name, frame in matrices.items()},
     }
     members = {_MANIFEST: json.dumps(manifest, allow_nan=False).encode()}
-    members |= {f"{name}.f64": m.to_numpy("<f8").tobytes() for name, m in matrices.items()}
-    if len(members[_MANIFEST]) > _MAX_MANIFEST or sum(map(len, members.values())) > _MAX_TOTAL:
+    for name, matrix in matrices.items():
+        members[f"{name}.f64"] = matrix.to_numpy(_MATRIX_DTYPE).tobytes()
+    total = sum(len(data) for data in members.values())
+    if len(members[_MANIFEST]) > _MAX_MANIFEST_BYTES or total > _MAX_TOTAL_BYTES:
         raise ValueError("This report is too large to load again. Make one with fewer tables.")
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, data in members.items():
             # What packs too well is stored as it is, or loading would take it for a zip bomb.
-            packs = len(zlib.compress(data, 1)) * MAX_RATIO > len(data)
-            method = zipfile.ZIP_DEFLATED if packs else zipfile.ZIP_STORED
-            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
+            if len(zlib.compress(data, _COMPRESSION_LEVEL)) * MAX_RATIO > len(data):
+                method = zipfile.ZIP_DEFLATED
+            else:
+                method = zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=_COMPRESSION_LEVEL)
     return content.getvalue()
 
 
 def _dump(values: pd.Series | pd.Index) -> dict[str, Any]:
-    cells = [
-        None if pd.isna(v) else str(v) if v in (np.inf, -np.inf) else v for v in values.tolist()
-    ]
+    cells: list[object] = []
+    for value in values.tolist():
+        # JSON has neither NaN nor infinity. NumPy reads None and "inf" back as those floats.
+        if pd.isna(value):
+            cells.append(None)
+        elif value in (np.inf, -np.inf):
+            cells.append(str(value))
+        else:
+            cells.append(value)
     return {"name": values.name, "dtype": str(values.dtype), "values": cells}
 
 
@@ -64,22 +80,24 @@ def _load(stored: dict[str, Any]) -> pd.Index:
     if dtype in _NUMERIC:
         return pd.Index(np.array(values, dtype=dtype), name=stored["name"])
     has_str = pd.Index(["text"]).dtype != object  # from pandas 3 on
-    return pd.Index(values, dtype=dtype if has_str else object, name=stored["name"])
+    if not has_str:
+        dtype = object
+    return pd.Index(values, dtype=dtype, name=stored["name"])
 
 
 def unpack(path: PathLike) -> Contents:
     path = Path(path).expanduser()
     with open(path, "rb") as file:
         try:
-            return _read(open_archive(file, _MAX_TOTAL))
+            return _read(open_archive(file, _MAX_TOTAL_BYTES))
         except ValueError as error:
             raise ValueError(f"Cannot load the report {path.name!r}. {error}") from None
 
 
 def _read(archive: zipfile.ZipFile) -> Contents:
     try:
-        if archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST:
-            raise ValueError(f"{_MANIFEST} is past the limit of {_MAX_MANIFEST // 10**6} MB")
+        if archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES:
+            raise ValueError(f"{_MANIFEST} is past the limit of {_MAX_MANIFEST_BYTES // 10**6} MB")
         manifest = json.loads(archive.read(_MANIFEST))
         if manifest["format"] != FORMAT or manifest["version"] < 1:
             raise ValueError("unknown format")
@@ -101,7 +119,9 @@ def _read(archive: zipfile.ZipFile) -> Contents:
 
 
 def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
-    tables, matrices, meta = {}, {}, manifest["meta"]
+    tables = {}
+    matrices = {}
+    meta = manifest["meta"]
     for name, stored in manifest["tables"].items():
         index, *columns = map(_load, stored)
         frame = pd.DataFrame({column.name: pd.Series(column) for column in columns})
@@ -110,8 +130,11 @@ def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
         tables[name] = frame.set_axis(index)
     for name, stored in manifest["matrices"].items():
         labels = _load(stored)
-        values = np.frombuffer(archive.read(f"{name}.f64"), "<f8").reshape(len(labels), len(labels))
-        matrices[name] = pd.DataFrame(values.astype(float), labels, labels.rename(None))
+        values = np.frombuffer(archive.read(f"{name}.f64"), _MATRIX_DTYPE)
+        values = values.reshape(len(labels), len(labels))
+        matrices[name] = pd.DataFrame(
+            values.astype(float), index=labels, columns=labels.rename(None)
+        )
     if missing := {"model", "task", "rows", "n_rows", "n_features", "skipped"} - meta.keys():
         raise KeyError(sorted(missing))
     return Contents(ConceptGraph.from_dict(manifest["graph"]), tables, matrices, meta)
