@@ -27,6 +27,12 @@ TARGETS = {
     "adult": "income",
 }
 GRAPH = {"M": {"A": ["a", "b"], "B": ["c"], "Noise": ["d", "e"]}}
+# A binary classifier's default report. Tests allow more, so that a table can be added.
+CORE_TABLES = {
+    *("feature_counts", "importance_sum", "utilization", "coherence_importance"),
+    *("ablation", "auc_drop", "column_missing_rate", "joint_missing_rate"),
+    *("feature_correlation", "nullity_correlation", "shap_correlation"),
+}
 FAST = {"n_estimators": 15, "verbose": -1, "n_jobs": 1}
 
 

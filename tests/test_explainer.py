@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from helpers import FAST, GRAPH, assert_adds_up, assert_same_tables, encoded, toy
+from helpers import CORE_TABLES, FAST, GRAPH, assert_adds_up, assert_same_tables, encoded, toy
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import NotFittedError
@@ -107,7 +107,7 @@ def test_report_keys_and_immutability():
     X, y = toy()
     explainer = logistic(scoring="accuracy", ablation=["permutation", "shap_marginal"]).fit(X, y)
     report = explainer.report()
-    assert len(report) == 11
+    assert set(report) >= CORE_TABLES
     assert report.ablation.shape[0] == 18
     assert set(report.ablation.scoring) == {"accuracy"}
     pd.testing.assert_frame_equal(report.auc_drop, logistic().fit(X, y).report().auc_drop)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import FAST, TARGETS, encoded, real_data, totals
+from helpers import CORE_TABLES, FAST, TARGETS, encoded, real_data, totals
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -37,7 +37,7 @@ def test_full_report(name, family):
     np.testing.assert_allclose(totals(explainer, X).squeeze(), raw, rtol=tolerance, atol=tolerance)
 
     report = explainer.report()
-    assert len(report) == 11 - is_regression
+    assert CORE_TABLES - set(report) == ({"auc_drop"} if is_regression else set())
     assert report.meta["attribution"]["method"] == ("linear" if family == "linear" else "tree")
     assert report.ablation.drop_mean.iloc[1:].notna().all()
     assert report.ablation.drop_mean.max() > 0.03
