@@ -10,9 +10,9 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ._data import Sample
-from ._evaluation import FittedState, Settings
-from ._model import ModelView, Task, Trainer, wraps_frozen
+from ._data import Sample, as_groups
+from ._evaluation import FitDesign, FittedState, Settings, offset_of_fit
+from ._model import ModelView, Task, Trainer, parameter_in, wraps_frozen
 
 
 class _FitRows:
@@ -28,8 +28,13 @@ class _Fitted:
         if attributor is not None:
             _migrate_view(attributor.view, task)
         sample = trainer = None
+        design = FitDesign()
         if (rows := old["rows"]) is not None:
-            sample = Sample(rows.X, rows.y, rows.weights)
+            # The first layout kept groups and offsets only among the parameters for refits.
+            groups = as_groups(parameter_in(rows.params, ["groups"]), rows.X)
+            offset, has_offset = offset_of_fit(rows.params, model, rows.X.shape[0])
+            design = FitDesign(has_offset, has_groups=groups is not None)
+            sample = Sample(rows.X, rows.y, rows.weights, groups, offset)
             if not wraps_frozen(model):
                 trainer = Trainer(old["estimator"], rows.params)
         state = FittedState(
@@ -40,6 +45,7 @@ class _Fitted:
             settings=settings,
             sample=sample,
             trainer=trainer,
+            design=design,
             pickles_rows=old["pickles_rows"],
         )
         vars(self).update(

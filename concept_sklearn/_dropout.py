@@ -107,7 +107,8 @@ class ConceptDropout(Wrapper):
                 sources.append(rows)
                 blanked.update(columns[pd.isna(values)].tolist())
         rows = np.concatenate(sources)
-        trainer = Trainer(self.estimator, self._route("fit", params)).take(rows, n_rows)
+        routed = self._route("fit", params)
+        trainer = Trainer(self.estimator, routed, is_refit=False).take(rows, n_rows)
         try:
             model = trainer(concat_rows(parts), take_rows(y, rows))
         except ValueError as error:

@@ -9,18 +9,16 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import (
     Labels,
-    Sample,
     Schema,
     TableLike,
     Vector,
     as_rows,
-    as_weights,
     bind,
-    copy_rows,
     flat_graph,
     index_of,
     labels_of,
@@ -31,10 +29,11 @@ from ._evaluation import (
     Evaluation,
     FittedState,
     Settings,
-    trainer_for,
+    fit_state,
 )
-from ._model import Task, Trainer, Wrapper, match_fitted_input, safe_clone, weights_in, wraps_frozen
+from ._model import Wrapper, match_fitted_input
 from ._scores import Scoring, as_scorers
+from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
 from ._support.types import Engine, OnUnknown, RandomState, Verbose
@@ -43,6 +42,16 @@ from .attribution import AgnosticAttribution, BaseAttribution, Contributions, as
 from .graph import ConceptGraph, GraphLike
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import Breakdowns, ConceptReport, build_report, outage_strategy, outage_table
+
+_SETTLED_IN_FIT = {
+    "estimator",
+    "graph",
+    "attribution",
+    "pos_label",
+    "on_unknown",
+    "keep_rows",
+    "random_state",
+}
 
 
 class ConceptExplainer(TransformerMixin, Wrapper):
@@ -100,6 +109,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     'Credit risk/Vendor'
     """
 
+    _fitted: FittedState
+    _awaiting_fit: frozenset[str] = frozenset()  # parameters that have changed since ``fit``
+
     def __init__(
         self,
         estimator: BaseEstimator,
@@ -134,7 +146,11 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         self.verbose = verbose
 
     def set_params(self, **params: Any) -> ConceptExplainer:
-        """Set parameters. ``ablation__*`` also works on the default and on a short name."""
+        """Set parameters. ``ablation__*`` also works on the default and on a short name.
+
+        On a fitted explainer, ``ablation``, ``scoring``, ``cv``, ``level``, ``engine``, ``n_jobs``
+        and ``verbose`` apply at once. The others need another `fit`, and until then it warns.
+        """
         for name in ("ablation", "attribution"):
             value = params.get(name, getattr(self, name))
             if not any(key.startswith(f"{name}__") for key in params):
@@ -145,7 +161,14 @@ class ConceptExplainer(TransformerMixin, Wrapper):
                 (params[name],) = strategies.values()
             else:
                 raise ValueError("ablation__* needs a single strategy. Vary `ablation` itself.")
-        return super().set_params(**params)
+        before = self.get_params() if self.__sklearn_is_fitted__() else None
+        super().set_params(**params)
+        if before is not None:
+            self._fitted = self._fitted.with_engine(self.engine)
+            changed = {key for key, value in params.items() if not _is_same(before.get(key), value)}
+            waiting = {key for key in changed if key.partition("__")[0] in _SETTLED_IN_FIT}
+            self._awaiting_fit = self._awaiting_fit | waiting
+        return self
 
     def fit(self, X: TableLike, y: Vector, **params: Any) -> ConceptExplainer:
         """Fit one clone of the estimator on all rows. Everything costly waits for `report`.
@@ -156,6 +179,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             The training rows, or for a frozen model the evaluation rows.
         **params
             Passed to the estimator's ``fit``, or routed if metadata routing is on.
+            ``sample_weight``, ``groups`` and a booster's offset (``init_score``, ``base_margin``,
+            ``baseline``, or for a frozen model ``offset``) are also kept for `report`. ``groups``
+            may be a column's name, and goes on only to an estimator that takes it.
         """
         X, y = self._check_fit_input(X, y)
         settings = self._checked_settings()
@@ -165,28 +191,29 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         if isinstance(self.estimator, FrozenEstimator):
             check_is_fitted(self.estimator.estimator)
             X = match_fitted_input(self.estimator, X)
-        schema, routed = Schema(X, labels), self._route("fit", params)
-        # Copied before the fit, which may change X in place. y is checked only when it is scored:
-        # a model of several targets can be explained, though not ablated.
-        sample = Sample(copy_rows(X), np.array(y), as_weights(weights_in(params), X.shape[0]))
-        template = safe_clone(self.estimator)
-        trainer = trainer_for(template, routed)
-        model = Trainer(template, routed)(X, y)
-
-        state = FittedState(
-            model=model,
-            task=Task.of_model(model, self.pos_label),
+        schema = Schema(X, labels)
+        state = fit_state(
+            self.estimator,
+            X,
+            y,
+            params=params,
+            routed=self._route("fit", params),
             binding=binding,
             schema=schema,
             settings=settings,
-            sample=sample,
-            trainer=None if wraps_frozen(model) else trainer,
             pickles_rows=self.keep_rows == "pickle",
         )
         self._fitted = state if self.keep_rows else state.without_rows()
         self.graph_: ConceptGraph = binding.graph
-        self._store(model, labels, schema)
+        self._awaiting_fit = frozenset()
+        self._store(state.model, labels, schema)
         return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Request ``groups`` for the report, and route the rest to the wrapped estimator."""
+        own = MetadataRequest(owner=type(self).__name__)
+        own.fit.add_request(param="groups", alias=True)
+        return super().get_metadata_routing().add_self_request(own)
 
     def _checked_settings(self) -> Settings:
         if self.keep_rows not in ("memory", "pickle", False):
@@ -206,6 +233,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
 
     def _state(self) -> FittedState:
         check_is_fitted(self)
+        if waiting := sorted(self._awaiting_fit):
+            warn(f"{listed(waiting)} changed after fit, and will apply only when you fit again.")
         return self._fitted
 
     @property
@@ -319,7 +348,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         y: Vector | None = None,
         *,
         sample_weight: Vector | None = None,
-        groups: Vector | None = None,
+        groups: Vector | str | None = None,
+        offset: Vector | None = None,
         include: Iterable[str] | None = None,
         threshold: float | None = None,
         n_bootstrap: int = 0,
@@ -339,10 +369,14 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             ``cv`` unless the model is frozen.
         sample_weight : array-like, optional
             Weights for scores, importances and rates. Correlations are not weighted. For the
-            rows given to `fit`, the default is the weights given there.
-        groups : array-like, optional
-            Labels of rows that belong together. They go to the splitter, and intervals treat
-            groups, not rows, as independent.
+            rows given to `fit`, this and the next two default to what was given there. A row of
+            zero weight counts as absent.
+        groups : array-like or str, optional
+            Labels of rows that belong together, or the name of that column. They go to the
+            splitter, and every interval and test treats groups, not rows, as independent.
+        offset : array-like, optional
+            A term per row, such as the log of an exposure, added before the model's link in every
+            prediction that is scored.
         include : list of str, optional
             The tables to compute. By default, all that apply.
         threshold : float, optional
@@ -356,7 +390,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         reference, baseline : optional
             The reference group of `concept_disparity`, and the baseline of `attribution_drift`.
         """
-        evaluation = self._evaluation(X, y, sample_weight, groups)
+        evaluation = self._evaluation(X, y, sample_weight, groups, offset)
         breakdowns = Breakdowns.checked(
             evaluation,
             segments=segments,
@@ -383,7 +417,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         *,
         ablation: Ablation = None,
         sample_weight: Vector | None = None,
-        groups: Vector | None = None,
+        groups: Vector | str | None = None,
+        offset: Vector | None = None,
         threshold: float | None = None,
         n_bootstrap: int = 0,
     ) -> pd.DataFrame:
@@ -404,7 +439,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             The columns of the ``ablation`` table, one row per strategy and scorer.
         """
         return outage_table(
-            self._evaluation(X, y, sample_weight, groups),
+            self._evaluation(X, y, sample_weight, groups, offset),
             concepts,
             rate=rate,
             ablation=outage_strategy(self.ablation) if ablation is None else ablation,
@@ -413,11 +448,27 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         )
 
     def _evaluation(
-        self, X: TableLike | None, y: Vector | None, weights: Vector | None, groups: Vector | None
+        self,
+        X: TableLike | None,
+        y: Vector | None,
+        weights: Vector | None,
+        groups: Vector | str | None,
+        offset: Vector | None,
     ) -> Evaluation:
         return Evaluation.of_rows(
-            self._state(), self._workers(), X, y, weights=weights, groups=groups, cv=self.cv
+            self._state(),
+            self._workers(),
+            X,
+            y,
+            weights=weights,
+            groups=groups,
+            offset=offset,
+            cv=self.cv,
         )
+
+
+def _is_same(old: object, new: object) -> bool:
+    return old is new or (np.isscalar(old) and np.isscalar(new) and old == new)
 
 
 def state_of(explainer: ConceptExplainer) -> FittedState:

@@ -19,7 +19,7 @@ from ._containers import (
     typical_value,
 )
 from ._grouping import MISSING, Grouping, as_groupings
-from ._sample import Sample
+from ._sample import Sample, as_groups, as_offset
 from ._schema import (
     Schema,
     as_rows,
@@ -31,6 +31,7 @@ from ._schema import (
     fingerprint,
     index_of,
     labels_of,
+    row_hashes,
 )
 from ._types import CorrelationMethod, Labels, Table, TableLike, Vector
 
@@ -46,7 +47,9 @@ __all__ = [
     "TableLike",
     "Vector",
     "as_groupings",
+    "as_groups",
     "as_numbers",
+    "as_offset",
     "as_rows",
     "as_table",
     "as_target",
@@ -73,6 +76,7 @@ __all__ = [
     "node_frame",
     "null_mask",
     "redraw_columns",
+    "row_hashes",
     "take_columns",
     "take_rows",
     "typical_value",

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ._containers import take_rows
-from ._schema import as_target, as_weights, check_length
+from .._support.messages import unknown
+from ._containers import column, take_rows
+from ._schema import as_target, as_weights, check_length, labels_of
 from ._types import Table, Vector
 
 
@@ -21,6 +22,8 @@ class Sample:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     """A label per row. Rows with the same label are not taken to be independent."""
+    offset: np.ndarray | None = None
+    """(rows, outputs). Added before the link to every prediction that is scored."""
 
     @classmethod
     def checked(
@@ -29,7 +32,8 @@ class Sample:
         y: Vector | None = None,
         *,
         weights: Vector | None = None,
-        groups: Vector | None = None,
+        groups: Vector | str | None = None,
+        offset: Vector | None = None,
     ) -> Sample:
         """Check what a user gave beside X."""
         n_rows = X.shape[0]
@@ -37,7 +41,8 @@ class Sample:
             X,
             y=None if y is None else as_target(y, n_rows),
             weights=as_weights(weights, n_rows),
-            groups=None if groups is None else _as_groups(groups, n_rows),
+            groups=as_groups(groups, X),
+            offset=as_offset(offset, n_rows),
         )
 
     @property
@@ -58,14 +63,50 @@ class Sample:
             return self
         return Sample(**{name: take_rows(values, rows) for name, values in vars(self).items()})
 
+    def has_weight(self) -> np.ndarray:
+        """Return for each row whether it counts. One of zero weight is as good as absent."""
+        if self.weights is None:
+            return np.ones(self.n_rows, dtype=bool)
+        return self.weights > 0
+
     def group_codes(self) -> np.ndarray | None:
         """Number the groups from 0, in the order in which they first appear."""
         return None if self.groups is None else pd.factorize(self.groups)[0]
 
 
-def _as_groups(groups: Vector, n_rows: int) -> np.ndarray:
-    check_length("groups", groups, n_rows)
-    labels = np.asarray(groups)
+def as_groups(groups: Vector | str | None, X: Table) -> np.ndarray | None:
+    """Read a label per row, or the name of the column of X that holds them."""
+    if groups is None:
+        return None
+    if isinstance(groups, str):
+        names = labels_of(X) or []
+        if groups not in names:
+            raise ValueError(f"{unknown('column', groups, names)} Or pass one group per row.")
+        groups = column(X, names.index(groups))
+    labels = np.array(groups)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise ValueError(f"groups must hold one label per row; got shape {labels.shape}.")
+    check_length("groups", labels, X.shape[0])
     if pd.isna(labels).any():
         raise ValueError("groups has missing values. Give every row a group.")
     return labels
+
+
+def as_offset(offset: Vector | None, n_rows: int) -> np.ndarray | None:
+    if offset is None:
+        return None
+    try:
+        values = np.array(offset, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"offset must hold one number per row: {error}") from error
+    if values.ndim == 0:
+        values = np.full(n_rows, values)
+    check_length("offset", values, n_rows)
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "offset holds NaN or infinite values, as the log of a zero exposure is. "
+            "Leave those rows out."
+        )
+    return values.reshape(n_rows, -1)

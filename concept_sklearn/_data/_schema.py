@@ -193,6 +193,26 @@ def fingerprint(X: Table, y: np.ndarray | None) -> str:
         columns = (column(X, j) for j in range(X.shape[1]))
     for part in (columns, [] if y is None else [pd.Series(y)]):
         for values in part:
-            values = values.astype(str) if values.dtype == object else values
-            digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
+            digest.update(_cell_hashes(values).tobytes())
     return digest.hexdigest()
+
+
+def row_hashes(X: Table) -> np.ndarray:
+    """Return a number per row that is equal for equal rows, and all but never for others."""
+    if is_sparse(X):
+        factors = np.random.default_rng(0).random(X.shape[1])
+        stored = type(X)((np.nan_to_num(X.data, nan=np.pi), X.indices, X.indptr), X.shape)
+        return pd.util.hash_array(stored @ factors)
+    hashes = np.zeros(X.shape[0], dtype=np.uint64)
+    for j in range(X.shape[1]):
+        values = column(X, j)
+        if values.dtype.kind in "biuf":  # 1 and 1.0 are one value
+            values = pd.Series(values.to_numpy(dtype=float, na_value=np.nan))
+        hashes = pd.util.hash_array(hashes) ^ _cell_hashes(values)
+    return hashes
+
+
+def _cell_hashes(values: pd.Series) -> np.ndarray:
+    if values.dtype == object:  # lists and mixed objects cannot be hashed
+        values = values.astype(str)
+    return pd.util.hash_pandas_object(values, index=False).to_numpy()

@@ -36,6 +36,11 @@ class Additive:
         values = contributions.collect(lambda block: attributor.sign * block)
         return cls(view, values, view.raw(X).astype(float))
 
+    def take(self, rows: np.ndarray) -> Additive:
+        if len(rows) == len(self.raw):  # sorted positions, so all of them
+            return self
+        return Additive(self.view, self.values[rows], self.raw[rows])
+
     def without(self, columns: np.ndarray) -> Predictions:
         raw = self.raw - self.values[:, columns].sum(axis=1)
         plain = self.view.from_raw(raw)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data import Sample, fill_columns, redraw_columns
-from .._model import Predictions, Predictor, Task, predictions_of
+from .._data import Sample, Table, fill_columns, redraw_columns
+from .._model import ModelView, Predictions, Predictor, Task, offset_term, predictions_of
 from .._support.cache import Cache
 from .._support.errors import Unsupported
 from ._choice import Choice
@@ -18,7 +18,8 @@ class PredictionEngine:
     """Predicts changed copies of the ``test`` rows, by a fast path or else by the model itself.
 
     ``donors`` are the rows that lend values, starting with the test rows. ``choose`` sets up a
-    path for them. It is costly, so it is called on first need.
+    path for them, and ``view`` inspects the model. Both are costly, so they are called on first
+    need. Every prediction includes the test rows' offset: see `offset_term` for ``replaces_start``.
     """
 
     def __init__(
@@ -28,9 +29,12 @@ class PredictionEngine:
         test: Sample,
         donors: Sample,
         choose: Callable[[], Choice],
+        *,
+        view: Callable[[], ModelView],
+        replaces_start: bool = True,
     ) -> None:
         self.model, self.task, self.test, self.donors = model, task, test, donors
-        self._choose = choose
+        self._choose, self._view, self._replaces_start = choose, view, replaces_start
         self._cache = Cache()
         self._fallbacks: set[str] = set()
 
@@ -45,12 +49,33 @@ class PredictionEngine:
         name = "native" if choice.path is None else choice.path.name
         return name, "; ".join([*choice.reasons, *sorted(self._fallbacks)])
 
+    def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
+        """Return what the model, or another like it, says about a changed copy of the test rows."""
+        if self.test.offset is None:
+            return predictions_of(self.model if model is None else model, self.task, X)
+        if model is None or model is self.model:
+            return self._from_raw(self._view().raw(X))
+        view = ModelView.inspect(model, self.task, X)
+        term = offset_term(view, replace(self.test, X=X), self._replaces_start)
+        return view.from_raw(view.raw(X) + term)
+
+    def with_offset(self, raw: np.ndarray) -> np.ndarray:
+        """Return the model's raw output for the test rows, with their offset added."""
+        if self.test.offset is None:
+            return raw
+        return raw + self._cache.get(
+            "offset", lambda: offset_term(self._view(), self.test, self._replaces_start)
+        )
+
+    def _from_raw(self, raw: np.ndarray) -> Predictions:
+        return self._view().from_raw(self.with_offset(raw))
+
     def baseline(self) -> Predictions:
         """Return the predictions for the unchanged rows."""
         path = self._choice().path
         if path is None:
-            return predictions_of(self.model, self.task, self.test.X)
-        return path.view.from_raw(path.base[: self.test.n_rows])
+            return self.predict(self.test.X)
+        return self._from_raw(path.base[: self.test.n_rows])
 
     def redraw(self, columns: np.ndarray, donors: np.ndarray) -> Iterator[Predictions]:
         """Yield predictions with these columns taken from each array of donor rows in turn."""
@@ -58,17 +83,17 @@ class PredictionEngine:
         if path is None:
             for rows in donors:
                 changed = redraw_columns(self.test.X, columns, rows, self.donors.X)
-                yield replace(predictions_of(self.model, self.task, changed), donors=rows)
+                yield replace(self.predict(changed), donors=rows)
             return
         for rows, raw in zip(donors, path.redraw(columns, donors), strict=True):
-            yield replace(path.view.from_raw(raw), donors=rows)
+            yield replace(self._from_raw(raw), donors=rows)
 
     def fill(self, columns: np.ndarray, values: Sequence[object]) -> Predictions:
         """Return the predictions with each of these columns set to one value."""
         path = self._choice().path
         if path is not None:
             try:
-                return path.view.from_raw(path.fill(columns, values, self.test.n_rows))
+                return self._from_raw(path.fill(columns, values, self.test.n_rows))
             except Unsupported as reason:
                 self._fallbacks.add(str(reason))
-        return predictions_of(self.model, self.task, fill_columns(self.test.X, columns, values))
+        return self.predict(fill_columns(self.test.X, columns, values))

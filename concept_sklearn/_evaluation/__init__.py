@@ -1,9 +1,10 @@
 """One model on one sample of rows: the way in for reports, outages, `auc_drop` and scorers."""
 
 from ._evaluation import Evaluation
+from ._fitting import fit_state, offset_of_fit
 from ._folds import CrossValidation
 from ._loop import AblationOptions
-from ._state import FittedState, Settings, trainer_for
+from ._state import FitDesign, FittedState, Settings
 from ._supplied import supplied_additive
 from ._table import AblationResults
 
@@ -12,8 +13,10 @@ __all__ = [
     "AblationResults",
     "CrossValidation",
     "Evaluation",
+    "FitDesign",
     "FittedState",
     "Settings",
+    "fit_state",
+    "offset_of_fit",
     "supplied_additive",
-    "trainer_for",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
 
 from .._engine import Additive, Choice, PredictionEngine, choose_path
@@ -32,6 +33,10 @@ def open_fold(
         return choose_path(view(), donors.X, fold.raw, n_predictions, workers)
 
     def additive() -> Additive:
+        plain = additive_without_offset()
+        return replace(plain, raw=engine.with_offset(plain.raw))
+
+    def additive_without_offset() -> Additive:
         if fold.additive is not None:
             return fold.additive
         attributor = fold.attributor
@@ -42,7 +47,15 @@ def open_fold(
             attributor = common.settings.attributor(view(), reference or test)
         return Additive.of_rows(view(), attributor, test.X)
 
-    engine = PredictionEngine(fold.model, common.task, test, donors, choose)
+    engine = PredictionEngine(
+        fold.model,
+        common.task,
+        test,
+        donors,
+        choose,
+        view=view,
+        replaces_start=common.offset_replaces_start,
+    )
     context = AblationContext(
         fold.model,
         test.X,

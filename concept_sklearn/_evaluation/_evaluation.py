@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from numbers import Integral
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -15,21 +16,24 @@ from .._data import (
     associations,
     fingerprint,
     null_mask,
+    row_hashes,
     take_rows,
 )
 from .._engine import Additive
 from .._model import ModelView
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
-from .._support.errors import Skipped
+from .._support.errors import Skipped, UndefinedScore
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
 from ..ablation import BaseAblation
 from ..attribution import Contributions
-from ._folds import Common, CrossValidation, Fold, Split, folds_of, make_splits
+from ._folds import DEFAULT_FOLDS, Common, CrossValidation, Fold, Split, folds_of, make_splits
+from ._leaks import TRAINING_ROWS, copies_across_folds, training_rows_among
 from ._loop import AblationOptions, Plan, run_folds
+from ._out_of_fold import out_of_fold
 from ._state import FittedState
-from ._table import AblationResults, combine
+from ._table import AblationResults, combine, unscored
 
 T = TypeVar("T")
 Origin = Literal["given", "cross-fitted", "fit rows, frozen model"]
@@ -44,6 +48,15 @@ class Evaluation:
         Where the rows come from. Only "cross-fitted" ones are split, by ``cv``.
     supplied
         Contributions from elsewhere, for strategies that subtract them.
+
+    Attributes
+    ----------
+    given
+        The rows as the user passed them. Labels per row have this length.
+    counted
+        The positions in ``given`` of the rows that have weight.
+    sample
+        Those rows. Every table reads these alone, so a row of zero weight is absent from all.
     """
 
     def __init__(
@@ -56,10 +69,13 @@ class Evaluation:
         cv: CrossValidation = None,
         supplied: Additive | None = None,
     ) -> None:
-        self.state, self.sample, self.workers, self.origin = state, sample, workers, origin
+        self.state, self.workers, self.origin = state, workers, origin
+        self.given, self.counted = sample, np.flatnonzero(sample.has_weight())
+        self.sample = sample.take(self.counted)
         self.task, self.binding, self.seed = state.task, state.binding, state.settings.seed
         self.attribution_routes: set[str] = set()
-        self._cv, self._supplied = cv, supplied
+        self._cv, self._in_sample_reason = cv, ""
+        self._supplied = None if supplied is None else supplied.take(self.counted)
         self._cache = Cache()
 
     @classmethod
@@ -71,13 +87,18 @@ class Evaluation:
         y: Vector | None,
         *,
         weights: Vector | None = None,
-        groups: Vector | None = None,
+        groups: Vector | str | None = None,
+        offset: Vector | None = None,
         cv: CrossValidation = None,
     ) -> Evaluation:
         """Check the rows that a user passed. Without X, take those that were given to ``fit``."""
+        state.check_model_is_unchanged()
         if X is not None:
             X = state.schema.conform(X, "ConceptExplainer")
-            return cls(state, Sample.checked(X, y, weights=weights, groups=groups), workers)
+            if groups is None:
+                groups = state.design.group_column
+            sample = Sample.checked(X, y, weights=weights, groups=groups, offset=offset)
+            return cls(state, sample, workers)
         if y is not None:
             raise ValueError("y was given without X. Pass both, or neither.")
         if (kept := state.sample) is None:
@@ -85,9 +106,13 @@ class Evaluation:
                 "This explainer does not hold the rows given to fit: it was unpickled, or "
                 "keep_rows is False. Pass X and y, or fit it with keep_rows='pickle'."
             )
-        if weights is None:
-            weights = kept.weights
-        sample = Sample.checked(kept.X, kept.y, weights=weights, groups=groups)
+        sample = Sample.checked(
+            kept.X,
+            kept.y,
+            weights=kept.weights if weights is None else weights,
+            groups=kept.groups if groups is None else groups,
+            offset=kept.offset if offset is None else offset,
+        )
         if state.is_frozen:
             return cls(state, sample, workers, origin="fit rows, frozen model")
         return cls(state, sample, workers, origin="cross-fitted", cv=cv)
@@ -124,36 +149,88 @@ class Evaluation:
         rows = np.arange(sample.n_rows)
         if limit is None or limit >= sample.n_rows:
             return rows
-        if sample.weights is not None:
-            rows = rows[sample.weights > 0]
         return rows[sample_rows(len(rows), limit, self.seed)]
 
     def contributions(self, rows: np.ndarray | None = None) -> Contributions:
-        """Return the contributions of some rows, by default the explained ones."""
+        """Return the fitted model's contributions for some rows, by default the explained ones."""
         chosen = self.explained_rows() if rows is None else rows
+        return self.cached(
+            ("contributions", chosen.tobytes()), lambda: self._contributions(chosen).kept()
+        )
+
+    def held_out_contributions(self) -> Contributions:
+        """Return the explained rows' contributions, from a model that was not fitted on them.
+
+        Tables that compare rows need these. See `leaks` for where there is no such model.
+        """
+        if not self.is_cross_fitted:
+            return self.contributions()
 
         def compute() -> Contributions:
-            sample = self.sample.take(chosen)
-            contributions = Contributions.of_model(
-                self.state.attributor(),
-                sample.X,
+            rows = self.explained_rows()
+            try:
+                folds = self._fitted_folds(self._partition())
+            except UndefinedScore as reason:
+                self._in_sample_reason = str(reason)
+                return self.contributions()
+            return out_of_fold(
+                self._contributions(rows),
+                rows,
+                self._common(),
+                folds,
                 self.workers,
-                routes_used=self.attribution_routes,
-                weights=sample.weights,
-                raw=take_rows(self._cache.peek("raw"), chosen),
-            )
-            return contributions.kept()
+                self.attribution_routes,
+            ).kept()
 
-        return self.cached(("contributions", chosen.tobytes()), compute)
+        return self.cached("held-out contributions", compute)
+
+    def _contributions(self, rows: np.ndarray) -> Contributions:
+        """Nothing is computed until they are read."""
+        sample = self.sample.take(rows)
+        return Contributions.of_model(
+            self.state.attributor(),
+            sample.X,
+            self.workers,
+            routes_used=self.attribution_routes,
+            weights=sample.weights,
+            raw=take_rows(self._cache.peek("raw"), rows),
+        )
+
+    def leaks(self) -> list[str]:
+        """Return the warnings for a table that takes these rows to be new and independent."""
+        state, found = self.state, []
+        if self.is_cross_fitted:
+            splits = self._splits(self._cv)[0]
+            found.append(copies_across_folds(self.sample, self._training_hashes(), splits))
+        elif state.trainer is not None:
+            found.append(training_rows_among(row_hashes(self.sample.X), self._training_hashes()))
+        elif (kept := state.training_fingerprint) and kept == fingerprint(self.given.X, None):
+            found.append(f"These are the model's {TRAINING_ROWS}")
+        if self._in_sample_reason:
+            found.append(
+                "Segments, gaps and drift are measured on the model's own training rows, and so "
+                f"show what it memorised. {self._in_sample_reason}"
+            )
+        if state.design.has_groups and self.sample.groups is None:
+            found.append(
+                "fit was given groups, but these rows have none, so they count as independent and "
+                "intervals may be too narrow. Pass groups."
+            )
+        return [text for text in found if text]
+
+    def _training_hashes(self) -> np.ndarray:
+        training = self.state.sample
+        assert training is not None
+        return self.state.cache.get("row hashes", lambda: row_hashes(training.X))
 
     def check_labels(self) -> None:
         """Raise if the rows cannot be scored or split. It is cheap, so it can precede long work."""
         self.cached("labels", lambda: self.task.check_targets(self.sample.targets))
         if self.is_cross_fitted:
-            self._splits()
+            self._splits(self._cv)
 
     def describe_splits(self) -> str | None:
-        return self._splits()[1] if self.is_cross_fitted else None
+        return self._splits(self._cv)[1] if self.is_cross_fitted else None
 
     def ablate(
         self,
@@ -165,12 +242,33 @@ class Evaluation:
         """Score the loss of each set of columns, per strategy and scorer.
 
         ``options`` adds intervals and the effect on decisions. Another call fits no fold again.
+        Where the rows cannot be scored, every score is NaN, with the reason.
         """
-        self.check_labels()
         for strategy in strategies.values():
             strategy.check_estimator(self.state.template)
         if options is not None:
             check_threshold(options.threshold, self.task)
+        try:
+            self.check_labels()
+            self._check_offset()
+            return self._ablate(column_sets, strategies, scorers, options)
+        except UndefinedScore as reason:
+            return unscored(len(column_sets), strategies, scorers, options, str(reason))
+
+    def _check_offset(self) -> None:
+        if self.state.design.has_offset and self.sample.offset is None:
+            raise UndefinedScore(
+                "The model was fitted with an offset, and cannot be scored without one. Pass "
+                "offset=, on the link's scale, with one value per row (and class, if several)."
+            )
+
+    def _ablate(
+        self,
+        column_sets: Sequence[np.ndarray | Skipped],
+        strategies: Mapping[str, BaseAblation],
+        scorers: Sequence[Scorer],
+        options: AblationOptions | None,
+    ) -> AblationResults:
         settled = [
             each
             for scorer in scorers
@@ -178,7 +276,7 @@ class Evaluation:
         ]
         native_reason = self._why_native(settled)
         if self.is_cross_fitted:
-            folds = self._cross_fitted_folds()
+            folds = self._fitted_folds(self._cv)
         else:
             folds = [self._whole_fold(strategies, uses_fast_path=native_reason is None)]
 
@@ -214,6 +312,7 @@ class Evaluation:
                 task=self.task,
                 settings=self.state.settings,
                 names=self.binding.names,
+                offset_replaces_start=self.state.design.has_offset is not False,
             )
 
         return self.cached("common", build)
@@ -222,18 +321,38 @@ class Evaluation:
         """Return the same as a task's argument. On a cluster it is a handle to the uploaded one."""
         return self.cached("shared common", lambda: self.workers.share(self._common()))
 
-    def _splits(self) -> tuple[list[Split], str]:
+    def _splits(self, cv: CrossValidation) -> tuple[list[Split], str]:
+        """``cv`` is the user's, or the result of `_partition`."""
+        training = self.state.sample
+        assert training is not None
         return self.cached(
-            "splits", lambda: make_splits(self._cv, self.sample, self.task, self.seed)
+            ("splits", cv is self._cv),
+            lambda: make_splits(cv, self.given, training.has_weight(), self.task, self.seed),
         )
 
-    def _cross_fitted_folds(self) -> list[Fold]:
+    def _partition(self) -> CrossValidation:
+        """Return the user's ``cv`` if it deals every row to one random fold, and else the default.
+
+        Under folds that follow time, each period would be explained by a model of its own, and
+        the differences between those models would pass for drift.
+        """
+        cv = self._cv
+        is_shuffled = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", False)
+        if is_shuffled:
+            scored = np.concatenate([split.test for split in self._splits(cv)[0]])
+            if np.array_equal(np.sort(scored), np.arange(self.sample.n_rows)):
+                return cv
+        groups = self.sample.group_codes()
+        n_units = self.sample.n_rows if groups is None else int(groups.max()) + 1
+        return min(DEFAULT_FOLDS, n_units)
+
+    def _fitted_folds(self, cv: CrossValidation) -> list[Fold]:
         def fit() -> list[Fold]:
-            splits = self._splits()[0]
+            splits = self._splits(cv)[0]
             tasks = [(self._shared_common(), split.train) for split in splits]
             return folds_of(splits, self.workers.map(Common.fit, tasks, "Fitting folds"))
 
-        return self.cached("folds", fit)
+        return self.cached(("folds", cv is self._cv), fit)
 
     def _whole_fold(self, strategies: Mapping[str, BaseAblation], uses_fast_path: bool) -> Fold:
         """Return the given model on all rows, with the results that other tables need too."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Real
@@ -24,6 +25,8 @@ from .._data import Sample
 from .._engine import Additive
 from .._model import ModelView, Predictor, Task, Trainer, TrainFunction
 from .._support.cache import Cache
+from .._support.errors import UndefinedScore
+from .._support.messages import listed
 from .._support.numbers import check_count
 from ..ablation import Training
 from ..attribution import Attributor
@@ -32,12 +35,14 @@ from ._state import Settings
 CrossValidation: TypeAlias = (
     "int | float | BaseCrossValidator | Iterable[tuple[np.ndarray, np.ndarray]] | None"
 )
-_DEFAULT_FOLDS = 5
+DEFAULT_FOLDS = 5
 
 
 class Split(NamedTuple):
     train: np.ndarray
+    """Positions among the rows given to ``fit``."""
     test: np.ndarray
+    """Positions among those of them that have weight in the evaluation."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,36 +50,39 @@ class Common:
     """What all folds have in common. It holds the rows, so it goes to a cluster only once."""
 
     sample: Sample
-    """The rows that the folds' positions refer to."""
+    """The rows that the folds' test and donor positions refer to."""
     fit_sample: Sample | None
+    """The rows that their training positions refer to."""
     trainer: TrainFunction | None
     task: Task
     settings: Settings
     names: list[str]
+    offset_replaces_start: bool
     running: Cache = field(default_factory=Cache)
     """The folds that this process is working on, with their encoded rows."""
 
     def training(self, rows: np.ndarray | None) -> Training | None:
         """Return a fold's training rows, or for None those of the model that was given."""
-        if rows is not None:
-            assert isinstance(self.trainer, Trainer)
-            return Training(self.sample.take(rows), self.trainer.take(rows, self.sample.n_rows))
         if self.fit_sample is None or self.trainer is None:
             return None
-        return Training(self.fit_sample, self.trainer)
+        if rows is None:
+            return Training(self.fit_sample, self.trainer)
+        assert isinstance(self.trainer, Trainer)
+        trainer = self.trainer.take(rows, self.fit_sample.n_rows)
+        return Training(self.fit_sample.take(rows), trainer)
 
     def fit(self, rows: np.ndarray) -> Predictor:
         """Fit a clone on these rows."""
         training = self.training(rows)
         assert training is not None
-        model = training.fit(training.sample.X, training.sample.y)
-        classes = self.task.classes
-        if classes is not None and not np.array_equal(getattr(model, "classes_", ()), classes):
-            raise ValueError(
-                "A class is absent from the training rows of a fold. Merge or drop rare classes, "
-                "or pass X and y to score the fitted model."
-            )
-        return model
+        if self.task.classes is not None:
+            seen = set(np.ravel(training.sample.targets).tolist())
+            if absent := [label for label in self.task.classes.tolist() if label not in seen]:
+                raise UndefinedScore(
+                    f"The class {listed(absent)} is absent from the training rows of a fold. Merge "
+                    "or drop rare classes, or pass X and y to score the fitted model."
+                )
+        return training.fit(training.sample.X, training.sample.y)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -108,20 +116,41 @@ def folds_of(splits: list[Split], models: list[Predictor]) -> list[Fold]:
 
 
 def make_splits(
-    cv: CrossValidation, sample: Sample, task: Task, seed: int
+    cv: CrossValidation, sample: Sample, is_trained_on: np.ndarray, task: Task, seed: int
 ) -> tuple[list[Split], str]:
-    """Return the splits, and a description. A number shuffles, and respects groups."""
+    """Return the splits, and a description. A number shuffles, and respects groups.
+
+    ``sample`` holds all rows given to ``fit``, and ``is_trained_on`` which had weight there.
+    """
     stratifies, has_groups = task.classes is not None, sample.groups is not None
+    is_scored = sample.has_weight()
+    # A user's own splits may hold positions, so they must see every row.
+    rows = np.arange(sample.n_rows)
     if cv is None:
-        cv = _DEFAULT_FOLDS
-    if isinstance(cv, float):
-        cv = _hold_out(cv, stratifies, has_groups, seed)
-    elif isinstance(cv, Real):
-        cv = _k_fold(cv, stratifies, has_groups, seed)
+        cv = DEFAULT_FOLDS
+    if isinstance(cv, Real):
+        rows = rows[is_scored | is_trained_on]
+        if isinstance(cv, float):
+            cv = _hold_out(cv, stratifies, has_groups, seed)
+        else:
+            cv = _k_fold(cv, stratifies, has_groups, seed)
+    sample = sample.take(rows)
     splitter = check_cv(cv, sample.y, classifier=stratifies)
-    rows = np.arange(sample.n_rows)  # a splitter may give masks
-    parts = splitter.split(sample.X, sample.y, sample.groups)
-    splits = [Split(rows[train], rows[test]) for train, test in parts]
+    position_among_scored = np.cumsum(is_scored) - 1
+    splits = []
+    with warnings.catch_warnings():
+        # Where a rare class leaves a score undefined, the table says so and names the class.
+        warnings.filterwarnings("ignore", "The least populated class")
+        for train_part, test_part in splitter.split(sample.X, sample.y, sample.groups):
+            train, test = rows[train_part], rows[test_part]  # a splitter may give masks
+            if n_shared := len(np.intersect1d(train, test)):
+                raise ValueError(
+                    f"A split of cv has {n_shared} rows among both its training and its test rows, "
+                    "which would flatter the model. Pass splits that keep them apart."
+                )
+            if is_scored[test].any():
+                scored = position_among_scored[test[is_scored[test]]]
+                splits.append(Split(train[is_trained_on[train]], scored))
     if not splits:
         raise ValueError("cv gave no split. A generator is used up after one report: pass a list.")
     if hasattr(cv, "split"):

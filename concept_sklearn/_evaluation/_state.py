@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scipy import sparse
+import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import Binding, Sample, Schema, Table, copy_rows, labels_of
-from .._model import ModelView, Predictor, Task, Trainer, TrainFunction, wraps_frozen
+from .._data import Binding, Sample, Schema, Table, fingerprint, take_rows
+from .._model import (
+    MODEL_CHANGED,
+    ModelView,
+    Predictor,
+    Task,
+    Trainer,
+    TrainFunction,
+    agrees,
+    predictions_of,
+    wraps_frozen,
+)
 from .._support.cache import Cache
 from .._support.messages import check_choice
+from .._support.numbers import sample_rows
 from .._support.types import Engine
 from ..attribution import Attributor, BaseAttribution, Reference
+
+_WITNESS_ROWS = 64  # a refit changes nearly every answer, and these cost little to predict again
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,16 @@ class Settings:
         return Attributor(view, self.attribution, reference)
 
 
+@dataclass(frozen=True)
+class FitDesign:
+    """What ``fit`` was told about its rows that new rows should bring too. It holds no rows."""
+
+    has_offset: bool | None = None
+    """Whether the model was fitted with one. None if it was fitted elsewhere, and nothing says."""
+    has_groups: bool = False
+    group_column: str | None = None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedState:
     """The view and the attribution are set up on first use, or before the rows are let go."""
@@ -47,6 +69,11 @@ class FittedState:
     """The rows given to ``fit``. None once they have been let go."""
     trainer: TrainFunction | None = None
     """Fits another model like this one. None unless ``sample`` holds its training rows."""
+    design: FitDesign = FitDesign()
+    witness: np.ndarray | None = None
+    """A frozen model's answers for some of ``sample``, by which a change to it is noticed."""
+    training_fingerprint: str | None = None
+    """Of the training rows, once they have been let go."""
     pickles_rows: bool = False
     kept_attributor: Attributor | None = None
     attribution_failure: str = ""
@@ -82,9 +109,20 @@ class FittedState:
             "attributor", lambda: self.settings.attributor(self.view(sample.X), sample)
         )
 
+    def check_model_is_unchanged(self) -> None:
+        if self.witness is None or self.sample is None:
+            return
+        if not agrees(witness_of(self.model, self.task, self.sample.X), self.witness):
+            raise ValueError(MODEL_CHANGED)
+
+    def with_engine(self, engine: Engine) -> FittedState:
+        if engine == self.settings.engine:
+            return self
+        return replace(self, settings=replace(self.settings, engine=engine), cache=Cache())
+
     def wrapped_in(self, model: Predictor) -> FittedState:
         """Return the state of a wrapper around this model that has the same scores."""
-        return replace(self, model=model, trainer=None, cache=Cache())
+        return replace(self, model=model, trainer=None, witness=None, cache=Cache())
 
     def without_rows(self) -> FittedState:
         """Set up the attribution while the rows are here, then let them go."""
@@ -93,8 +131,13 @@ class FittedState:
             attributor = self.attributor()
         except Exception as error:  # predicting and ablating must not depend on the attribution
             failure = str(error)
+        training_fingerprint = self.training_fingerprint
+        if self.sample is not None and self.trainer is not None:
+            training_fingerprint = fingerprint(self.sample.X, None)
         return replace(
             self,
+            witness=None,
+            training_fingerprint=training_fingerprint,
             sample=None,
             trainer=None,  # its fit parameters can hold rows too
             kept_attributor=attributor,
@@ -112,15 +155,6 @@ class FittedState:
         return FittedState(**copy.deepcopy(vars(self), memo))
 
 
-def trainer_for(template: BaseEstimator, params: Mapping[str, Any]) -> Trainer:
-    """Keep the data among the fit parameters as it is now: the caller may change it later."""
-    return Trainer(template, {key: _copy_data(value) for key, value in params.items()})
-
-
-def _copy_data(value: Any) -> object:
-    """Copy arrays, also inside an ``eval_set``, and leave callbacks and the like alone."""
-    if type(value) in (list, tuple):
-        return type(value)(_copy_data(item) for item in value)
-    if labels_of(value) is not None or sparse.issparse(value):
-        return copy_rows(value)
-    return copy.deepcopy(value) if hasattr(value, "shape") else value
+def witness_of(model: Predictor, task: Task, X: Table) -> np.ndarray:
+    rows = take_rows(X, sample_rows(X.shape[0], _WITNESS_ROWS, seed=0))
+    return np.nan_to_num(predictions_of(model, task, rows)[task.response], posinf=0, neginf=0)

@@ -19,7 +19,7 @@ from .._support.messages import listed, warn
 from .._support.numbers import holm
 from ..ablation import BaseAblation
 from ._folds import Common, Fold
-from ._loop import Batch, Columns, Outcome, Plan
+from ._loop import AblationOptions, Batch, Columns, Outcome, Plan
 
 _DROP = ["baseline_score", "ablated_score_mean", "drop_mean", "drop_std"]
 _UNCERTAINTY = ["drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"]
@@ -72,7 +72,7 @@ def combine(
     if plan.options is not None:
         errors = np.sqrt(table.pop("variance") * _variance_factor(folds))
         table = _with_intervals(table, errors, _count_units(common.sample, folds))
-    _check_some_score(table)
+    undefined = _undefined_scores(table)
 
     caveats = [c for per_fold in outcomes.values() for each in per_fold for c in each.caveats]
     warned = [caveat for caveat in caveats if caveat.warns]
@@ -83,8 +83,34 @@ def combine(
         scorers=plan.scorers,
         fold_sizes=plan.fold_sizes,
         engine={"path": " and ".join(paths), "reason": "; ".join(reasons)},
-        notes=[f"{text}." for text in _caveat_texts(caveats, plan, common)],
-        warnings=[f"{text}." for text in _caveat_texts(warned, plan, common)],
+        notes=[f"{text}." for text in _caveat_texts(caveats, plan, common)] + undefined,
+        warnings=[f"{text}." for text in _caveat_texts(warned, plan, common)] + undefined,
+    )
+
+
+def unscored(
+    n_items: int,
+    strategies: Iterable[str],
+    scorers: Sequence[Scorer],
+    options: AblationOptions | None,
+    reason: str,
+) -> AblationResults:
+    """Return the table for rows that cannot be scored at all."""
+    rows = [
+        {"item": item, "scorer": number, "strategy": label, "scoring": scorer.label, "note": reason}
+        for item in range(n_items)
+        for label in strategies
+        for number, scorer in enumerate(scorers)
+    ]
+    table = _as_table(rows, has_intervals=options is not None)
+    message = f"Every score is NaN. {reason}"
+    return AblationResults(
+        table=table.drop(columns="variance", errors="ignore"),
+        scorers=scorers,
+        fold_sizes=[],
+        engine={"path": "native", "reason": "nothing was scored"},
+        notes=[message],
+        warnings=[message],
     )
 
 
@@ -177,10 +203,11 @@ def _count_units(sample: Sample, folds: Sequence[Fold]) -> int:
     return len(pd.unique(scored if groups is None else groups[scored]))
 
 
-def _check_some_score(table: pd.DataFrame) -> None:
-    if len(table) and table["baseline_score"].isna().all():
-        row = table.loc[table["note"].str.len().idxmax()]
-        raise ValueError(
-            f"The scorer {row['scoring']!r} cannot score this model on these rows: {row['note']}. "
-            "Choose another scorer, or pass rows (or fewer folds) that hold every class."
-        )
+def _undefined_scores(table: pd.DataFrame) -> list[str]:
+    """Return a warning for each scorer that has no score for the intact rows."""
+    messages = []
+    for label, rows in table.groupby("scoring", sort=False):
+        if rows["baseline_score"].isna().all():
+            reason = max(rows["note"], key=len)  # a skipped node has a short note of its own
+            messages.append(f"The scorer {label!r} is NaN on these rows: {reason}.")
+    return messages

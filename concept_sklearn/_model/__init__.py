@@ -2,14 +2,16 @@
 
 from .._support.errors import Unsupported
 from ._coefficients import coefficients
+from ._fit_params import offset_in, parameter_in, snapshot
 from ._links import Link, agrees, find_link
+from ._offsets import offset_term
 from ._outputs import Output
 from ._predictions import Caveat, Predictions, predictions_of, take_predictions
-from ._refit import Trainer, TrainFunction, is_frozen, safe_clone, weights_in
+from ._refit import Trainer, TrainFunction, is_frozen, safe_clone
 from ._stand_in import StandIn
 from ._task import Task
 from ._tree_models import check_is_tree_model, native_shap, read_ensemble
-from ._types import Predictor
+from ._types import MODEL_CHANGED, Predictor
 from ._unwrap import (
     THRESHOLDED,
     inner_estimator,
@@ -24,6 +26,7 @@ from ._wrapper import Wrapper
 from .libraries import Library, library_of
 
 __all__ = [
+    "MODEL_CHANGED",
     "THRESHOLDED",
     "Caveat",
     "Library",
@@ -47,13 +50,16 @@ __all__ = [
     "library_of",
     "match_fitted_input",
     "native_shap",
+    "offset_in",
+    "offset_term",
+    "parameter_in",
     "predictions_of",
     "read_ensemble",
     "safe_clone",
+    "snapshot",
     "steps_before",
     "take_predictions",
     "threshold_wrapper",
-    "weights_in",
     "wrappers_of",
     "wraps_frozen",
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
 from .._data import Table, Vector, take_rows
+from ._fit_params import own_name, with_own_callbacks
 from ._types import Predictor
 
 
@@ -51,22 +52,19 @@ def is_frozen(estimator: object) -> bool:
     )
 
 
-def weights_in(params: Mapping[str, Any]) -> Vector | None:
-    """Return the sample weights among fit parameters, also when addressed to a Pipeline step."""
-    keys = [key for key in params if key.rpartition("__")[2] == "sample_weight"]
-    return params[min(keys, key=len)] if keys else None
-
-
 @dataclass(frozen=True)
 class Trainer:
     """Fits a fresh clone of an estimator, as a ``train_fn(X, y)``."""
 
     estimator: BaseEstimator
     params: Mapping[str, Any]
+    is_refit: bool = True
+    """False for the fit that the user asked for, whose callbacks must be the user's own."""
 
     def __call__(self, X: Table, y: Vector | None) -> Predictor:
         model = safe_clone(self.estimator)
-        model.fit(X, y, **self.params)
+        params = with_own_callbacks(self.params) if self.is_refit else self.params
+        model.fit(X, y, **params)
         return model
 
     def take(self, rows: np.ndarray, n_rows: int) -> Trainer:
@@ -75,14 +73,14 @@ class Trainer:
         for key, value in params.items():
             if _is_per_row(key, value, n_rows):
                 params[key] = take_rows(value, rows)
-        return Trainer(self.estimator, params)
+        return replace(self, params=params)
 
 
 TrainFunction = Callable[[Table, Vector], Predictor]
 
 
 def _is_per_row(key: str, value: object, n_rows: int) -> bool:
-    name = key.rpartition("__")[2]
+    name = own_name(key)
     if name.startswith("eval_") or name.endswith(("_val", "_eval_set")):
         return False  # a validation set is passed on whole, even if it is as long as X
     if isinstance(value, list | tuple):

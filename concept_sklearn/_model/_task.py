@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._support.errors import UndefinedScore
 from .._support.messages import listed
 from ._outputs import has_class_margins
 from ._types import Predictor
@@ -81,7 +82,7 @@ class Task:
                 f"{listed(classes)}. Encode y as it was in fit."
             )
         if len(seen) < 2:
-            raise ValueError(
+            raise UndefinedScore(
                 f"y has only one class, {listed(seen)}, so there is nothing to score. "
                 "Pass rows of at least two classes."
             )

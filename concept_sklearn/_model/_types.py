@@ -8,6 +8,11 @@ import numpy as np
 
 from .._data import Table
 
+MODEL_CHANGED = (
+    "The model no longer answers as it did when the explainer was fitted: it was changed or "
+    "refitted in place. Fit the explainer again."
+)
+
 
 class Predictor(Protocol):
     """A fitted model. Its other methods and attributes are looked for where they are needed."""

@@ -16,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Schema, Table, TableLike, Vector, as_table, check_length
+from ._fit_params import FROZEN_PARAMETERS, takes_groups
 from ._refit import clone_by_parts
 
 _ROUTED = ("fit", "predict", "predict_proba", "predict_log_proba", "decision_function", "score")
@@ -65,14 +66,17 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
 
     def _route(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         if method == "fit" and isinstance(self.estimator, FrozenEstimator):
-            if extra := sorted(params.keys() - {"sample_weight"}):
+            if extra := sorted(params.keys() - FROZEN_PARAMETERS):
                 raise TypeError(
-                    f"A frozen model is not fitted, so fit takes only sample_weight; got {extra}."
+                    "A frozen model is not fitted, so fit takes only sample_weight, groups and "
+                    f"offset; got {extra}."
                 )
             return {}
-        if not get_config()["enable_metadata_routing"]:
-            return params
-        return dict(process_routing(self, method, **params)["estimator"][method])
+        if get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, method, **params)["estimator"][method])
+        if method == "fit" and "groups" in params and not takes_groups(self.estimator):
+            return {key: value for key, value in params.items() if key != "groups"}
+        return params
 
     def _call(self, method: str, X: TableLike, params: dict[str, Any], *more: Vector) -> Any:
         X = self._conform(X)

@@ -10,6 +10,10 @@ class Skipped:
     reason: str
 
 
+class UndefinedScore(ValueError):
+    """These rows cannot be scored. The message becomes the note beside the NaN."""
+
+
 class Unsupported(Exception):
     """A fast method does not apply to this model. The message is recorded as the reason."""
 

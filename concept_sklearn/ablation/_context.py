@@ -19,7 +19,6 @@ from .._model import (
     Trainer,
     TrainFunction,
     is_frozen,
-    predictions_of,
 )
 from .._support.cache import Cache
 from ..attribution import Attributor, Reference
@@ -74,7 +73,14 @@ class AblationContext:
         if engine is None:
             sample = Sample(X, y)
             task = Task.of_model(model)
-            engine = PredictionEngine(model, task, sample, sample, lambda: Choice(None, []))
+            engine = PredictionEngine(
+                model,
+                task,
+                sample,
+                sample,
+                choose=lambda: Choice(None, []),
+                view=lambda: ModelView.inspect(model, task, X),
+            )
         self.model, self.X, self.y, self.feature_names = model, X, y, feature_names
         self.weights: np.ndarray | None = engine.test.weights
         self.donor_rows: Table = engine.donors.X
@@ -142,7 +148,7 @@ class AblationContext:
 
     def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
         """Return the predictions for rows that you changed, by the fitted model or another."""
-        return predictions_of(self.model if model is None else model, self._engine.task, X)
+        return self._engine.predict(X, model)
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return ``compute()``, worked out once per fold and shared by all concepts.

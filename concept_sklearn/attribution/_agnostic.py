@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data import Table, concat_rows, mix, take_rows
-from .._model import ModelView
+from .._model import MODEL_CHANGED, ModelView, agrees
 from .._support.numbers import blocks, check_count
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route
 
@@ -88,6 +88,9 @@ class _SamplingRoute(Route):
         }
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
+        # These values add up whatever the model has become, so the usual guard would not notice.
+        if not agrees(self.view.raw(self.background), self.start) and np.isfinite(self.start).all():
+            raise ValueError(MODEL_CHANGED)
         cells_per_row = 2 * X.shape[1] * self.view.width  # in both walks from one background row
         parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
         return np.concatenate([self._block_values(take_rows(X, rows)) for rows in parts])

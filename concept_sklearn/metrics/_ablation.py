@@ -60,6 +60,7 @@ def auc_drop(
     shap_values: Importances | None = None,
     base_predictions: ArrayLike | None = None,
     sample_weight: Vector | None = None,
+    offset: Vector | None = None,
     pos_label: object = None,
     engine: Engine = "auto",
     n_jobs: int | None = None,
@@ -97,6 +98,8 @@ def auc_drop(
         explain (the model's by default). Their scale is the one on which they add up.
     sample_weight : array-like, optional
         The rows' weights in the score.
+    offset : array-like, optional
+        A term per row, added before the model's link. To retrain, fit with it in a ``train_fn``.
     pos_label, engine, n_jobs, verbose, on_unknown
         As in `ConceptExplainer`.
 
@@ -121,7 +124,7 @@ def auc_drop(
         X = match_fitted_input(model, X, feature_names if labels is None else None)
     else:
         raise TypeError(f"model must be a fitted estimator with a predict method; got {model!r}.")
-    schema, sample = Schema(X, labels), Sample.checked(X, y, weights=sample_weight)
+    schema, sample = Schema(X, labels), Sample.checked(X, y, weights=sample_weight, offset=offset)
     fit_sample, trainer = sample, None
     if X_train is not None:
         fit_sample = Sample.checked(schema.conform(X_train, "the model"), y_train)
@@ -138,21 +141,28 @@ def auc_drop(
     if chosen.family == "retrain":
         if X_train is None or y_train is None:
             raise ValueError("Retraining needs the training rows. Pass X_train and y_train.")
+        if train_fn is None and offset is not None:
+            raise ValueError("A plain refit would lack the offset. Pass a train_fn that has it.")
         if train_fn is None:
             chosen.check_estimator(model)
             _warn_if_refit_differs(model, state.task, fit_sample, X)
 
     supplied = None
+    if shap_values is not None and offset is not None:
+        raise ValueError("offset cannot be combined with shap_values. Leave out shap_values.")
     if shap_values is not None:
         values = in_order_of(binding, feature_names, shap_values, need_rows=True).collect()
         check_length("shap_values", values, sample.n_rows)
         state.task.check_targets(sample.targets)
         supplied = supplied_additive(model, state.task, X, values, base_predictions)
     evaluation = Evaluation(state, sample, Workers(n_jobs, verbose), supplied=supplied)
+    evaluation.check_labels()
     results = evaluation.ablate(
         node_columns(binding, skip_root), {chosen.name: chosen}, [as_metric(metric, state.task)]
     )
     results.warn()
+    for message in evaluation.leaks():
+        warn(message)
     return auc_drop_view(ablation_table(binding, results.table))
 
 

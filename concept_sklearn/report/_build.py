@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from .._evaluation import AblationOptions, Evaluation
 from .._scores import Scoring
-from .._support.messages import check_choice
+from .._support.errors import UndefinedScore
+from .._support.messages import check_choice, warn
 from ..ablation import Ablation
 from ._provenance import describe
 from ._report import ConceptReport
@@ -16,6 +18,8 @@ from .tables import TABLES, Breakdowns, Computed, Need, Request, TableSpec
 _MOST_CORRELATED_COLUMNS = 5_000  # a square matrix of 200 MB
 # A table that needs none of these reads X alone, on one thread.
 _USES_WORKERS: set[Need] = {"labels", "contributions", "protected"}
+# A table that needs one of these is misled by rows that the model has seen.
+_NEEDS_NEW_ROWS: set[Need] = {"labels", "segments", "protected", "periods"}
 
 
 def build_report(
@@ -91,7 +95,9 @@ def _compute(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed
     evaluation = request.evaluation
     needs = {need for spec in specs for need in spec.needs}
     if "labels" in needs:
-        evaluation.check_labels()  # bad labels come to light before any long work
+        # Bad labels come to light before any long work. An undefined score costs no other table.
+        with suppress(UndefinedScore):
+            evaluation.check_labels()
     results: dict[str, Computed] = {}
 
     def compute(spec: TableSpec) -> None:
@@ -130,6 +136,10 @@ def _meta(evaluation: Evaluation, results: Mapping[str, Computed]) -> dict[str, 
         if most < n_rows
     }
     meta["notes"] = list(dict.fromkeys(note for each in results.values() for note in each.notes))
+    if any(_NEEDS_NEW_ROWS.intersection(TABLES[name].needs) for name in results):
+        for message in evaluation.leaks():
+            warn(message)
+            meta["notes"].append(message)
     for result in results.values():
         meta |= result.meta
     return meta

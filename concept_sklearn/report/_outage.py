@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._evaluation import AblationOptions, Evaluation
 from .._scores import Scoring, as_scorers
+from .._support.messages import warn
 from .._support.numbers import check_between
 from ..ablation import Ablation, BaseAblation, MissingAblation, PartialAblation, as_strategies
 from ..metrics import ablation_table
@@ -35,8 +36,11 @@ def outage_table(
     if rate < 1:
         strategies = {label: PartialAblation(each, rate) for label, each in strategies.items()}
     columns, scorers = binding.union(nodes), as_scorers(scoring, evaluation.task)
+    evaluation.check_labels()
     results = evaluation.ablate([columns], strategies, scorers, options)
     results.warn()
+    for message in evaluation.leaks():
+        warn(message)
     table = ablation_table(binding, results.table.assign(item=nodes[0]))
     if len(nodes) == 1:
         return table

@@ -23,11 +23,14 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
     versions = {"python": platform.python_version()} | {name: _version(name) for name in _LIBRARIES}
     library = library_of(chain[-1])
     versions.setdefault(library.distribution, library.version())
+    groups = evaluation.sample.group_codes()
     meta: dict[str, Any] = {
         "rows": evaluation.origin,
         "n_rows": evaluation.sample.n_rows,
         "n_features": len(binding.names),
         "weighted": evaluation.sample.weights is not None,
+        "n_groups": None if groups is None else int(groups.max()) + 1,
+        "has_offset": evaluation.sample.offset is not None,
         "data_hash": evaluation.fingerprint(),
         "model": " > ".join(type(part).__name__ for part in chain),
         "task": task.kind,

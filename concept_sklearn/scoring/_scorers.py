@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._data import Sample, Schema, TableLike, Vector, as_table, bind, labels_of
-from .._evaluation import Evaluation, FittedState, Settings
+from .._evaluation import Evaluation, FitDesign, FittedState, Settings
 from .._explainer import ConceptExplainer, state_of
 from .._model import THRESHOLDED, Predictor, Task, match_fitted_input, steps_before, wrappers_of
 from .._scores import ScorerLike, as_metric, as_scorers
@@ -45,6 +45,7 @@ def _through_graph(
         schema=Schema(sample.X, labels),
         settings=settings,
         sample=sample,
+        design=FitDesign() if explainer is None else state_of(explainer).design,
     )
     return Evaluation(state, sample, Workers(None if explainer is None else explainer.n_jobs))
 

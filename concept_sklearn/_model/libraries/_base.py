@@ -32,6 +32,8 @@ class Library(Protocol):
     """Whether its estimators accept NaN in a sparse matrix."""
     made_up_prefix: str | None = None
     """What it puts before a column's number, if it makes up names for an array's columns."""
+    offset_parameter: str | None = None
+    """The argument of its ``fit`` that takes an offset per row."""
 
     def input_errors(self) -> tuple[type[Exception], ...]:
         """Return the exceptions with which its estimators refuse rows."""
@@ -58,6 +60,10 @@ class Library(Protocol):
     def raw_output(self, estimator: BaseEstimator, Z: Table) -> np.ndarray:
         """Return the output before the link, such as log-odds: (rows,) or (rows, outputs)."""
         raise Unsupported(f"{type(estimator).__name__} has no raw output")
+
+    def start_replaced_by_offset(self, estimator: BaseEstimator, Z: Table) -> np.ndarray | float:
+        """Return the part of `raw_output` that the library leaves out given an offset."""
+        return 0.0
 
     def check_has_trees(self, estimator: BaseEstimator) -> None:
         """Raise `Unsupported` unless the estimator is a sum of trees.

@@ -18,6 +18,7 @@ class CatBoost(Library):
     predicts_likeliest_class = True
     takes_sparse_nan = True
     made_up_prefix = ""
+    offset_parameter = "baseline"
 
     def input_errors(self) -> tuple[type[Exception], ...]:
         from catboost import CatBoostError

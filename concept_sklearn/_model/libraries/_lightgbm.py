@@ -29,6 +29,7 @@ class LightGBM(Library):
     predicts_likeliest_class = True
     takes_sparse_nan = True
     made_up_prefix = "Column_"
+    offset_parameter = "init_score"
 
     def input_errors(self) -> tuple[type[Exception], ...]:
         from lightgbm.basic import LightGBMError

@@ -30,9 +30,16 @@ class XGBoost(Library):
     name = "xgboost"
     predicts_likeliest_class = True
     takes_sparse_nan = True
+    offset_parameter = "base_margin"
 
     def raw_output(self, estimator: XGBModel, Z: Table) -> np.ndarray:
         return estimator.predict(Z, output_margin=True)
+
+    def start_replaced_by_offset(self, estimator: XGBModel, Z: Table) -> np.ndarray:
+        """A ``base_margin`` takes the place of the model's ``base_score``."""
+        plain = self.raw_output(estimator, Z)
+        from_zero = estimator.predict(Z, output_margin=True, base_margin=np.zeros_like(plain))
+        return np.median(plain.astype(float) - from_zero, axis=0)
 
     def check_has_trees(self, estimator: XGBModel) -> None:
         require(estimator.booster != "gblinear", "XGBoost's gblinear has no trees")

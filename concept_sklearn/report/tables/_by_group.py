@@ -21,14 +21,14 @@ def _on_explained_rows(request: Request, groupings: Sequence[Grouping]) -> list[
 def _segments(request: Request) -> pd.DataFrame:
     evaluation = request.evaluation
     segments = _on_explained_rows(request, request.breakdowns.segments)
-    return metrics.segment_table(evaluation.binding, evaluation.contributions(), segments)
+    return metrics.segment_table(evaluation.binding, evaluation.held_out_contributions(), segments)
 
 
 def _disparity(request: Request) -> pd.DataFrame:
     evaluation, breakdowns = request.evaluation, request.breakdowns
     groups = _on_explained_rows(request, breakdowns.protected)
     return metrics.disparity_table(
-        evaluation.binding, evaluation.contributions(), groups, list(breakdowns.references)
+        evaluation.binding, evaluation.held_out_contributions(), groups, list(breakdowns.references)
     )
 
 
@@ -45,7 +45,7 @@ def _drift(request: Request) -> pd.DataFrame:
     assert breakdowns.periods is not None
     (periods,) = _on_explained_rows(request, [breakdowns.periods])
     return metrics.drift_table(
-        evaluation.binding, evaluation.contributions(), periods, breakdowns.baseline
+        evaluation.binding, evaluation.held_out_contributions(), periods, breakdowns.baseline
     )
 
 

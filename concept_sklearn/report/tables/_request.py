@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ... import metrics
 from ..._data import Grouping, Labels, as_groupings
@@ -51,11 +51,9 @@ class Breakdowns:
 def _read(evaluation: Evaluation, given: Labels | None, what: str) -> list[Grouping]:
     if given is None:
         return []
-    sample = evaluation.sample
-    groupings = as_groupings(given, what, sample.n_rows, sample.X, evaluation.binding.names)
-    if sample.weights is None:
-        return groupings
-    return [replace(grouping, counted=sample.weights > 0) for grouping in groupings]
+    rows = evaluation.given
+    groupings = as_groupings(given, what, rows.n_rows, rows.X, evaluation.binding.names)
+    return [grouping.on(evaluation.counted) for grouping in groupings]
 
 
 @dataclass(frozen=True, kw_only=True)

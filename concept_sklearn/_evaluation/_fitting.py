@@ -1,0 +1,90 @@
+"""Fitting a model, and settling all that its evaluations will need."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from .._data import (
+    Binding,
+    Sample,
+    Schema,
+    Table,
+    Vector,
+    as_groups,
+    as_offset,
+    as_weights,
+    copy_rows,
+)
+from .._model import (
+    Predictor,
+    Task,
+    Trainer,
+    offset_in,
+    parameter_in,
+    safe_clone,
+    snapshot,
+    wraps_frozen,
+)
+from ._state import FitDesign, FittedState, Settings, witness_of
+
+
+def fit_state(
+    estimator: BaseEstimator,
+    X: Table,
+    y: Vector,
+    *,
+    params: Mapping[str, Any],
+    routed: Mapping[str, Any],
+    binding: Binding,
+    schema: Schema,
+    settings: Settings,
+    pickles_rows: bool,
+) -> FittedState:
+    """Fit a clone. ``params`` are all that the user gave, and ``routed`` the estimator's."""
+    n_rows = X.shape[0]
+    given_groups = parameter_in(params, ["groups"])
+    groups = as_groups(given_groups, X)
+    group_column = given_groups if isinstance(given_groups, str) else None
+    if group_column is not None and "groups" in routed:
+        routed = {**routed, "groups": groups}
+    weights = as_weights(parameter_in(params, ["sample_weight"]), n_rows)
+
+    # Copied before the fit, which may change them in place. y is checked only when it is scored:
+    # a model of several targets can be explained, though not ablated.
+    kept_X, kept_y, template = copy_rows(X), np.array(y), safe_clone(estimator)
+    trainer = Trainer(template, snapshot(routed))
+    model = Trainer(template, routed, is_refit=False)(X, y)
+
+    task, is_frozen = Task.of_model(model, settings.pos_label), wraps_frozen(model)
+    offset, has_offset = offset_of_fit(params, model, n_rows)
+    return FittedState(
+        model=model,
+        task=task,
+        binding=binding,
+        schema=schema,
+        settings=settings,
+        sample=Sample(kept_X, kept_y, weights, groups, offset),
+        trainer=None if is_frozen else trainer,
+        design=FitDesign(has_offset, groups is not None, group_column),
+        witness=witness_of(model, task, kept_X) if is_frozen else None,
+        pickles_rows=pickles_rows,
+    )
+
+
+def offset_of_fit(
+    params: Mapping[str, Any], model: Predictor, n_rows: int
+) -> tuple[np.ndarray | None, bool | None]:
+    """Return the offset among the fit parameters, and `FitDesign.has_offset`."""
+    offset = offset_in(params, model)
+    if wraps_frozen(model):
+        offset = params.get("offset", offset)
+        return as_offset(offset, n_rows), None if offset is None else True
+    if offset is None:
+        return None, False
+    if np.asarray(offset).shape[:1] != (n_rows,):  # flattened over the classes, in either order
+        return None, True
+    return as_offset(offset, n_rows), True

@@ -1,0 +1,78 @@
+"""Signs that a model is scored on rows that it was fitted on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from .._data import Sample, Table, column, row_hashes
+from ._folds import Split
+
+# A smaller share of leaked rows moves no score by much, and real data sets often have a few.
+_LEAST_SHARE_OF_COPIES = 0.02
+_LEAST_SHARE_OF_TRAINING_ROWS = 0.1
+# Columns that go together give more equal rows than independent ones would, so this is generous.
+_TIMES_CHANCE = 10
+
+TRAINING_ROWS = (
+    "training rows, given to fit, so they flatter the model and whatever it memorised. Pass rows "
+    "that it has not seen, or none to cross-fit. To explain a model that was already fitted, wrap "
+    "it in sklearn.frozen.FrozenEstimator, or fit trains it anew."
+)
+
+
+def training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:
+    """Return a warning if more of the given row hashes are in training than chance explains."""
+    if np.array_equal(given, training):
+        return f"These are the model's {TRAINING_ROWS}"
+    share = np.isin(given, training).mean()
+    # A new row meets its like in training about as often as a training row meets another.
+    by_chance = pd.Series(training).duplicated(keep=False).mean()
+    noise = 3 * np.sqrt(by_chance * (1 - by_chance) / len(given))
+    if share < by_chance + noise + _LEAST_SHARE_OF_TRAINING_ROWS:
+        return None
+    return f"{share:.0%} of these rows are among the model's {TRAINING_ROWS}"
+
+
+def copies_across_folds(
+    scored: Sample, training_hashes: np.ndarray, splits: Sequence[Split]
+) -> str | None:
+    """Return a warning if many scored rows have a copy among their fold's training rows."""
+    hashes = row_hashes(scored.X)
+    has_copy = [np.isin(hashes[split.test], training_hashes[split.train]) for split in splits]
+    share = np.concatenate(has_copy).mean()
+    if share < _LEAST_SHARE_OF_COPIES or not _are_copies(scored, hashes):
+        return None
+    return (
+        f"{share:.0%} of the scored rows have identical copies in another fold, far more than "
+        "chance explains. The folds' models have seen them, so scores and drops are too high. "
+        "Drop the duplicates, oversample inside a Pipeline, or give the copies one label in groups."
+    )
+
+
+def _are_copies(sample: Sample, hashes: np.ndarray) -> bool:
+    """Tell copies from rows that are equal because their columns have few values."""
+    if _chance_of_a_match(hashes) <= _TIMES_CHANCE * _chance_of_equal_rows(sample.X):
+        return False
+    # Copies share their target too. Rows that are equal by chance often do not.
+    targets = row_hashes(sample.targets.reshape(sample.n_rows, -1))
+    with_targets = pd.util.hash_array(hashes) ^ targets
+    equal_rows_differ = 1 - _chance_of_a_match(with_targets) / _chance_of_a_match(hashes)
+    any_rows_differ = 1 - _chance_of_a_match(targets)
+    return equal_rows_differ * _TIMES_CHANCE <= any_rows_differ
+
+
+def _chance_of_equal_rows(X: Table) -> float:
+    """Return the chance that two rows are equal, if the columns were independent."""
+    chance = 1.0
+    for j in range(X.shape[1]):
+        chance *= _chance_of_a_match(row_hashes(column(X, j).to_frame()))
+    return chance
+
+
+def _chance_of_a_match(hashes: np.ndarray) -> float:
+    """Return the share of all pairs of rows that are equal."""
+    counts = np.unique(hashes, return_counts=True)[1].astype(float)
+    return float((counts * (counts - 1)).sum() / (len(hashes) * (len(hashes) - 1)))

@@ -1,0 +1,94 @@
+"""What the parameters of ``fit`` say about the rows, and how they are kept for later fits."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import RFECV
+from sklearn.pipeline import Pipeline
+
+from .._data import Vector, copy_rows, is_sparse, labels_of
+from ._unwrap import wrappers_of
+from .libraries import LIBRARIES, library_of
+
+# A frozen model is not fitted, so these only describe the rows that it will be scored on.
+FROZEN_PARAMETERS = {"sample_weight", "groups", "offset"} | {
+    library.offset_parameter for library in LIBRARIES if library.offset_parameter
+}
+_CALLBACKS = ("callbacks", "callback", "monitor")
+
+
+def own_name(key: str) -> str:
+    """Return a parameter's name without the Pipeline steps that it is addressed to."""
+    return key.rpartition("__")[2]
+
+
+def parameter_in(params: Mapping[str, Any], names: Collection[str]) -> Vector | None:
+    """Return the outermost parameter of one of these names."""
+    keys = [key for key, value in params.items() if own_name(key) in names and value is not None]
+    return params[min(keys, key=len)] if keys else None
+
+
+def offset_in(params: Mapping[str, Any], model: BaseEstimator) -> Vector | None:
+    """Return the offset among the parameters that this model was fitted with."""
+    # Behind an opaque wrapper the library is unknown. CatBoost's "baseline" is then too common a
+    # word to go by, unlike these.
+    names = {"init_score", "base_margin"}
+    if own := library_of(wrappers_of(model)[-1]).offset_parameter:
+        names.add(own)
+    return parameter_in(params, names)
+
+
+def takes_groups(estimator: BaseEstimator) -> bool:
+    """Whether ``groups`` can be passed to this estimator's ``fit`` without metadata routing."""
+    if getattr(type(estimator), "_delegates", False):  # one of this library's wrappers
+        return takes_groups(estimator.estimator)
+    parameters = inspect.signature(estimator.fit).parameters
+    is_search = hasattr(estimator, "cv") and hasattr(estimator, "refit")
+    if "groups" in parameters or is_search or isinstance(estimator, RFECV):
+        return True
+    # scikit-learn's other meta-estimators pass any keyword on, to a model that will refuse it.
+    if isinstance(estimator, Pipeline) or estimator.fit.__module__.startswith("sklearn."):
+        return False
+    return any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+
+def snapshot(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parameters as they are now: the caller, or a first fit, may change them."""
+    kept = {key: _copy_data(value) for key, value in params.items()}
+    with suppress(ValueError):  # a callback that cannot be copied is refused only by a refit
+        kept = with_own_callbacks(kept)
+    return kept
+
+
+def _copy_data(value: object) -> object:
+    """Copy arrays, also inside an ``eval_set``. A library's own container may refuse a copy."""
+    if isinstance(value, list | tuple) and type(value) in (list, tuple):
+        return type(value)(_copy_data(item) for item in value)
+    is_array = isinstance(value, np.ndarray | pd.Series) or hasattr(value, "to_numpy")
+    if is_array or is_sparse(value) or labels_of(value) is not None:
+        return copy_rows(value)
+    return value
+
+
+def with_own_callbacks(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Copy the callbacks. Early stopping keeps a best score, which fits must not share."""
+    result = dict(params)
+    for key in params:
+        if own_name(key) not in _CALLBACKS:
+            continue
+        try:
+            result[key] = copy.deepcopy(params[key])
+        except TypeError as error:
+            raise ValueError(
+                f"Each refit needs its own copy of {key}, and it cannot be copied ({error}). Fit "
+                "without that callback, or pass held-out X and y and do not retrain."
+            ) from error
+    return result
