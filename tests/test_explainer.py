@@ -225,7 +225,7 @@ def test_bad_rows():
         (lambda: explainer.predict(X.iloc[:, ::-1]), "same order"),
         (lambda: frozen.fit(X.iloc[:, ::-1], y), "same order"),
         (lambda: explainer.report(X.drop(columns="c"), y), "now missing:\n- c"),
-        (lambda: explainer.report(X, y * 0), "one class"),
+        (lambda: explainer.outage("A", X, y * 0), "one class"),
         (lambda: explainer.report(X, y + 1), "the model's classes"),
         (lambda: explainer.report(X[:1], y[:1]), "one row"),
         (lambda: explainer.report(X, y, sample_weight=-y), "non-negative"),

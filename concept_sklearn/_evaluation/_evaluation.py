@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from numbers import Integral
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -16,7 +15,6 @@ from .._data import (
     associations,
     fingerprint,
     null_mask,
-    row_hashes,
     take_rows,
 )
 from .._engine import Additive
@@ -28,8 +26,9 @@ from .._support.numbers import sample_rows
 from .._support.parallel import Workers
 from ..ablation import BaseAblation
 from ..attribution import Contributions
-from ._folds import DEFAULT_FOLDS, Common, CrossValidation, Fold, Split, folds_of, make_splits
-from ._leaks import TRAINING_ROWS, copies_across_folds, training_rows_among
+from ._cross_fitting import CrossFitting
+from ._folds import Common, CrossValidation, Fold
+from ._leaks import find_leaks
 from ._loop import AblationOptions, Plan, run_folds
 from ._out_of_fold import out_of_fold
 from ._state import FittedState
@@ -169,7 +168,7 @@ class Evaluation:
         def compute() -> Contributions:
             rows = self.explained_rows()
             try:
-                folds = self._fitted_folds(self._partition())
+                folds = self._cross_fitting().as_partition().folds()
             except UndefinedScore as reason:
                 self._in_sample_reason = str(reason)
                 return self.contributions()
@@ -198,39 +197,23 @@ class Evaluation:
 
     def leaks(self) -> list[str]:
         """Return the warnings for a table that takes these rows to be new and independent."""
-        state, found = self.state, []
-        if self.is_cross_fitted:
-            splits = self._splits(self._cv)[0]
-            found.append(copies_across_folds(self.sample, self._training_hashes(), splits))
-        elif state.trainer is not None:
-            found.append(training_rows_among(row_hashes(self.sample.X), self._training_hashes()))
-        elif (kept := state.training_fingerprint) and kept == fingerprint(self.given.X, None):
-            found.append(f"These are the model's {TRAINING_ROWS}")
+        splits = self._cross_fitting().splits if self.is_cross_fitted else None
+        found = find_leaks(self.state, self.given, self.sample, splits)
         if self._in_sample_reason:
             found.append(
                 "Segments, gaps and drift are measured on the model's own training rows, and so "
                 f"show what it memorised. {self._in_sample_reason}"
             )
-        if state.design.has_groups and self.sample.groups is None:
-            found.append(
-                "fit was given groups, but these rows have none, so they count as independent and "
-                "intervals may be too narrow. Pass groups."
-            )
-        return [text for text in found if text]
-
-    def _training_hashes(self) -> np.ndarray:
-        training = self.state.sample
-        assert training is not None
-        return self.state.cache.get("row hashes", lambda: row_hashes(training.X))
+        return found
 
     def check_labels(self) -> None:
         """Raise if the rows cannot be scored or split. It is cheap, so it can precede long work."""
         self.cached("labels", lambda: self.task.check_targets(self.sample.targets))
         if self.is_cross_fitted:
-            self._splits(self._cv)
+            self._cross_fitting()
 
     def describe_splits(self) -> str | None:
-        return self._splits(self._cv)[1] if self.is_cross_fitted else None
+        return self._cross_fitting().description if self.is_cross_fitted else None
 
     def ablate(
         self,
@@ -276,7 +259,7 @@ class Evaluation:
         ]
         native_reason = self._why_native(settled)
         if self.is_cross_fitted:
-            folds = self._fitted_folds(self._cv)
+            folds = self._cross_fitting().folds()
         else:
             folds = [self._whole_fold(strategies, uses_fast_path=native_reason is None)]
 
@@ -321,38 +304,13 @@ class Evaluation:
         """Return the same as a task's argument. On a cluster it is a handle to the uploaded one."""
         return self.cached("shared common", lambda: self.workers.share(self._common()))
 
-    def _splits(self, cv: CrossValidation) -> tuple[list[Split], str]:
-        """``cv`` is the user's, or the result of `_partition`."""
-        training = self.state.sample
-        assert training is not None
+    def _cross_fitting(self) -> CrossFitting:
         return self.cached(
-            ("splits", cv is self._cv),
-            lambda: make_splits(cv, self.given, training.has_weight(), self.task, self.seed),
+            CrossFitting,
+            lambda: CrossFitting(
+                self._cv, self.state, self.given, self.workers, self._shared_common
+            ),
         )
-
-    def _partition(self) -> CrossValidation:
-        """Return the user's ``cv`` if it deals every row to one random fold, and else the default.
-
-        Under folds that follow time, each period would be explained by a model of its own, and
-        the differences between those models would pass for drift.
-        """
-        cv = self._cv
-        is_shuffled = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", False)
-        if is_shuffled:
-            scored = np.concatenate([split.test for split in self._splits(cv)[0]])
-            if np.array_equal(np.sort(scored), np.arange(self.sample.n_rows)):
-                return cv
-        groups = self.sample.group_codes()
-        n_units = self.sample.n_rows if groups is None else int(groups.max()) + 1
-        return min(DEFAULT_FOLDS, n_units)
-
-    def _fitted_folds(self, cv: CrossValidation) -> list[Fold]:
-        def fit() -> list[Fold]:
-            splits = self._splits(cv)[0]
-            tasks = [(self._shared_common(), split.train) for split in splits]
-            return folds_of(splits, self.workers.map(Common.fit, tasks, "Fitting folds"))
-
-        return self.cached(("folds", cv is self._cv), fit)
 
     def _whole_fold(self, strategies: Mapping[str, BaseAblation], uses_fast_path: bool) -> Fold:
         """Return the given model on all rows, with the results that other tables need too."""

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .._data import Sample, Table, column, row_hashes
+from .._data import Sample, Table, column, fingerprint, row_hashes
 from ._folds import Split
+from ._state import FittedState
 
 # A smaller share of leaked rows moves no score by much, and real data sets often have a few.
 _LEAST_SHARE_OF_COPIES = 0.02
@@ -16,27 +17,48 @@ _LEAST_SHARE_OF_TRAINING_ROWS = 0.1
 # Columns that go together give more equal rows than independent ones would, so this is generous.
 _TIMES_CHANCE = 10
 
-TRAINING_ROWS = (
+_ADVICE = (
     "training rows, given to fit, so they flatter the model and whatever it memorised. Pass rows "
     "that it has not seen, or none to cross-fit. To explain a model that was already fitted, wrap "
     "it in sklearn.frozen.FrozenEstimator, or fit trains it anew."
 )
 
 
-def training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:
+def find_leaks(
+    state: FittedState, given: Sample, scored: Sample, splits: Sequence[Split] | None
+) -> list[str]:
+    """Return warnings. ``scored`` are those of the ``given`` rows that have weight."""
+    found = []
+    if state.trainer is not None and (training := state.sample) is not None:
+        hashes = state.cache.get(row_hashes, lambda: row_hashes(training.X))
+        if splits is None:
+            found.append(_training_rows_among(row_hashes(scored.X), hashes))
+        else:
+            found.append(_copies_across_folds(scored, hashes, splits))
+    elif (kept := state.training_fingerprint) and kept == fingerprint(given.X, None):
+        found.append(f"These are the model's {_ADVICE}")
+    if state.design.has_groups and scored.groups is None:
+        found.append(
+            "fit was given groups, but these rows have none, so they count as independent and "
+            "intervals may be too narrow. Pass groups."
+        )
+    return [text for text in found if text]
+
+
+def _training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:
     """Return a warning if more of the given row hashes are in training than chance explains."""
     if np.array_equal(given, training):
-        return f"These are the model's {TRAINING_ROWS}"
+        return f"These are the model's {_ADVICE}"
     share = np.isin(given, training).mean()
     # A new row meets its like in training about as often as a training row meets another.
     by_chance = pd.Series(training).duplicated(keep=False).mean()
     noise = 3 * np.sqrt(by_chance * (1 - by_chance) / len(given))
     if share < by_chance + noise + _LEAST_SHARE_OF_TRAINING_ROWS:
         return None
-    return f"{share:.0%} of these rows are among the model's {TRAINING_ROWS}"
+    return f"{share:.0%} of these rows are among the model's {_ADVICE}"
 
 
-def copies_across_folds(
+def _copies_across_folds(
     scored: Sample, training_hashes: np.ndarray, splits: Sequence[Split]
 ) -> str | None:
     """Return a warning if many scored rows have a copy among their fold's training rows."""
