@@ -24,6 +24,8 @@ class Output:
     """None for a classifier that has margins but no probabilities."""
     is_decision_function: bool
     """Whether it equals what ``decision_function`` returns."""
+    width: type[np.floating] = np.float64
+    """The float type of the model's own response."""
 
 
 def has_class_margins(estimator: BaseEstimator, classes: np.ndarray) -> bool:
@@ -60,10 +62,13 @@ def find_output(estimator: BaseEstimator, Z: Table, classes: np.ndarray | None) 
     if is_classifier and hasattr(estimator, "predict_proba"):
         response_method = "predict_proba"
     elif margins is not None:
-        return Output("decision_function", "margin", link=None, is_decision_function=True)
+        return Output(
+            "decision_function", "margin", None, is_decision_function=True, width=_width_of(margins)
+        )
     else:
         response_method = "predict"
     response = call(estimator, response_method, Z, classes)
+    width = _width_of(response)
 
     source = library_of(estimator).raw_source
     raw: np.ndarray | None
@@ -73,11 +78,16 @@ def find_output(estimator: BaseEstimator, Z: Table, classes: np.ndarray | None) 
         source, raw = "decision_function", margins
     if raw is not None and (link := find_link(raw, response)) is not None:
         is_decision_function = margins is not None and agrees(raw, margins)
-        return Output(source, link.scale(response, is_classifier), link, is_decision_function)
+        scale = link.scale(response, is_classifier)
+        return Output(source, scale, link, is_decision_function, width)
 
     identity = Link()
     scale = identity.scale(response, is_classifier)
-    return Output(response_method, scale, identity, is_decision_function=False)
+    return Output(response_method, scale, identity, is_decision_function=False, width=width)
+
+
+def _width_of(response: np.ndarray) -> type[np.floating]:
+    return np.float32 if response.dtype == np.float32 else np.float64
 
 
 def _class_margins(

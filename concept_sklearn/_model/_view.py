@@ -117,6 +117,8 @@ class ModelView:
     def from_raw(self, raw: np.ndarray) -> Predictions:
         """Return the predictions that follow from an additive output."""
         link = self.output.link
+        # Probabilities must saturate, and be clipped by a score, where the model's own are.
+        raw = raw.astype(self.output.width, copy=False)
 
         def compute(method: str) -> np.ndarray:
             if method == "predict" and self.task.classes is not None:
