@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
@@ -31,7 +30,7 @@ from ._evaluation import (
     Settings,
     fit_state,
 )
-from ._model import Wrapper, match_fitted_input
+from ._model import Wrapper, match_frozen_input
 from ._scores import Scoring, as_scorers
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
@@ -188,9 +187,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         labels = labels_of(X)
         graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
         binding = bind(graph, labels, X.shape[1], self.on_unknown)
-        if isinstance(self.estimator, FrozenEstimator):
-            check_is_fitted(self.estimator.estimator)
-            X = match_fitted_input(self.estimator, X)
+        X = match_frozen_input(self.estimator, X)
         schema = Schema(X, labels)
         state = fit_state(
             self.estimator,

@@ -125,6 +125,8 @@ class Schema:
             X = X if labels is None else X.to_numpy()
             if self.sparse_type is not None and not is_sparse(X):
                 return self.sparse_type(X)
+            if self.sparse_type is None and is_sparse(X):
+                return X.toarray()  # XGBoost would take the zeros that it knows for missing values
             return X
         if is_other_frame(X) and self.backend:
             return X

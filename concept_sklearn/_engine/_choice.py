@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data import Table, redraw_columns, take_rows
-from .._model import ModelView, agrees
+from .._model import ModelView, agrees, has_own_code, predictions_of, typical_size
 from .._support.errors import Unsupported
 from .._support.parallel import Workers
 from ._batched_path import BatchedPath
@@ -28,17 +28,16 @@ class Choice:
 
 
 def choose_path(
-    view: ModelView, X: Table, raw: np.ndarray | None, n_predictions: int, workers: Workers
+    view: ModelView, X: Table, raw: np.ndarray, n_predictions: int, workers: Workers
 ) -> Choice:
     """Take the first path that reproduces the model on X.
 
-    ``raw`` is the model's output for X if that is known, and ``n_predictions`` the number of rows
-    that the whole job will predict.
+    ``view`` and ``raw`` come from `ModelView.checked_on` for X. ``n_predictions`` is the number of
+    rows that the whole job will predict.
     """
     if missing := [method for method in view.task.methods if method not in view.derived_methods]:
         reason = f"{' and '.join(missing)} cannot be derived from the model's other outputs"
         return Choice(None, [reason])
-    own = view.raw_in_blocks(X, workers) if raw is None else raw
 
     def exact_path() -> FastPath:
         if hasattr(view.final, "coef_"):
@@ -46,10 +45,10 @@ def choose_path(
         return TreePath(view, X, n_predictions, workers)
 
     reasons: list[str] = []
-    for build in (exact_path, lambda: BatchedPath(view, X, own)):
+    for build in (exact_path, lambda: BatchedPath(view, X, raw)):
         try:
             path = build()
-            _check(path, own)
+            _check(path, raw)
         except Unsupported as reason:
             reasons.append(str(reason))
         else:
@@ -58,14 +57,30 @@ def choose_path(
 
 
 def _check(path: FastPath, raw: np.ndarray) -> None:
-    """Compare with the model itself: on every row as it is, and on some rows after a shuffle."""
-    X, rng = path.X, np.random.default_rng(0)
+    if not (_holds_on_intact_rows(path, raw) and _holds_after_a_shuffle(path)):
+        raise Unsupported(f"the {path.name} path does not reproduce the model on these rows")
+
+
+def _holds_on_intact_rows(path: FastPath, raw: np.ndarray) -> bool:
+    view = path.view
+    if not agrees(path.base, raw, size=path.term_size):
+        return False
+    # Outputs that are equal up to rounding can still fall on two sides of a threshold.
+    return view.task.classes is None or view.gives_labels(
+        path.base.astype(raw.dtype), view.from_raw(raw)["predict"]
+    )
+
+
+def _holds_after_a_shuffle(path: FastPath) -> bool:
+    """A sample shows whether columns are traced right. A user's own rule needs every row."""
+    view, X, rng = path.view, path.X, np.random.default_rng(0)
     n_rows, n_columns = X.shape
     half = np.sort(rng.permutation(n_columns)[: (n_columns + 1) // 2])
-    donors = rng.permutation(n_rows)[:_CHECKED_ROWS]
+    may_hold_rules = has_own_code(view.model)
+    donors = rng.permutation(n_rows)[: n_rows if may_hold_rules else _CHECKED_ROWS]
     shuffled = redraw_columns(take_rows(X, slice(0, len(donors))), half, donors, X)
-    is_same = agrees(path.base, raw) and agrees(
-        path.redraw(half, donors[None])[0], path.view.raw(shuffled)
-    )
-    if not is_same:
-        raise Unsupported(f"the {path.name} path does not reproduce the model on these rows")
+    raw = view.raw(shuffled)
+    if may_hold_rules and view.departures(raw, predictions_of(view.model, view.task, shuffled)):
+        return False
+    size = None if path.term_size is None else typical_size(path.term_size)
+    return agrees(path.redraw(half, donors[None])[0], raw, size=size)

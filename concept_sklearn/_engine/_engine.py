@@ -8,9 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from .._data import Sample, Table, fill_columns, redraw_columns
-from .._model import ModelView, Predictions, Predictor, Task, offset_term, predictions_of
+from .._model import (
+    ModelView,
+    Predictions,
+    Predictor,
+    Task,
+    has_own_code,
+    offset_term,
+    predictions_of,
+)
 from .._support.cache import Cache
-from .._support.errors import Unsupported
+from .._support.errors import Unsupported, require
+from .._support.jit import failure_of
+from .._support.parallel import SERIAL, stop_if_abandoned
 from ._choice import Choice
 
 
@@ -45,19 +55,20 @@ class PredictionEngine:
         """Return the name of the path that ran, and why no faster one did."""
         choice = self._cache.peek("choice")
         if choice is None:
-            return "native", "this strategy does not predict changed rows"
+            choice = Choice(None, ["this strategy does not predict changed rows"])
         name = "native" if choice.path is None else choice.path.name
-        return name, "; ".join([*choice.reasons, *sorted(self._fallbacks)])
+        return name, "; ".join([*choice.reasons, *sorted(self._fallbacks), *failure_of("AUC")])
 
     def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
         """Return what the model, or another like it, says about a changed copy of the test rows."""
+        stop_if_abandoned()
         if self.test.offset is None:
             return predictions_of(self.model if model is None else model, self.task, X)
         if model is None or model is self.model:
             return self._from_raw(self._view().raw(X))
-        view = ModelView.inspect(model, self.task, X)
+        view, raw = ModelView.inspect(model, self.task, X).checked_on(X, SERIAL)
         term = offset_term(view, replace(self.test, X=X), self._replaces_start)
-        return view.from_raw(view.raw(X) + term)
+        return view.from_raw(raw + term)
 
     def with_offset(self, raw: np.ndarray) -> np.ndarray:
         """Return the model's raw output for the test rows, with their offset added."""
@@ -93,7 +104,20 @@ class PredictionEngine:
         path = self._choice().path
         if path is not None:
             try:
-                return self._from_raw(path.fill(columns, values, self.test.n_rows))
+                raw = path.fill(columns, values, self.test.n_rows)
+                self._check_own_rules(raw, columns, values)
+                return self._from_raw(raw)
             except Unsupported as reason:
                 self._fallbacks.add(str(reason))
         return self.predict(fill_columns(self.test.X, columns, values))
+
+    def _check_own_rules(
+        self, raw: np.ndarray, columns: np.ndarray, values: Sequence[object]
+    ) -> None:
+        """A user's code may have a rule for these values, such as for a missing one."""
+        if has_own_code(self.model):
+            real = predictions_of(self.model, self.task, fill_columns(self.test.X, columns, values))
+            require(
+                not self._view().departures(raw, real),
+                "the model itself predicted filled rows, for which it has a rule of its own",
+            )

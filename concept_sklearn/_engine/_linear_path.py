@@ -28,12 +28,17 @@ class LinearPath(FastPath):
         Z = view.encode(X)
         self.Z = Z.tocsc().astype(float) if is_sparse(Z) else Z
         every = np.arange(Z.shape[1])
+        sizes = np.zeros((Z.shape[0], self.weights.shape[1]))
         largest = 0.0
         with np.errstate(all="ignore"):
             for values, columns in self._column_blocks(every):
-                largest += (abs(values) @ np.abs(self.weights[columns])).max()
+                of_block = abs(values) @ np.abs(self.weights[columns])
+                sizes += of_block
+                largest += of_block.max()
         if not np.isfinite(largest):
             raise Unsupported("the linear model takes values that are not finite")
+        # One huge cell coarsens the scale for all rows. The guard holds each to its own terms.
+        self.term_size = (sizes + np.abs(self.intercept)).max(axis=1)
         self.scale = fixed_point_scale(largest)
         self.totals = self._sum_of_terms(every)
         self.base = self.totals / self.scale + self.intercept

@@ -21,6 +21,8 @@ class FastPath(ABC):
     name: ClassVar[str]
     base: np.ndarray
     """This path's own output (rows, outputs) for the intact rows."""
+    term_size: np.ndarray | float | None = None
+    """The size of the terms that make up a row's output, which sets its rounding. See `agrees`."""
 
     def __init__(self, view: ModelView, X: Table) -> None:
         self.view, self.X = view, X

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._data import Table, fill_columns, take_rows
-from .._model import ModelView, agrees, read_ensemble
+from .._model import ModelView, agrees, read_ensemble, typical_size
 from .._support.errors import Unsupported
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
@@ -34,19 +34,24 @@ class TreePath(FastPath):
         workers.threads(encode, view.row_blocks(X.shape[0], workers))
         self.redrawer = Redrawer(ensemble, codes)
         self.base = self.redrawer.base
+        # Typical leaves, not the largest: a huge one coarsens the sums, which the guard must see.
+        all_trees = typical_size(ensemble.value) * len(ensemble.outputs) / ensemble.divisor
+        self.term_size = max(typical_size(self.base), np.abs(ensemble.base).max() + all_trees)
 
     def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
         return self.redrawer.redraw(self.encoded(columns), donors)
 
     def fill(self, columns: np.ndarray, values: Sequence[object], n_rows: int) -> np.ndarray:
-        """The guard has not seen these values, so each fill is checked on some rows."""
-        checked = sample_rows(n_rows, _CHECKED_ROWS, seed=0)
+        """The guard has not seen these values, so each fill is checked."""
+        # A step that was only probed may treat the filled values differently on any row.
+        n_checked = n_rows if self.view.probed_steps(self.X) else _CHECKED_ROWS
+        checked = sample_rows(n_rows, n_checked, seed=0)
         filled = self.view.encode(fill_columns(take_rows(self.X, checked), columns, values))
         own = self.view.final_raw(filled)
         # A fill is a redraw in which every row takes its values from one filled row.
         donors = np.zeros((1, n_rows), dtype=np.intp)
         raw = self.redrawer.redraw(self.encoded(columns), donors, self.ensemble.encode(filled))[0]
-        if not agrees(raw[checked], own):
+        if not agrees(raw[checked], own, size=self.term_size):
             raise Unsupported(
                 "the model itself predicted filled rows, on which the engine disagreed"
             )

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 from .._engine import Additive, Choice, PredictionEngine, choose_path
 from .._model import ModelView
 from .._support.parallel import Workers
@@ -20,8 +22,13 @@ def open_fold(
     test = donors.take(slice(0, len(fold.test)))
 
     @cache
+    def checked_view_and_raw() -> tuple[ModelView, np.ndarray]:
+        if fold.view is not None and fold.raw is not None:
+            return fold.view, fold.raw
+        return ModelView.inspect(fold.model, common.task, donors.X).checked_on(donors.X, workers)
+
     def view() -> ModelView:
-        return fold.view or ModelView.inspect(fold.model, common.task, donors.X)
+        return checked_view_and_raw()[0]
 
     @cache
     def training() -> Training | None:
@@ -30,7 +37,8 @@ def open_fold(
     def choose() -> Choice:
         if native_reason is not None:
             return Choice(None, [native_reason])
-        return choose_path(view(), donors.X, fold.raw, n_predictions, workers)
+        checked_view, raw = checked_view_and_raw()
+        return choose_path(checked_view, donors.X, raw, n_predictions, workers)
 
     def additive() -> Additive:
         plain = additive_without_offset()

@@ -18,14 +18,14 @@ from .._data import (
     take_rows,
 )
 from .._engine import Additive
-from .._model import ModelView
+from .._model import ModelView, steps_before, wrappers_of
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
 from ..ablation import BaseAblation
-from ..attribution import Contributions
+from ..attribution import Attributor, Contributions
 from ._cross_fitting import CrossFitting
 from ._folds import Common, CrossValidation, Fold
 from ._leaks import find_leaks
@@ -136,15 +136,44 @@ class Evaluation:
         return self.cached("associations", lambda: associations(self.sample.X))
 
     def view(self) -> ModelView:
-        return self.cached("view", lambda: self.state.view(self.sample.X))
+        """Return the model's view, with only what holds on every one of these rows."""
+        return self._checked_view_and_raw()[0]
 
     def raw(self) -> np.ndarray:
         """Return the model's additive output, which guards both ablation and attribution."""
-        return self.cached("raw", lambda: self.view().raw_in_blocks(self.sample.X, self.workers))
+        return self.cached("raw", lambda: self._checked_view_and_raw()[1])
+
+    def _checked_view_and_raw(self) -> tuple[ModelView, np.ndarray]:
+        X = self.sample.X
+        return self.cached("view", lambda: self.state.view(X).checked_on(X, self.workers))
+
+    def attributor(self) -> Attributor:
+        """Return the explainer's own, unless these rows show that it misreads the model."""
+
+        def choose() -> Attributor:
+            own = self.state.attributor()
+            if not own.view.is_found_by_trial(self.sample.X):
+                return own
+            view = self.view()
+            if view.explains_as(own.view):
+                return own
+            return self.state.settings.attributor(view, self.state.sample or self.sample)
+
+        return self.cached("attributor", choose)
+
+    def probed_steps(self) -> list[str]:
+        """Name the steps that were probed and not read, if any result rests on that."""
+        if not steps_before(wrappers_of(self.state.model)):
+            return []
+        has_ablated = self._cache.peek("common") is not None and self._supplied is None
+        if not (self.attribution_routes or (has_ablated and self.state.settings.engine == "auto")):
+            return []
+        X = self.sample.X
+        return self.state.view(X).probed_steps(X)
 
     def explained_rows(self) -> np.ndarray:
         """Return the positions of the rows that the attribution's budget allows."""
-        sample, limit = self.sample, self.state.attributor().routes[0].row_limit()
+        sample, limit = self.sample, self.attributor().routes[0].row_limit()
         rows = np.arange(sample.n_rows)
         if limit is None or limit >= sample.n_rows:
             return rows
@@ -187,7 +216,7 @@ class Evaluation:
         """Nothing is computed until they are read."""
         sample = self.sample.take(rows)
         return Contributions.of_model(
-            self.state.attributor(),
+            self.attributor(),
             sample.X,
             self.workers,
             routes_used=self.attribution_routes,
@@ -320,7 +349,7 @@ class Evaluation:
             view, raw = self.view(), self.raw()
         additive = self._supplied
         if additive is None and any(s.family == "shap_marginal" for s in strategies.values()):
-            attributor, contributions = self.state.attributor(), self.contributions(rows)
+            attributor, contributions = self.attributor(), self.contributions(rows)
             additive = Additive.of_rows(self.view(), attributor, self.sample.X, contributions)
         return Fold(
             number=0,

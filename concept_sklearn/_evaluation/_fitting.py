@@ -23,6 +23,7 @@ from .._model import (
     Predictor,
     Task,
     Trainer,
+    check_frozen_order,
     offset_in,
     parameter_in,
     safe_clone,
@@ -58,6 +59,7 @@ def fit_state(
     kept_X, kept_y, template = copy_rows(X), np.array(y), safe_clone(estimator)
     trainer = Trainer(template, snapshot(routed))
     model = Trainer(template, routed, is_refit=False)(X, y)
+    check_frozen_order(model, X)
 
     task, is_frozen = Task.of_model(model, settings.pos_label), wraps_frozen(model)
     offset, has_offset = offset_of_fit(params, model, n_rows)

@@ -1,9 +1,10 @@
 """Unwrapping estimators, their outputs and links, and raw-to-encoded column lineage."""
 
 from .._support.errors import Unsupported
+from ._authors import has_own_code
 from ._coefficients import coefficients
 from ._fit_params import offset_in, parameter_in, snapshot
-from ._links import Link, agrees, find_link
+from ._links import Link, agrees, find_link, typical_size
 from ._offsets import offset_term
 from ._outputs import Output
 from ._predictions import Caveat, Predictions, predictions_of, take_predictions
@@ -14,8 +15,10 @@ from ._tree_models import check_is_tree_model, native_shap, read_ensemble
 from ._types import MODEL_CHANGED, Predictor
 from ._unwrap import (
     THRESHOLDED,
+    check_frozen_order,
     inner_estimator,
     match_fitted_input,
+    match_frozen_input,
     steps_before,
     threshold_wrapper,
     wrappers_of,
@@ -42,13 +45,16 @@ __all__ = [
     "Unsupported",
     "Wrapper",
     "agrees",
+    "check_frozen_order",
     "check_is_tree_model",
     "coefficients",
     "find_link",
+    "has_own_code",
     "inner_estimator",
     "is_frozen",
     "library_of",
     "match_fitted_input",
+    "match_frozen_input",
     "native_shap",
     "offset_in",
     "offset_term",
@@ -60,6 +66,7 @@ __all__ = [
     "steps_before",
     "take_predictions",
     "threshold_wrapper",
+    "typical_size",
     "wrappers_of",
     "wraps_frozen",
 ]

@@ -5,7 +5,7 @@ Output names cannot be parsed for this: ``a`` = ``b_c`` and ``a_b`` = ``c`` both
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -37,24 +37,41 @@ _EVENLY_SPREAD = {
 _MIXING = {"IterativeImputer", "KNNImputer"}
 
 
-class _NeedsProbing(Exception):
-    """Some step has a structure that is not known here."""
+# Given a step of unknown structure, its input and its number of outputs, returns their sources.
+_Prober = Callable[[BaseEstimator, Table, int], np.ndarray]
 
 
 def trace(steps: Sequence[BaseEstimator], X: Table) -> np.ndarray:
     """Return the position in X of each encoded column's source, or raise ``Untraceable``."""
-    # Two rows show every step's width. Choosing rows to probe with takes a pass over all of X.
-    try:
-        return _trace_chain(steps, take_rows(X, slice(0, 2)), may_probe=False)
-    except _NeedsProbing:
-        return _trace_chain(steps, take_rows(X, covering_rows(X)), may_probe=True)
+    sources, unread = _read(steps, X)
+    if not unread:
+        return sources
+    rows = take_rows(X, covering_rows(X))
+    return _trace_chain(steps, rows, lambda step, inputs, n_out: probe(step, inputs))
 
 
-def _trace_chain(steps: Sequence[BaseEstimator], X: Table, may_probe: bool) -> np.ndarray:
+def steps_to_probe(steps: Sequence[BaseEstimator], X: Table) -> list[str]:
+    """Name the steps whose structure is not known here. May raise ``Untraceable``."""
+    return _read(steps, X)[1]
+
+
+def _read(steps: Sequence[BaseEstimator], X: Table) -> tuple[np.ndarray, list[str]]:
+    """Return the sources, and the steps that could not be read. With any, the sources are void."""
+    unread = []
+
+    def pass_over(step: BaseEstimator, inputs: Table, n_out: int) -> np.ndarray:
+        unread.append(type(step).__name__)
+        return np.zeros(n_out, dtype=int)
+
+    # Two rows show every step's width.
+    return _trace_chain(steps, take_rows(X, slice(0, 2)), pass_over), unread
+
+
+def _trace_chain(steps: Sequence[BaseEstimator], X: Table, prober: _Prober) -> np.ndarray:
     sources = np.arange(_width(X))
     for step in steps:
         Z = step.transform(copy_rows(X))
-        found = _trace_step(step, X, _width(Z), may_probe)
+        found = _trace_step(step, X, _width(Z), prober)
         if len(found) != _width(Z):
             raise Untraceable(f"{type(step).__name__} gives columns that cannot be traced")
         sources = sources[found]
@@ -69,30 +86,28 @@ def _width(X: Table) -> int:
     return shape[1]
 
 
-def _trace_step(step: BaseEstimator, X: Table, n_out: int, may_probe: bool) -> np.ndarray:
+def _trace_step(step: BaseEstimator, X: Table, n_out: int, prober: _Prober) -> np.ndarray:
     n_in = _width(X)
     kind = type(step)  # not isinstance: a subclass may transform in another way
     if n_in == 1:
         return np.zeros(n_out, dtype=int)
     if kind is FrozenEstimator:
-        return _trace_step(step.estimator, X, n_out, may_probe)
+        return _trace_step(step.estimator, X, n_out, prober)
     if kind is Pipeline:
-        return _trace_chain(transformers(step.steps), X, may_probe)
+        return _trace_chain(transformers(step.steps), X, prober)
     if kind is FeatureUnion:
         parts = [part for _, part in step.transformer_list if part != "drop"]
         # "passthrough" becomes an empty chain, which gives every column as it is.
         chains = [transformers([("", part)]) for part in parts]
-        return np.concatenate([_trace_chain(chain, X, may_probe) for chain in chains])
+        return np.concatenate([_trace_chain(chain, X, prober) for chain in chains])
     if kind is ColumnTransformer:
-        return _trace_column_transformer(step, X, n_out, may_probe)
+        return _trace_column_transformer(step, X, n_out, prober)
     if kind.__module__.startswith("sklearn."):
         if kind.__name__ in _MIXING:
             raise Untraceable(f"{kind.__name__} mixes columns")
         if (known := _from_structure(step, n_in, n_out)) is not None:
             return known
-    if not may_probe:
-        raise _NeedsProbing
-    return probe(step, X)
+    return prober(step, X, n_out)
 
 
 def _from_structure(step: BaseEstimator, n_in: int, n_out: int) -> np.ndarray | None:
@@ -139,7 +154,7 @@ def _one_hot_widths(encoder: BaseEstimator) -> list[int]:
 
 
 def _trace_column_transformer(
-    step: ColumnTransformer, X: Table, n_out: int, may_probe: bool
+    step: ColumnTransformer, X: Table, n_out: int, prober: _Prober
 ) -> np.ndarray:
     positions = pd.Series(np.arange(X.shape[1]), index=labels_of(X))
     sources = np.zeros(n_out, dtype=int)
@@ -150,7 +165,7 @@ def _trace_column_transformer(
             continue
         inputs = np.atleast_1d(_select(positions, selection))
         block = column(X, inputs[0]) if len(inputs) == 1 else take_columns(X, inputs)
-        sources[outputs] = inputs[_trace_step(part, block, n_outputs, may_probe)]
+        sources[outputs] = inputs[_trace_step(part, block, n_outputs, prober)]
     return sources
 
 

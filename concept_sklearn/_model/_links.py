@@ -68,21 +68,44 @@ class Link:
 
 
 def agrees(
-    ours: np.ndarray, theirs: np.ndarray, tolerance: float | None = None, size: float = 0
+    ours: np.ndarray,
+    theirs: np.ndarray,
+    tolerance: float | None = None,
+    size: np.ndarray | float | None = None,
 ) -> bool:
-    """Whether two outputs are equal, up to the rounding of the coarser one's precision.
+    """Whether two outputs are equal in every row, up to the rounding of the coarser precision."""
+    if ours.shape != theirs.shape or not np.isfinite(theirs).all():
+        return False
+    if tolerance is None and ours.dtype == np.float32:
+        tolerance = _FLOAT32_TOLERANCE
+    return bool((np.abs(ours - theirs) <= rounding_of(theirs, tolerance, size)).all())
 
-    The tolerance is relative to the largest output, or to ``size`` if that is larger.
+
+def rounding_of(
+    output: np.ndarray, tolerance: float | None = None, size: np.ndarray | float | None = None
+) -> np.ndarray:
+    """Return how far rounding can have moved each row of an output, in a shape that broadcasts.
+
+    It is relative to the row's own output, so that one huge row excuses no other. An output near
+    zero is a sum of larger terms, and has their rounding. ``size`` is the size of those, per row
+    or for all rows. By default a typical output stands for it.
     """
-    if ours.shape != theirs.shape:
-        return False
     if tolerance is None:
-        is_coarse = np.float32 in (ours.dtype, theirs.dtype)
-        tolerance = _FLOAT32_TOLERANCE if is_coarse else _FLOAT64_TOLERANCE
-    size = float(np.abs(theirs).max(initial=size))
-    if not np.isfinite(size):
-        return False
-    return bool((np.abs(ours - theirs) <= tolerance * size + _ABSOLUTE_TOLERANCE).all())
+        tolerance = _FLOAT32_TOLERANCE if output.dtype == np.float32 else _FLOAT64_TOLERANCE
+    own = np.abs(output.astype(float))
+    if own.ndim == 2:
+        own = own.max(axis=1)
+    if size is None:
+        size = typical_size(own)
+    allowed = tolerance * np.maximum(own, size) + _ABSOLUTE_TOLERANCE
+    return allowed[:, None] if output.ndim == 2 else allowed
+
+
+def typical_size(values: np.ndarray | float) -> float:
+    """Return the median magnitude of the values that are not zero."""
+    sizes = np.abs(np.ravel(values))
+    sizes = sizes[sizes > 0]
+    return float(np.median(sizes)) if len(sizes) else 0.0
 
 
 def find_link(raw: np.ndarray, response: np.ndarray, tolerance: float | None = None) -> Link | None:

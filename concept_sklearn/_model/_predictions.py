@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._data import Table, concat_rows, copy_rows, take_rows
+from .._data import Table, concat_rows, take_rows
+from ._authors import safe_to_pass
 from ._task import Task
 from ._types import Predictor
-from ._unwrap import steps_before, wrappers_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +98,9 @@ def take_predictions(predictions: Predictions, rows: np.ndarray) -> Predictions:
 
 def predictions_of(model: Predictor, task: Task, X: Table) -> Predictions:
     """Return what the model itself says about these rows."""
-    may_work_in_place = bool(steps_before(wrappers_of(model)))
 
     def compute(method: str) -> np.ndarray:
-        values = np.asarray(getattr(model, method)(copy_rows(X) if may_work_in_place else X))
+        values = np.asarray(getattr(model, method)(safe_to_pass(model, X)))
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
         if method == "predict" and task.classes is not None:
@@ -111,4 +110,4 @@ def predictions_of(model: Predictor, task: Task, X: Table) -> Predictions:
         return values
 
     methods = [method for method in task.methods if hasattr(model, method)]
-    return Predictions(compute, methods, Subject(model, lambda: X))
+    return Predictions(compute, methods, Subject(model, lambda: safe_to_pass(model, X)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -71,6 +73,39 @@ def probe(step: BaseEstimator, X: Table) -> np.ndarray:
         # No fault, whatever a user's step raises here: one that takes no gaps is never given any.
         pass
     return sources
+
+
+def check_sources(encode: Callable[[Table], Table], sources: np.ndarray, X: Table) -> None:
+    """Raise `Untraceable` if, on any of these rows, an output reads more than its one source.
+
+    `probe` finds the sources on a few rows. A step may read another column on a few others.
+    """
+    _check_by_shuffling(encode, sources, X)
+    try:
+        _check_by_shuffling(encode, sources, _with_gaps(X))
+    except _MixesColumns:
+        raise
+    except Exception:  # as in `probe`
+        pass
+
+
+def _check_by_shuffling(encode: Callable[[Table], Table], sources: np.ndarray, X: Table) -> None:
+    """Any two columns' numbers differ in some bit, so each moves once while the other stays."""
+    n_rows, n_columns = X.shape
+    intact, inputs = encode(X), np.arange(n_columns)
+    # One random cycle, so that no row is its own donor.
+    order = np.random.default_rng(0).permutation(n_rows)
+    donors = np.empty(n_rows, dtype=int)
+    donors[order] = np.roll(order, 1)
+    for bit in range((n_columns - 1).bit_length()):
+        has_bit = (inputs >> bit) & 1 == 1
+        for is_moved in (has_bit, ~has_bit):
+            try:
+                shuffled = encode(redraw_columns(X, inputs[is_moved], donors))
+            except Exception as error:  # a user's step may raise anything
+                raise Untraceable(f"a step fails on shuffled rows: {error}") from error
+            if (_differing_columns(intact, shuffled) & ~is_moved[sources]).any():
+                raise _MixesColumns("a step mixes columns on some rows")
 
 
 def _with_gaps(X: Table) -> Table:

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
 from .._data import Table, Vector, take_rows
+from ._authors import safe_to_pass
 from ._fit_params import own_name, with_own_callbacks
 from ._types import Predictor
 
@@ -64,6 +65,8 @@ class Trainer:
     def __call__(self, X: Table, y: Vector | None) -> Predictor:
         model = safe_clone(self.estimator)
         params = with_own_callbacks(self.params) if self.is_refit else self.params
+        if not isinstance(model, FrozenEstimator):  # which does not read the rows
+            X = safe_to_pass(model, X)
         model.fit(X, y, **params)
         return model
 

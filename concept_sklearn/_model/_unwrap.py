@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from .._data import Table, check_same_columns, labels_of
 from .libraries import LIBRARIES
@@ -85,6 +86,35 @@ def match_fitted_input(
     if isinstance(X, np.ndarray) and X.shape[1] == len(fitted):
         return pd.DataFrame(X, columns=given or fitted, copy=False).infer_objects()
     return X
+
+
+def match_frozen_input(estimator: BaseEstimator, X: Table) -> Table:
+    """As `match_fitted_input`, if the first part of the estimator to get the rows is frozen."""
+    for part in wrappers_of(estimator):
+        steps = steps_before([part])
+        first = steps[0] if steps else part
+        if isinstance(first, FrozenEstimator):
+            check_is_fitted(first.estimator)
+            return match_fitted_input(first, X)
+        if steps:
+            break
+    return X
+
+
+def check_frozen_order(model: BaseEstimator, X: Table) -> None:
+    """Raise if fitted steps hand a frozen model its own columns, but in another order."""
+    chain, names = wrappers_of(model), labels_of(X)
+    if not wraps_frozen(model) or names is None:
+        return
+    try:
+        for step in steps_before(chain):
+            names = list(step.get_feature_names_out(names))
+    except (AttributeError, TypeError, ValueError):  # a step that cannot name its output
+        return
+    fitted = _fitted_names(chain[-1], names)
+    given = [str(name) for name in names]
+    if fitted is not None and set(fitted) == set(given):
+        check_same_columns(fitted, given)
 
 
 def _fitted_names(estimator: BaseEstimator, given: list[Hashable] | None) -> list[str] | None:

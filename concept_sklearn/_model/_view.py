@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,18 +13,21 @@ from .._data import Table, copy_rows, is_sparse, take_rows
 from .._support.cache import Cache
 from .._support.errors import Unsupported
 from .._support.numbers import blocks, sample_rows
-from .._support.parallel import Workers
-from ._lineage import trace
-from ._links import agrees
+from .._support.parallel import SERIAL, Workers
+from ._authors import has_own_code, overruled_rows
+from ._lineage import steps_to_probe, trace
+from ._links import agrees, rounding_of
 from ._outputs import Output, call, find_output
 from ._predictions import Predictions, predictions_of
-from ._probe import Untraceable
+from ._probe import Untraceable, check_sources
 from ._task import Task, position_of
 from ._types import Predictor
 from ._unwrap import steps_before, threshold_wrapper, wrappers_of
 from .libraries import has_plain_decision_rule
 
 _CHECKED_ROWS = 200
+# Rounding decides a label only where classes tie. More such rows than this share show a rule.
+_MOST_TIES = 1e-3
 _BLOCK_CELLS = 2**22  # 32 MB of floats
 _FEWEST_BLOCK_ROWS = 2048  # below this, a model's cost per call outweighs its cost per row
 
@@ -51,8 +54,13 @@ class ModelView:
 
     @classmethod
     def inspect(cls, model: Predictor, task: Task, X: Table) -> ModelView:
-        """Find out how the model works, by trying it on some of these rows."""
-        tried = take_rows(X, sample_rows(X.shape[0], _CHECKED_ROWS, seed=0))
+        """Find out how the model works, by trying it on these rows.
+
+        A library's code is tried on some of them. Call `checked_on` before using `from_raw`.
+        """
+        tried = X
+        if not has_own_code(model):
+            tried = take_rows(X, sample_rows(X.shape[0], _CHECKED_ROWS, seed=0))
         real = predictions_of(model, task, tried)
         chain = wrappers_of(model)
         steps, final = steps_before(chain), chain[-1]
@@ -77,12 +85,100 @@ class ModelView:
             untraceable=untraceable,
             derived_methods=tuple(derivable),
         )
-        if task.classes is None or "predict" not in derivable:
-            return view
-        if np.array_equal(view.from_raw(view.raw(tried))["predict"], real["predict"]):
-            return view
-        derivable.remove("predict")
-        return replace(view, derived_methods=tuple(derivable))
+        view = view._with_sources_checked(X, SERIAL)
+        return view._without(view.departures(view.raw(tried), real))
+
+    def checked_on(self, X: Table, workers: Workers) -> tuple[ModelView, np.ndarray]:
+        """Return the view with only what holds on every one of these rows, and their raw output.
+
+        It is the same object if everything holds.
+        """
+
+        def predict(rows: slice) -> tuple[np.ndarray, list[str]]:
+            block = take_rows(X, rows)
+            raw = self.raw(block)
+            return raw, self.departures(raw, predictions_of(self.model, self.task, block))
+
+        parts = workers.threads(predict, self.row_blocks(X.shape[0], workers))
+        departures = {method for _, methods in parts for method in methods}
+        if self.task.response in departures and has_own_code(self.model):
+            # Not only a method is lost: the output that was explained is not the model's.
+            view = ModelView.inspect(self.model, self.task, X)
+            return view, view.raw_in_blocks(X, workers)
+        view = self._with_sources_checked(X, workers)._without(departures)
+        return view, np.concatenate([raw for raw, _ in parts])
+
+    def departures(self, raw: np.ndarray, real: Predictions) -> list[str]:
+        """Return the methods for which `from_raw` does not give ``real`` in every row."""
+        derived = self.from_raw(raw)
+
+        def is_reproduced(method: str) -> bool:
+            if method == "predict" and self.task.classes is not None:
+                return self.gives_labels(raw, real[method])
+            return _is_same(derived[method], real[method])
+
+        return [method for method in self.derived_methods if not is_reproduced(method)]
+
+    def gives_labels(self, raw: np.ndarray, labels: np.ndarray) -> bool:
+        """Whether these labels follow from the output, but for rare ties that rounding decides."""
+        wrong = np.flatnonzero(self._decide(raw) != labels)
+        if not len(wrong):
+            return True
+        if len(wrong) > _MOST_TIES * len(raw):
+            return False
+        wanted = labels[wrong, None]
+        if self.task.is_binary:
+            direction = np.where(wanted == 1, 1, -1)
+        else:
+            direction = wanted == np.arange(raw.shape[1])
+        nudged = raw[wrong] + direction * rounding_of(raw)[wrong]
+        return np.array_equal(self._decide(nudged), labels[wrong])
+
+    def _without(self, methods: Collection[str]) -> ModelView:
+        if not methods:
+            return self
+        kept = tuple(method for method in self.derived_methods if method not in methods)
+        return replace(self, derived_methods=kept)
+
+    def probed_steps(self, X: Table) -> list[str]:
+        """Name the steps whose part of ``sources`` was found by trial, and not read."""
+        if self.sources is None:
+            return []
+        return self.cache.get("probed steps", lambda: steps_to_probe(self.steps, X))
+
+    def is_found_by_trial(self, X: Table) -> bool:
+        """Whether some of the view rests on a user's code, so that new rows may disprove it."""
+        return has_own_code(self.model) or bool(self.probed_steps(X))
+
+    def explains_as(self, other: ModelView) -> bool:
+        """Whether another view of this model has the same output and lineage."""
+        is_same_output = self.final is other.final and self.output == other.output
+        return is_same_output and self.untraceable == other.untraceable
+
+    def why_sources_fail(self, X: Table) -> str:
+        """Return why ``sources`` does not hold on all of these rows. Empty if it does."""
+        if self.probed_steps(X):
+            try:
+                check_sources(self.encode, self.traced_sources(), X)
+            except Untraceable as reason:
+                return str(reason)
+        return ""
+
+    def _with_sources_checked(self, X: Table, workers: Workers) -> ModelView:
+        if not self.probed_steps(X):
+            return self
+        # Blocks that do not depend on the workers, so that neither do the shuffles.
+        parts = self.row_blocks(X.shape[0], SERIAL)
+        reasons = workers.threads(lambda rows: self.why_sources_fail(take_rows(X, rows)), parts)
+        if not any(reasons):
+            return self
+        return replace(self, sources=None, untraceable=next(filter(None, reasons)), cache=Cache())
+
+    def overruled_rows(self, X: Table) -> np.ndarray:
+        """Return the positions of the rows for which a subclass changes its library's answer."""
+        if not has_own_code(self.final):
+            return np.zeros(0, dtype=int)
+        return overruled_rows(self.final, self.encode(X))
 
     def encode(self, X: Table) -> Table:
         """Return the rows as the final estimator gets them."""
@@ -169,12 +265,21 @@ def _only_delegates(
     steps: Sequence[BaseEstimator], final: Predictor, task: Task, X: Table, real: Predictions
 ) -> bool:
     """Whether the wrappers really do no more than transform the rows and pass them on."""
-    method = task.methods[0]
+    # Labels are left out where there are scores: a wrapper may set the threshold.
+    methods = [method for method in task.methods if method != "predict"] or ["predict"]
     try:
-        inner = predictions_of(final, task, _encode(steps, X))[method]
+        inner = predictions_of(final, task, _encode(steps, X))
+        outputs = {method: inner[method] for method in methods}
     except Exception:  # whatever the inner model raises, the wrappers did something to prevent it
         return False
-    return agrees(inner, real[method])
+    return all(_is_same(outputs[method], real[method]) for method in methods)
+
+
+def _is_same(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """As `agrees`, but the model's own NaN or infinity is reproduced like any other value."""
+    return np.array_equal(ours, theirs, equal_nan=True) or agrees(
+        np.nan_to_num(ours), np.nan_to_num(theirs)
+    )
 
 
 def _can_derive(method: str, final: BaseEstimator, task: Task, output: Output) -> bool:

@@ -16,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Schema, Table, TableLike, Vector, as_table, check_length
+from ._authors import safe_to_pass
 from ._fit_params import FROZEN_PARAMETERS, takes_groups
 from ._refit import clone_by_parts
 
@@ -79,8 +80,8 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
         return params
 
     def _call(self, method: str, X: TableLike, params: dict[str, Any], *more: Vector) -> Any:
-        X = self._conform(X)
-        return getattr(self.estimator_, method)(X, *more, **self._route(method, params))
+        rows = safe_to_pass(self.estimator_, self._conform(X))
+        return getattr(self.estimator_, method)(rows, *more, **self._route(method, params))
 
     def predict(self, X: TableLike, **params: Any) -> np.ndarray:
         """Return the wrapped estimator's predictions."""

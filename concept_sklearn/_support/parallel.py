@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -63,8 +64,14 @@ class Workers:
         # A task goes as one tuple: joblib would scatter a large argument to a single Dask worker.
         calls = (joblib.delayed(_run)(gate, config, function, task) for task in tasks)
         with self.progress(len(tasks), label) as advance, gate:
+            backend = joblib.parallel.get_active_backend(prefer="threads")[0]
+            # Without a generator, as on "multiprocessing", the bar moves only at the end.
+            can_stream = getattr(backend, "supports_return_generator", False)
             parallel = joblib.Parallel(
-                self._requested(), prefer="threads", return_as="generator", batch_size=1
+                self._requested(),
+                prefer="threads",
+                return_as="generator" if can_stream else "list",
+                batch_size=1,
             )
             for result in parallel(calls):
                 results.append(result)
@@ -77,12 +84,9 @@ class Workers:
         if count == 1:
             with off_the_cluster():
                 return [function(item) for item in items]
-        config = get_config()
-        pool = ThreadPoolExecutor(count)
-        try:
-            return list(pool.map(lambda item: _run(_Gate(), config, function, (item,)), items))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        gate, config = _Gate(), get_config()
+        with ThreadPoolExecutor(count) as pool, gate:
+            return list(pool.map(lambda item: _run(gate, config, function, (item,)), items))
 
     @contextmanager
     def progress(self, total: int, label: str) -> Iterator[Callable[[int], Any]]:
@@ -110,6 +114,7 @@ class _Gate:
         self.changed = threading.Condition()
         self.running = 0
         self.closed = False
+        self.outer = _current_gate.get()  # that of the task which started these, if any
 
     def __reduce__(self) -> tuple:
         return _Gate, ()
@@ -123,15 +128,37 @@ class _Gate:
             self.changed.wait_for(lambda: self.running == 0)
 
 
+_current_gate: ContextVar[_Gate | None] = ContextVar("gate", default=None)
+
+
+class _Abandoned(BaseException):
+    """Ends a task whose result nobody waits for. Like Ctrl-C, it passes ``except Exception``."""
+
+
+def stop_if_abandoned() -> None:
+    """Call this between pieces of long work: Ctrl-C itself reaches only the main thread."""
+    gate = _current_gate.get()
+    while gate is not None:
+        if gate.closed:
+            raise _Abandoned
+        gate = gate.outer
+
+
 def _run(gate: _Gate, config: dict, function: Callable[..., Any], task: tuple) -> Any:
     with gate.changed:
         if gate.closed:
             return None
         gate.running += 1
+    token = _current_gate.set(gate)
     try:
         with config_context(**config), off_the_cluster():  # both settings are per thread
             return function(*map(fetched, task))
+    except _Abandoned:
+        if not gate.closed:  # an outer task was abandoned, and must end too
+            raise
+        return None
     finally:
+        _current_gate.reset(token)
         with gate.changed:
             gate.running -= 1
             gate.changed.notify_all()

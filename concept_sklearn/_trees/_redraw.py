@@ -6,11 +6,21 @@ subtracted, so rows that reach equal leaves stay exactly tied.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
+from .._support.jit import compiled
+from .._support.numbers import blocks
+from .._support.parallel import stop_if_abandoned
 from ._ensemble import Ensemble
 
 _MOST_KEPT_LEAVES = 2**25
+# Ctrl-C waits for a kernel to return, so a call gets work for a fraction of a second. These are
+# rows x repeats x trees.
+_WALKS_PER_CALL = 2**21
+_MASKS_PER_CALL = 2**26
 
 
 def fixed_point_scale(largest_sum: float) -> float:
@@ -41,7 +51,8 @@ class Redrawer:
             self.masks = self.masks.astype(np.uint32 if most_leaves <= 32 else np.uint64)
             self.value = np.ascontiguousarray(self.value[~e.is_split].T)
         else:
-            from ._redraw_kernels import BY_TABLE
+            with compiled("redraw"):
+                from ._redraw_kernels import BY_TABLE
 
             bounds = np.where(e.table < 0, e.low | e.high.astype(np.uint32) << 16, BY_TABLE)
             fields = [np.arange(len(bounds)) + 1, e.right, e.column, bounds]
@@ -77,7 +88,8 @@ class Redrawer:
 
         The first is for the intact rows. With every column changed, that term is zero.
         """
-        from . import _redraw_kernels as kernels
+        with compiled("redraw"):
+            from . import _redraw_kernels as kernels
 
         e, n_nodes = self.ensemble, len(self.ensemble.end)
         slot = np.full(len(self.codes), -1)
@@ -85,7 +97,8 @@ class Redrawer:
         inside = e.is_split & (slot[e.column] >= 0)
         hits = np.flatnonzero(inside)
         out = np.zeros((1 + len(donors), len(e.base), donors.shape[1]), dtype=np.int64)
-        rows = (pool, np.ascontiguousarray(donors, dtype=np.intp), changed, slot)
+        # Read-only donors would be another type to numba, and compiled after the guard has passed.
+        rows = (pool, np.require(donors, np.intp, ["C", "W"]), changed, slot)
         if not self.uses_masks:
             # A row's path can first change at its topmost split on a changed feature.
             topmost = hits[hits >= np.append(0, np.maximum.accumulate(e.end[hits]))[:-1]]
@@ -93,7 +106,8 @@ class Redrawer:
             entry[topmost] += topmost + 1
             entry[e.end[topmost]] -= topmost + 1
             trees = np.unique(self.tree_of[topmost]) if len(donors) else np.arange(len(e.outputs))
-            kernels.walk(
+            walk = partial(
+                kernels.walk,
                 self.codes,
                 np.arange(len(self.codes)),
                 *rows,
@@ -108,6 +122,7 @@ class Redrawer:
                 self.leaves,
                 out,
             )
+            _in_pieces(walk, out, kernels.WALK_BLOCK, _WALKS_PER_CALL // max(1, len(trees)))
             return out
         # Only splits above or below a changed one matter: other rows end up in one leaf throughout.
         before = np.append(0, np.cumsum(inside))
@@ -119,7 +134,8 @@ class Redrawer:
         stops = np.append(starts, len(splits))[1:]
         n_inside = before[e.roots[trees + 1]] - before[e.roots[trees]]
         bounds = np.column_stack([starts, stops - n_inside, stops])
-        kernels.mask(
+        mask = partial(
+            kernels.mask,
             self.codes,
             np.unique(e.column[splits]),
             *rows,
@@ -131,4 +147,16 @@ class Redrawer:
             self.value,
             out,
         )
+        _in_pieces(mask, out, kernels.MASK_BLOCK, _MASKS_PER_CALL // max(1, len(trees)))
         return out
+
+
+def _in_pieces(
+    kernel: Callable[[int, int], None], out: np.ndarray, block: int, most_lanes: int
+) -> None:
+    """Fill ``out`` by calls on whole blocks of rows. A lane is one row in one repeat."""
+    n_copies, _, n_rows = out.shape
+    for rows in blocks(n_rows, block * max(1, most_lanes // (n_copies * block))):
+        stop_if_abandoned()
+        with compiled("redraw"):
+            kernel(rows.start, rows.stop)

@@ -2,6 +2,7 @@
 
 Both work on a block of rows at a time. A lane is one row in one repeat, and the first lanes are the
 intact rows. ``cells`` holds the block's own codes, then each changed column's codes for every lane.
+A call does the rows from ``first_row`` to ``end_row``, which span whole blocks or reach the end.
 """
 
 from __future__ import annotations
@@ -53,6 +54,7 @@ def mask(
     codes: Array, needed: Array, pool: Array, donors: Array, changed: Array, slot: Array,
     column: Array, low: Array, high: Array, table: Array, masks: Array, tables: Array,
     bounds: Array, first_leaf: Array, outputs: Array, value: Array, out: Array,
+    first_row: int, end_row: int,
 ) -> None:  # fmt: skip
     """For trees of up to 64 leaves (QuickScorer, Lucchese et al. 2015).
 
@@ -68,7 +70,7 @@ def mask(
     for s in range(len(column)):
         if slot[column[s]] >= 0:
             places[s] = own + slot[column[s]] * n_lanes
-    for start in range(0, donors.shape[1], MASK_BLOCK):
+    for start in range(first_row, end_row, MASK_BLOCK):
         _load(cells, codes, needed, pool, donors, changed, start, MASK_BLOCK)
         for job in range(len(outputs) * len(value)):
             tree, v = job // len(value), job % len(value)
@@ -139,7 +141,7 @@ def _descend(
 def walk(
     codes: Array, needed: Array, pool: Array, donors: Array, changed: Array, slot: Array,
     records: Array, table: Array, tables: Array, entry: Array, trees: Array, roots: Array,
-    outputs: Array, value: Array, leaves: Array, out: Array,
+    outputs: Array, value: Array, leaves: Array, out: Array, first_row: int, end_row: int,
 ) -> None:  # fmt: skip
     """For trees of any size: find each row's leaf, then walk again from ``entry[leaf]``.
 
@@ -157,7 +159,7 @@ def walk(
         places[2 * c], places[2 * c + 1] = c * WALK_BLOCK, WALK_BLOCK - 1
         if slot[c] >= 0:
             places[2 * c], places[2 * c + 1] = len(codes) * WALK_BLOCK + slot[c] * n_lanes, -1
-    for start in range(0, n_rows, WALK_BLOCK):
+    for start in range(first_row, end_row, WALK_BLOCK):
         _load(cells, codes, needed, pool, donors, changed, start, WALK_BLOCK)
         width = min(WALK_BLOCK, n_rows - start)
         for tree in trees:

@@ -13,16 +13,22 @@ sums the leaves. An edge that repeats a feature replaces the factor and g of the
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
 
+from .._support.errors import Unsupported
+from .._support.jit import compiled
 from .._support.numbers import blocks, ratio
+from .._support.parallel import stop_if_abandoned
 from ._ensemble import Ensemble
 
 _SMALL_JOB = 60_000_000
 """Nodes x points x rows that numpy does in the time it takes to compile a kernel."""
+_WORK_PER_CALL = 2**29
+"""The same that the kernel does in a fraction of a second. Ctrl-C waits for it to return."""
 
 
 @cache
@@ -80,11 +86,14 @@ class TreeShap:
 
     def values(self, codes: np.ndarray, n_rows: int) -> np.ndarray:
         """Return (rows, raw columns, outputs). ``n_rows`` is the size of the whole job."""
-        is_small = n_rows * self.work_per_row <= _SMALL_JOB
-        return (self._by_numpy if is_small else self._by_kernel)(codes).transpose(2, 1, 0)
+        if n_rows * self.work_per_row > _SMALL_JOB:
+            with suppress(Unsupported):  # `failure_of` has the reason
+                return self._by_kernel(codes).transpose(2, 1, 0)
+        return self._by_numpy(codes).transpose(2, 1, 0)
 
     def _by_kernel(self, codes: np.ndarray) -> np.ndarray:
-        from ._shap_kernel import shap_rows
+        with compiled("SHAP"):
+            from ._shap_kernel import BLOCK, shap_rows
 
         e, most = self.ensemble, int(self.n_points.max())
         rule = np.zeros((most + 1, 2, most))
@@ -93,18 +102,19 @@ class TreeShap:
         out = np.zeros((len(e.base), self.n_columns, codes.shape[1]))
         splits = (e.column, e.low, e.high, e.table, e.tables)
         edges = (self.parent, self.previous, self.depth, self.fraction, self.share, self.target)
-        shap_rows(
-            codes,
-            *splits,
-            *edges,
-            self.value,
-            e.roots,
-            e.outputs,
-            self.n_points,
-            rule,
-            len(e.levels),
-            out,
-        )
+        # Trees are grouped whatever the rows, so that a row's sum does not depend on its batch.
+        n_trees, work_per_block = len(e.outputs), BLOCK * self.work_per_row
+        groups = blocks(n_trees, n_trees * _WORK_PER_CALL // work_per_block)
+        for rows in blocks(codes.shape[1], BLOCK * max(1, _WORK_PER_CALL // work_per_block)):
+            own_codes = np.ascontiguousarray(codes[:, rows])
+            sums = np.zeros(out[:, :, rows].shape)
+            for group in groups:
+                stop_if_abandoned()
+                roots = e.roots[group.start : group.stop + 1]
+                trees = (self.value, roots, e.outputs[group], self.n_points[group])
+                with compiled("SHAP"):
+                    shap_rows(own_codes, *splits, *edges, *trees, rule, len(e.levels), sums)
+            out[:, :, rows] = sums
         return out
 
     def _by_numpy(self, codes: np.ndarray) -> np.ndarray:
@@ -168,6 +178,7 @@ class TreeShap:
         first_output = np.repeat(e.outputs, np.diff(e.roots))
         is_right = e.right[parent] == np.arange(len(parent))
         for rows in blocks(codes.shape[1], 2**20 // (len(parent) * len(t))):
+            stop_if_abandoned()
             follows = e.goes_right(codes[:, rows])[parent] == is_right[:, None]
             passes = np.ones((len(parent) + 1, 1, follows.shape[1]), dtype=bool)
             product = np.ones((len(parent), len(t), follows.shape[1])) * weights

@@ -114,5 +114,5 @@ def shap_rows(
 
         for c in range(out.shape[0] * n_columns):
             for i in range(width):
-                out[c // n_columns, c % n_columns, u64(start) + i] = totals[u64(c * BLOCK) + i]
+                out[c // n_columns, c % n_columns, u64(start) + i] += totals[u64(c * BLOCK) + i]
                 totals[u64(c * BLOCK) + i] = 0.0

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from .._data import Table, take_rows
-from .._model import ModelView, agrees
+from .._model import ModelView, agrees, has_own_code, predictions_of, typical_size
 from .._support.errors import Skipped, Unsupported
+from .._support.jit import failure_of
 from .._support.messages import unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
@@ -31,6 +32,10 @@ _PROGRESS_STEPS = 10
 _MOST_ROWS_FOR_ONE_THREAD = 16
 # Libraries' messages can hold a whole stack trace, too long for a report's ``meta``.
 _MESSAGE_LENGTH = 200
+_MISREAD = (
+    "These rows cannot be explained: {}, which the rows given to fit did not show. Fit the "
+    "explainer on rows that include such cases."
+)
 
 
 def as_attribution(attribution: str | BaseAttribution | None) -> BaseAttribution | None:
@@ -46,7 +51,8 @@ def as_attribution(attribution: str | BaseAttribution | None) -> BaseAttribution
 
 def adds_up(values: np.ndarray, base: np.ndarray, raw: np.ndarray) -> bool:
     """Whether contributions (rows, columns, outputs) and the expected value sum to the output."""
-    return agrees(values.sum(axis=1) + base, raw, size=float(np.abs(base).max()))
+    sizes = (np.abs(values).sum(axis=1) + np.abs(base)).max(axis=1)
+    return agrees(values.sum(axis=1) + base, raw, size=np.maximum(sizes, typical_size(sizes)))
 
 
 class Attributor:
@@ -90,6 +96,8 @@ class Attributor:
         def explain(rows: slice) -> np.ndarray:
             return self._checked_values(take_rows(X, rows), take_rows(raw, rows), n_rows, used)
 
+        if reason := self.view.why_sources_fail(X):
+            raise ValueError(_MISREAD.format(reason))
         rows_per_thread = X.shape[0]
         if X.shape[0] > _MOST_ROWS_FOR_ONE_THREAD:
             rows_per_thread = math.ceil(X.shape[0] / workers.count)
@@ -104,6 +112,10 @@ class Attributor:
         Z = self.view.encode(X)
         if raw is None:  # first, so that the model itself refuses what it cannot take
             raw = self.view.final_raw(Z)
+        if has_own_code(self.view.model):
+            real = predictions_of(self.view.model, self.view.task, X)
+            if self.view.task.response in self.view.departures(raw, real):
+                raise ValueError(_MISREAD.format("the model has a rule of its own for some rows"))
         refusal = None
         for route in self.routes:
             try:
@@ -134,7 +146,7 @@ class Attributor:
             "scale": self.scale,
             "output_of": type(self.view.final).__name__,
             "expected_value": self.expected_value.tolist(),
-            "rejected": list(self.rejected),
+            "rejected": [*self.rejected, *failure_of("SHAP")],
         } | self.routes[0].details()
 
 
@@ -152,7 +164,8 @@ class _Choice:
 
 def _choose(view: ModelView, asked_for: BaseAttribution | None, reference: Reference) -> _Choice:
     methods = [cls() for cls in _METHODS.values()] if asked_for is None else [asked_for]
-    X = take_rows(reference.X, sample_rows(reference.X.shape[0], _TRIAL_ROWS, reference.seed))
+    tried = sample_rows(reference.X.shape[0], _TRIAL_ROWS, reference.seed)
+    X = take_rows(reference.X, np.union1d(tried, view.overruled_rows(reference.X)[:_TRIAL_ROWS]))
     rejected = []
     for method in methods:
         routes = method._routes(view, reference)  # noqa: SLF001, hidden from users

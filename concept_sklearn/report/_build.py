@@ -112,7 +112,7 @@ def _compute(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed
 
     def read_the_model() -> None:
         if "contributions" in needs:
-            evaluation.state.attributor()
+            evaluation.attributor()
 
     # Neither of these can be split between workers, so they run side by side.
     evaluation.workers.threads(lambda work: work(), [read_the_rows, read_the_model])

@@ -40,9 +40,11 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         "absent_leaves": list(binding.absent),
         "versions": versions,
     }
+    if probed := evaluation.probed_steps():
+        meta["probed_steps"] = probed
     if evaluation.attribution_routes:
         routes = {"routes": sorted(evaluation.attribution_routes)}
-        meta["attribution"] = evaluation.state.attributor().describe() | routes
+        meta["attribution"] = evaluation.attributor().describe() | routes
     return meta
 
 

@@ -29,6 +29,8 @@ def has_plain_decision_rule(estimator: Predictor) -> bool:
 
     The method's author counts, not the class's: a subclass may bring a rule of its own.
     """
+    if library_of(estimator).has_own_threshold(estimator):
+        return False
     module = getattr(estimator.predict, "__module__", None) or ""
     author = module.partition(".")[0]
     return any(library.name == author and library.predicts_likeliest_class for library in LIBRARIES)

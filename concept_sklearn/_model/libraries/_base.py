@@ -65,6 +65,10 @@ class Library(Protocol):
         """Return the part of `raw_output` that the library leaves out given an offset."""
         return 0.0
 
+    def has_own_threshold(self, estimator: BaseEstimator) -> bool:
+        """Whether this classifier was told to decide at a probability other than one half."""
+        return False
+
     def check_has_trees(self, estimator: BaseEstimator) -> None:
         """Raise `Unsupported` unless the estimator is a sum of trees.
 

@@ -28,6 +28,9 @@ class CatBoost(Library):
     def raw_output(self, estimator: catboost.CatBoost, Z: Table) -> np.ndarray:
         return estimator.predict(Z, prediction_type="RawFormulaVal")
 
+    def has_own_threshold(self, estimator: catboost.CatBoost) -> bool:
+        return float(estimator.get_metadata().get("binclass_probability_threshold", 0.5)) != 0.5
+
     def check_has_trees(self, estimator: catboost.CatBoost) -> None:
         """Every CatBoost model has."""
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..._model import Predictions
+from ..._support.errors import Unsupported
+from ..._support.jit import compiled
 from ..._support.numbers import sort_with_order
 from ._measure import CLASSIFIERS, Estimate, Measure, Targets, bessel_factor
 
@@ -22,15 +24,25 @@ class _OneAgainstRest:
         self.spread = np.abs(self.signed) * np.where(is_inside, *factors)
 
     def auc(self, scores: np.ndarray, is_large_job: bool) -> tuple[float, np.ndarray]:
-        place = _placements
-        if is_large_job:
-            from ._auc_kernel import placements as place
+        place = _compiled_placements if is_large_job else _placements
         ranked, order = sort_with_order(scores)
         influence = np.empty(len(scores))
         score = place(ranked, order, self.signed.take(order), influence)
         influence -= score
         influence *= self.spread
         return score, influence
+
+
+def _compiled_placements(
+    ranked: np.ndarray, order: np.ndarray, signed: np.ndarray, out: np.ndarray
+) -> float:
+    try:
+        with compiled("AUC"):
+            from ._auc_kernel import placements
+
+            return placements(ranked, order, signed, out)
+    except Unsupported:
+        return _placements(ranked, order, signed, out)
 
 
 def _placements(

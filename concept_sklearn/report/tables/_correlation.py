@@ -41,7 +41,7 @@ def _of_nullity(request: Request) -> Computed:
 def _of_contributions(request: Request) -> Computed:
     evaluation = request.evaluation
     rows, row_limit = evaluation.explained_rows(), None
-    cells_per_row = len(evaluation.binding.names) * len(evaluation.state.attributor().base)
+    cells_per_row = len(evaluation.binding.names) * len(evaluation.attributor().base)
     most_rows = max(2, KEPT_CELLS // cells_per_row)
     if most_rows < len(rows):
         rows = rows[sample_rows(len(rows), most_rows, evaluation.seed)]

@@ -1,0 +1,58 @@
+"""Telling a library's code, whose behaviour is known, from a user's, which can do anything."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._data import Table, copy_rows
+from .._support.errors import Unsupported
+from ._types import Predictor
+from ._unwrap import steps_before, wrappers_of
+from .libraries import LIBRARIES, library_of
+
+_METHODS = ("decision_function", "predict_proba", "predict")
+_OUR_PACKAGE = __name__.partition(".")[0]
+
+
+def _is_known(method: object) -> bool:
+    author = (getattr(method, "__module__", None) or "").partition(".")[0]
+    return author == _OUR_PACKAGE or any(library.name == author for library in LIBRARIES)
+
+
+def has_own_code(model: Predictor) -> bool:
+    """Whether a user wrote a prediction method of the model, or of a wrapper around it.
+
+    Such code may hold a rule for a few rows, so no sample of rows can speak for it.
+    """
+    methods = (getattr(part, name, None) for part in wrappers_of(model) for name in _METHODS)
+    return any(method is not None and not _is_known(method) for method in methods)
+
+
+def overruled_rows(estimator: Predictor, Z: Table) -> np.ndarray:
+    """Return the positions of the rows for which a subclass changes its library's answer."""
+    is_overruled = np.zeros(np.shape(Z)[0], dtype=bool)
+    for name in _METHODS:
+        inherited = (getattr(base, name, None) for base in type(estimator).__mro__)
+        original = next((method for method in inherited if _is_known(method)), None)
+        own = getattr(estimator, name, None)
+        if original is None or own is None or _is_known(own):
+            continue
+        ours, theirs = np.asarray(own(copy_rows(Z))), np.asarray(original(estimator, copy_rows(Z)))
+        if ours.shape == theirs.shape:
+            is_overruled |= (ours != theirs).reshape(len(ours), -1).any(axis=1)
+    return np.flatnonzero(is_overruled)
+
+
+def safe_to_pass(model: Predictor, X: Table) -> Table:
+    """Return a copy of X, unless the model is known to leave its input as it is.
+
+    Steps and estimators may work in place, at any depth of wrappers. Libraries' trees never do.
+    """
+    chain = wrappers_of(model)
+    if steps_before(chain) or has_own_code(model):
+        return copy_rows(X)
+    try:
+        library_of(chain[-1]).check_has_trees(chain[-1])
+    except Unsupported:
+        return copy_rows(X)
+    return X
