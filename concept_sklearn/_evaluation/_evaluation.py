@@ -155,6 +155,8 @@ class Evaluation:
             if not own.view.is_found_by_trial(self.sample.X):
                 return own
             view = self.view()
+            if not own.routes[0].always_adds_up and len(view.overruled_rows(self.sample.X)):
+                return self.state.settings.attributor(view, self.sample)
             if view.explains_as(own.view):
                 return own
             return self.state.settings.attributor(view, self.state.sample or self.sample)

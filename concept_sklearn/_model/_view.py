@@ -85,8 +85,7 @@ class ModelView:
             untraceable=untraceable,
             derived_methods=tuple(derivable),
         )
-        view = view._with_sources_checked(X, SERIAL)
-        return view._without(view.departures(view.raw(tried), real))
+        return view.narrowed(X, view.departures(view.raw(tried), real), SERIAL)
 
     def checked_on(self, X: Table, workers: Workers) -> tuple[ModelView, np.ndarray]:
         """Return the view with only what holds on every one of these rows, and their raw output.
@@ -105,7 +104,7 @@ class ModelView:
             # Not only a method is lost: the output that was explained is not the model's.
             view = ModelView.inspect(self.model, self.task, X)
             return view, view.raw_in_blocks(X, workers)
-        view = self._with_sources_checked(X, workers)._without(departures)
+        view = self.narrowed(X, departures, workers)
         return view, np.concatenate([raw for raw, _ in parts])
 
     def departures(self, raw: np.ndarray, real: Predictions) -> list[str]:
@@ -134,11 +133,13 @@ class ModelView:
         nudged = raw[wrong] + direction * rounding_of(raw)[wrong]
         return np.array_equal(self._decide(nudged), labels[wrong])
 
-    def _without(self, methods: Collection[str]) -> ModelView:
-        if not methods:
-            return self
-        kept = tuple(method for method in self.derived_methods if method not in methods)
-        return replace(self, derived_methods=kept)
+    def narrowed(self, X: Table, departures: Collection[str], workers: Workers) -> ModelView:
+        """Return the view without these methods, and without ``sources`` if X disproves them."""
+        view = self._with_sources_checked(X, workers)
+        if not departures:
+            return view
+        kept = tuple(method for method in self.derived_methods if method not in departures)
+        return replace(view, derived_methods=kept)
 
     def probed_steps(self, X: Table) -> list[str]:
         """Name the steps whose part of ``sources`` was found by trial, and not read."""
