@@ -175,7 +175,7 @@ def test_a_frozen_model_after_steps_refuses_reordered_columns(steps):
 
 def forest_report(**options):
     X, y = toy(n=1100)
-    model = RandomForestClassifier(4, random_state=0).fit(X[:900], y[:900] ^ (X.e[:900] > 1))
+    model = RandomForestClassifier(4, random_state=0).fit(X, np.where(X.e > 0, y, 1 - y))
     return frozen(model, **options).fit(X, y).report(include=["ablation", "importance_sum"])
 
 
