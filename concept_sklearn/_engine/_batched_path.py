@@ -10,7 +10,6 @@ import pandas as pd
 from .._data import Table, is_sparse, redraw_columns, take_rows
 from .._model import ModelView
 from .._support.numbers import blocks
-from .._support.parallel import stop_if_abandoned
 from ._path import FastPath
 
 _BATCH_CELLS = 2**20  # 8 MB of floats, which a processor's cache can hold
@@ -43,7 +42,6 @@ class BatchedPath(FastPath):
             batches = blocks(n_repeats, batch_size // size)
             stacks = self._stacks(rows, columns, [donors[repeats, rows] for repeats in batches])
             for repeats, stack in zip(batches, stacks, strict=True):
-                stop_if_abandoned()
                 result[repeats, rows] = predict(stack).reshape(-1, size, result.shape[2])
         return result
 

@@ -20,7 +20,7 @@ from .._model import (
 from .._support.cache import Cache
 from .._support.errors import Unsupported, require
 from .._support.jit import failure_of
-from .._support.parallel import SERIAL, stop_if_abandoned
+from .._support.parallel import SERIAL
 from ._choice import Choice
 
 
@@ -61,7 +61,6 @@ class PredictionEngine:
 
     def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
         """Return what the model, or another like it, says about a changed copy of the test rows."""
-        stop_if_abandoned()
         if self.test.offset is None:
             return predictions_of(self.model if model is None else model, self.task, X)
         if model is None or model is self.model:

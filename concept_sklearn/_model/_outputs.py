@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from .._data import Table
 from .._support.errors import Unsupported
+from .._support.parallel import stop_if_abandoned
 from ._authors import safe_to_pass
 from ._links import Link, Scale, agrees, find_link
 from .libraries import library_of
@@ -38,6 +39,7 @@ def has_class_margins(estimator: BaseEstimator, classes: np.ndarray) -> bool:
 def call(estimator: BaseEstimator, source: str, Z: Table, classes: np.ndarray | None) -> np.ndarray:
     """Return one of the estimator's outputs as (rows, outputs). Binary has one, toward class 1."""
     library = library_of(estimator)
+    stop_if_abandoned()
     Z = safe_to_pass(estimator, Z)
     if source == library.raw_source:
         values = library.raw_output(estimator, Z)

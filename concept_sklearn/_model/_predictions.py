@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import Table, concat_rows, take_rows
+from .._support.parallel import stop_if_abandoned
 from ._authors import safe_to_pass
 from ._task import Task
 from ._types import Predictor
@@ -100,6 +101,7 @@ def predictions_of(model: Predictor, task: Task, X: Table) -> Predictions:
     """Return what the model itself says about these rows."""
 
     def compute(method: str) -> np.ndarray:
+        stop_if_abandoned()
         values = np.asarray(getattr(model, method)(safe_to_pass(model, X)))
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]

@@ -114,9 +114,17 @@ class ModelView:
         def is_reproduced(method: str) -> bool:
             if method == "predict" and self.task.classes is not None:
                 return self.gives_labels(raw, real[method])
-            return _is_same(derived[method], real[method])
+            return self._is_the_raw_output(method) or _is_same(derived[method], real[method])
 
         return [method for method in self.derived_methods if not is_reproduced(method)]
+
+    def _is_the_raw_output(self, method: str) -> bool:
+        """Whether a library's method only repeats the raw output, and so needs no second call."""
+        if has_own_code(self.model):
+            return False
+        if method == "decision_function":
+            return self.output.is_decision_function
+        return method == self.output.source
 
     def gives_labels(self, raw: np.ndarray, labels: np.ndarray) -> bool:
         """Whether these labels follow from the output, but for rare ties that rounding decides."""

@@ -9,6 +9,7 @@ import numpy as np
 from .._data import Table, take_rows
 from .._support.errors import require
 from .._support.numbers import blocks
+from .._support.parallel import stop_if_abandoned
 from ._tree import Reading
 
 _MOST_EDGES = 65_000
@@ -58,6 +59,7 @@ class Ensemble:
         offset = np.repeat(starts[:-1], np.diff(starts))
 
         def joined(name: str) -> np.ndarray:
+            stop_if_abandoned()
             return np.concatenate([getattr(tree, name) for tree in trees])
 
         is_split, left, right = (
@@ -123,6 +125,7 @@ class Ensemble:
         by_key = np.argsort(keys, kind="stable")
         groups = np.split(splits[by_key], np.flatnonzero(np.diff(keys[by_key])) + 1)
         for nodes in groups if len(splits) else []:
+            stop_if_abandoned()
             feature, rule = int(self.feature[nodes[0]]), int(kind[nodes[0]])
             if rule != _CATEGORY:
                 edges, rank = np.unique(threshold[nodes], return_inverse=True)
@@ -151,6 +154,7 @@ class Ensemble:
         codes = np.zeros((max(1, len(self.coders)), Z.shape[0]), dtype=np.uint16)
         features, source = np.unique(self.coded_features, return_inverse=True)
         for rows in blocks(Z.shape[0] if self.coders else 0, 2**21 // len(codes)):
+            stop_if_abandoned()
             values = self.matrix(take_rows(Z, rows), features)
             for out, coder, j in zip(codes, self.coders, source, strict=True):
                 out[rows] = coder(values[:, j])
