@@ -7,6 +7,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
     os.environ[variable] = "1"  # equal threads for us and for every peer
 
 import calibration  # noqa: E402
+import calibration_groups  # noqa: E402
 import overheads  # noqa: E402
 import peers  # noqa: E402
 import scale  # noqa: E402
@@ -27,6 +28,7 @@ BENCHMARKS = [
     overheads.start_up,
     calibration.false_alarms,
     calibration.coverage,
+    calibration_groups.gaps_and_drift,
 ]
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Containers and dtypes, and binding a graph to columns."""
 
+from ._alignment import are_placeholders, positions_by_label, warn_if_reordered
 from ._association import as_numbers, associations, is_nominal
 from ._binding import Binding, bind, concept_rows, flat_graph, node_frame
 from ._containers import (
@@ -46,6 +47,7 @@ __all__ = [
     "Table",
     "TableLike",
     "Vector",
+    "are_placeholders",
     "as_groupings",
     "as_groups",
     "as_numbers",
@@ -75,9 +77,11 @@ __all__ = [
     "mix",
     "node_frame",
     "null_mask",
+    "positions_by_label",
     "redraw_columns",
     "row_hashes",
     "take_columns",
     "take_rows",
     "typical_value",
+    "warn_if_reordered",
 ]

@@ -51,7 +51,8 @@ def associations(
     """Return the square matrix of associations between X's columns.
 
     Ordered columns are correlated. Two unordered ones get Cramér's V, and one of each the
-    correlation ratio. A column that is constant on a pair's rows gives NaN.
+    correlation ratio, both less what chance gives that many levels. A column that is constant on
+    a pair's rows gives NaN.
     """
     check_choice("method", method, ("spearman", "pearson"))
     n_rows, n_columns = X.shape
@@ -88,20 +89,30 @@ def _is_identifier(codes: np.ndarray) -> bool:
 def _correlation_ratio(codes: np.ndarray, numbers: np.ndarray) -> float:
     both = (codes >= 0) & ~np.isnan(numbers)
     codes, numbers = codes[both], numbers[both]
-    if not len(codes) or np.ptp(codes) == 0 or _is_identifier(codes) or np.ptp(numbers) == 0:
+    if not len(codes) or np.ptp(codes) == 0 or _is_identifier(codes):
         return np.nan
+    if numbers.min() == numbers.max():
+        return np.nan
+    # Scaled first, and exactly, so that neither the mean nor the squares overflow or vanish.
+    numbers = np.ldexp(numbers, -np.frexp(np.abs(numbers).max())[1])
     numbers = numbers - numbers.mean()
-    between = np.nansum(ratio(np.bincount(codes, numbers) ** 2, np.bincount(codes)))
-    return float(np.sqrt(min(1, between / (numbers**2).sum())))
+    sizes = np.bincount(codes)
+    explained = np.nansum(ratio(np.bincount(codes, numbers) ** 2, sizes)) / (numbers**2).sum()
+    by_chance = (np.count_nonzero(sizes) - 1) / (len(codes) - 1)
+    return float(np.sqrt(np.clip((explained - by_chance) / (1 - by_chance), 0, 1)))  # Kelley's
 
 
 def _cramers_v(a: np.ndarray, b: np.ndarray) -> float:
     both = (a >= 0) & (b >= 0)
     a, b = a[both], b[both]
     in_a, in_b = np.bincount(a), np.bincount(b)
-    fewest = min(np.count_nonzero(in_a), np.count_nonzero(in_b))
+    fewest, most = sorted([np.count_nonzero(in_a), np.count_nonzero(in_b)])
     if fewest < 2 or _is_identifier(a) or _is_identifier(b):
         return np.nan
     cells, counts = np.unique(a * len(in_b) + b, return_counts=True)
-    phi_squared = (counts**2 / (in_a[cells // len(in_b)] * in_b[cells % len(in_b)])).sum() - 1
-    return float(np.sqrt(np.clip(phi_squared / (fewest - 1), 0, 1)))
+    in_row, in_column = in_a[cells // len(in_b)], in_b[cells % len(in_b)]
+    phi_squared = (counts / in_row * (counts / in_column)).sum() - 1
+    # Bergsma's correction, of the statistic and of the largest value that it can take.
+    by_chance = (fewest - 1) * (most - 1) / (len(a) - 1)
+    largest = (fewest - 1) - (fewest - 1) ** 2 / (len(a) - 1)
+    return float(np.sqrt(np.clip((phi_squared - by_chance) / largest, 0, 1)))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from .._support.messages import listed, unknown
+from ._alignment import warn_if_reordered
 from ._containers import column
 from ._schema import check_length, labels_of
 from ._types import Table
@@ -25,14 +26,19 @@ class Grouping:
     name: str
     labels: list[Any]
     codes: np.ndarray
-    counted: np.ndarray
-    """Whether each row has any weight."""
+    order: Literal["fixed", "listed", "alphabetical"]
+    """What the labels' order means. It is fixed for numbers, dates and an ordered category, and
+    listed for an unordered category whose levels someone arranged."""
 
     def on(self, rows: np.ndarray) -> Grouping:
-        return replace(self, codes=self.codes[rows], counted=self.counted[rows])
+        return replace(self, codes=self.codes[rows])
+
+    def reordered(self, order: Sequence[int]) -> Grouping:
+        labels = [self.labels[code] for code in order]
+        return replace(self, labels=labels, codes=np.argsort(order)[self.codes], order="fixed")
 
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.codes[self.counted], minlength=len(self.labels))
+        return np.bincount(self.codes, minlength=len(self.labels))
 
     def position(self, label: object, what: str) -> int:
         """Find a group that has rows, by its label or that label as text."""
@@ -54,9 +60,18 @@ def _text(label: object) -> str:
 
 
 def as_groupings(
-    given: Any, what: str, n_rows: int, X: Table | None = None, names: Sequence[Hashable] = ()
+    given: Any,
+    what: str,
+    n_rows: int,
+    X: Table | None = None,
+    names: Sequence[Hashable] = (),
+    rows: np.ndarray | None = None,
 ) -> list[Grouping]:
-    """Read labels per row, several such in a frame or dict, or the names of columns of X."""
+    """Read labels per row, several such in a frame or dict, or the names of columns of X.
+
+    With ``rows``, only those positions are kept. The others leave no label behind.
+    """
+    warn_if_reordered(what, given, X)
     if isinstance(given, Mapping):
         vectors = dict(given)
     elif (labels := labels_of(given)) is not None:
@@ -73,7 +88,7 @@ def as_groupings(
         vectors = {getattr(given, "name", None) or what.removesuffix("s"): given}
     if not vectors:
         raise ValueError(f"{what} is empty. Pass one label per row.")
-    return [_grouping(str(name), values, what, n_rows) for name, values in vectors.items()]
+    return [_grouping(str(name), values, what, n_rows, rows) for name, values in vectors.items()]
 
 
 def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
@@ -83,13 +98,17 @@ def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
     return all(isinstance(key, str) or str(key) in names for key in given)
 
 
-def _grouping(name: str, values: Any, what: str, n_rows: int) -> Grouping:
+def _grouping(name: str, values: Any, what: str, n_rows: int, rows: np.ndarray | None) -> Grouping:
     if np.ndim(values) != 1:
         raise ValueError(f"{what} must hold one label per row. Pass several as a DataFrame.")
     check_length(what, values, n_rows)
     if hasattr(values, "to_frame") and not isinstance(values, pd.Index):
         values = column(values.to_frame(), 0)  # keeps the order of a polars Enum
     levels = pd.Categorical(list(values) if isinstance(values, tuple) else values)
+    if rows is not None:
+        levels = levels[rows]
+        if not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+            levels = levels.remove_unused_categories()
     if len(levels.categories) > _MOST_GROUPS:
         raise ValueError(
             f"{name!r} has {len(levels.categories):,} distinct values, too many for {what}. "
@@ -108,5 +127,15 @@ def _grouping(name: str, values: Any, what: str, n_rows: int) -> Grouping:
         name,
         labels,
         np.where(levels.codes < 0, len(labels) - 1, levels.codes).astype(int),
-        np.ones(n_rows, dtype=bool),
+        _order_of(levels),
     )
+
+
+def _order_of(levels: pd.Categorical) -> Literal["fixed", "listed", "alphabetical"]:
+    if levels.ordered:
+        return "fixed"
+    if levels.categories.inferred_type in ("mixed", "mixed-integer"):
+        return "alphabetical"
+    if not levels.categories.is_monotonic_increasing:
+        return "listed"
+    return "alphabetical" if levels.categories.inferred_type == "string" else "fixed"

@@ -224,6 +224,7 @@ class Evaluation:
             routes_used=self.attribution_routes,
             weights=sample.weights,
             raw=take_rows(self._cache.peek("raw"), rows),
+            groups=sample.group_codes(),
         )
 
     def leaks(self) -> list[str]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data import Table, labels_of, take_rows
+from .._data import Table, labels_of, positions_by_label, take_rows
 from .._support.messages import listed
 from .._support.numbers import blocks
 from .._support.parallel import Workers
@@ -42,6 +42,8 @@ class Contributions:
     has_rows: bool = True
     """False when the user gave one importance per column."""
     stored: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    """A code per row, from 0. Rows with the same code are not taken to be independent."""
 
     def __iter__(self) -> Iterator[tuple[slice, np.ndarray]]:
         return self.read()
@@ -93,6 +95,7 @@ class Contributions:
         routes_used: set[str] | None = None,
         weights: np.ndarray | None = None,
         raw: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
     ) -> Contributions:
         """Compute on each pass. ``raw`` is the model's output for X, if it is known."""
         n_rows, n_columns = X.shape
@@ -110,13 +113,14 @@ class Contributions:
         output_names = None
         if classes is not None and n_outputs > 1:
             output_names = classes.tolist()
-        return cls((n_rows, n_columns, n_outputs), read, weights, output_names)
+        return cls((n_rows, n_columns, n_outputs), read, weights, output_names, groups=groups)
 
     def kept(self) -> Contributions:
         """Return these values stored, if they are few enough."""
         if np.prod(self.shape) > KEPT_CELLS:
             return self
-        return self.of_array(self.collect(), weights=self.weights, classes=self.classes)
+        in_memory = self.of_array(self.collect())
+        return replace(self, read=in_memory.read, stored=in_memory.stored)
 
     @classmethod
     def of_user(
@@ -168,18 +172,16 @@ def _check_shape(values: np.ndarray, need_rows: bool) -> None:
 def _in_order_of(
     names: list[Hashable], values: np.ndarray, own_names: list[Hashable] | None
 ) -> np.ndarray:
-    """Match columns by name where the values carry the same names, and else by position."""
+    """Match columns by name where the values carry names, and else by position."""
     if len(names) != values.shape[1]:
         raise ValueError(
             f"There are {len(names)} feature names but values for {values.shape[1]} features. "
             "Their lengths must match: pass one name per column, in order."
         )
-    if own_names is None or set(own_names) != set(names):
+    if own_names is None:
         return values
-    if set(names) == set(range(len(names))):  # pandas' default labels, which name nothing
-        return values
-    position = {name: j for j, name in enumerate(own_names)}
-    return values[:, [position[name] for name in names]]
+    order = positions_by_label(own_names, names, "the values", "feature_names")
+    return values if order == sorted(order) else values[:, order]
 
 
 def _check_finite(values: np.ndarray, names: list[Hashable] | None, has_rows: bool) -> None:

@@ -4,7 +4,7 @@ Each public function binds the graph and hands over to a ``*_table`` function, w
 """
 
 from ._ablation import ablation_table, auc_drop, auc_drop_view, node_columns
-from ._by_group import SMALL_GROUP
+from ._by_group import FEW_CLUSTERS, SMALL_GROUP
 from ._coherence import coherence_importance, coherence_table
 from ._correlation import Correlations, feature_correlation, nullity_correlation, shap_correlation
 from ._disparity import concept_disparity, disparity_table, references_of
@@ -18,6 +18,7 @@ from ._segments import segment_importance, segment_table
 from ._suggest import suggest_graph
 
 __all__ = [
+    "FEW_CLUSTERS",
     "INTERACTION_ROWS",
     "PROXY_ROWS",
     "SMALL_GROUP",

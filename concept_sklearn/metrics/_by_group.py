@@ -12,8 +12,10 @@ from scipy import sparse
 from .._data import Binding, Grouping
 from .._support.numbers import ratio, variance_of_mean
 from ..attribution import Contributions
+from ._clusters import Clusters
 
 SMALL_GROUP = 30
+FEW_CLUSTERS = 5  # with fewer, a test has next to no power, and its level rests on normality
 
 
 class GroupStats:
@@ -39,6 +41,26 @@ class GroupStats:
         self.mean = offset + origin.reshape(shape[1:])
         self.effective_size = ratio(1, squares)
         self.variance_of_mean = variance_of_mean(first, second, offset, squares)
+        """For independent rows. See ``clusters`` for others."""
+        self.clusters = None
+        if values.groups is not None:
+            self.clusters = Clusters(values.groups, codes, n_groups, self.weights)
+
+    def is_small(self, min_size: int) -> np.ndarray:
+        if self.clusters is None:
+            return self.sizes < min_size
+        return (self.sizes < min_size) | (self.clusters.counts < FEW_CLUSTERS)
+
+    def untestable(self, base: int | None = None) -> dict[str, np.ndarray]:
+        """Return, if the rows come in clusters, the column that says why a label has no test."""
+        if self.clusters is None:
+            return {}
+        is_lone = self.clusters.counts < 2
+        note = np.where(is_lone, "no test: its rows come from fewer than two groups", "")
+        if base is not None and is_lone[base]:
+            text = f"no test: the rows of {self.grouping.labels[base]} come from one group"
+            note = np.where(is_lone, note, text)
+        return {"note": note[:, None, None]}
 
     def table(
         self, label: str, groups: Sequence[int], min_size: int, **columns: ArrayLike
@@ -51,7 +73,9 @@ class GroupStats:
         cells = {"attribute": self.grouping.name, label: np.array(self.grouping.labels)[group]}
         if n_outputs > 1:
             cells["class"] = np.array(self.classes or range(n_outputs))[output]
-        cells |= {"n_rows": self.sizes[group], "is_small": self.sizes[group] < min_size}
+        cells |= {"n_rows": self.sizes[group], "is_small": self.is_small(min_size)[group]}
+        if self.clusters is not None:
+            cells["n_groups"] = self.clusters.counts[group]
         cells |= {
             name: np.broadcast_to(v, shape)[group, node, output] for name, v in columns.items()
         }

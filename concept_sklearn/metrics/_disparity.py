@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats as distributions
 
-from .._data import MISSING, Binding, Grouping, Labels, as_groupings
+from .._data import MISSING, Binding, Grouping, Labels, as_groupings, warn_if_reordered
 from .._support.messages import unknown
 from .._support.numbers import holm, ratio
 from .._support.types import OnUnknown
@@ -57,6 +57,7 @@ def concept_disparity(
     [0.0, -1.5]
     """
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
+    warn_if_reordered("groups", groups, shap_values)
     groupings = as_groupings(groups, "groups", values.shape[0])
     return disparity_table(
         binding, values, groupings, references_of(groupings, reference), min_size
@@ -95,12 +96,9 @@ def disparity_table(
     spread = np.sqrt(np.average(centred**2, axis=0, weights=values.weights))
     for grouping, base in zip(groupings, references, strict=True):
         stats = GroupStats(binding, values, grouping)
-        gap, variance = stats.mean - stats.mean[base], stats.variance_of_mean
-        error, parts = (
-            np.sqrt(variance + variance[base]),
-            ratio(variance**2, stats.effective_size - 1),
-        )
-        student = distributions.t(np.nan_to_num(ratio(error**4, parts + parts[base]), nan=1))
+        gap = stats.mean - stats.mean[base]
+        error, freedom = _error_of_gap(stats, values, base)
+        student = distributions.t(np.nan_to_num(freedom, nan=1))
         is_nil = np.abs(gap) <= 1e-12 * spread
         p_value = np.where(error == 0, is_nil, 2 * student.sf(np.abs(ratio(gap, error))))
         error[base], p_value[base] = 0, np.nan
@@ -118,6 +116,33 @@ def disparity_table(
             p_value=p_value,
             p_adjusted=holm(p_value.ravel()).reshape(gap.shape),
             relative_gap=ratio(gap, spread),
+            **stats.untestable(base),
         )
-        tables.append(table.assign(is_small=table["is_small"] | (stats.sizes[base] < min_size)))
+        tables.append(table.assign(is_small=table["is_small"] | stats.is_small(min_size)[base]))
     return stacked(tables, "group", "reference")
+
+
+def _error_of_gap(
+    stats: GroupStats, values: Contributions, base: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the standard error of each gap, and its degrees of freedom."""
+    clusters, binding = stats.clusters, stats.binding
+    if clusters is None:
+        variance = stats.variance_of_mean
+        return np.sqrt(variance + variance[base]), _welch(variance, stats.effective_size, base)
+    variance, of_gap = np.full((2, *stats.mean.shape), np.nan)
+    for nodes, influences in clusters.influences(binding, values, binding.roll_up, stats.mean):
+        variance[:, nodes] = clusters.variance(influences)
+        for label in np.flatnonzero(clusters.counts > 1):
+            of_gap[label, nodes] = np.square(clusters.difference(influences, label, base)).sum(
+                axis=0
+            )
+    of_gap[np.isnan(variance + variance[base])] = np.nan
+    freedom = _welch(variance, clusters.effective[:, None, None], base)
+    # Welch counts a cluster once on each side. In a paired design, that is twice too often.
+    return np.sqrt(of_gap), freedom / (1 + clusters.overlap(base))[:, None, None]
+
+
+def _welch(variance: np.ndarray, size: np.ndarray, base: int) -> np.ndarray:
+    parts = ratio(variance**2, size - 1)
+    return ratio((variance + variance[base]) ** 2, parts + parts[base])

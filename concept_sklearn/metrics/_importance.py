@@ -11,6 +11,7 @@ from .._support.numbers import check_between, ratio, variance_of_mean
 from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike, as_graph
+from ._clusters import Clusters, sizes_per_node
 from ._inputs import Aggregation, Importances, Names, bind_values
 
 
@@ -140,6 +141,12 @@ class Importance:
             moments += [w**2 @ per_node, w**2 @ per_node**2]
         total = per_column @ binding.shares
         variance = variance_of_mean(moments[0], moments[1], total - origin, (weights**2).sum())
+        self.note = ""
+        if values.groups is not None:
+            assert not signed  # only a report has groups
+            variance = _variance_over_groups(binding, values, values.groups, weights, total)
+            if np.isnan(variance).all():
+                self.note = "importance_se needs at least two groups"
         self.per_column, self.total = scale * per_column, scale * total
         self.net = scale * net if values.has_rows else np.full(len(net), np.nan)
         self.error = scale * np.sqrt(variance)
@@ -151,6 +158,7 @@ class Importance:
             importance_share=ratio(self.total, self.total[0]),
             importance_net=self.net,
             feature_count=self.binding.counts,
+            **({"note": self.note} if self.note else {}),
         )
 
     def utilization(self, threshold: float = 0.0) -> pd.DataFrame:
@@ -162,3 +170,15 @@ class Importance:
             feature_count=self.binding.counts,
             importance_sum=self.total,
         )
+
+
+def _variance_over_groups(
+    binding: Binding,
+    values: Contributions,
+    groups: np.ndarray,
+    weights: np.ndarray,
+    total: np.ndarray,
+) -> np.ndarray:
+    clusters = Clusters(groups, np.zeros_like(groups), 1, weights)
+    parts = clusters.influences(binding, values, sizes_per_node(binding), total[None, :, None])
+    return np.concatenate([clusters.variance(influences)[0, :, 0] for _, influences in parts])

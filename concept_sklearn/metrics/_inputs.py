@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._data import Binding, Table, TableLike, as_table, bind, labels_of
+from .._data import (
+    Binding,
+    Table,
+    TableLike,
+    are_placeholders,
+    as_table,
+    bind,
+    labels_of,
+    positions_by_label,
+)
 from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike
@@ -34,13 +43,10 @@ def bind_rows(
             f"There are {len(names)} feature names but X has {X.shape[1]} columns. "
             "Their lengths must match: pass one name per column."
         )
-    if names is not None and (labels is None or not set(labels) & set(names)):
+    if names is not None and labels is not None:
+        positions_by_label(labels, names, "X", "feature_names")  # raises if they disagree
+    if names is not None and (labels is None or set(map(str, labels)) != set(map(str, names))):
         labels = list(names)
-    elif names is not None and labels is not None and set(labels) != set(names):
-        odd = sorted(map(str, set(labels) ^ set(names)))
-        raise ValueError(
-            f"feature_names and the columns of X differ in {odd[:8]}. Make them match."
-        )
     return bind(graph, labels, X.shape[1], on_unknown), X
 
 
@@ -65,8 +71,11 @@ def in_order_of(
             f"X has {len(binding.names)} columns but there are values for {given.shape[1]}. "
             "Sum encoded columns back to X's columns first."
         )
-    position = {str(label): j for j, label in enumerate(labels or [])}
-    if set(position) != set(binding.names):
+    if labels is None:
         return given
-    order = [position[name] for name in binding.names]
+    if are_placeholders(binding.names) and set(map(str, labels)).isdisjoint(binding.names):
+        return given  # X has no names to disagree with
+    if names is not None:
+        labels = list(map(str, labels))  # names that the user chose, even if they are 0, 1, 2
+    order = positions_by_label(labels, binding.names, "the values", "X")
     return Contributions.of_array(given.collect(lambda v: v[:, order]), has_rows=given.has_rows)

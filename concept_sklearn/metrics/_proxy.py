@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from .._data import (
     MISSING,
     Binding,
     Grouping,
     Labels,
+    Sample,
     Table,
     TableLike,
     as_groupings,
@@ -28,6 +29,8 @@ from ..graph import GraphLike
 from ._inputs import bind_rows
 
 PROXY_ROWS, _MOST_LEVELS = 10_000, 250
+
+Folds = list[tuple[np.ndarray, np.ndarray]]
 
 
 def proxy_strength(
@@ -72,13 +75,13 @@ def proxy_strength(
     binding, X = bind_rows(graph, X, None, on_unknown)
     groupings = as_groupings(groups, "groups", X.shape[0], X, binding.names)
     return proxy_table(
-        binding, X, groupings, as_seed(random_state), Workers(n_jobs, verbose), cv, max_rows
+        binding, Sample(X), groupings, as_seed(random_state), Workers(n_jobs, verbose), cv, max_rows
     )
 
 
 def proxy_table(
     binding: Binding,
-    X: TableLike,
+    sample: Sample,
     groupings: list[Grouping],
     seed: int,
     workers: Workers,
@@ -89,15 +92,14 @@ def proxy_table(
     check_count("max_rows", max_rows, least=4 * cv)
     tables, distinct = [], list(dict.fromkeys(tuple(c) for c in binding.columns if len(c)))
     for grouping in groupings:
-        is_known = np.array([label != MISSING for label in grouping.labels])[grouping.codes]
-        rows = np.flatnonzero(is_known & grouping.counted)
-        rows = rows[sample_rows(len(rows), max_rows, seed)]
-        rows = rows[grouping.on(rows).sizes()[grouping.codes[rows]] >= 2 * cv]
-        labels, target = np.unique(grouping.codes[rows], return_inverse=True)
+        rows = _usable_rows(grouping, sample.group_codes(), 2 * cv, max_rows, seed)
+        used, target = sample.take(rows), np.unique(grouping.codes[rows], return_inverse=True)[1]
         scores, note = {}, f"it needs two groups of at least {2 * cv} rows"
-        if len(labels) > 1:
-            sample = workers.share(take_rows(X, rows))
-            tasks = [(sample, columns, target, cv, seed) for columns in distinct]
+        if sample.groups is not None:
+            note = f"it needs two labels that are in at least {2 * cv} groups, and in every fold"
+        if folds := _folds(target, used.group_codes(), cv, seed):
+            X, weights = workers.share(used.X), _relative(used.weights)
+            tasks = [(X, columns, target, weights, folds, seed) for columns in distinct]
             results = workers.map(_predictability, tasks, "Testing proxies")
             scores, note = dict(zip(distinct, results, strict=True)), ""
         own = binding.names.index(grouping.name) if grouping.name in binding.names else -1
@@ -113,8 +115,44 @@ def proxy_table(
     return pd.concat(tables)
 
 
+def _usable_rows(
+    grouping: Grouping, groups: np.ndarray | None, fewest: int, max_rows: int, seed: int
+) -> np.ndarray:
+    """Sample rows with a label, and keep the labels that have enough independent ones."""
+    is_known = np.array([label != MISSING for label in grouping.labels])[grouping.codes]
+    rows = np.flatnonzero(is_known)
+    rows = rows[sample_rows(len(rows), max_rows, seed)]
+    units = pd.Series(rows if groups is None else groups[rows])
+    return rows[units.groupby(grouping.codes[rows]).transform("nunique").to_numpy() >= fewest]
+
+
+def _folds(target: np.ndarray, groups: np.ndarray | None, cv: int, seed: int) -> Folds:
+    """Return folds that keep groups together, or none unless each has two labels and lacks none."""
+    n_labels = len(np.unique(target))
+    if n_labels < 2:
+        return []
+    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    folds = list(splitter(cv, shuffle=True, random_state=seed).split(target, target, groups))
+    if any(len(np.unique(target[test])) < n_labels for _, test in folds):
+        return []
+    return folds
+
+
+def _relative(weights: np.ndarray | None) -> np.ndarray | None:
+    """Scale to a mean of one, which the model's penalty assumes."""
+    if weights is None or weights.min() == weights.max():
+        return None
+    # Rounded, because the last bit of a weight can decide between two equally good splits.
+    return (weights / weights.mean()).astype(np.float32).astype(float)
+
+
 def _predictability(
-    X: Table, columns: tuple[int, ...], target: np.ndarray, cv: int, seed: int
+    X: Table,
+    columns: tuple[int, ...],
+    target: np.ndarray,
+    weights: np.ndarray | None,
+    folds: Folds,
+    seed: int,
 ) -> float:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -138,7 +176,9 @@ def _predictability(
         random_state=seed,
     )
     matrix = np.column_stack(features)
-    folds = list(StratifiedKFold(cv, shuffle=True, random_state=seed).split(matrix, target))
-    chances = cross_val_predict(model, matrix, target, cv=folds, method="predict_proba")
-    is_in = np.eye(chances.shape[1])[target]
-    return float(np.mean([roc_auc_score(is_in[test], chances[test]) for _, test in folds]))
+    is_in, scores = np.eye(target.max() + 1)[target], []
+    for train, test in folds:
+        model.fit(matrix[train], target[train], sample_weight=take_rows(weights, train))
+        chances = model.predict_proba(matrix[test])
+        scores.append(roc_auc_score(is_in[test], chances, sample_weight=take_rows(weights, test)))
+    return float(np.mean(scores))

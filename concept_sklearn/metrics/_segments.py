@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
+from scipy.stats import t as student
 
-from .._data import Binding, Grouping, Labels, as_groupings
-from .._support.numbers import ratio
+from .._data import Binding, Grouping, Labels, as_groupings, warn_if_reordered
+from .._support.numbers import holm, ratio
 from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
+from ._clusters import Clusters, sizes_per_node
 from ._inputs import Importances, Names, bind_values
+
+_ROUNDING = 1e-12  # shares that differ by less are equal, like the root's
 
 
 def segment_importance(
@@ -34,10 +39,11 @@ def segment_importance(
     Returns
     -------
     DataFrame
-        ``attribute``, ``segment``, ``n_rows``, ``is_small``, ``importance_sum`` and
-        ``importance_share`` per path and segment.
+        ``attribute``, ``segment``, ``n_rows``, ``is_small``, ``importance_sum``,
+        ``importance_share`` and, over all segments, ``overall_share`` per path and segment.
     """
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
+    warn_if_reordered("segments", segments, shap_values)
     return segment_table(
         binding, values, as_groupings(segments, "segments", values.shape[0]), min_size
     )
@@ -50,6 +56,35 @@ def segment_table(
     for grouping in groupings:
         stats = GroupStats(binding, values, grouping)
         total = stats.importance.mean(axis=2, keepdims=True)
-        columns = {"importance_sum": total, "importance_share": ratio(total, total[:, :1])}
+        weights = np.bincount(grouping.codes, values.row_weights(), len(total))
+        overall = np.average(np.nan_to_num(total), axis=0, weights=weights)
+        share, overall_share = ratio(total, total[:, :1]), ratio(overall, overall[0])
+        columns = {
+            "importance_sum": total,
+            "importance_share": share,
+            "overall_share": overall_share,
+        }
+        if stats.clusters is not None:
+            error = _error_of_share(binding, values, stats.clusters, total)
+            freedom = stats.clusters.effective[:, None, None] - 1
+            # The overall share is taken as known. It moves with the segment's, so this is cautious.
+            shift = np.abs(share - overall_share)
+            p_value = 2 * student.sf(ratio(shift, np.maximum(error, _ROUNDING)), freedom)
+            columns["p_value"] = p_value
+            columns["p_adjusted"] = holm(p_value.ravel()).reshape(p_value.shape)
+            columns |= stats.untestable()
         tables.append(stats.table("segment", range(len(total)), min_size, **columns))
     return stacked(tables, "segment")
+
+
+def _error_of_share(
+    binding: Binding, values: Contributions, clusters: Clusters, total: np.ndarray
+) -> np.ndarray:
+    """Return the standard error of each segment's shares, by the delta method for a ratio."""
+    share, variance = ratio(total, total[:, :1]), np.empty(total.shape)
+    of_root = np.empty(0)
+    for nodes, influences in clusters.influences(binding, values, sizes_per_node(binding), total):
+        if nodes.start == 0:
+            of_root = influences[:, :1].copy()
+        variance[:, nodes] = clusters.variance(influences - share[clusters.label, nodes] * of_root)
+    return ratio(np.sqrt(variance), total[:, :1])

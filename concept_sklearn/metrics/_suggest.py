@@ -88,6 +88,12 @@ def _is_real(X: Table, strength: np.ndarray) -> np.ndarray:
     counts = missing.sum(axis=0)
     shared = n_rows - counts - counts[:, None] + (missing.T @ missing).toarray()
     columns = () if sparse.issparse(X) else (column(X, j) for j in range(n_columns))
-    freedom = np.array([max(1, v.nunique() - 1) if is_nominal(v) else 1 for v in columns] or [1])
-    statistic = shared * strength**2 * np.minimum.outer(freedom, freedom)
-    return chi2.sf(statistic, np.outer(freedom, freedom)) < 0.02 / n_columns**2
+    # Degrees of freedom of each unordered column, and 0 for the others.
+    levels = np.array([v.nunique() - 1 if is_nominal(v) else 0 for v in columns] or [0])
+    freedom = np.maximum(levels, 1)
+    of_pair = np.outer(freedom, freedom)
+    # The test needs what the correction for bias took off: its mean, the degrees of freedom.
+    taken_off = np.where(np.add.outer(levels, levels) > 0, of_pair, 0)
+    largest = shared * np.minimum.outer(freedom, freedom)
+    statistic = taken_off + strength**2 * (largest - taken_off)
+    return chi2.sf(statistic, of_pair) < 0.02 / n_columns**2

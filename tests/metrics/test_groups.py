@@ -162,7 +162,6 @@ def test_small_and_weightless_groups():
         X, sample_weight=rows >= 100, periods=rows // 100, protected=rows > 295, reference=True
     )
     assert report.attribution_drift.loc["M", ["n_rows", "baseline"]].to_numpy().tolist() == [
-        [0, 1],
         [100, 1],
         [100, 1],
     ]

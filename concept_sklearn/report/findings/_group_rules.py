@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._support.labels import SCALES, number, percent
 from ..._support.messages import listed
-from ...metrics import SMALL_GROUP
+from ...metrics import FEW_CLUSTERS, SMALL_GROUP
 from ._facts import MOST_LISTED, Facts, Finding
 
 _SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
@@ -98,13 +98,16 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
         return
     limit = facts.limits["segment_shift"]
     table = table[~table["is_small"]]
-    overall_share = table.index.map(facts.share).to_numpy(float)
-    table = _worst(table, table["importance_share"] - overall_share)
+    if "p_adjusted" in table:  # rows in groups: their number says little about chance
+        table = table[_is_significant(table)]
+    if "overall_share" not in table:  # a report that the first release saved
+        table = table.assign(overall_share=table.index.map(facts.share).to_numpy(float))
+    table = _worst(table, table["importance_share"] - table["overall_share"])
     for row in facts.outermost(table[table["size"] >= limit]):
         text = (
             f"For {row.attribute} = {row.segment}, {facts.name(row.Index)} has "
             f"{percent(row.importance_share)} of the importance, against "
-            f"{percent(facts.share(row.Index))} overall."
+            f"{percent(row.overall_share)} overall."
         )
         yield Finding(
             "segment_reliance", "low", row.Index, text, row.size, limit, related=str(row.segment)
@@ -115,19 +118,24 @@ def small_group(facts: Facts) -> Iterator[Finding]:
     for name, label in _LABEL_COLUMNS.items():
         if name in facts.tables:
             # Every node repeats the groups' sizes, so the root's rows are enough.
-            roots = facts.tables[name].query(f"depth == 0 and n_rows < {SMALL_GROUP}")
-            for attribute, part in roots.groupby("attribute"):
-                labels = listed(part[label].unique().tolist(), MOST_LISTED)
-                text = f"Too few rows to judge these {label}s of {attribute}: {labels}."
-                yield Finding(
-                    "small_group",
-                    "low",
-                    facts.graph.root,
-                    text,
-                    part["n_rows"].min(),
-                    SMALL_GROUP,
-                    related=attribute,
-                )
+            roots = facts.tables[name].query("depth == 0")
+            yield from _too_few(facts, roots, label, "rows", SMALL_GROUP)
+            if "n_groups" in roots:
+                with_rows = roots[roots["n_rows"] >= SMALL_GROUP]
+                yield from _too_few(facts, with_rows, label, "groups", FEW_CLUSTERS)
+
+
+def _too_few(
+    facts: Facts, roots: pd.DataFrame, label: str, unit: str, limit: int
+) -> Iterator[Finding]:
+    for attribute, part in roots[roots[f"n_{unit}"] < limit].groupby("attribute"):
+        labels = listed(part[label].unique().tolist(), MOST_LISTED)
+        what = "rows" if unit == "rows" else "independent groups of rows"
+        text = f"Too few {what} to judge these {label}s of {attribute}: {labels}."
+        fewest = part[f"n_{unit}"].min()
+        yield Finding(
+            "small_group", "low", facts.graph.root, text, fewest, limit, related=attribute
+        )
 
 
 RULES = [group_gap, proxy, drift, segment_reliance, small_group]

@@ -15,7 +15,14 @@ if TYPE_CHECKING:
     from openpyxl.cell import Cell
     from openpyxl.worksheet._write_only import WriteOnlyWorksheet
 
-_LONGEST_SHEET_NAME = 31  # Excel's limit
+# Excel's limits. It, or openpyxl, would cut what lies beyond them.
+_MOST_ROWS = 1_048_576
+_MOST_COLUMNS = 16_384
+_LONGEST_TEXT = 32_767
+_LONGEST_SHEET_NAME = 31
+_BAD_SHEET_NAME = re.compile(r"[\\/?*:\[\]]|^'|'$|^$")
+_WAY_OUT = "Use save(), or the table's to_csv(), which have no such limit."
+
 # Widths of columns, in characters.
 _FLOAT_WIDTH = 9  # Excel rounds a float to fit, so its full length does not count
 _MARGIN = 3  # room for the bold title
@@ -31,9 +38,15 @@ def workbook(sheets: Mapping[str, pd.DataFrame], meta: Mapping[str, Any]) -> byt
     openpyxl = require("openpyxl", "excel", "Writing a workbook")
     book = openpyxl.Workbook(write_only=True)
     facts = pd.DataFrame(list(_flatten(meta)), columns=["key", "value"])
-    for name, frame in {**sheets, "meta": facts}.items():
-        frame = frame.reset_index(drop=frame.index.name is None, allow_duplicates=True)
-        sheet = book.create_sheet(name[:_LONGEST_SHEET_NAME])
+    frames = [
+        (name, frame.reset_index(drop=frame.index.name is None, allow_duplicates=True))
+        for name, frame in [*sheets.items(), ("meta", facts)]
+    ]
+    _check_names([name for name, _ in frames])
+    for name, frame in frames:
+        _check_size(name, frame)
+    for name, frame in frames:
+        sheet = book.create_sheet(name)
         sheet.freeze_panes = "B2"  # the titles and the first column stay in view
         for position, (title, values) in enumerate(frame.items(), 1):
             letter = openpyxl.utils.get_column_letter(position)
@@ -47,6 +60,43 @@ def workbook(sheets: Mapping[str, pd.DataFrame], meta: Mapping[str, Any]) -> byt
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
+
+
+def _check_names(names: list[str]) -> None:
+    folded = [name.casefold() for name in names]
+    for name in names:
+        is_repeated = folded.count(name.casefold()) > 1
+        if len(name) > _LONGEST_SHEET_NAME or _BAD_SHEET_NAME.search(name) or is_repeated:
+            raise ValueError(
+                f"Excel cannot name a sheet {name!r}. A name must be unique, have at most "
+                f"{_LONGEST_SHEET_NAME} characters, and none of \\ / ? * : [ ]. {_WAY_OUT}"
+            )
+
+
+def _check_size(name: str, frame: pd.DataFrame) -> None:
+    n_rows, n_columns = len(frame) + 1, frame.shape[1]  # with the titles
+    if n_rows > _MOST_ROWS or n_columns > _MOST_COLUMNS:
+        raise ValueError(
+            f"{name!r} needs {n_rows:,} rows and {n_columns:,} columns, but an Excel sheet holds "
+            f"{_MOST_ROWS:,} by {_MOST_COLUMNS:,}. {_WAY_OUT}"
+        )
+    for title, values in frame.items():
+        texts = [] if values.dtype.kind in "biuf" else [v for v in values if isinstance(v, str)]
+        longest = max(map(_length, {str(title), *texts}))
+        if longest > _LONGEST_TEXT:
+            raise ValueError(
+                f"A text in the column {title!r:.60} of {name!r} needs {longest:,} characters, "
+                f"but an Excel cell holds {_LONGEST_TEXT:,}. {_WAY_OUT}"
+            )
+
+
+def _escaped(text: str) -> str:
+    return _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+
+
+def _length(text: str) -> int:
+    """Count as written, and in Excel's units, of which an emoji takes two."""
+    return len(_escaped(text).encode("utf-16-le")) // 2
 
 
 def _width(title: str, values: pd.Series) -> int:
@@ -68,8 +118,7 @@ def _cell(sheet: WriteOnlyWorksheet, value: object) -> object:
 def _text_cell(sheet: WriteOnlyWorksheet, text: str) -> Cell:
     from openpyxl.cell import WriteOnlyCell
 
-    escaped = _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-    cell = WriteOnlyCell(sheet, escaped)
+    cell = WriteOnlyCell(sheet, _escaped(text))
     cell.data_type = "s"  # never a formula or an error code
     if text.startswith(("=", "+", "-", "@")):
         cell.quotePrefix = True  # also after someone edits the cell
@@ -82,6 +131,10 @@ def _flatten(value: object, key: str = "") -> Iterator[tuple[str, object]]:
         for name, item in value.items():
             yield from _flatten(item, f"{key}.{name}" if key else name)
     elif isinstance(value, list | dict):  # a dict here is empty, and becomes a blank
-        yield key, "; ".join(map(str, value))
+        joined = "; ".join(map(str, value))
+        if _length(joined) <= _LONGEST_TEXT:
+            yield key, joined
+        else:  # such as the notes on thousands of columns
+            yield from ((key, str(item)) for item in value)
     else:
         yield key, value

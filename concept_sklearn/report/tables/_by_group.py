@@ -35,18 +35,19 @@ def _disparity(request: Request) -> pd.DataFrame:
 def _proxies(request: Request) -> Computed:
     evaluation, groups = request.evaluation, list(request.breakdowns.protected)
     table = metrics.proxy_table(
-        evaluation.binding, evaluation.sample.X, groups, evaluation.seed, evaluation.workers
+        evaluation.binding, evaluation.sample, groups, evaluation.seed, evaluation.workers
     )
     return Computed(table, row_limit=(metrics.PROXY_ROWS, "the cost of a fit per node"))
 
 
-def _drift(request: Request) -> pd.DataFrame:
+def _drift(request: Request) -> Computed:
     evaluation, breakdowns = request.evaluation, request.breakdowns
     assert breakdowns.periods is not None
     (periods,) = _on_explained_rows(request, [breakdowns.periods])
-    return metrics.drift_table(
+    table = metrics.drift_table(
         evaluation.binding, evaluation.held_out_contributions(), periods, breakdowns.baseline
     )
+    return Computed(table, meta={"baseline": periods.labels[breakdowns.baseline]})
 
 
 SEGMENT_IMPORTANCE = TableSpec(

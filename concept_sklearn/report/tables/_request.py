@@ -52,8 +52,8 @@ def _read(evaluation: Evaluation, given: Labels | None, what: str) -> list[Group
     if given is None:
         return []
     rows = evaluation.given
-    groupings = as_groupings(given, what, rows.n_rows, rows.X, evaluation.binding.names)
-    return [grouping.on(evaluation.counted) for grouping in groupings]
+    names = evaluation.binding.names
+    return as_groupings(given, what, rows.n_rows, rows.X, names, evaluation.counted)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,101 @@
+"""The order of periods, values that carry labels, and columns of many levels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+
+import concept_sklearn as cs
+
+GRAPH = {"M": ["a", "b"]}
+X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
+
+
+def order_of(periods):
+    table = cs.attribution_drift(GRAPH, None, X[: len(periods)], periods)
+    return table.period["M"].tolist()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["2024-9", "2024-10", "2025-1"],
+        ["2024.9", "2024.10"],
+        ["Q4 2023", "Q1 2024", "Q2 2024"],
+        ["4Q23", "1Q24"],
+        ["week 2", "week 10"],
+        ["W52 2023", "W1 2024"],
+        ["Nov 2023", "Dec 2023", "January 2024"],
+        ["Dec-23", "Jan-24"],
+        ["Jan 15", "Feb 1"],
+        ["30-Dec-23", "2-Jan-24"],
+        ["Jan", "Feb", "Apr", "Sept"],
+        ["31/01/2024", "01/02/2024"],
+        ["01/31/2024", "02/01/2024"],
+        ["-1", "0.25", "0.5", "10"],
+        ["day -2", "day -1", "day 1"],
+    ],
+)
+def test_periods_go_by_date_or_number(labels):
+    assert order_of(labels[::-1]) == labels
+    assert order_of(pd.Categorical(labels[::-1])) == labels
+    assert order_of(pd.Categorical(labels, labels[::-1], ordered=True)) == labels[::-1]
+
+
+def test_other_periods_go_as_they_appear():
+    assert order_of([None, "before", "after"]) == ["before", "after", "(missing)"]
+    assert order_of(["pre 2", "pre 1", "post 1"]) == ["pre 1", "pre 2", "post 1"]
+    assert order_of(pd.Categorical(["before", "after"])) == ["before", "after"]
+    assert order_of(pd.Categorical(["after", "before"], ["before", "after"])) == ["before", "after"]
+    unclear = ["03/03/2024", "01/02/2024", "02/01/2024"]
+    with pytest.warns(UserWarning, match="day or the month"):
+        assert order_of(unclear) == unclear
+
+
+def test_meta_names_the_baseline():
+    explainer = cs.ConceptExplainer(Ridge(), GRAPH).fit(X, X.a)
+    report = explainer.report(periods=["Feb", "Jan"] * 20, include="attribution_drift")
+    assert report.meta["baseline"] == "Jan"
+
+
+def test_labels_that_disagree_are_refused():
+    for index in (["b", "A"], ["p", "q"], [1, 0]):
+        with pytest.raises(ValueError, match="differ in"):
+            cs.importance_sum(GRAPH, ["a", "b"], pd.Series([1, 2], index))
+    with pytest.raises(ValueError, match="differ in"):
+        cs.importance_sum({"M": ["x1", "b"]}, ["x1", "b"], pd.Series([1, 2], ["x0", "x1"]))
+    with pytest.raises(ValueError, match="differ in"):
+        cs.coherence_importance(GRAPH, X, None, pd.Series([1, 2], ["b", "A"]))
+
+
+def test_values_go_by_label_and_placeholders_by_position():
+    for values in ({"b": 2, "a": 1}, [1, 2], {"Feature 0": 1, "Feature 1": 2}):
+        table = cs.importance_sum(GRAPH, ["a", "b"], pd.Series(values))
+        assert table.importance_sum.tolist() == [3, 1, 2]
+    table = cs.importance_sum({"M": [0, 1]}, [0, 1], pd.Series({1: 2, 0: 1}))
+    assert table.importance_sum.tolist() == [3, 1, 2]
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "groups", "segments"])
+def test_a_reordered_index_gets_a_warning(name):
+    explainer = cs.ConceptExplainer(Ridge(), GRAPH).fit(X, X.a)
+    with pytest.warns(UserWarning, match=f"index of {name} has"):
+        explainer.report(X + 1, include="feature_counts", **{name: (X.a > 0)[::-1]})
+
+
+def test_independent_columns_of_many_levels_are_not_associated():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(50, size=(500, 3)), columns=list("abc")).astype(str)
+    rows = rows.assign(x=rng.normal(size=500), copy=rows.a.where(rng.random(500) < 0.7, rows.b[0]))
+    square = cs.feature_correlation({"M": list(rows)}, rows, matrix="features")
+    assert square.loc["a", ["b", "c", "x"]].max() < 0.2
+    graph = cs.suggest_graph(rows)
+    assert [graph.descendant_features(c) for c in graph.concepts()[1:]] == [["a", "copy"]]
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e307])
+def test_the_correlation_ratio_ignores_the_scale(scale):
+    rows = X.assign(b=(X.a > 0).astype(str))
+    expected = cs.feature_correlation(GRAPH, rows).mean_abs["M"]
+    scaled = cs.feature_correlation(GRAPH, rows.assign(a=X.a * scale))
+    assert scaled.mean_abs["M"] == pytest.approx(expected)
