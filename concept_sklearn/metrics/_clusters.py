@@ -30,6 +30,8 @@ class Clusters:
         Each cell's label, and its share of that label's weight.
     counts, effective
         Each label's number of clusters, and the number of equal ones that would tell as much.
+    testable
+        The labels that have two clusters or more, and so a variance.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class Clusters:
         self.share = np.bincount(self.cell_of_row, weights)
         self.counts = np.bincount(self.label, minlength=n_labels)
         self.effective = ratio(1, np.bincount(self.label, self.share**2, n_labels))
+        self.testable: list[int] = np.flatnonzero(self.counts > 1).tolist()
         self._starts = np.searchsorted(self.label, np.arange(n_labels + 1))
 
     def cells_of(self, label: int) -> slice:
@@ -87,7 +90,7 @@ class Clusters:
     def variance(self, influences: np.ndarray) -> np.ndarray:
         """Return the variance of each label's mean. It is NaN with fewer than two clusters."""
         result = np.full((self.n_labels, *influences.shape[1:]), np.nan)
-        for label in np.flatnonzero(self.counts > 1):
+        for label in self.testable:
             result[label] = np.square(influences[self.cells_of(label)]).sum(axis=0)
         return result
 

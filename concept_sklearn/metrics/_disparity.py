@@ -17,6 +17,8 @@ from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
 from ._inputs import Importances, Names, bind_values
 
+_ROUNDING = 1e-12  # of the output's standard deviation
+
 
 def concept_disparity(
     graph: GraphLike,
@@ -99,7 +101,10 @@ def disparity_table(
         gap = stats.mean - stats.mean[base]
         error, freedom = _error_of_gap(stats, values, base)
         student = distributions.t(np.nan_to_num(freedom, nan=1))
-        is_nil = np.abs(gap) <= 1e-12 * spread
+        is_nil = np.abs(gap) <= _ROUNDING * spread
+        if stats.clusters is not None:
+            # What is constant within clusters that span both groups cancels, but for rounding.
+            error[error <= _ROUNDING * spread] = 0
         p_value = np.where(error == 0, is_nil, 2 * student.sf(np.abs(ratio(gap, error))))
         error[base], p_value[base] = 0, np.nan
         margin = student.ppf(0.975) * error
@@ -133,7 +138,7 @@ def _error_of_gap(
     variance, of_gap = np.full((2, *stats.mean.shape), np.nan)
     for nodes, influences in clusters.influences(binding, values, binding.roll_up, stats.mean):
         variance[:, nodes] = clusters.variance(influences)
-        for label in np.flatnonzero(clusters.counts > 1):
+        for label in clusters.testable:
             of_gap[label, nodes] = np.square(clusters.difference(influences, label, base)).sum(
                 axis=0
             )

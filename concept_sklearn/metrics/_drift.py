@@ -168,8 +168,8 @@ def _p_values_over_clusters(
     n_outputs = values.shape[2]
     n_cells, n_bins = len(clusters.label), edges.shape[1] + 1
     p_values = np.full((clusters.n_labels, len(edges)), np.nan)
-    tested = [p for p in np.flatnonzero(clusters.counts > 1) if p != base]
-    if clusters.counts[base] > 1:
+    tested = [period for period in clusters.testable if period != base]
+    if base in clusters.testable:
         for series, bins in enumerate(_bins_of_rows(binding, values, edges)):
             slots = clusters.cell_of_row * n_bins + bins
             shares = np.bincount(slots, clusters.weights, n_cells * n_bins).reshape(n_cells, -1)

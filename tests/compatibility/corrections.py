@@ -44,6 +44,13 @@ ABLATED = [
     *("prediction_shift", "flip_rate", "positive_rate"),
 ]
 
+# The summaries of feature_correlation, and the columns of its two matrices.
+ASSOCIATIONS = [
+    *("mean_abs", "median_abs", "min", "max", "mean_abs_outside", "closest", "closest_mean_abs"),
+    *("age", "housing", "late_payments", "card_utilization", "vendor_score", "vendor_cash_flow"),
+    *("Risk/Applicant", "Risk/Bureau", "Risk/Vendor"),
+]
+
 CORRECTIONS = [
     Correction(
         name="One attribution per explainer",
@@ -76,5 +83,49 @@ CORRECTIONS = [
         name="Labels mean nothing",
         reason="ROC AUC under the label 'auc' was taken to have a chance level of 0.",
         covers={"row_designs/weights/findings": None},
+    ),
+    Correction(
+        name="Associations without bias",
+        reason="Chance inflated Cramér's V and the correlation ratio. 'housing' is unordered.",
+        covers={
+            **{
+                f"{scenario}/{entry}": columns
+                for scenario in ("binary/*", "regression/*", "xgboost/*", "row_designs/*")
+                for entry, columns in {
+                    "feature_correlation*": ASSOCIATIONS,
+                    "coherence_importance": ["coherence", "coherence_threshold"],
+                    "summary": ["coherence"],
+                }.items()
+            },
+            "metric_functions/feature_correlation_*": ASSOCIATIONS,
+            "metric_functions/pearson": ASSOCIATIONS,
+            "metric_functions/coherence_importance": ["coherence", "coherence_threshold"],
+        },
+    ),
+    # The program has no entry that the next five change. tests/metrics and tests/report show them.
+    Correction(
+        name="Comparisons out of fold",
+        reason="Under report(), segments, gaps and drift showed what the model had memorised.",
+        covers={},
+    ),
+    Correction(
+        name="Groups and weights in every comparison",
+        reason="Rows of one group counted as independent, and bins and proxies ignored weights.",
+        covers={},
+    ),
+    Correction(
+        name="Periods in natural order",
+        reason="Text was sorted alphabetically, so April was the baseline for January.",
+        covers={},
+    ),
+    Correction(
+        name="Labels that disagree",
+        reason="Labelled values were matched by position when their labels were not the names.",
+        covers={},
+    ),
+    Correction(
+        name="Nothing cut for Excel",
+        reason="Long texts and sheet names were cut, and a sheet could be too large to open.",
+        covers={},
     ),
 ]

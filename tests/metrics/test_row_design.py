@@ -46,6 +46,12 @@ def test_groups_that_span_both_labels_give_the_paired_test():
     assert gaps.p_value["M/A"].iloc[1] == pytest.approx(paired.pvalue, rel=1e-3)
 
 
+def test_what_is_constant_within_paired_groups_has_no_gap_or_drift():
+    tables = report(clustered()[::10][CUSTOMER], np.arange(300) % 2, groups=CUSTOMER)
+    for name in ("concept_disparity", "attribution_drift"):
+        assert tables[name].p_value.dropna().tolist() == [1] * 5
+
+
 def test_findings_ignore_clustered_noise_but_not_a_shift():
     def codes(X, **options):
         found = set(report(X, CUSTOMER % 3, **options).findings().code)
