@@ -128,4 +128,15 @@ CORRECTIONS = [
         reason="Long texts and sheet names were cut, and a sheet could be too large to open.",
         covers={},
     ),
+    # No entry changes with these two. tests/_engine/test_guards.py shows them.
+    Correction(
+        name="Shortcuts checked on every row",
+        reason="A huge cell, a model's own threshold or a rule for few rows passed the guards.",
+        covers={},
+    ),
+    Correction(
+        name="Rows reach the model intact",
+        reason="Models overwrote X, and got sparse rows or reordered columns that they misread.",
+        covers={},
+    ),
 ]
