@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._support.errors import UndefinedScore
@@ -66,6 +67,15 @@ class Task:
         if not self.has_class_scores:
             return "accuracy"
         return "roc_auc" if self.is_binary else "roc_auc_ovr"
+
+    def positions_of(self, labels: np.ndarray) -> np.ndarray:
+        """Return each label's position in ``classes``, or -1. True, 1 and 1.0 are one label."""
+        assert self.classes is not None
+        # Python's equality decides, as in scikit-learn. A pandas index tells True from 1.
+        known = {label: position for position, label in enumerate(self.classes.tolist())}
+        codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+        positions = [known.get(label, -1) for label in distinct.tolist()]
+        return np.array(positions, dtype=np.intp)[codes]
 
     def check_targets(self, y: np.ndarray) -> None:
         """Refuse targets against which this model cannot be scored."""

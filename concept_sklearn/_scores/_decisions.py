@@ -56,7 +56,7 @@ class Decisions:
         """Return each row's prediction, or its score for the positive class."""
         task = self.task
         if task.classes is None:
-            return predictions["predict"]
+            return predictions["predict"].astype(float, copy=False)  # unsigned ones would wrap
         if task.positive is None:
             return None
         if "predict_proba" in predictions.methods:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
 from typing import Any, TypeAlias
 
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer_names
 
-from .._model import Task
+from .._model import METHODS, Task
 from .._support.messages import unknown
-from ._scorers import MetricFunction, ModelFunction, NamedScorer, Scorer, ScorerObject
+from ._made import Recipe, is_made_scorer, name_of, unwrapped
+from ._metric_function import MetricFunction
+from ._scorers import ModelFunction, NamedScorer, Scorer, ScorerObject, parameters_of
 from .measures import MEASURES
 
 ScorerLike: TypeAlias = str | Callable[..., Any]
@@ -62,29 +62,31 @@ def _as_scorer(scoring: object, label: str | None = None) -> Scorer:
         return NamedScorer(label or scoring, scoring)
     if not callable(scoring):
         raise ValueError(f"scoring must be a scorer's name or a callable; got {scoring!r}.")
-    if isinstance(scoring, type(get_scorer("r2"))):
-        if name := _names_by_repr().get(repr(scoring)):
-            return _as_scorer(name, label)
-        inner = repr(scoring).removeprefix("make_scorer(").partition(",")[0].rstrip(")")
-        sign = "neg_" if "greater_is_better=False" in repr(scoring) else ""
-        return ScorerObject(label or sign + inner, scoring)
-    label = label or getattr(scoring, "__name__", type(scoring).__name__)
+    if is_made_scorer(scoring):
+        return _from_made_scorer(scoring, label)
     if _takes_targets_and_predictions(scoring):
-        return MetricFunction(str(label), scoring)
-    return ModelFunction(str(label), scoring)
+        return MetricFunction(label or name_of(scoring), scoring)
+    return ModelFunction(label or name_of(scoring), scoring)
 
 
-@cache
-def _names_by_repr() -> dict[str, str]:
-    return {repr(get_scorer(name)): name for name in get_scorer_names()}
+def _from_made_scorer(scorer: Callable[..., float], label: str | None) -> Scorer:
+    recipe = Recipe.of(scorer)
+    if name := recipe.name_in_scikit_learn():
+        return NamedScorer(label or name, name)
+    if not label:
+        sign = "" if recipe.greater_is_better else "neg_"
+        label = sign + name_of(unwrapped(recipe.function))
+    if set(recipe.methods) <= set(METHODS):
+        return ScorerObject(label, scorer)
+    return ModelFunction(label, scorer)  # only the model itself has, say, predict_log_proba
 
 
 def _takes_targets_and_predictions(function: Callable[..., Any]) -> bool:
     """Tell ``f(y, prediction)`` from ``f(estimator, X, y)``, whose y may have a default."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        return False
-    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    positional = [
+        p
+        for p in parameters_of(function).values()
+        if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) and p.name != "sample_weight"
+    ]
     n_required = sum(p.default is p.empty for p in positional)
     return len(positional) >= 2 and n_required <= 2 and positional[1].name != "X"

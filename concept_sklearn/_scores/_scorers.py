@@ -3,39 +3,73 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names, roc_auc_score
+from sklearn.metrics import get_scorer, get_scorer_names
 
-from .._data import Sample, copy_rows
-from .._model import Predictions, Predictor, StandIn, Task
+from .._data import Sample, Table, copy_rows, take_rows
+from .._model import Predictions, Predictor, StandIn, Task, predictions_of
+from .._support.errors import UndefinedScore
 from .._support.identity import parameters_text, value_text
-from .measures import MEASURES, Estimate, Targets
+from ._made import (
+    Metric,
+    Recipe,
+    chance_of,
+    is_from_scikit_learn,
+    is_regression_metric,
+    named_recipe,
+)
+from ._trials import perfect_predictions
+from .measures import MEASURES, Estimate, Measure, Targets
 
-_NEARLY_CERTAIN = 0.998  # a perfect probability that still has a finite log loss
+# The named scorers whose value depends on which of two classes is the positive one.
+_ONE_SIDED = (
+    *("average_precision", "f1", "jaccard", "precision", "recall"),
+    *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
+)
+_TRIED_ROWS = 200  # enough to show whether a model predicts quantities or labels
 
 
 @dataclass(frozen=True)
 class Scorer(ABC):
     label: str
     """Its name in tables. Users choose it, so nothing may be inferred from it."""
+    problem: str = field(default="", kw_only=True)
+    """Why `settle` found that it has no score on these rows. The other scorers go on."""
     calls_the_model: ClassVar[bool] = False
 
-    @abstractmethod
     def score(self, targets: Targets, predictions: Predictions) -> Estimate:
         """Raises ValueError, with the reason, where the score is undefined."""
+        if self.problem:
+            raise UndefinedScore(self.problem)
+        try:
+            estimate = self._score(targets, predictions)
+        except ValueError as error:
+            if absence := targets.describe_absent_classes():
+                raise UndefinedScore(f"{absence}: {error}") from error
+            raise
+        if np.isnan(estimate.score) and (absence := targets.describe_absent_classes()):
+            raise UndefinedScore(f"{absence}: the score is undefined")
+        return estimate
+
+    @abstractmethod
+    def _score(self, targets: Targets, predictions: Predictions) -> Estimate: ...
 
     @abstractmethod
     def identity(self, task: Task) -> dict[str, Any]:
         """Return its ``family``, ``parameters`` and ``chance`` level, for ``meta``."""
 
+    @abstractmethod
     def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
-        """Find out, once for all folds, which scores this stands for and how to read them."""
-        return [self]
+        """Find out, once for all folds, which scores this stands for and how to read them.
+
+        Raises if it could not score this model on any rows.
+        """
 
     def is_same_as(self, other: Scorer) -> bool:
         """Whether the two differ at most in their labels."""
@@ -48,11 +82,15 @@ class NamedScorer(Scorer):
 
     name: str
 
-    def check_task(self, task: Task) -> None:
+    def _measure(self, task: Task) -> Measure | None:
         measure = MEASURES.get(self.name)
-        if measure is None or task.kind in measure.kinds:
+        return measure if measure is not None and task.kind in measure.kinds else None
+
+    def check_task(self, task: Task) -> None:
+        if measure := self._measure(task):
+            _check_has_method(self.label, measure.methods, task)
             return
-        if task.classes is None:
+        if self.name in MEASURES and task.classes is None:
             raise ValueError(
                 f"The scorer {self.name!r} needs a classifier, but the model is a regressor. "
                 "Use a regression scorer such as 'r2'."
@@ -62,23 +100,34 @@ class NamedScorer(Scorer):
                 f"The scorer {self.name!r} is not for a {task.kind} model. "
                 f"Use one such as {task.default_scorer!r}."
             )
+        _check_has_method(self.label, named_recipe(self.name).methods, task)
 
-    def score(self, targets: Targets, predictions: Predictions) -> Estimate:
-        task, measure = targets.task, MEASURES.get(self.name)
-        if measure is not None and task.kind in measure.kinds:
+    def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
+        if self._measure(task) is None:
+            function = named_recipe(self.name).function
+            check_takes_weights(self.label, function, sample)
+            _check_suits_model(self, function, model, task, sample)
+        return [self]
+
+    def _score(self, targets: Targets, predictions: Predictions) -> Estimate:
+        task = targets.task
+        if measure := self._measure(task):
             return measure.compute(targets, predictions)
         scorer = get_scorer(self.name)
-        if task.is_binary and not self.name.startswith("neg_mean"):
-            # scikit-learn's named scorers take the label 1 for the positive class.
-            swaps = task.positive == 0
-            stand_in = StandIn(predictions, np.arange(2), swaps_classes=swaps)
-            return _call_scorer(scorer, stand_in, targets.y ^ swaps, targets)
-        return _call_scorer(scorer, StandIn(predictions, task.classes), targets.labels, targets)
+        if task.classes is None or is_regression_metric(named_recipe(self.name).function):
+            return _call_scorer(scorer, StandIn(predictions, task.classes), targets.labels, targets)
+        # The rest only tell classes apart, so they get positions, which suit every type of label.
+        positions = np.arange(targets.n_classes)
+        if self.name in _ONE_SIDED and task.is_binary and task.positive == 0:
+            # They take 1 for the positive class, so the two classes change places.
+            swapped = StandIn(predictions, positions, swaps_classes=True)
+            return _call_scorer(scorer, swapped, 1 - targets.y, targets)
+        return _call_scorer(scorer, StandIn(predictions, positions), targets.y, targets)
 
     def identity(self, task: Task) -> dict[str, Any]:
         measure, chance = MEASURES.get(self.name), None
         if measure is None:
-            chance = _chance_of(_parts_of(get_scorer(self.name))[0])
+            chance = chance_of(named_recipe(self.name).function)
         elif measure.chance is not None:
             chance = measure.chance(task)
         return {"family": self.name, "parameters": {}, "chance": chance}
@@ -90,69 +139,29 @@ class ScorerObject(Scorer):
 
     scorer: Callable[..., float]
 
-    def score(self, targets: Targets, predictions: Predictions) -> Estimate:
+    def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
+        recipe = Recipe.of(self.scorer)
+        _check_has_method(self.label, recipe.methods, task)
+        check_takes_weights(self.label, recipe.function, sample)
+        if is_from_scikit_learn(recipe.function):  # a user's own may fail on made-up rows
+            _check_suits_model(self, recipe.function, model, task, sample)
+        return [self]
+
+    def _score(self, targets: Targets, predictions: Predictions) -> Estimate:
         stand_in = StandIn(predictions, targets.task.classes)
         return _call_scorer(self.scorer, stand_in, targets.labels, targets)
 
     def identity(self, task: Task) -> dict[str, Any]:
-        function, parameters = _parts_of(self.scorer)
-        return {
-            "family": value_text(function),
-            "parameters": parameters_text(parameters),
-            "chance": _chance_of(function),
+        recipe = Recipe.of(self.scorer)
+        parameters = {
+            "response_method": recipe.methods[0] if len(recipe.methods) == 1 else recipe.methods,
+            "greater_is_better": recipe.greater_is_better,
+            **recipe.arguments,
         }
-
-
-@dataclass(frozen=True)
-class MetricFunction(Scorer):
-    """``f(y, prediction)``, with the output that it gets and whether it is a loss."""
-
-    function: Callable[..., float]
-    method: str = "predict"
-    is_loss: bool = False
-
-    def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
-        """It gets probabilities unless it refuses or ignores them.
-
-        It is a loss, and is negated, if perfect predictions score lower than shuffled ones.
-        """
-        _check_takes_weights(self.label, self.function, sample)
-        targets = Targets(task, sample.targets, sample.weights)
-        shuffle = np.random.default_rng(0).permutation(sample.n_rows)
-        for method in ("predict_proba", "decision_function", "predict"):
-            if method not in task.methods:
-                continue
-            perfect = targets.y
-            if method != "predict":
-                doubt = (1 - _NEARLY_CERTAIN) / targets.n_classes
-                perfect = np.eye(targets.n_classes)[perfect] * _NEARLY_CERTAIN + doubt
-            try:
-                gain = self._apply(targets, method, perfect)
-                gain -= self._apply(targets, method, perfect[shuffle])
-            except (ValueError, TypeError):
-                continue
-            if gain:
-                return [replace(self, method=method, is_loss=gain < 0)]
-        return [self]
-
-    def score(self, targets: Targets, predictions: Predictions) -> Estimate:
-        value = self._apply(targets, self.method, predictions[self.method].copy())
-        return Estimate(-value if self.is_loss else value)
-
-    def _apply(self, targets: Targets, method: str, values: np.ndarray) -> float:
-        task = targets.task
-        if task.classes is not None and method == "predict":
-            values = task.classes[values]
-        elif task.is_binary and values.ndim == 2:
-            values = values[:, 1]
-        return float(self.function(targets.labels.copy(), values, **_weighted(targets)))
-
-    def identity(self, task: Task) -> dict[str, Any]:
-        parameters = {"response_method": self.method, "greater_is_better": not self.is_loss}
         return {
-            "family": value_text(self.function),
+            "family": value_text(recipe.function),
             "parameters": parameters_text(parameters),
-            "chance": _chance_of(self.function),
+            "chance": chance_of(recipe.function),
         }
 
 
@@ -160,62 +169,107 @@ class MetricFunction(Scorer):
 class ModelFunction(Scorer):
     """``f(estimator, X, y)``. If it returns a dict, ``key`` picks one of its scores."""
 
-    function: Callable[..., Any]
+    function: Metric
     key: str | None = None
     calls_the_model: ClassVar[bool] = True
 
     def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
-        _check_takes_weights(self.label, self.function, sample)
-        result = self.function(model, sample.X, sample.y)
+        check_takes_weights(self.label, self.function, sample)
+        targets = Targets(task, sample.targets, sample.weights)
+        try:
+            result = self._call(model, sample.X, targets)
+        except ValueError as error:
+            if absence := targets.describe_absent_classes():
+                return [replace(self, problem=f"{absence}: {error}")]
+            raise
+        settled = self
+        if sample.offset is not None:
+            settled = replace(
+                self,
+                problem="a scorer f(estimator, X, y) calls the model itself, which leaves out the "
+                "offset; use a scorer's name or make_scorer",
+            )
         if isinstance(result, Mapping) and result:
-            return [replace(self, label=key, key=key) for key in result]
-        return [self]
+            return [replace(settled, label=key, key=key) for key in result]
+        return [settled]
 
-    def score(self, targets: Targets, predictions: Predictions) -> Estimate:
+    def _score(self, targets: Targets, predictions: Predictions) -> Estimate:
         subject = predictions.subject
         if subject is None:
             raise ValueError("a custom scorer needs real rows, and this strategy has none")
-        X = copy_rows(subject.rows())  # the function may write to what it gets
-        result = self.function(subject.model, X, targets.labels.copy(), **_weighted(targets))
+        result = self._call(subject.model, subject.rows(), targets)
         return Estimate(float(result if self.key is None else result[self.key]))
+
+    def _call(self, model: Predictor, X: Table, targets: Targets) -> Any:
+        weights = weight_argument(self.function, targets)
+        # The function may write to what it gets.
+        return self.function(model, copy_rows(X), targets.labels.copy(), **weights)
 
     def identity(self, task: Task) -> dict[str, Any]:
         parameters = {} if self.key is None else {"key": repr(self.key)}
         return {"family": value_text(self.function), "parameters": parameters, "chance": None}
 
 
-def _parts_of(scorer: Any) -> tuple[Callable[..., float], dict[str, object]]:
-    """Return the function and the arguments that ``make_scorer`` was given."""
-    # scikit-learn has no public way to read them.
-    given = vars(scorer)
-    parameters = {
-        "response_method": given["_response_method"],
-        "greater_is_better": given["_sign"] > 0,
-    }
-    return given["_score_func"], parameters | given["_kwargs"]
+def weight_argument(function: Metric, targets: Targets) -> dict[str, np.ndarray]:
+    """Without weights, a function that cannot do without ``sample_weight`` gets ones."""
+    if targets.weights is not None:
+        return {"sample_weight": targets.weights.copy()}
+    parameter = parameters_of(function).get("sample_weight")
+    if parameter is not None and parameter.default is parameter.empty:
+        return {"sample_weight": np.ones(len(targets.y))}
+    return {}
 
 
-def _chance_of(function: Callable[..., float]) -> float | None:
-    unwrapped = getattr(function, "func", function)  # a functools.partial
-    return 0.5 if unwrapped is roc_auc_score else None
+def parameters_of(function: Metric) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):  # some compiled functions have no signature
+        return {}
 
 
-def _weighted(targets: Targets) -> dict[str, np.ndarray]:
-    return {} if targets.weights is None else {"sample_weight": targets.weights.copy()}
-
-
-def _call_scorer(
-    scorer: Callable[..., float], stand_in: StandIn, y: np.ndarray, targets: Targets
-) -> Estimate:
-    return Estimate(float(scorer(stand_in, np.arange(len(y)), y.copy(), **_weighted(targets))))
-
-
-def _check_takes_weights(label: str, function: Callable[..., Any], sample: Sample) -> None:
+def check_takes_weights(label: str, function: Metric, sample: Sample) -> None:
     if sample.weights is None:
         return
-    parameters = inspect.signature(function).parameters.values()
+    parameters = parameters_of(function).values()
     if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
         raise TypeError(
             f"The scorer {label!r} does not take sample_weight. Add that argument to it, "
             "or leave the weights out."
         )
+
+
+def _call_scorer(
+    scorer: Callable[..., float], stand_in: StandIn, y: np.ndarray, targets: Targets
+) -> Estimate:
+    weights = {} if targets.weights is None else {"sample_weight": targets.weights.copy()}
+    return Estimate(float(scorer(stand_in, np.arange(len(y)), y.copy(), **weights)))
+
+
+def _check_has_method(label: str, methods: Collection[str], task: Task) -> None:
+    if not set(methods) & set(task.methods):
+        raise ValueError(
+            f"The scorer {label!r} needs {' or '.join(methods)}, which is not available for this "
+            f"model. Use a scorer such as {task.default_scorer!r}."
+        )
+
+
+def _check_suits_model(
+    scorer: Scorer, function: Metric, model: Predictor, task: Task, sample: Sample
+) -> None:
+    """Try one of scikit-learn's metrics on perfect predictions for rows that lack nothing."""
+    if task.classes is not None:
+        targets = Targets(task, np.tile(task.classes, 2), None)
+        perfect = Predictions(lambda method: perfect_predictions(targets, method), task.methods)
+    elif is_regression_metric(function):
+        return
+    else:  # a model without classes may still predict labels, as a clusterer does
+        perfect = predictions_of(model, task, take_rows(sample.X, slice(0, _TRIED_ROWS)))
+        targets = Targets(task, perfect["predict"], None)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they would be about the made-up rows
+            scorer.score(targets, perfect)
+    except ValueError as error:
+        raise ValueError(
+            f"The scorer {scorer.label!r} cannot score this {task.kind} model. Use one such as "
+            f"{task.default_scorer!r}. scikit-learn says: {error}"
+        ) from error

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ..._model import Predictions
@@ -10,6 +12,10 @@ from ..._support.jit import compiled
 from ..._support.numbers import sort_with_order
 from ._measure import CLASSIFIERS, Estimate, Measure, Targets, bessel_factor
 
+# The outputs that scikit-learn's scorers take. Probabilities that saturate tie where margins don't.
+_MARGINS_FIRST = ("decision_function", "predict_proba")
+_PROBABILITIES_FIRST = ("predict_proba", "decision_function")
+
 
 class _OneAgainstRest:
     """One class against the others, with weights that sum to one on each side."""
@@ -17,7 +23,7 @@ class _OneAgainstRest:
     def __init__(self, is_inside: np.ndarray, shares: np.ndarray) -> None:
         inside, outside = shares[is_inside].sum(), shares[~is_inside].sum()
         if inside == 0 or outside == 0:
-            raise ValueError("AUC is undefined: a class has no row here")
+            raise ValueError("AUC is undefined")
         self.signed = shares / np.where(is_inside, inside, -outside)
         n_inside = int(is_inside.sum())
         factors = bessel_factor(n_inside), bessel_factor(len(shares) - n_inside)
@@ -60,15 +66,14 @@ def _placements(
 
 
 def _auc(targets: Targets, predictions: Predictions) -> Estimate:
-    # These are the outputs that scikit-learn's scorers take, in their order of preference.
-    if targets.task.is_binary:
-        classes, (first, second) = [1], ("decision_function", "predict_proba")
-    else:
-        classes, (first, second) = (
-            [*range(targets.n_classes)],
-            ("predict_proba", "decision_function"),
-        )
+    methods = _MARGINS_FIRST if targets.task.is_binary else _PROBABILITIES_FIRST
+    return _mean_auc(methods, targets, predictions)
+
+
+def _mean_auc(methods: tuple[str, str], targets: Targets, predictions: Predictions) -> Estimate:
+    first, second = methods
     scores = predictions[first if first in predictions.methods else second]
+    classes = [1] if targets.task.is_binary else range(targets.n_classes)
     if scores.ndim == 2 and scores.shape[1] != targets.n_classes:
         raise ValueError("AUC needs one score per class")
     if np.isnan(scores).any():
@@ -88,6 +93,12 @@ def _auc(targets: Targets, predictions: Predictions) -> Estimate:
 
 
 MEASURES = [
-    Measure("roc_auc", _auc, CLASSIFIERS, chance=lambda task: 0.5),
-    Measure("roc_auc_ovr", _auc, CLASSIFIERS, chance=lambda task: 0.5),
+    Measure("roc_auc", _auc, CLASSIFIERS, chance=lambda task: 0.5, methods=_MARGINS_FIRST),
+    Measure(
+        "roc_auc_ovr",
+        partial(_mean_auc, _PROBABILITIES_FIRST),
+        CLASSIFIERS,
+        chance=lambda task: 0.5,
+        methods=_PROBABILITIES_FIRST,
+    ),
 ]

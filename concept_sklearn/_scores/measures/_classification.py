@@ -27,15 +27,24 @@ def _one_over_classes(task: Task) -> float:
     return 1 / len(task.classes)
 
 
-def _log_loss(targets: Targets, predictions: Predictions) -> Estimate:
+def _chances(targets: Targets, predictions: Predictions) -> np.ndarray:
     chances = predictions["predict_proba"]
+    if chances.dtype.kind != "f":
+        chances = chances.astype(float)
+    if targets.task.is_binary:  # scikit-learn reads the second column alone
+        return np.array([1 - chances[:, 1], chances[:, 1]]).T
+    return chances
+
+
+def _log_loss(targets: Targets, predictions: Predictions) -> Estimate:
+    chances = _chances(targets, predictions)
     tiny = np.finfo(chances.dtype).eps  # where scikit-learn clips
     of_true_class = chances[np.arange(len(chances)), targets.y]
     return targets.mean(np.log(of_true_class.clip(tiny, 1 - tiny)))
 
 
 def _brier(targets: Targets, predictions: Predictions) -> Estimate:
-    errors = predictions["predict_proba"] - np.eye(targets.n_classes)[targets.y]
+    errors = _chances(targets, predictions) - np.eye(targets.n_classes)[targets.y]
     losses = (errors**2).sum(axis=1)
     if targets.task.is_binary:  # by convention, only one of the two equal terms counts
         losses = losses / 2
@@ -45,6 +54,6 @@ def _brier(targets: Targets, predictions: Predictions) -> Estimate:
 MEASURES = [
     Measure("accuracy", _accuracy, CLASSIFIERS),
     Measure("balanced_accuracy", _balanced_accuracy, CLASSIFIERS, chance=_one_over_classes),
-    Measure("neg_log_loss", _log_loss, CLASSIFIERS),
-    Measure("neg_brier_score", _brier, CLASSIFIERS),
+    Measure("neg_log_loss", _log_loss, CLASSIFIERS, methods=["predict_proba"]),
+    Measure("neg_brier_score", _brier, CLASSIFIERS, methods=["predict_proba"]),
 ]

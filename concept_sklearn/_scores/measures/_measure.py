@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..._data import take_rows
 from ..._model import Predictions, Task
 from ..._support.cache import Cache
+from ..._support.messages import listed
 
 CLASSIFIERS = ("binary", "multiclass")
 REGRESSORS = ("regression",)
@@ -57,7 +57,7 @@ class Targets:
         if task.classes is None:
             self.y, self.n_classes = labels.astype(float), 0
         else:
-            self.y, self.n_classes = pd.Index(task.classes).get_indexer(labels), len(task.classes)
+            self.y, self.n_classes = task.positions_of(labels), len(task.classes)
         shares = np.ones(len(labels)) if weights is None else weights
         if not shares.any():
             raise ValueError("every row here has zero weight")
@@ -66,6 +66,15 @@ class Targets:
 
     def take(self, rows: np.ndarray) -> Targets:
         return Targets(self.task, self.labels[rows], take_rows(self.weights, rows))
+
+    def describe_absent_classes(self) -> str:
+        """Name the model's classes that have no row here. Empty if there are none."""
+        if self.task.classes is None:
+            return ""
+        is_absent = np.bincount(self.y, self.shares, minlength=self.n_classes) == 0
+        if not is_absent.any():
+            return ""
+        return f"no scored row is of class {listed(self.task.classes[is_absent].tolist())}"
 
     def mean(self, values: np.ndarray) -> Estimate:
         """Return the estimate of a score that is the weighted mean of a value per row."""
@@ -90,3 +99,5 @@ class Measure:
     """The kinds of task that it scores."""
     chance: Callable[[Task], float] | None = None
     """The score of a model that knows nothing, where that does not depend on the rows."""
+    methods: Collection[str] = ("predict",)
+    """The prediction methods, of which the model must have one."""
