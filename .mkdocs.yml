@@ -13,6 +13,7 @@ nav:
   - metrics.md
   - attribution.md
   - ablation.md
+  - scores.md
   - rows.md
   - sharing.md
   - pipelines.md

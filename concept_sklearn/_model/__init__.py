@@ -10,7 +10,7 @@ from ._outputs import Output
 from ._predictions import Caveat, Predictions, predictions_of, take_predictions
 from ._refit import Trainer, TrainFunction, is_frozen, safe_clone
 from ._stand_in import StandIn
-from ._task import METHODS, Task, position_of
+from ._task import Task, position_of
 from ._tree_models import check_is_tree_model, native_shap, read_ensemble
 from ._types import MODEL_CHANGED, Predictor
 from ._unwrap import (
@@ -29,7 +29,6 @@ from ._wrapper import Wrapper
 from .libraries import Library, library_of
 
 __all__ = [
-    "METHODS",
     "MODEL_CHANGED",
     "THRESHOLDED",
     "Caveat",

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from sklearn.metrics import get_scorer_names
 
-from .._model import METHODS, Task
+from .._model import Task
 from .._support.messages import unknown
 from ._made import Recipe, is_made_scorer, name_of, unwrapped
 from ._metric_function import MetricFunction
@@ -76,9 +76,7 @@ def _from_made_scorer(scorer: Callable[..., float], label: str | None) -> Scorer
     if not label:
         sign = "" if recipe.greater_is_better else "neg_"
         label = sign + name_of(unwrapped(recipe.function))
-    if set(recipe.methods) <= set(METHODS):
-        return ScorerObject(label, scorer)
-    return ModelFunction(label, scorer)  # only the model itself has, say, predict_log_proba
+    return ScorerObject(label, scorer)
 
 
 def _takes_targets_and_predictions(function: Callable[..., Any]) -> bool:

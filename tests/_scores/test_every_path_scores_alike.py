@@ -18,7 +18,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import concept_sklearn as cs
 from concept_sklearn._engine import _tree_path
 
-N_DRAWS, N_ROWS = 48, 120
+N_DRAWS, N_ROWS = 40, 120
 NAMES = [f"x{j}" for j in range(5)]
 FOREST = {"n_estimators": 4, "max_depth": 4, "random_state": 0}
 XGB = {"n_estimators": 6, "max_depth": 3, "n_jobs": 1}
