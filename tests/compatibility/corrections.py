@@ -53,6 +53,22 @@ ASSOCIATIONS = [
 
 CORRECTIONS = [
     Correction(
+        name="The model's own float width",
+        reason="Predictions derived from a float32 model's raw output were float64, so they were "
+        "rounded, tied and clipped elsewhere than its own.",
+        covers={
+            "xgboost/given/ablation": ABLATED,
+            "xgboost/cross_fitted": ABLATED,
+            "tree_xgboost.pickle/ablation": ["prediction_shift"],
+            "tree_xgboost.pickle/outage": ["prediction_shift"],
+        },
+    ),
+    Correction(
+        name="Scores as in scikit-learn",
+        reason="Some scorers and functions were misread. The recorded program uses none of them.",
+        covers={},
+    ),
+    Correction(
         name="One attribution per explainer",
         reason="With shap_marginal, outage and AblatedScore set up a new attribution on the scored "
         "rows, where report used the explainer's own. A tree's does not depend on the rows.",
