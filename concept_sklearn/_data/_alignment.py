@@ -29,7 +29,12 @@ def positions_by_label(
         return list(range(len(labels)))
     if set(position) == set(names):
         return [position[name] for name in names]
-    if are_placeholders(labels) and set(position).isdisjoint(names):
+    if set(position).isdisjoint(names):
+        if not are_placeholders(labels):
+            warn(
+                f"{other} has none of the labels of {what}, so it renames them by position: "
+                f"{labels[0]!r} is taken as {names[0]!r}. If so meant, pass {what} as an array."
+            )
         return list(range(len(labels)))
     raise ValueError(
         f"The labels of {what} and {other} differ in {listed(sorted(set(position) ^ set(names)))}. "

@@ -137,7 +137,8 @@ class Schema:
         columns = [column(X, j).reset_index(drop=True) for j in range(self.n_columns)]
         if self.dtypes is not None:
             columns = list(map(_restore, columns, self.dtypes))
-            return pd.concat(columns, axis=1).set_axis(pd.Index(self.labels), axis=1)
+            frame = pd.concat(columns, axis=1).set_axis(pd.Index(self.labels), axis=1)
+            return frame.set_axis(index_of(X))
         import narwhals
 
         cells = {

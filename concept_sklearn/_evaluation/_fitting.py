@@ -18,6 +18,7 @@ from .._data import (
     as_offset,
     as_weights,
     copy_rows,
+    warn_if_reordered,
 )
 from .._model import (
     Predictor,
@@ -52,7 +53,10 @@ def fit_state(
     group_column = given_groups if isinstance(given_groups, str) else None
     if group_column is not None and "groups" in routed:
         routed = {**routed, "groups": groups}
-    weights = as_weights(parameter_in(params, ["sample_weight"]), n_rows)
+    given_weights = parameter_in(params, ["sample_weight"])
+    weights = as_weights(given_weights, n_rows)
+    warn_if_reordered("y", y, X)
+    warn_if_reordered("sample_weight", given_weights, X)
 
     # Copied before the fit, which may change them in place. y is checked only when it is scored:
     # a model of several targets can be explained, though not ablated.

@@ -59,8 +59,10 @@ def test_meta_names_the_baseline():
 
 
 def test_labels_that_disagree_are_refused():
-    for index in (["b", "A"], ["p", "q"], [1, 0]):
-        with pytest.raises(ValueError, match="differ in"):
+    with pytest.raises(ValueError, match="differ in"):
+        cs.importance_sum(GRAPH, ["a", "b"], pd.Series([1, 2], ["b", "A"]))
+    for index in (["p", "q"], [1, 0]):
+        with pytest.warns(UserWarning, match="renames them by position"):
             cs.importance_sum(GRAPH, ["a", "b"], pd.Series([1, 2], index))
     with pytest.raises(ValueError, match="differ in"):
         cs.importance_sum({"M": ["x1", "b"]}, ["x1", "b"], pd.Series([1, 2], ["x0", "x1"]))
