@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -26,7 +26,7 @@ class Output:
     """None for a classifier that has margins but no probabilities."""
     is_decision_function: bool
     """Whether it equals what ``decision_function`` returns."""
-    width: type[np.floating] = np.float64
+    width: type[np.floating] = field(default=np.float64, compare=False)
     """The float type of the model's own response."""
 
 
@@ -67,12 +67,12 @@ def find_output(estimator: BaseEstimator, Z: Table, classes: np.ndarray | None) 
         response_method = "predict_proba"
     elif margins is not None:
         return Output(
-            "decision_function", "margin", None, is_decision_function=True, width=_width_of(margins)
+            "decision_function", "margin", None, is_decision_function=True, width=width_of(margins)
         )
     else:
         response_method = "predict"
     response = call(estimator, response_method, Z, classes)
-    width = _width_of(response)
+    width = width_of(response)
 
     source = library_of(estimator).raw_source
     raw: np.ndarray | None
@@ -90,7 +90,7 @@ def find_output(estimator: BaseEstimator, Z: Table, classes: np.ndarray | None) 
     return Output(response_method, scale, identity, is_decision_function=False, width=width)
 
 
-def _width_of(response: np.ndarray) -> type[np.floating]:
+def width_of(response: np.ndarray) -> type[np.floating]:
     return np.float32 if response.dtype == np.float32 else np.float64
 
 

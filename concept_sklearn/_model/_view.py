@@ -17,7 +17,7 @@ from .._support.parallel import SERIAL, Workers
 from ._authors import has_own_code, overruled_rows
 from ._lineage import steps_to_probe, trace
 from ._links import agrees, rounding_of
-from ._outputs import Output, call, find_output
+from ._outputs import Output, call, find_output, width_of
 from ._predictions import Predictions, predictions_of
 from ._probe import Untraceable, check_sources
 from ._task import Task, position_of
@@ -92,6 +92,11 @@ class ModelView:
 
         It is the same object if everything holds.
         """
+        # The float width of the rows can set that of the output, whatever it was in fit.
+        first_row = predictions_of(self.model, self.task, take_rows(X, slice(0, 1)))
+        width = width_of(first_row[self.task.response])
+        if width is not self.output.width:
+            return replace(self, output=replace(self.output, width=width)).checked_on(X, workers)
 
         def predict(rows: slice) -> tuple[np.ndarray, list[str]]:
             block = take_rows(X, rows)

@@ -101,9 +101,7 @@ def test_labels_of_another_type(fitted, scored):
         ("float32", "float32"),
         ("float64", "float64"),
         ("float64", "float32"),
-        pytest.param(
-            "float32", "float64", marks=pytest.mark.xfail(reason="the width is that of fit's rows")
-        ),
+        ("float32", "float64"),
     ],
 )
 def test_saturated_probabilities_of_either_width(fitted, scored):
