@@ -1,85 +1,42 @@
-"""How often p-values fire on pure noise, and how often intervals cover a known drop."""
+"""Error rates of the ablation table on synthetic rows: ``python benchmarks/calibration.py [runs]``.
 
+It prints the table of docs/ablation.md. Each concept is one column of a linear model.
+"""
+
+import itertools
+import sys
 import warnings
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
-from common import Row
-from lightgbm import LGBMClassifier, LGBMRegressor
-from scipy.special import expit
-from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.metrics import get_scorer
+from sklearn.base import BaseEstimator, RegressorMixin
+from threadpoolctl import threadpool_limits
 
-from concept_sklearn import ConceptExplainer
+import concept_sklearn as cs
 
-GRAPH = {"M": {"Strong": [0, 1], "Weak": [2], "Noise": [3, 4]}}
-RUNS, ROWS = 200, 500
-TREES = {"n_estimators": 30, "verbose": -1, "n_jobs": 1}
-
-
-def draw(n_rows, scoring, rng):
-    X = rng.normal(size=(n_rows, 5))
-    signal = X @ [1, 1, 0.5, 0, 0]
-    if scoring == "neg_mean_squared_error":
-        return X, signal + 0.5 * rng.normal(size=n_rows)
-    return X, (rng.random(n_rows) < expit(signal)).astype(int)
+RUNS, ROWS, GROUP_SIZE = 200, 400, 5
+SLOPES = {"Strong": 1.0, "Weak": 0.18, "Noise": 0.0}  # a t-test finds Weak in 95% of plain runs
+STRATEGIES = [
+    cs.PermutationAblation(3),
+    cs.ConditionalAblation(3),
+    cs.MissingAblation("median"),
+    cs.RetrainAblation(),
+    cs.ShapMarginalAblation(),
+]
+MOST_FALSE_ALARMS, LEAST_COVERAGE = 0.09, 0.90
 
 
-def drops(explainer, **options):
-    return explainer.report(include=["ablation"], **options)["ablation"]
+class LeastSquares(RegressorMixin, BaseEstimator):
+    """Linear regression without the checks of its input, which would take most of the time."""
 
+    def fit(self, X, y, sample_weight=None):
+        roots = np.ones(len(y)) if sample_weight is None else np.sqrt(sample_weight)
+        self.n_features_in_ = X.shape[1]
+        mean_X, mean_y = (np.average(values, 0, roots**2) for values in (X, y))
+        self.coef_ = np.linalg.lstsq((X - mean_X) * roots[:, None], (y - mean_y) * roots)[0]
+        self.intercept_ = mean_y - mean_X @ self.coef_
+        return self
 
-def rate(hits):
-    return f"{np.mean(hits):.1%}"
-
-
-def false_alarms():
-    for scoring, models in [
-        ("roc_auc", [LogisticRegression(), LGBMClassifier(**TREES)]),
-        ("neg_mean_squared_error", [LinearRegression(), LGBMRegressor(**TREES)]),
-    ]:
-        for model in models:
-            p_values = []
-            for seed in range(RUNS):
-                rng = np.random.default_rng(seed)
-                explainer = ConceptExplainer(model, GRAPH, scoring=scoring, random_state=seed)
-                explainer.fit(*draw(ROWS, scoring, rng))
-                X, y = draw(ROWS, scoring, rng)
-                tables = drops(explainer, X=X, y=y), drops(explainer)
-                p_values.append([table.loc["M/Noise", "p_value"] for table in tables])
-            held, crossed = np.array(p_values).T < 0.05
-            result = f"{rate(held)} held out, {rate(crossed)} cross-fitted"
-            work = f"Noise has p < 0.05: {type(model).__name__}, {scoring}"
-            yield Row(work, f"{RUNS} simulations", "", "", result, "≤ 9%")
-
-
-def coverage():
-    """The true drop is one model's on a million fresh rows, by scikit-learn's scorer."""
-    for scoring, model, n_bootstrap in [
-        ("roc_auc", LogisticRegression(), 0),
-        ("neg_mean_squared_error", LinearRegression(), 0),
-        ("average_precision", LogisticRegression(), 50),
-    ]:
-        rng, scorer = np.random.default_rng(RUNS), get_scorer(scoring)
-        model.fit(*draw(100_000, scoring, rng))
-        X, y = draw(1_000_000, scoring, rng)
-        shuffled = X.copy()
-        shuffled[:, :2] = X[rng.permutation(len(X)), :2]
-        truth = scorer(model, X, y) - scorer(model, shuffled, y)
-        covered = []
-        for seed in range(RUNS):
-            X, y = draw(ROWS, scoring, np.random.default_rng(seed))
-            covered.append([])
-            for estimator in (FrozenEstimator(model), model)[: 1 if n_bootstrap else 2]:
-                explainer = ConceptExplainer(estimator, GRAPH, scoring=scoring, random_state=seed)
-                with warnings.catch_warnings(action="ignore"):
-                    table = explainer.fit(X, y).outage(
-                        "Strong", ablation="permutation", n_bootstrap=n_bootstrap
-                    )
-                covered[-1].append(table.drop_ci_low.item() <= truth <= table.drop_ci_high.item())
-        labels = ("held out", "cross-fitted")
-        result = ", ".join(
-            f"{rate(c)} {how}" for c, how in zip(np.array(covered).T, labels, strict=False)
-        )
-        work = f"95% interval covers: {scoring}" + ", bootstrap" * bool(n_bootstrap)
-        yield Row(work, f"{RUNS} simulations", "", "", result, "≥ 90%")
+    def predict(self, X):
+        return X @ self.coef_ + self.intercept_

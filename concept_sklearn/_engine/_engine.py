@@ -87,16 +87,31 @@ class PredictionEngine:
             return self.predict(self.test.X)
         return self._from_raw(path.base[: self.test.n_rows])
 
-    def redraw(self, columns: np.ndarray, donors: np.ndarray) -> Iterator[Predictions]:
-        """Yield predictions with these columns taken from each array of donor rows in turn."""
+    def redraw(
+        self, columns: np.ndarray, donors: np.ndarray, lenders: np.ndarray
+    ) -> Iterator[Predictions]:
+        """Yield predictions with these columns taken from donor rows, once per repeat.
+
+        ``donors`` is (repeats, rows), or (repeats, columns, rows) if each column has its own.
+        ``lenders`` (repeats, rows) holds the row that the interval credits with each draw.
+        """
         path = self._choice().path
-        if path is None:
-            for rows in donors:
-                changed = redraw_columns(self.test.X, columns, rows, self.donors.X)
-                yield replace(self.predict(changed), donors=rows)
-            return
-        for rows, raw in zip(donors, path.redraw(columns, donors), strict=True):
-            yield replace(self._from_raw(raw), donors=rows)
+        if path is not None and donors.ndim == 2:
+            repeats = map(self._from_raw, path.redraw(columns, donors))
+        else:
+            if path is not None:
+                self._fallbacks.add("the model itself predicts rows with donors per column")
+            repeats = (self.predict(self._redrawn(columns, rows)) for rows in donors)
+        for predictions, rows in zip(repeats, lenders, strict=True):
+            yield replace(predictions, donors=rows)
+
+    def _redrawn(self, columns: np.ndarray, donors: np.ndarray) -> Table:
+        X = self.test.X
+        if donors.ndim == 1:
+            return redraw_columns(X, columns, donors, self.donors.X)
+        for j, rows in zip(columns, donors, strict=True):
+            X = redraw_columns(X, [j], rows, self.donors.X)
+        return X
 
     def fill(self, columns: np.ndarray, values: Sequence[object]) -> Predictions:
         """Return the predictions with each of these columns set to one value."""

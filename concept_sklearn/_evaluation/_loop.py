@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._model import Caveat, Predictions
-from .._scores import BoundScorer, DecisionEffect, Decisions, FoldScore, Scorer, Tally
+from .._scores import BoundScorer, DecisionEffect, Decisions, FoldScore, Scorer, Tally, Units
+from .._support.cache import Cache
 from .._support.numbers import check_count
 from .._support.parallel import SERIAL, Workers
 from ..ablation import BaseAblation, repeats_of
@@ -64,6 +65,8 @@ class Outcome:
     effects: list[DecisionEffect]
     """One per repeat."""
     caveats: list[Caveat]
+    is_random: bool
+    """Whether the strategy drew from its generator."""
 
 
 @dataclass(frozen=True)
@@ -111,19 +114,18 @@ class _FoldRun:
         self.context, self.engine = open_fold(
             common, fold, plan.n_predictions, plan.native_reason, helpers
         )
-        self.donor_groups = self.engine.donors.group_codes()
+        self.units = Units(self.engine.donors)
+        self._bound = Cache()  # per strategy
 
     def ablate(self, label: str, columns: Columns) -> Outcome:
         strategy = self.plan.strategies[label]
-        scorers, decisions = self.context.cached((_FoldRun, label), lambda: self._bind(strategy))
-        tallies = [
-            Tally(scorer, repeats_of(strategy), self.engine.donors.n_rows, self.donor_groups)
-            for scorer in scorers
-        ]
+        scorers, decisions = self._bound.get(label, lambda: self._bind(strategy))
+        tallies = [Tally(scorer, repeats_of(strategy), self.units) for scorer in scorers]
         effects: list[DecisionEffect] = []
         caveats: list[Caveat] = []
         # The same stream for every concept: no result depends on what else is computed, or where.
         rng = np.random.default_rng([self.seed, self.number])
+        unused_state = rng.bit_generator.state
         repeats = strategy.ablate(self.context, np.array(columns), rng)
         if isinstance(repeats, Predictions):
             raise TypeError(f"{label}: ablate must yield its Predictions, not return them.")
@@ -134,16 +136,19 @@ class _FoldRun:
                     f"{type(predictions).__name__}. For several, as from context.redraw, use "
                     "`yield from`."
                 )
+            predictions.check_rows(self.engine.test.n_rows)
             for tally in tallies:
                 tally.add(predictions)
             if decisions is not None:
                 effects.append(decisions.effect(predictions))
             caveats += predictions.caveats
-        return Outcome([tally.finish() for tally in tallies], effects, caveats)
+        is_random = rng.bit_generator.state != unused_state
+        return Outcome([tally.finish() for tally in tallies], effects, caveats, is_random)
 
     def _bind(self, strategy: BaseAblation) -> tuple[list[BoundScorer], Decisions | None]:
         """Tie the scorers and the decisions to the strategy's predictions for the intact rows."""
         intact, options = strategy.baseline(self.context), self.plan.options
+        intact.check_rows(self.engine.test.n_rows)
         # Predict now, or an error of the model's would pass for an undefined score.
         intact[next(iter(intact.methods), "predict")]
         scorers = [

@@ -13,7 +13,7 @@ from scipy import stats
 
 from .._data import Sample
 from .._model import Caveat
-from .._scores import DecisionEffect, FoldScore, Scorer
+from .._scores import FEW_UNITS, DecisionEffect, FoldScore, Scorer
 from .._support.errors import Skipped
 from .._support.messages import listed, warn
 from .._support.numbers import holm
@@ -23,7 +23,10 @@ from ._loop import AblationOptions, Batch, Columns, Outcome, Plan
 
 _DROP = ["baseline_score", "ablated_score_mean", "drop_mean", "drop_std"]
 _UNCERTAINTY = ["drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"]
+_WORKING = ["variance", "withholds_p_value"]  # columns that only lead to those
 _ROUNDING = 1e-12  # relative to the score
+_FOLD_DEPENDENCE = 2  # the most by which it multiplies the variance
+_DOMINANT_SHARE = 2 / 3  # of the variance, in a few rows or groups
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,7 @@ def combine(
                 rows.append(row)
     table = _as_table(rows, has_intervals=plan.options is not None)
     if plan.options is not None:
-        errors = np.sqrt(table.pop("variance") * _variance_factor(folds))
-        table = _with_intervals(table, errors, _count_units(common.sample, folds))
+        table = _with_intervals(table, folds, plan, common.sample)
     undefined = _undefined_scores(table)
 
     caveats = [c for per_fold in outcomes.values() for each in per_fold for c in each.caveats]
@@ -105,7 +107,7 @@ def unscored(
     table = _as_table(rows, has_intervals=options is not None)
     message = f"Every score is NaN. {reason}"
     return AblationResults(
-        table=table.drop(columns="variance", errors="ignore"),
+        table=table.drop(columns=_WORKING, errors="ignore"),
         scorers=scorers,
         fold_sizes=[],
         engine={"path": "native", "reason": "nothing was scored"},
@@ -115,28 +117,48 @@ def unscored(
 
 
 def _across_folds(
-    outcomes: list[Outcome], scorer: int, strategy: BaseAblation, plan: Plan, common: Common
+    outcomes: list[Outcome],
+    scorer_position: int,
+    strategy: BaseAblation,
+    plan: Plan,
+    common: Common,
 ) -> dict[str, Any]:
-    scores = [outcome.scores[scorer] for outcome in outcomes]
-    row: dict[str, Any] = _mean_drop(scores, strategy)
-    if plan.options is not None:
-        row["variance"] = np.mean([score.variance for score in scores])
-        effects = np.mean([outcome.effects for outcome in outcomes], axis=(0, 1))
-        row |= DecisionEffect(*effects)._asdict()
+    scores = [outcome.scores[scorer_position] for outcome in outcomes]
+    is_random = hasattr(strategy, "n_repeats") or any(outcome.is_random for outcome in outcomes)
+    row: dict[str, Any] = _mean_drop(scores, strategy, is_random)
     caveats = [caveat for outcome in outcomes for caveat in outcome.caveats]
     notes = [score.note for score in scores if score.note] + _caveat_texts(caveats, plan, common)
+    if plan.options is not None:
+        row["variance"] = np.mean([score.variance for score in scores])
+        row["withholds_p_value"] = any(caveat.about == "p_value" for caveat in caveats)
+        effects = np.mean([outcome.effects for outcome in outcomes], axis=(0, 1))
+        row |= DecisionEffect(*effects)._asdict()
+        if np.isfinite(row["variance"]) and _few_dominate(scores):
+            units = "rows" if common.sample.groups is None else "groups"
+            notes.append(
+                f"{FEW_UNITS} or fewer {units} carry most of the variance, so the interval and "
+                "p-value are rough"
+            )
     row["note"] = "; ".join(dict.fromkeys(notes))
     return row
 
 
-def _mean_drop(folds: list[FoldScore], strategy: BaseAblation) -> dict[str, float]:
+def _few_dominate(folds: list[FoldScore]) -> bool:
+    total = sum(fold.all_squares for fold in folds)
+    if np.sqrt(total) <= _ROUNDING * abs(folds[0].baseline):
+        return False
+    largest = np.sort(np.concatenate([fold.largest_squares for fold in folds]))[-FEW_UNITS:]
+    return largest.sum() > _DOMINANT_SHARE * total
+
+
+def _mean_drop(folds: list[FoldScore], strategy: BaseAblation, is_random: bool) -> dict[str, float]:
     """Folds count equally, as in ``cross_val_score``."""
     if len({len(fold.ablated) for fold in folds}) > 1 or not folds[0].ablated:
         raise ValueError(f"{strategy.name}: ablate must yield equally often, and at least once.")
     drops = np.mean([fold.baseline - np.array(fold.ablated) for fold in folds], axis=0)
     baseline = float(np.mean([fold.baseline for fold in folds]))
     # One draw of a random strategy has an unknown spread. A fixed strategy has none.
-    is_one_draw = len(drops) == 1 and hasattr(strategy, "n_repeats")
+    is_one_draw = len(drops) == 1 and is_random
     return {
         "baseline_score": baseline,
         "ablated_score_mean": baseline - drops.mean(),
@@ -160,7 +182,7 @@ def _caveat_texts(caveats: Iterable[Caveat], plan: Plan, common: Common) -> list
 def _as_table(rows: list[dict[str, Any]], has_intervals: bool) -> pd.DataFrame:
     numbers, of_intact_rows = list(_DROP), ["baseline_score"]
     if has_intervals:
-        numbers += ["variance", *_UNCERTAINTY, *DecisionEffect._fields]
+        numbers += [*_WORKING, *_UNCERTAINTY, *DecisionEffect._fields]
         of_intact_rows.append("baseline_positive_rate")
     table = pd.DataFrame(rows, columns=["item", "scorer", "strategy", "scoring", *numbers, "note"])
     table = table.astype(dict.fromkeys(numbers, float))
@@ -169,38 +191,43 @@ def _as_table(rows: list[dict[str, Any]], has_intervals: bool) -> pd.DataFrame:
     return table
 
 
-def _with_intervals(table: pd.DataFrame, errors: pd.Series, n_units: int) -> pd.DataFrame:
-    drops, student = table["drop_mean"], stats.t(n_units - 1)
+def _with_intervals(
+    table: pd.DataFrame, folds: Sequence[Fold], plan: Plan, sample: Sample
+) -> pd.DataFrame:
+    scored = np.concatenate([fold.test for fold in folds])
+    rows = np.unique(scored)
+    drops, student = table["drop_mean"], stats.t(_degrees_of_freedom(sample, rows))
+    times_scored = len(scored) / len(rows)  # repeated splits add no new rows
+    independent = np.sqrt(table["variance"] * times_scored / len(folds))
+    # Folds depend on each other: of any two rows, each trains the model that scores the other.
+    errors = independent * np.sqrt(_FOLD_DEPENDENCE if len(folds) > 1 else 1)
     margins = errors * student.ppf(0.975)
+
+    # A model that was fitted with a useless concept is worse than one refitted without it, by an
+    # amount that grows with that dependence. The test of such a drop needs no second allowance.
+    refits = [label for label, strategy in plan.strategies.items() if strategy.family == "retrain"]
+    p_values = student.sf(drops / errors.mask(table["strategy"].isin(refits), independent))
     # A model that ignores the concept has no drop and no error, and that is no evidence of a drop.
     rounding = _ROUNDING * table["baseline_score"].abs()
-    is_unmoved = (drops.abs() <= rounding) & (errors <= rounding)
-    table = table.assign(
-        drop_ci_low=drops - margins,
-        drop_ci_high=drops + margins,
-        p_value=np.where(is_unmoved, 1, student.sf(drops / errors)),
+    p_values[(drops.abs() <= rounding) & (errors <= rounding)] = 1
+    p_values[table["withholds_p_value"] == 1] = np.nan
+    table = table.drop(columns=_WORKING).assign(
+        drop_ci_low=drops - margins, drop_ci_high=drops + margins, p_value=p_values
     )
     return table.assign(p_adjusted=table.groupby(["strategy", "scorer"])["p_value"].transform(holm))
 
 
-def _variance_factor(folds: Sequence[Fold]) -> float:
-    """Return the variance of the mean over folds, per unit of one fold's variance.
+def _degrees_of_freedom(sample: Sample, rows: np.ndarray) -> float:
+    """Return one less than the number of these rows, or of their groups, if all weigh the same.
 
-    Repeated splits add no new rows. And folds depend on each other: of any two rows, each trains
-    the model that scores the other. For a useless concept that doubles the variance.
+    Otherwise the heavy ones decide the estimate of the variance, and Satterthwaite's rule counts
+    fewer. It takes a group's variance to grow with its squared weight, which is the worst case.
     """
-    if len(folds) == 1:
-        return 1
-    scored = np.concatenate([fold.test for fold in folds])
-    times_scored = len(scored) / len(np.unique(scored))
-    return 2 * times_scored / len(folds)
-
-
-def _count_units(sample: Sample, folds: Sequence[Fold]) -> int:
-    """Return how many independent rows, or groups of rows, are scored."""
-    scored = np.concatenate([fold.test for fold in folds])
-    groups = sample.group_codes()
-    return len(pd.unique(scored if groups is None else groups[scored]))
+    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+    if (groups := sample.group_codes()) is not None:
+        weights = np.bincount(groups[rows], weights)
+    variances = (weights / weights.max()) ** 2
+    return max(1, variances.sum() ** 2 / (variances**2).sum() - 1)
 
 
 def _undefined_scores(table: pd.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from ._fit_params import offset_in, parameter_in, snapshot
 from ._links import Link, agrees, find_link, typical_size
 from ._offsets import offset_term
 from ._outputs import Output
-from ._predictions import Caveat, Predictions, predictions_of, take_predictions
+from ._predictions import NO_DONOR, Caveat, Predictions, predictions_of, take_predictions
 from ._refit import Trainer, TrainFunction, is_frozen, safe_clone
 from ._stand_in import StandIn
 from ._task import Task, position_of
@@ -30,6 +30,7 @@ from .libraries import Library, library_of
 
 __all__ = [
     "MODEL_CHANGED",
+    "NO_DONOR",
     "THRESHOLDED",
     "Caveat",
     "Library",

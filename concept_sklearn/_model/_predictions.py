@@ -15,6 +15,8 @@ from ._authors import safe_to_pass
 from ._task import Task
 from ._types import Predictor
 
+NO_DONOR = -1
+
 
 @dataclass(frozen=True, eq=False)
 class Caveat:
@@ -28,14 +30,15 @@ class Caveat:
         The positions of the columns that it is about. Their names are listed after the text.
     warns : bool
         Whether to raise a warning too.
-    about : {"drop", "interval"}
-        A caveat about the interval is left out of tables that have none.
+    about : {"drop", "interval", "p_value"}
+        A caveat about the interval is left out of tables that have none. So is one about the
+        p-value, which also makes that NaN.
     """
 
     text: str
     columns: Sequence[int] | np.ndarray = ()
     warns: bool = False
-    about: Literal["drop", "interval"] = "drop"
+    about: Literal["drop", "interval", "p_value"] = "drop"
 
 
 class Subject(NamedTuple):
@@ -56,10 +59,12 @@ class Predictions:
     _compute: Callable[[str], np.ndarray]
     methods: Collection[str]
     subject: Subject | None = None
-    # Where values were redrawn, the donor row from which each row took them.
+    # Where values were redrawn, the donor row from which each row took them, or NO_DONOR.
     donors: np.ndarray | None = None
     caveats: tuple[Caveat, ...] = ()
     _values: dict[str, np.ndarray] = field(default_factory=dict)
+    # Known where a strategy chose the rows itself, and so may have chosen too few or too many.
+    n_rows: int | None = None
 
     def __getitem__(self, method: str) -> np.ndarray:
         if method not in self.methods:
@@ -68,6 +73,14 @@ class Predictions:
             self._values[method] = self._compute(method)
         return self._values[method]
 
+    def check_rows(self, n_rows: int) -> None:
+        """Raise unless these are for so many rows. NumPy would silently spread one over all."""
+        if self.n_rows not in (None, n_rows):
+            raise ValueError(
+                f"A strategy gave predictions for {self.n_rows} rows, where {n_rows} are scored. "
+                "Pass context.predict one row for each row of context.X, in the same order."
+            )
+
     def with_caveat(self, caveat: Caveat) -> Predictions:
         """Return the same predictions with one more caveat."""
         return replace(self, caveats=(*self.caveats, caveat))
@@ -75,6 +88,8 @@ class Predictions:
     def where(self, is_kept: np.ndarray, other: Predictions) -> Predictions:
         """Return these predictions for the rows where ``is_kept``, and ``other`` for the rest."""
         n_rows = len(is_kept)
+        self.check_rows(n_rows)
+        other.check_rows(n_rows)
         chosen = np.arange(n_rows) + n_rows * ~is_kept  # positions in the two, stacked
 
         def compute(method: str) -> np.ndarray:
@@ -86,7 +101,14 @@ class Predictions:
                 ours.model, lambda: take_rows(concat_rows([ours.rows(), theirs.rows()]), chosen)
             )
         methods = [method for method in self.methods if method in other.methods]
-        return Predictions(compute, methods, subject, self.donors, self.caveats)
+        donors = None
+        if self.donors is not None or other.donors is not None:
+            kept, rest = (
+                NO_DONOR if part.donors is None else part.donors for part in (self, other)
+            )
+            donors = np.where(is_kept, kept, rest)
+        caveats = (*self.caveats, *other.caveats)
+        return Predictions(compute, methods, subject, donors, caveats, n_rows=n_rows)
 
 
 def take_predictions(predictions: Predictions, rows: np.ndarray) -> Predictions:

@@ -4,9 +4,10 @@ from ._bound import BoundScorer
 from ._decisions import DecisionEffect, Decisions, check_threshold
 from ._resolve import ScorerLike, Scoring, as_metric, as_scorers, auc_scorer
 from ._scorers import Scorer
-from ._variance import FoldScore, Tally
+from ._variance import FEW_UNITS, FoldScore, Tally, Units
 
 __all__ = [
+    "FEW_UNITS",
     "BoundScorer",
     "DecisionEffect",
     "Decisions",
@@ -15,6 +16,7 @@ __all__ = [
     "ScorerLike",
     "Scoring",
     "Tally",
+    "Units",
     "as_metric",
     "as_scorers",
     "auc_scorer",

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._model import Predictions
+from .._data import Sample
+from .._model import NO_DONOR, Predictions
 from ._bound import BoundScorer
 
 # If more resamples than this have no score, those that have one are a biased choice.
 _MOST_FAILED_RESAMPLES = 0.1
+FEW_UNITS = 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,37 @@ class FoldScore:
     variance: float
     """The sampling variance of the mean drop."""
     note: str
+    largest_squares: np.ndarray
+    """The squared influences of the `FEW_UNITS` rows or groups that have most. May be empty."""
+    all_squares: float
+    """The sum of those of all."""
+
+
+class Units:
+    """The rows that can lend values, as independent units: their groups, or else each by itself."""
+
+    def __init__(self, donors: Sample) -> None:
+        self.n_rows, self.groups = donors.n_rows, donors.group_codes()
+        self.weights = np.ones(self.n_rows) if donors.weights is None else donors.weights
+        self._is_plain = self.groups is None and np.ptp(self.weights) == 0
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """Add up, per unit, a value for each of the first rows."""
+        return values if self.groups is None else np.bincount(self.groups[: len(values)], values)
+
+    def variance_of(self, influence: np.ndarray) -> float:
+        """Return the variance of a score from the influences of the first rows."""
+        if self._is_plain:
+            return _sum_of_squares(influence)
+        weights = self.totals(self.weights[: len(influence)])
+        # A unit pulls the mean toward itself by its share, and so hides that much of its variance.
+        visible = 1 - weights / weights.sum()
+        if not visible.all():
+            return np.nan
+        variance = _sum_of_squares(self.totals(influence) / np.sqrt(visible))
+        if self.groups is None:
+            variance *= 1 - 1 / len(influence)  # influences already allow for a row of equal share
+        return variance
 
 
 class Tally:
@@ -32,21 +65,19 @@ class Tally:
     Leaving out the second role can halve the standard error. Summing both counts each pair's own
     term twice, so one is taken off again (the dyadic variance estimator).
 
-    The scored rows are the first of ``n_donors`` that can lend values. ``groups`` holds those
-    rows' group codes, in order of appearance.
+    The scored rows are the first of those in ``units``.
     """
 
-    def __init__(
-        self, scorer: BoundScorer, n_repeats: int, n_donors: int, groups: np.ndarray | None
-    ) -> None:
-        self.scorer, self.n_repeats, self.groups = scorer, n_repeats, groups
+    def __init__(self, scorer: BoundScorer, n_repeats: int, units: Units) -> None:
+        self.scorer, self.n_repeats, self.units = scorer, n_repeats, units
         self.ablated: list[float] = []
         self.note = scorer.problem
         influence = scorer.baseline.influence
         self.as_scored = np.zeros(0 if influence is None else len(influence))
-        self.as_donor = np.zeros(n_donors)
+        self.as_donor = np.zeros(units.n_rows)
         self.pair_terms = 0.0
-        self.resampled_drops: list[float] = []
+        self.resampled_drops: dict[int, float] = {}
+        self.latest: Predictions | None = None
 
     def add(self, predictions: Predictions) -> None:
         scorer = self.scorer
@@ -55,9 +86,8 @@ class Tally:
             return
         score, influence = scorer.score(predictions)
         # The resamples are dealt out over the repeats, so that their cost does not multiply.
-        for number in range(len(self.ablated), len(scorer.resampled), self.n_repeats):
-            drop = scorer.resampled[number] - scorer.score_resample(predictions, number)
-            self.resampled_drops.append(drop)
+        self.latest = predictions
+        self._resample(range(len(self.ablated), len(scorer.resampled), self.n_repeats))
         if not np.isfinite(score):
             self.ablated.append(np.nan)
             self.note = "the score without this concept is undefined"
@@ -67,43 +97,69 @@ class Tally:
             change = scorer.baseline.influence - influence
             self.as_scored += change
             if predictions.donors is not None:
-                self.as_donor += np.bincount(predictions.donors, change, len(self.as_donor))
-                self.pair_terms += _sum_of_squares(change)
+                self._credit(predictions.donors, change)
+
+    def _resample(self, numbers: range) -> None:
+        """Score the latest predictions on those of these resamples that have no drop yet."""
+        for number in numbers:
+            if number not in self.resampled_drops and self.latest is not None:
+                ablated = self.scorer.score_resample(self.latest, number)
+                self.resampled_drops[number] = self.scorer.resampled[number] - ablated
+
+    def _credit(self, donors: np.ndarray, change: np.ndarray) -> None:
+        """Add each row's change to the row that lent it values."""
+        if donors.min() == NO_DONOR:
+            hit = np.flatnonzero(donors != NO_DONOR)
+            donors, change, weights = donors[hit], change[hit], self.units.weights[hit]
+            # That these rows were hit at all is none of their donors' doing.
+            change = change - weights / weights.sum() * change.sum()
+        self.as_donor += np.bincount(donors, change, len(self.as_donor))
+        self.pair_terms += _sum_of_squares(change)
 
     def finish(self) -> FoldScore:
         scorer, variance, note = self.scorer, np.nan, self.note
+        squares = np.zeros(0)
         if scorer.wants_variance and not note:
             if scorer.baseline.influence is not None:
-                variance = self._variance_from_influence()
+                variance, squares = self._variance_from_influence(), self._squared_influences()
             elif not scorer.resampled:
                 note = "no interval for this scorer unless n_bootstrap is set"
-            elif np.mean(~np.isfinite(self.resampled_drops)) <= _MOST_FAILED_RESAMPLES:
-                variance = float(np.nanvar(self.resampled_drops, ddof=1))
+            else:
+                variance = self._variance_from_resamples()
             if np.isnan(variance) and not note:
                 note = "too few rows or groups for an interval"
-        return FoldScore(scorer.baseline.score, self.ablated, variance, note)
+        largest = squares
+        if len(squares) > FEW_UNITS:
+            largest = np.partition(squares, -FEW_UNITS)[-FEW_UNITS:].copy()
+        return FoldScore(
+            scorer.baseline.score, self.ablated, variance, note, largest, squares.sum()
+        )
+
+    def _variance_from_resamples(self) -> float:
+        # Some are left over if the strategy yielded fewer times than its n_repeats.
+        self._resample(range(len(self.scorer.resampled)))
+        drops = np.array(list(self.resampled_drops.values()))
+        if not len(drops) or np.mean(~np.isfinite(drops)) > _MOST_FAILED_RESAMPLES:
+            return np.nan
+        return float(np.nanvar(drops, ddof=1))
+
+    def _squared_influences(self) -> np.ndarray:
+        both_roles = self.as_donor.copy()
+        both_roles[: len(self.as_scored)] += self.as_scored
+        return (self.units.totals(both_roles) / max(1, len(self.ablated))) ** 2
 
     def _variance_from_influence(self) -> float:
-        scored_only = self._variance_of(self.as_scored)
+        scored_only = self.units.variance_of(self.as_scored)
         n_folds = len(self.as_donor) / len(self.as_scored)
         if n_folds == 1:
-            both_roles = self._variance_of(self.as_scored + self.as_donor) - self.pair_terms
+            both_roles = self.units.variance_of(self.as_scored + self.as_donor) - self.pair_terms
         else:
             # All folds share the donors, so averaging folds does not shrink their part. The
             # doubling across folds bounds its covariance with the rest.
-            donors_part = self._variance_of(self.as_donor) - self.pair_terms
+            donors_part = self.units.variance_of(self.as_donor) - self.pair_terms
             both_roles = scored_only + n_folds * donors_part
         # The donors' part is a difference, and can come out negative by chance.
         return float(np.maximum(scored_only, both_roles)) / max(1, len(self.ablated)) ** 2
-
-    def _variance_of(self, influence: np.ndarray) -> float:
-        if self.groups is None:
-            return _sum_of_squares(influence)
-        per_group = np.bincount(self.groups[: len(influence)], influence)
-        n_groups = len(per_group)
-        if n_groups < 2:
-            return np.nan
-        return _sum_of_squares(per_group) * n_groups / (n_groups - 1)
 
 
 def _sum_of_squares(values: np.ndarray) -> float:

@@ -7,10 +7,17 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._data import Table, redraw_columns
-from .._model import Predictions
+from .._model import Caveat, Predictions
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
+from ._realism import can_be_told_from_real
 from ._sampler import Encoding, Sampler
+
+_UNREAL = Caveat(
+    "No p-value: the redrawn rows can be told from real ones, so the drop and its interval may "
+    "include what the other columns already hold",
+    about="p_value",
+)
 
 
 class ConditionalAblation(InputAblation):
@@ -19,6 +26,7 @@ class ConditionalAblation(InputAblation):
     Its values, levels and missing states are predicted from the other columns, out of sample.
     Each row then gets its own prediction plus the residual of a row with a similar one, moved to
     the nearest observed value. Dependence that the predictor misses counts as added by the concept.
+    Where a test finds some, the p-value is NaN, with a note.
 
     Parameters
     ----------
@@ -33,22 +41,21 @@ class ConditionalAblation(InputAblation):
         self.n_repeats = n_repeats
 
     def perturb(self, X: Table, columns: np.ndarray, rng: np.random.Generator) -> Table:
-        return _draw(Sampler(Encoding(X), columns, rng), X, X, rng)
+        draw = Sampler(Encoding(X), columns, rng).draw(np.arange(X.shape[0]), rng)
+        for j, rows in zip(columns, draw.sources, strict=True):
+            X = redraw_columns(X, [j], rows)
+        return X
 
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
         if overrides_perturb(self, ConditionalAblation):
-            return super().ablate(context, columns, rng)
-        pool = context.donor_rows
-        encoding = context.cached(Encoding, lambda: Encoding(pool))
-        sampler = Sampler(encoding, columns, rng)
-        return (
-            context.predict(_draw(sampler, context.X, pool, rng)) for _ in range(self.n_repeats)
-        )
-
-
-def _draw(sampler: Sampler, X: Table, pool: Table, rng: np.random.Generator) -> Table:
-    for j, rows in sampler.draw(rng):
-        X = redraw_columns(X, [j], rows[: X.shape[0]], pool)
-    return X
+            yield from super().ablate(context, columns, rng)
+            return
+        encoding = context.cached(Encoding, lambda: Encoding(context.donor_rows))
+        sampler = Sampler(encoding, columns, rng, context.donor_weights, context.donor_groups)
+        is_unreal = can_be_told_from_real(sampler, rng)
+        for _ in range(self.n_repeats):
+            draw = sampler.draw(np.arange(len(context.y)), rng)
+            (predictions,) = context.redraw(columns, draw.sources[None], lenders=draw.lenders)
+            yield predictions.with_caveat(_UNREAL) if is_unreal else predictions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +22,7 @@ from .._model import (
 )
 from .._support.cache import Cache
 from ..attribution import Attributor, Reference
+from ._weights import shuffled_rows, uneven_shares
 
 T = TypeVar("T")
 FROZEN_MODEL = (
@@ -54,6 +55,8 @@ class AblationContext:
     donor_rows
         The rows that can lend values: X's first, then those that the other folds score. A shuffle
         within one fold would hardly move a concept that is constant per group or period.
+    donor_weights, donor_groups : ndarray or None
+        Their sample weights, and their groups, numbered from 0.
     feature_names : list of str
         The name of each column position.
     """
@@ -84,6 +87,8 @@ class AblationContext:
         self.model, self.X, self.y, self.feature_names = model, X, y, feature_names
         self.weights: np.ndarray | None = engine.test.weights
         self.donor_rows: Table = engine.donors.X
+        self.donor_weights: np.ndarray | None = engine.donors.weights
+        self.donor_groups: np.ndarray | None = engine.donors.group_codes()
         self._engine, self._find_training, self._find_additive = (
             engine,
             find_training,
@@ -96,11 +101,17 @@ class AblationContext:
         return self._cache.get("baseline", self._engine.baseline)
 
     def draw_donors(self, rng: np.random.Generator, n_repeats: int = 1) -> np.ndarray:
-        """Draw a random donor for each row of X, as (repeats, rows) positions in ``donor_rows``."""
+        """Draw a random donor for each row of X, as (repeats, rows) positions in ``donor_rows``.
+
+        A row's chance to be drawn is in proportion to its weight.
+        """
         n_rows, n_donors = len(self.y), self.donor_rows.shape[0]
 
         def draw() -> np.ndarray:
-            donors = np.array([rng.permutation(n_donors)[:n_rows] for _ in range(n_repeats)])
+            shares = uneven_shares(self.donor_weights)
+            donors = np.array(
+                [shuffled_rows(n_donors, shares, rng)[:n_rows] for _ in range(n_repeats)]
+            )
             donors.setflags(write=False)
             return donors
 
@@ -111,7 +122,9 @@ class AblationContext:
         )
         return donors
 
-    def redraw(self, columns: ArrayLike, donors: ArrayLike) -> Iterator[Predictions]:
+    def redraw(
+        self, columns: ArrayLike, donors: ArrayLike, *, lenders: ArrayLike | None = None
+    ) -> Iterator[Predictions]:
         """Yield the predictions with these columns taken from donor rows, once per repeat.
 
         This runs on the fastest engine, and the interval allows for the sampling of the donors.
@@ -120,19 +133,40 @@ class AblationContext:
         ----------
         columns : array of int
             Column positions.
-        donors : array of int, of shape (repeats, rows) or (rows,)
-            For each row of X, the position in ``donor_rows`` from which it takes its values.
+        donors : array of int, of shape (rows,), (repeats, rows) or (repeats, columns, rows)
+            For each row of X, the position in ``donor_rows`` from which it takes its values. With
+            three axes, each column has donors of its own.
+        lenders : array of int, of shape (rows,) or (repeats, rows)
+            With donors per column, the one row that each draw rests on, such as the row whose
+            residual was borrowed. The interval allows for the sampling of these.
         """
-        donors = np.atleast_2d(donors)
-        n_rows, n_donors = len(self.y), self.donor_rows.shape[0]
-        # The compiled kernels do not check their indices.
-        is_valid = donors.dtype.kind in "iu" and donors.shape[1:] == (n_rows,) and donors.size > 0
-        if not is_valid or donors.min() < 0 or donors.max() >= n_donors:
+        columns, donors = self._as_columns(columns), np.atleast_2d(donors)
+        if donors.ndim != 3:
+            if lenders is not None:
+                raise ValueError("lenders needs donors of shape (repeats, columns, rows).")
+            donors = self._as_donors("donors", donors, (len(donors),))
+            return self._engine.redraw(columns, donors, donors)
+        if lenders is None:
             raise ValueError(
-                f"donors must hold, per repeat, one position from 0 to {n_donors - 1} for each of "
-                f"the {n_rows} rows of context.X; got {donors.dtype} of shape {donors.shape}."
+                "With donors per column, pass lenders: the one row that each draw rests on."
             )
-        return self._engine.redraw(self._as_columns(columns), donors.astype(np.intp, copy=False))
+        return self._engine.redraw(
+            columns,
+            self._as_donors("donors", donors, (len(donors), len(columns))),
+            self._as_donors("lenders", np.atleast_2d(lenders), (len(donors),)),
+        )
+
+    def _as_donors(self, name: str, rows: np.ndarray, leading: tuple[int, ...]) -> np.ndarray:
+        n_rows, n_donors = len(self.y), self.donor_rows.shape[0]
+        shape = (*leading, n_rows)
+        # The compiled kernels do not check their indices.
+        is_valid = rows.dtype.kind in "iu" and rows.shape == shape and rows.size > 0
+        if not is_valid or rows.min() < 0 or rows.max() >= n_donors:
+            raise ValueError(
+                f"{name} must hold, in shape {shape}, a position from 0 to {n_donors - 1} for each "
+                f"of the {n_rows} rows of context.X; got {rows.dtype} of shape {rows.shape}."
+            )
+        return rows.astype(np.intp, copy=False)
 
     def fill(self, columns: ArrayLike, values: Sequence[object]) -> Predictions:
         """Return the predictions with each of these columns set to its one value."""
@@ -148,7 +182,7 @@ class AblationContext:
 
     def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
         """Return the predictions for rows that you changed, by the fitted model or another."""
-        return self._engine.predict(X, model)
+        return replace(self._engine.predict(X, model), n_rows=np.shape(X)[0])
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return ``compute()``, worked out once per fold and shared by all concepts.
@@ -171,6 +205,11 @@ class AblationContext:
     def y_train(self) -> np.ndarray:
         """The model's training targets. Raises if they are not available."""
         return as_target(self._training().sample.y, self.X_train.shape[0])
+
+    @property
+    def weights_train(self) -> np.ndarray | None:
+        """The sample weights of `X_train`. Raises if those rows are not available."""
+        return self._training().sample.weights
 
     def refit(self, X_train: Table) -> Predictor:
         """Return a new model, fitted on changed training rows. A frozen model is refused."""

@@ -10,11 +10,12 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._data import Table, column, fill_columns, is_numeric, labels_of, null_mask, typical_value
+from .._data import Table, column, fill_columns, is_numeric, labels_of, null_mask
 from .._model import Caveat, Predictions, library_of, steps_before, wrappers_of
 from .._support.messages import listed, unknown
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
+from ._weights import weighted_median
 
 Scalar: TypeAlias = float | str | bool | None
 FillValue: TypeAlias = Scalar | Mapping[str, Scalar]
@@ -36,8 +37,8 @@ class MissingAblation(InputAblation):
     ----------
     fill_value : scalar, "median" or dict
         NaN, a sentinel, or the median (for other than numbers, the most frequent value) of the
-        training rows; of the evaluation rows if those are not known. A dict gives any of these
-        per column name, and NaN for the columns that it leaves out.
+        training rows, by weight; of the evaluation rows if those are not known. A dict gives any
+        of these per column name, and NaN for the columns that it leaves out.
     """
 
     name = "missing"
@@ -62,7 +63,8 @@ class MissingAblation(InputAblation):
 
     def _fill(self, context: AblationContext, columns: np.ndarray) -> Predictions:
         names = context.feature_names
-        values = fill_values(self.fill_value, _known_rows(context), names, columns)
+        X, weights = _known_rows(context)
+        values = fill_values(self.fill_value, X, names, columns, weights)
         try:
             predictions = context.fill(columns, values)
             if not np.isfinite(predictions[next(iter(predictions.methods))]).all():
@@ -93,13 +95,20 @@ class MissingAblation(InputAblation):
         return caveats
 
 
-def _known_rows(context: AblationContext) -> Table:
-    return context.X_train if context.has_training_rows else context.X
+def _known_rows(context: AblationContext) -> tuple[Table, np.ndarray | None]:
+    """Return the training rows, or failing those the evaluation rows, with their weights."""
+    if context.has_training_rows:
+        return context.X_train, context.weights_train
+    return context.X, context.weights
 
 
 def _never_missing(context: AblationContext) -> np.ndarray:
     """Return for each column whether, as far as is known, the model never saw it missing."""
-    result = np.asarray(null_mask(_known_rows(context)).sum(axis=0)).ravel() == 0
+    X, weights = _known_rows(context)
+    is_missing = null_mask(X)
+    if weights is not None:
+        is_missing = is_missing[np.flatnonzero(weights)]
+    result = np.asarray(is_missing.sum(axis=0)).ravel() == 0
     chain = wrappers_of(context.model)
     for depth, part in enumerate(chain):
         # A ConceptDropout adds gaps. Behind a transformer, its positions are not those of X.
@@ -126,20 +135,25 @@ def _per_column(fill_value: FillValue, names: Sequence[str]) -> list[Scalar]:
 
 
 def fill_values(
-    fill_value: FillValue, X: Table, names: Sequence[str], columns: np.ndarray
+    fill_value: FillValue,
+    X: Table,
+    names: Sequence[str],
+    columns: np.ndarray,
+    weights: np.ndarray | None = None,
 ) -> list[Scalar]:
     """Return the value for each of these columns. Medians are those of X."""
     fills = _per_column(fill_value, names)
-    return [_resolve(fills[j], X, j, names[j]) for j in columns]
+    return [_resolve(fills[j], X, j, names[j], weights) for j in columns]
 
 
-def _resolve(fill: Scalar, X: Table, position: int, name: str) -> Scalar:
+def _resolve(
+    fill: Scalar, X: Table, position: int, name: str, weights: np.ndarray | None
+) -> Scalar:
     if pd.isna(fill):
         return np.nan
     values = column(X, position)
     if _is_median(fill):
-        is_float = values.dtype.kind == "f" and values.notna().any()
-        return values.median() if is_float else typical_value(values)
+        return weighted_median(values, weights)
     is_category = isinstance(values.dtype, pd.CategoricalDtype)
     holds_numbers = is_numeric(values.dtype.categories.to_series() if is_category else values)
     if holds_numbers != isinstance(fill, Real | np.bool_) and values.notna().any():

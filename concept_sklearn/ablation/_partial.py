@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from .._model import Predictions
 from ._base import BaseAblation
 from ._context import AblationContext
+from ._weights import random_part, uneven_shares
 
 _DRAWS = 10  # of the rows that are hit, for a strategy that has no repeats of its own
 
@@ -34,10 +35,9 @@ class PartialAblation(BaseAblation):
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
         intact, n_rows = self.baseline(context), len(context.y)
+        shares = uneven_shares(context.weights)
         own_rng = rng.spawn(1)[0]  # leaves the inner strategy the draws of a full outage
         n_draws = 1 if hasattr(self.strategy, "n_repeats") else _DRAWS
         for lost in self.strategy.ablate(context, columns, rng):
             for _ in range(n_draws):
-                order = own_rng.permutation(n_rows)
-                n_hit = int(self.rate * n_rows + own_rng.random())  # right on average
-                yield lost.where(order < n_hit, intact)
+                yield lost.where(random_part(self.rate, n_rows, shares, own_rng), intact)

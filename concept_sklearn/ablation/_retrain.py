@@ -7,10 +7,11 @@ from collections.abc import Iterable
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import column, fill_columns, typical_value
+from .._data import column, fill_columns
 from .._model import Predictions, is_frozen
 from ._base import BaseAblation
 from ._context import FROZEN_MODEL, AblationContext
+from ._weights import weighted_typical
 
 
 class RetrainAblation(BaseAblation):
@@ -32,6 +33,6 @@ class RetrainAblation(BaseAblation):
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
         X_train = context.X_train
-        values = [typical_value(column(X_train, j)) for j in columns]
+        values = [weighted_typical(column(X_train, j), context.weights_train) for j in columns]
         model = context.refit(fill_columns(X_train, columns, values))
         yield context.predict(fill_columns(context.X, columns, values), model)

@@ -2,37 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import rankdata
-from sklearn.linear_model import RidgeCV
 
 from .._data import Table, as_numbers, column, is_nominal
+from ._regression import fit_and_predict, principal_components
+from ._weights import uneven_shares
 
 # These bound the cost of a fit, which is paid per concept and fold.
 _MOST_LEVELS = 64
-_MOST_PREDICTORS = 96
 _MOST_FIT_ROWS = 4000
-_N_TREES = 20
-_MOST_TRIED_PER_SPLIT = 24
 
-_FEWEST_ROWS = 8  # to fit on half of them, and predict the other half
+_FEWEST_ROWS = 4  # in each half: one is fitted on, and the other predicted
 _NEIGHBOURS = 10  # the fewest rows that swap residuals: fewer would repeat the same donors
-_LEAF_ROWS = 3  # a leaf of one row would memorise it
-_ROWS_PER_PREDICTOR = 5  # with fewer, the regression fits mostly noise
-_FEWEST_PREDICTORS = 4
+_NEIGHBOUR_UNITS = 4  # the same in groups, or in rows that weights leave effective
 _HEAVY_TAILS = 10  # a kurtosis, against 3 for normal values, at which a few rows decide a fit
 _SIMILARITY_AXES = 6  # in more dimensions, neighbours are no longer near
-_MOST_TRUST = 1.5  # averaging trees shrinks their prediction, so it may be scaled up a little
-_RIDGE_PENALTIES = np.logspace(-3, 5, 9)  # a decade apart, from next to none to a near-flat fit
 _MISSING_ABOVE = 0.5  # a drawn "is missing" indicator is rounded to the nearer of 0 and 1
-_N_HALVES = 2  # each half of the rows is predicted by a fit on the other
-# Floors for divisors that are zero for a constant column.
-_SMALLEST_SUM_OF_SQUARES = 1e-300
-_SMALLEST_NORM = 1e-12
+_DECIMALS = 9  # of predictions, so that rounding errors do not decide who is a neighbour
 
 
 class _Column:
@@ -101,116 +92,124 @@ class Encoding:
             del part.cells  # copied above: do not hold the table twice
 
 
+class Draw(NamedTuple):
+    sources: np.ndarray
+    """(columns, rows). The row that holds each drawn value."""
+    lenders: np.ndarray
+    """The row that lent its residuals. One for all columns keeps them coherent."""
+
+
 class Sampler:
-    """Draws columns as their prediction from the others, plus a similar row's residual."""
+    """Draws columns as their prediction from the others, plus a similar row's residual.
 
-    def __init__(self, encoding: Encoding, columns: np.ndarray, rng: np.random.Generator) -> None:
-        self.encoding = encoding
-        self.columns = columns
-        inside = np.isin(encoding.owner, columns)
-        self.owner = encoding.owner[inside]
-        cells = encoding.cells
-        targets = cells[:, inside]
-        n_rows = len(cells)
+    A unit is a group, or without groups a row. No row is predicted by a fit on its own unit, or
+    borrows from it: either would give its values away.
+    """
+
+    def __init__(
+        self,
+        encoding: Encoding,
+        columns: np.ndarray,
+        rng: np.random.Generator,
+        weights: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
+    ) -> None:
+        self.encoding, self.columns = encoding, columns
+        self.is_inside = np.isin(encoding.owner, columns)
+        self.owner = encoding.owner[self.is_inside]
+        self.targets = encoding.cells[:, self.is_inside]
+        n_rows, shares = len(self.targets), uneven_shares(weights)
+        self.weights = np.ones(n_rows) if shares is None else shares * n_rows
+        self.units = np.arange(n_rows)
+        if groups is not None and groups.any():  # a lone group can only be split by rows
+            self.units = groups
+
         # With nothing to fit on, these stay zero, and a draw is a plain shuffle.
-        self.expected = np.zeros((n_rows, targets.shape[1]))
-        self.group = np.zeros(n_rows, dtype=int)
-        halves = np.array_split(rng.permutation(n_rows), _N_HALVES)
-        if n_rows >= _FEWEST_ROWS and not inside.all():
-            for half, rows in enumerate(halves):
-                others = rng.permutation(np.setdiff1d(np.arange(n_rows), rows))[:_MOST_FIT_ROWS]
-                seed = int(rng.integers(2**31))
-                X_fit = cells[np.ix_(others, ~inside)]
-                X_new = cells[np.ix_(rows, ~inside)]
-                predicted = _predict(X_fit, targets[others], X_new, seed)
-                self.expected[rows] = predicted
-                # Neighbours are sought among rows predicted by the same fit. Across fits, a row's
-                # absence from its own fit would give its value away.
-                self.group[rows] = _N_HALVES * _neighbourhoods(predicted, seed) + half
-        self.residual = targets - self.expected
+        self.expected = np.zeros_like(self.targets)
+        neighbourhoods = np.zeros(n_rows, dtype=int)
+        self.halves = [] if self.is_inside.all() else _halves(self.units, rng)
+        for number, rows in enumerate(self.halves):
+            expected, spread = self._predict(rows, self.halves[1 - number][:_MOST_FIT_ROWS])
+            self.expected[rows] = expected
+            # Neighbours are sought among rows predicted by the same fit. Across fits, a row's
+            # absence from its own fit would give its value away.
+            similar = _neighbourhoods(np.hstack([expected, spread]), self._fewest_neighbours(rows))
+            neighbourhoods[rows] = len(self.halves) * similar + number
+        self.residual = self.targets - self.expected
+        self._lottery = _Lottery(neighbourhoods, self.units, self.weights)
 
-    def draw(self, rng: np.random.Generator) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield each column with its source rows. One donor per row keeps the columns coherent."""
-        shuffled = np.lexsort((rng.random(len(self.group)), self.group))
-        grouped = self.group[shuffled]
-        # Each row takes from the next in its group, and the last from the first.
-        following = np.arange(1, len(grouped) + 1)
-        is_last = np.append(grouped[1:] != grouped[:-1], True)
-        following[is_last] = np.searchsorted(grouped, grouped[is_last])
-        donors = np.empty_like(shuffled)
-        donors[shuffled] = shuffled[following]  # a cycle in each group, so no row draws itself
-        drawn = self.expected + self.residual[donors]
-        for j in self.columns:
-            yield j, self.encoding.columns[j].rows_for(drawn[:, self.owner == j], donors)
+    def _predict(self, rows: np.ndarray, fit_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return these rows' expected cells, and how far off those are expected to be."""
+        X, X_new = (self.encoding.cells[np.ix_(part, ~self.is_inside)] for part in (fit_rows, rows))
+        targets, weights = self.targets[fit_rows], self.weights[fit_rows]
+        fitted, expected = fit_and_predict(X, targets, weights, X_new)
+        _, spread = fit_and_predict(X, np.abs(targets - fitted), weights, X_new)
+        return expected.round(_DECIMALS), spread.round(_DECIMALS)
+
+    def _fewest_neighbours(self, rows: np.ndarray) -> int:
+        totals = np.bincount(self.units[rows], self.weights[rows])
+        rows_per_unit = len(rows) * (totals @ totals) / totals.sum() ** 2
+        return round(max(_NEIGHBOURS, np.sqrt(len(rows)), _NEIGHBOUR_UNITS * rows_per_unit))
+
+    def draw(self, rows: np.ndarray, rng: np.random.Generator) -> Draw:
+        lenders = self._lottery.draw(rows, rng)
+        drawn = self.expected[rows] + self.residual[lenders]
+        sources = [
+            self.encoding.columns[j].rows_for(drawn[:, self.owner == j], lenders)
+            for j in self.columns
+        ]
+        return Draw(np.array(sources), lenders)
+
+    def cells_from(self, sources: np.ndarray) -> np.ndarray:
+        """Return the concept's cells, with each column taken from its own source rows."""
+        cells = np.empty((sources.shape[1], len(self.owner)))
+        for j, rows in zip(self.columns, sources, strict=True):
+            cells[:, self.owner == j] = self.targets[np.ix_(rows, self.owner == j)]
+        return cells
 
 
-def _neighbourhoods(predicted: np.ndarray, seed: int) -> np.ndarray:
+class _Lottery:
+    """Draws for a row, by weight, a row of its neighbourhood that is in another unit.
+
+    The rows lie on a line, by neighbourhood and then unit, each as long as its weight.
+    """
+
+    def __init__(self, neighbourhoods: np.ndarray, units: np.ndarray, weights: np.ndarray) -> None:
+        n_units = units.max() + 1
+        keys = neighbourhoods * n_units + units
+        self.order = np.argsort(keys, kind="stable")
+        self.edges = np.append(0, np.cumsum(weights[self.order]))
+        sorted_keys = keys[self.order]
+
+        def start_of(key: np.ndarray) -> np.ndarray:
+            return self.edges[np.searchsorted(sorted_keys, key)]
+
+        self.own_start, own_end = start_of(keys), start_of(keys + 1)
+        self.start, end = (start_of((neighbourhoods + step) * n_units) for step in (0, 1))
+        # A unit that fills its neighbourhood borrows from all the rest.
+        is_alone = (self.own_start == self.start) & (own_end == end)
+        self.start[is_alone], end[is_alone] = 0, self.edges[-1]
+        self.own_length = own_end - self.own_start
+        self.length = end - self.start - self.own_length
+
+    def draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        points = self.start[rows] + rng.random(len(rows)) * self.length[rows]
+        points += np.where(points >= self.own_start[rows], self.own_length[rows], 0)
+        return self.order[np.searchsorted(self.edges[1:-1], points, side="right")]
+
+
+def _halves(units: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return the rows of two random halves of the units, shuffled. None if they are too few."""
+    is_first = (rng.permutation(units.max() + 1) % 2 == 0)[units]
+    halves = [rng.permutation(np.flatnonzero(is_in)) for is_in in (is_first, ~is_first)]
+    return halves if min(map(len, halves)) >= _FEWEST_ROWS else []
+
+
+def _neighbourhoods(predicted: np.ndarray, size: int) -> np.ndarray:
     """Number the rows so that those with similar predictions share a number."""
     from sklearn.tree import DecisionTreeRegressor
 
-    size = max(_NEIGHBOURS, int(np.sqrt(len(predicted))))
-    components = _principal_components(predicted)
+    components = principal_components(predicted, _SIMILARITY_AXES)
     # A tree that predicts its own input cuts it into compact leaves of at least this size.
-    tree = DecisionTreeRegressor(min_samples_leaf=size, random_state=seed)
+    tree = DecisionTreeRegressor(min_samples_leaf=size, random_state=0)
     return tree.fit(components, components).apply(components)
-
-
-def _principal_components(values: np.ndarray) -> np.ndarray:
-    centred = values - values.mean(axis=0)
-    _, axes = np.linalg.eigh(centred.T @ centred)  # by rising variance
-    return centred @ axes[:, -_SIMILARITY_AXES:]
-
-
-def _predict(X_fit: np.ndarray, targets: np.ndarray, X_new: np.ndarray, seed: int) -> np.ndarray:
-    """A ridge regression, then a forest for what it leaves, kept as far as it helps out of bag."""
-    from sklearn.ensemble import ExtraTreesRegressor
-
-    n_supported = max(_FEWEST_PREDICTORS, len(X_fit) // _ROWS_PER_PREDICTOR)
-    chosen = _most_related(X_fit, targets, min(_MOST_PREDICTORS, n_supported))
-    X_fit = X_fit[:, chosen]
-    X_new = X_new[:, chosen]
-    ridge = RidgeCV(_RIDGE_PENALTIES, alpha_per_target=True).fit(X_fit, targets)
-    linear = ridge.predict(X_new).reshape(len(X_new), -1)
-    residual = targets - ridge.predict(X_fit).reshape(targets.shape)
-
-    forest = ExtraTreesRegressor(
-        _N_TREES,
-        min_samples_leaf=_LEAF_ROWS,
-        max_features=min(_MOST_TRIED_PER_SPLIT, len(chosen)),
-        bootstrap=True,
-        random_state=seed,
-    )
-    if residual.shape[1] == 1:
-        forest.fit(X_fit, residual[:, 0])  # scikit-learn warns of a y with one column
-    else:
-        forest.fit(X_fit, residual)
-
-    # By hand, since ``oob_score`` warns of rows that every tree saw.
-    total = np.zeros_like(residual)
-    count = np.zeros((len(residual), 1))
-    for tree, seen in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        unseen = np.bincount(seen, minlength=len(residual))[:, None] == 0
-        total += unseen * tree.predict(X_fit).reshape(residual.shape)
-        count += unseen
-    out_of_bag = total / np.maximum(count, 1)
-    # The slope of the residual on its out-of-bag prediction is near zero if the forest fits noise.
-    sum_of_squares = np.maximum((out_of_bag**2).sum(axis=0), _SMALLEST_SUM_OF_SQUARES)
-    trust = (out_of_bag * residual).sum(axis=0) / sum_of_squares
-    return linear + trust.clip(0, _MOST_TRUST) * forest.predict(X_new).reshape(linear.shape)
-
-
-def _most_related(X: np.ndarray, targets: np.ndarray, most: int) -> np.ndarray:
-    """Return the positions of the columns that correlate most with any target."""
-    if X.shape[1] <= most:
-        return np.arange(X.shape[1])
-    unit_targets = _unit_columns(targets)
-    by_value = np.abs(_unit_columns(X).T @ unit_targets)
-    by_size = np.abs(_unit_columns(np.abs(X)).T @ unit_targets)  # finds U-shaped dependence
-    strength = np.maximum(by_value, by_size).max(axis=1)
-    return np.sort(np.argsort(-strength, kind="stable")[:most])
-
-
-def _unit_columns(values: np.ndarray) -> np.ndarray:
-    """Centre and scale columns, so that their dot products are correlations."""
-    centred = values - values.mean(axis=0)
-    return centred / np.maximum(np.linalg.norm(centred, axis=0), _SMALLEST_NORM)
