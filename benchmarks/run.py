@@ -6,7 +6,6 @@ import sys
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[variable] = "1"  # equal threads for us and for every peer
 
-import calibration  # noqa: E402
 import calibration_groups  # noqa: E402
 import overheads  # noqa: E402
 import peers  # noqa: E402
@@ -26,8 +25,6 @@ BENCHMARKS = [
     overheads.agnostic_report,
     overheads.reasons,
     overheads.start_up,
-    calibration.false_alarms,
-    calibration.coverage,
     calibration_groups.gaps_and_drift,
 ]
 

@@ -31,8 +31,7 @@ def can_be_told_from_real(sampler: Sampler, rng: np.random.Generator) -> bool:
         return True  # too few rows to fit on, so every dependence was ignored
     known, new = (rows[:_MOST_ROWS] for rows in sampler.halves)
     known_gaps, new_gaps = (_gaps(sampler, rows, rng) for rows in (known, new))
-    cells = sampler.encoding.cells
-    known_X, new_X = (cells[np.ix_(rows, ~sampler.is_inside)] for rows in (known, new))
+    known_X, new_X = sampler.others(known), sampler.others(new)
     ranking = most_related(known_X, known_gaps)
 
     guesses = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, ndtr, ndtri
 
 # These bound the cost of a fit, which is paid per concept and fold.
 _MOST_PREDICTORS = 96
@@ -13,8 +13,9 @@ _MOST_AXES = 6  # of the residuals, along which curves and products are sought
 
 _ROWS_PER_PREDICTOR = 5  # with fewer, the regression fits mostly noise
 _FEWEST_PREDICTORS = 4
-_MOST_PIECES = 16  # of a curve, which is straight between quantiles
+_MOST_PIECES = 24  # of a curve, which is straight between quantiles
 _ROWS_PER_PIECE = 15
+_ROWS_PER_TAIL = 8  # beyond the outermost knot
 _FALSE_TERMS = 0.05  # the chance that a search among useless terms takes one
 _PENALTIES = np.logspace(-7, 3, 21)  # from next to none to a flat fit, for terms of variance one
 _TINY = 1e-12  # a floor for divisors that are zero for a constant column
@@ -29,13 +30,14 @@ def fit_and_predict(
     chosen = most_related(X, targets)[: min(_MOST_PREDICTORS, n_supported)]
     linear = np.vstack([X[:, chosen], X_new[:, chosen]])
     linear -= linear[:n_rows].mean(axis=0)
-    predicted = _ridge(linear, targets, shares)
-
-    left_over = principal_components(targets - predicted[:n_rows], _MOST_AXES)
-    left_over = _unit_columns(left_over)
-    further_terms = [*_curves(linear, left_over), *_products(linear, left_over)]
-    if further_terms:
-        predicted = _ridge(np.column_stack([linear, *further_terms]), targets, shares)
+    terms = linear
+    predicted = _ridge(terms, targets, shares)
+    # Each term costs accuracy, so a curve's many come last, for what single terms leave.
+    for search in (_products, _curves):
+        left_over = principal_components(targets - predicted[:n_rows], _MOST_AXES)
+        if further_terms := search(linear, _unit_columns(left_over)):
+            terms = np.column_stack([terms, *further_terms])
+            predicted = _ridge(terms, targets, shares)
     return predicted[:n_rows], predicted[n_rows:]
 
 
@@ -64,11 +66,14 @@ def _ridge(terms: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> np.nda
 
 
 def _curves(X: np.ndarray, residuals: np.ndarray) -> list[np.ndarray]:
-    """Return a square and hinges for each column along which the residuals' mean varies."""
+    """Return hinges for each column along which the residuals' mean varies."""
     n_rows, n_axes = residuals.shape
     n_pieces = int(np.clip(n_rows // _ROWS_PER_PIECE, 3, _MOST_PIECES))
     ranked = np.sort(X[:n_rows].T, axis=1)
-    knots = [np.unique(row) for row in ranked[:, np.arange(1, n_pieces) * n_rows // n_pieces]]
+    # Even steps of a normal score put knots in the tails too, where a miss is largest.
+    outermost = ndtri(min(_ROWS_PER_TAIL / n_rows, 1 / n_pieces))
+    quantiles = ndtr(np.linspace(outermost, -outermost, n_pieces - 1))
+    knots = [np.unique(row) for row in ranked[:, (quantiles * n_rows).astype(int)]]
     evidence = np.zeros(X.shape[1])
     for j in range(X.shape[1]):
         piece = np.searchsorted(knots[j], X[:n_rows, j])
@@ -77,7 +82,7 @@ def _curves(X: np.ndarray, residuals: np.ndarray) -> list[np.ndarray]:
         evidence[j] = n_rows * max(shares_explained)
     needed = chdtri(n_pieces - 1, _FALSE_TERMS / (len(evidence) * n_axes))
     return [
-        np.column_stack([X[:, j] ** 2, np.maximum(X[:, [j]] - knots[j], 0)])
+        np.maximum(X[:, [j]] - knots[j], 0)
         for j in _strongest(evidence, needed, _MOST_CURVES)
     ]
 

@@ -21,6 +21,7 @@ _FEWEST_ROWS = 4  # in each half: one is fitted on, and the other predicted
 _NEIGHBOURS = 10  # the fewest rows that swap residuals: fewer would repeat the same donors
 _NEIGHBOUR_UNITS = 4  # the same in groups, or in rows that weights leave effective
 _HEAVY_TAILS = 10  # a kurtosis, against 3 for normal values, at which a few rows decide a fit
+_LIGHT_TAILS = 6  # the same, for residuals that can be lent from one row to another
 _SIMILARITY_AXES = 6  # in more dimensions, neighbours are no longer near
 _MISSING_ABOVE = 0.5  # a drawn "is missing" indicator is rounded to the nearer of 0 and 1
 _DECIMALS = 9  # of predictions, so that rounding errors do not decide who is a neighbour
@@ -35,6 +36,8 @@ class _Column:
         self.is_nominal = is_nominal(values)
         present = np.flatnonzero(~self.missing)
         self.order = present[np.argsort(numbers[present], kind="stable")]
+        self.plain: np.ndarray | None = None
+        """The standardised values, where heavy tails made the cells normal scores."""
         if self.is_nominal:
             codes = numbers[present].astype(int)
             commonest_first = np.argsort(-np.bincount(codes), kind="stable")
@@ -46,7 +49,10 @@ class _Column:
         else:
             body = np.zeros((len(numbers), 1))
             body[present, 0] = _standardised(numbers[present])
-            self.sorted = body[self.order, 0]
+            if _has_kurtosis_above(body[present, 0], _HEAVY_TAILS):
+                self.plain = body[:, 0].copy()
+                scores = ndtri(rankdata(numbers[present]) / (len(present) + 1))
+                body[present, 0] = _standardised(scores)
         parts = [body]
         if self.missing.any():
             parts.append(self.missing[:, None])
@@ -55,15 +61,16 @@ class _Column:
             self.cells = self.cells.astype(np.float32)  # exact for indicators, in half the memory
         self.n_body = body.shape[1]
 
-    def rows_for(self, drawn: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        """Return rows whose values are closest to these drawn cells."""
+    def rows_for(self, drawn: np.ndarray, donors: np.ndarray, real: np.ndarray) -> np.ndarray:
+        """Return rows whose ``real`` cells are closest to these drawn ones."""
         if not len(self.order):
             return donors
         if self.is_nominal:
             level = drawn[:, : self.n_body].argmax(axis=1)
             rows = np.where(level == self.level[donors], donors, self.example[level])
         else:
-            midpoints = (self.sorted[1:] + self.sorted[:-1]) / 2
+            ranked = real[self.order, 0]
+            midpoints = (ranked[1:] + ranked[:-1]) / 2
             rows = self.order[np.searchsorted(midpoints, drawn[:, 0])]
         if self.missing.any():
             first_missing_row = self.missing.argmax()
@@ -72,13 +79,13 @@ class _Column:
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
-    """Standardise, which keeps sums linear; for heavy tails take normal scores instead."""
     if not len(values) or np.ptp(values) == 0:
         return np.zeros(len(values))
-    scaled = (values - values.mean()) / values.std()
-    if (scaled**4).mean() > _HEAVY_TAILS:
-        scaled = ndtri(rankdata(values) / (len(values) + 1))
-    return (scaled - scaled.mean()) / scaled.std()
+    return (values - values.mean()) / values.std()
+
+
+def _has_kurtosis_above(values: np.ndarray, limit: float) -> bool:
+    return (_standardised(values) ** 4).sum() > limit * len(values)
 
 
 class Encoding:
@@ -128,6 +135,8 @@ class Sampler:
         self.expected = np.zeros_like(self.targets)
         neighbourhoods = np.zeros(n_rows, dtype=int)
         self.halves = [] if self.is_inside.all() else _halves(self.units, rng)
+        if self.halves:
+            self._choose_scales()
         for number, rows in enumerate(self.halves):
             expected, spread = self._predict(rows, self.halves[1 - number][:_MOST_FIT_ROWS])
             self.expected[rows] = expected
@@ -138,9 +147,31 @@ class Sampler:
         self.residual = self.targets - self.expected
         self._lottery = _Lottery(neighbourhoods, self.units, self.weights)
 
+    def _choose_scales(self) -> None:
+        """Undo the normal scores of a column whose heavy tails come from the other columns.
+
+        A square or a product plus noise is simple as it is, and its normal scores are not.
+        """
+        parts = self.encoding.columns
+        plain = {j: values for j in self.columns if (values := parts[j].plain) is not None}
+        if not plain:
+            return
+        fit_rows, rows = (half[:_MOST_FIT_ROWS] for half in self.halves)
+        targets = np.column_stack(list(plain.values()))
+        _, expected = fit_and_predict(
+            self.others(fit_rows), targets[fit_rows], self.weights[fit_rows], self.others(rows)
+        )
+        for j, residuals in zip(plain, (targets[rows] - expected).T, strict=True):
+            if not _has_kurtosis_above(residuals, _LIGHT_TAILS):
+                self.targets[:, np.argmax(self.owner == j)] = plain[j]
+
+    def others(self, rows: np.ndarray) -> np.ndarray:
+        """Return these rows' cells outside the concept."""
+        return self.encoding.cells[np.ix_(rows, ~self.is_inside)]
+
     def _predict(self, rows: np.ndarray, fit_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return these rows' expected cells, and how far off those are expected to be."""
-        X, X_new = (self.encoding.cells[np.ix_(part, ~self.is_inside)] for part in (fit_rows, rows))
+        X, X_new = self.others(fit_rows), self.others(rows)
         targets, weights = self.targets[fit_rows], self.weights[fit_rows]
         fitted, expected = fit_and_predict(X, targets, weights, X_new)
         _, spread = fit_and_predict(X, np.abs(targets - fitted), weights, X_new)
@@ -154,10 +185,11 @@ class Sampler:
     def draw(self, rows: np.ndarray, rng: np.random.Generator) -> Draw:
         lenders = self._lottery.draw(rows, rng)
         drawn = self.expected[rows] + self.residual[lenders]
-        sources = [
-            self.encoding.columns[j].rows_for(drawn[:, self.owner == j], lenders)
-            for j in self.columns
-        ]
+        sources = []
+        for j in self.columns:
+            own = self.owner == j
+            part = self.encoding.columns[j]
+            sources.append(part.rows_for(drawn[:, own], lenders, self.targets[:, own]))
         return Draw(np.array(sources), lenders)
 
     def cells_from(self, sources: np.ndarray) -> np.ndarray:
