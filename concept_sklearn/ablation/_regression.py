@@ -81,10 +81,7 @@ def _curves(X: np.ndarray, residuals: np.ndarray) -> list[np.ndarray]:
         shares_explained = [(np.bincount(piece, axis) ** 2 / sizes).sum() for axis in residuals.T]
         evidence[j] = n_rows * max(shares_explained)
     needed = chdtri(n_pieces - 1, _FALSE_TERMS / (len(evidence) * n_axes))
-    return [
-        np.maximum(X[:, [j]] - knots[j], 0)
-        for j in _strongest(evidence, needed, _MOST_CURVES)
-    ]
+    return [np.maximum(X[:, [j]] - knots[j], 0) for j in _strongest(evidence, needed, _MOST_CURVES)]
 
 
 def _products(X: np.ndarray, residuals: np.ndarray) -> list[np.ndarray]:
