@@ -97,7 +97,7 @@ class PredictionEngine:
         """
         path = self._choice().path
         if path is not None and donors.ndim == 2:
-            repeats = map(self._from_raw, path.redraw(columns, donors))
+            repeats = (self._from_raw(raw) for raw in path.redraw(columns, donors))
         else:
             if path is not None:
                 self._fallbacks.add("the model itself predicts rows with donors per column")
