@@ -21,6 +21,11 @@ def keeps_the_text(released: str | list[str], current: str | list[str]) -> bool:
     return all(note in current for note in released)
 
 
+def adds_the_note_on_dominance(released: str, current: str) -> bool:
+    before, _, added = current.partition("3 or fewer ")
+    return before.removesuffix("; ") == released and "carry most of the variance" in added
+
+
 @dataclass(frozen=True)
 class Correction:
     name: str
@@ -50,6 +55,8 @@ ASSOCIATIONS = [
     *("age", "housing", "late_payments", "card_utilization", "vendor_score", "vendor_cash_flow"),
     *("Risk/Applicant", "Risk/Bureau", "Risk/Vendor"),
 ]
+INTERVAL = ["drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"]
+REDRAWN = [*ABLATED, "drop_std", "auc_drop_mean", "auc_drop_std"]
 
 CORRECTIONS = [
     Correction(
@@ -154,5 +161,44 @@ CORRECTIONS = [
         name="Rows reach the model intact",
         reason="Models overwrote X, and got sparse rows or reordered columns that they misread.",
         covers={},
+    ),
+    Correction(
+        name="Weights as repeated rows",
+        reason="Donors, medians and the rows of a partial outage were chosen without the weights.",
+        covers={
+            **{
+                f"row_designs/{design}/*": REDRAWN
+                for design in ("weights", "folds", "hold_out", "time_series")
+            },
+            "auc_drops/weights": REDRAWN,
+            "linear_weights.pickle/fit_rows": REDRAWN,
+            "scorers/weights": None,
+        },
+    ),
+    Correction(
+        name="Intervals of uneven designs",
+        reason="Uneven groups and weights counted as even ones, and a partial outage credited "
+        "donors that it did not use.",
+        covers={
+            "row_designs/groups/*": INTERVAL,
+            "outages/design": INTERVAL,
+            "outages/rate_*": INTERVAL,
+        },
+    ),
+    Correction(
+        name="A note on dominant rows",
+        reason="An interval that rests on a few rows or groups is rough.",
+        covers={"*": ["note"]},
+        allows=adds_the_note_on_dominance,
+    ),
+    Correction(
+        name="A better conditional sampler",
+        reason="It missed curves and ignored groups, and its interval left out the donors.",
+        covers={"strategy_conditional/*": REDRAWN, "settings.pickle/conditional": REDRAWN},
+    ),
+    Correction(
+        name="More power for retrain",
+        reason="Its cross-fitted p-value allowed twice for the dependence of folds.",
+        covers={"strategy_retrain/cross_fitted/outage": ["p_value", "p_adjusted"]},
     ),
 ]
