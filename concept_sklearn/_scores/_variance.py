@@ -84,7 +84,12 @@ class Tally:
         if scorer.problem:
             self.ablated.append(np.nan)
             return
-        score, influence = scorer.score(predictions)
+        try:
+            score, influence = scorer.score(predictions)
+        except ValueError as error:  # such as a deviance of a prediction that has turned negative
+            self.ablated.append(np.nan)
+            self.note = f"the score without this concept is undefined: {str(error).rstrip('.')}"
+            return
         # The resamples are dealt out over the repeats, so that their cost does not multiply.
         self.latest = predictions
         self._resample(range(len(self.ablated), len(scorer.resampled), self.n_repeats))
