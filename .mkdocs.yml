@@ -7,6 +7,7 @@ validation:
   omitted_files: warn
 nav:
   - index.md
+  - models.md
   - review.md
   - outages.md
   - graphs.md

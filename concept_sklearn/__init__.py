@@ -3,7 +3,7 @@
 from . import _compat, datasets
 from ._dropout import ConceptDropout
 from ._explainer import ConceptExplainer
-from ._model import Caveat, Predictions
+from ._model import Caveat, Predictions, as_estimator
 from .ablation import (
     AblationContext,
     BaseAblation,
@@ -77,6 +77,7 @@ __all__ = [
     "ShapMarginalAblation",
     "TreeAttribution",
     "ablation_bar",
+    "as_estimator",
     "attribution_drift",
     "auc_drop",
     "auc_drop_map",

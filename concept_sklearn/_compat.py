@@ -12,7 +12,7 @@ from typing import Any
 
 from ._data import Sample, as_groups
 from ._evaluation import FitDesign, FittedState, Settings, offset_of_fit
-from ._model import ModelView, Task, Trainer, parameter_in, wraps_frozen
+from ._model import ModelView, Task, Trainer, parameter_in, stated_task, wraps_frozen
 
 
 class _FitRows:
@@ -24,7 +24,10 @@ class _Fitted:
 
     def __setstate__(self, old: dict[str, Any]) -> None:
         model, settings, attributor = old["model"], old["settings"], old["_attributor"]
-        task = Task.of_model(model, settings.pos_label)
+        task = stated_task(model, settings.pos_label)
+        # The stored attribution explains what predict returns, unless the model has classes_.
+        if task is None or task.kind == "anomaly":
+            task = Task("regression")
         if attributor is not None:
             _migrate_view(attributor.view, task)
         sample = trainer = None

@@ -90,7 +90,7 @@ class ConceptDropout(Wrapper):
         """Fit a clone on the rows and their blanked copies. Per-row parameters are copied too."""
         X, y = self._check_fit_input(X, y)
         check_between("rate", self.rate, 0, 1)
-        if is_frozen(self.estimator):
+        if is_frozen(self._given()):
             raise ValueError("ConceptDropout cannot train a frozen model. Pass it unfrozen.")
         if sparse.issparse(X) and not self.__sklearn_tags__().input_tags.sparse:
             raise TypeError("This estimator cannot take blanked sparse rows. Pass dense X.")

@@ -30,7 +30,7 @@ from ._evaluation import (
     Settings,
     fit_state,
 )
-from ._model import Wrapper, match_frozen_input
+from ._model import Wrapper, match_frozen_input, needs_no_targets, wraps_frozen
 from ._scores import Scoring, as_scorers
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
@@ -47,6 +47,7 @@ _SETTLED_IN_FIT = {
     "graph",
     "attribution",
     "pos_label",
+    "output",
     "on_unknown",
     "keep_rows",
     "random_state",
@@ -61,8 +62,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     Parameters
     ----------
     estimator : estimator
-        Any classifier or regressor, Pipelines included. It is cloned. Wrap a model that is
-        already fitted in ``sklearn.frozen.FrozenEstimator``.
+        Any estimator, Pipelines included. It is cloned. Wrap one that is already fitted in
+        ``sklearn.frozen.FrozenEstimator``. A LightGBM or XGBoost ``Booster`` and fitted
+        statsmodels results count as frozen. See `as_estimator` for files and functions.
     graph : ConceptGraph, dict or path, optional
         The concept tree. By default, one leaf per column.
     ablation : str, BaseAblation or list, optional
@@ -70,14 +72,18 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     attribution : {"tree", "linear", "agnostic"} or attribution object, optional
         By default, the first of these that adds up to the model's output.
     scoring : str, callable, list or dict, optional
-        By default ``roc_auc``, ``roc_auc_ovr`` or ``r2``.
+        By default, the score that suits the model's objective, such as ``roc_auc`` or ``r2``.
     cv : int, float or splitter
         How ``report()`` cross-fits: shuffled folds, one hold-out share, or a splitter.
     level : int
         The depth of the nodes that `transform` returns.
     pos_label : label, optional
-        The class that contributions, scores and rates point to. For two classes the default is
-        ``classes_[1]``.
+        Of two classes, the one that contributions, scores and rates point to; by default
+        ``classes_[1]``. Of more, the one for `reasons`, rates, figures and findings: importances
+        still average over all classes, and the table ``class_importance`` has each. For an anomaly
+        detector, the label in y that marks an anomaly.
+    output : int, optional
+        Which of several targets or quantiles to explain and score, counted from 0.
     on_unknown : {"warn", "raise", "ignore"}
         What to do when leaves and columns do not match up.
     keep_rows : {"memory", "pickle", False}
@@ -108,6 +114,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     'Credit risk/Vendor'
     """
 
+    output: int | None = None  # pickles of the first release lack it
     _fitted: FittedState
     _awaiting_fit: frozenset[str] = frozenset()  # parameters that have changed since ``fit``
 
@@ -122,6 +129,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         cv: CrossValidation = 5,
         level: int = 1,
         pos_label: object = None,
+        output: int | None = None,
         on_unknown: OnUnknown = "warn",
         keep_rows: Literal["memory", "pickle", False] = "memory",
         engine: Engine = "auto",
@@ -137,6 +145,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         self.cv = cv
         self.level = level
         self.pos_label = pos_label
+        self.output = output
         self.on_unknown = on_unknown
         self.keep_rows = keep_rows
         self.engine = engine
@@ -169,13 +178,14 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             self._awaiting_fit = self._awaiting_fit | waiting
         return self
 
-    def fit(self, X: TableLike, y: Vector, **params: Any) -> ConceptExplainer:
+    def fit(self, X: TableLike, y: Vector | None = None, **params: Any) -> ConceptExplainer:
         """Fit one clone of the estimator on all rows. Everything costly waits for `report`.
 
         Parameters
         ----------
         X, y : array-like
-            The training rows, or for a frozen model the evaluation rows.
+            The training rows, or for a frozen model the evaluation rows. A frozen model or an
+            anomaly detector needs no y.
         **params
             Passed to the estimator's ``fit``, or routed if metadata routing is on.
             ``sample_weight``, ``groups`` and a booster's offset (``init_score``, ``base_margin``,
@@ -183,14 +193,14 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             may be a column's name, and goes on only to an estimator that takes it.
         """
         X, y = self._check_fit_input(X, y)
-        settings = self._checked_settings()
+        estimator, settings = self._given(), self._checked_settings()
         labels = labels_of(X)
         graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
         binding = bind(graph, labels, X.shape[1], self.on_unknown)
-        X = match_frozen_input(self.estimator, X)
+        X = match_frozen_input(estimator, X)
         schema = Schema(X, labels)
         state = fit_state(
-            self.estimator,
+            estimator,
             X,
             y,
             params=params,
@@ -220,10 +230,16 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         check_count("level", self.level, least=0)
         as_scorers(self.scoring)
         for strategy in as_strategies(self.ablation).values():
-            strategy.check_estimator(self.estimator)
+            strategy.check_estimator(self._given())
         self._workers()
         attribution = as_attribution(self.attribution)
-        return Settings(self.pos_label, as_seed(self.random_state), self.engine, attribution)
+        return Settings(
+            self.pos_label, as_seed(self.random_state), self.engine, attribution, self.output
+        )
+
+    def _needs_targets(self) -> bool:
+        estimator = self._given()
+        return not (wraps_frozen(estimator) or needs_no_targets(estimator))
 
     def _workers(self) -> Workers:
         return Workers(self.n_jobs, self.verbose)

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from concept_sklearn import InputAblation
-from concept_sklearn._model import ModelView, Task
+from concept_sklearn._model import ModelView, task_of
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("CONCEPT_SKLEARN_DATA", ROOT.parent / "shared" / "data"))
@@ -77,7 +77,7 @@ def encoded(final):
 
 
 def view_of(model, X):
-    return ModelView.inspect(model, Task.of_model(model), X)
+    return ModelView.inspect(model, task_of(model, X), X)
 
 
 def totals(explainer, X):

@@ -75,8 +75,13 @@ def as_target(y: Vector, n_rows: int) -> np.ndarray:
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
     if y.ndim != 1:
-        raise ValueError(f"y must have one value per row; got shape {y.shape}. Pass one target.")
+        raise ValueError(
+            f"y must have one value per row; got shape {y.shape}. Pass one target, or choose one "
+            "with the explainer's output=."
+        )
     check_length("y", y, n_rows)
+    if y.dtype.names is not None:  # a survival model's events and times
+        return y
     if (missing := np.flatnonzero(pd.isna(y))).size:
         raise ValueError(
             f"y is missing in {missing.size} rows, first at position {missing[0]}. Drop those rows."
@@ -194,10 +199,16 @@ def fingerprint(X: Table, y: np.ndarray | None) -> str:
         columns = (pd.Series(part) for part in (X.data, X.indices, X.indptr))
     else:
         columns = (column(X, j) for j in range(X.shape[1]))
-    for part in (columns, [] if y is None else [pd.Series(y)]):
+    for part in (columns, [] if y is None else _fields_of(y)):
         for values in part:
             digest.update(_cell_hashes(values).tobytes())
     return digest.hexdigest()
+
+
+def _fields_of(y: np.ndarray) -> list[pd.Series]:
+    if y.dtype.names is None:
+        return [pd.Series(y)]
+    return [pd.Series(y[name]) for name in y.dtype.names]
 
 
 def row_hashes(X: Table) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data import Table, redraw_columns, take_rows
-from .._model import ModelView, agrees, has_own_code, predictions_of, typical_size
+from .._model import ModelView, agrees, has_own_code, is_linear, predictions_of, typical_size
 from .._support.errors import Unsupported
 from .._support.parallel import Workers
 from ._batched_path import BatchedPath
@@ -40,7 +40,7 @@ def choose_path(
         return Choice(None, [reason])
 
     def exact_path() -> FastPath:
-        if hasattr(view.final, "coef_"):
+        if is_linear(view):
             return LinearPath(view, X)
         return TreePath(view, X, n_predictions, workers)
 
@@ -66,9 +66,9 @@ def _holds_on_intact_rows(path: FastPath, raw: np.ndarray) -> bool:
     if not agrees(path.base, raw, size=path.term_size):
         return False
     # Outputs that are equal up to rounding can still fall on two sides of a threshold.
-    return view.task.classes is None or view.gives_labels(
-        path.base.astype(raw.dtype), view.from_raw(raw)["predict"]
-    )
+    if view.task.classes is None or "predict" not in view.derived_methods:
+        return True
+    return view.gives_labels(path.base.astype(raw.dtype), view.from_raw(raw)["predict"])
 
 
 def _holds_after_a_shuffle(path: FastPath) -> bool:

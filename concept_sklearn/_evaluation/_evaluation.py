@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -72,6 +73,8 @@ class Evaluation:
         self.given, self.counted = sample, np.flatnonzero(sample.has_weight())
         self.sample = sample.take(self.counted)
         self.task, self.binding, self.seed = state.task, state.binding, state.settings.seed
+        if self.task.kind == "anomaly" and sample.y is None:
+            self.task = replace(self.task, is_labelled=False)
         self.attribution_routes: set[str] = set()
         self._cv, self._in_sample_reason = cv, ""
         self._supplied = None if supplied is None else supplied.take(self.counted)
@@ -96,7 +99,9 @@ class Evaluation:
             X = state.schema.conform(X, "ConceptExplainer")
             if groups is None:
                 groups = state.design.group_column
-            sample = Sample.checked(X, y, weights=weights, groups=groups, offset=offset)
+            sample = Sample.checked(
+                X, state.task.targets(y), weights=weights, groups=groups, offset=offset
+            )
             return cls(state, sample, workers)
         if y is not None:
             raise ValueError("y was given without X. Pass both, or neither.")
@@ -107,7 +112,7 @@ class Evaluation:
             )
         sample = Sample.checked(
             kept.X,
-            kept.y,
+            state.task.targets(kept.y),
             weights=kept.weights if weights is None else weights,
             groups=kept.groups if groups is None else groups,
             offset=kept.offset if offset is None else offset,
@@ -240,7 +245,8 @@ class Evaluation:
 
     def check_labels(self) -> None:
         """Raise if the rows cannot be scored or split. It is cheap, so it can precede long work."""
-        self.cached("labels", lambda: self.task.check_targets(self.sample.targets))
+        if self.task.is_labelled:
+            self.cached("labels", lambda: self.task.check_targets(self.sample.targets))
         if self.is_cross_fitted:
             self._cross_fitting()
 
@@ -263,6 +269,8 @@ class Evaluation:
             strategy.check_estimator(self.state.template)
         if options is not None:
             check_threshold(options.threshold, self.task)
+        if self.sample.y is None and any(scorer.needs_labels for scorer in scorers):
+            raise ValueError("Scoring an ablation needs labels. Pass y with X.")
         try:
             self.check_labels()
             self._check_offset()
@@ -320,8 +328,11 @@ class Evaluation:
 
     def _common(self) -> Common:
         def build() -> Common:
+            sample = self.sample
+            if not self.task.is_labelled:  # no scorer reads these, but the context must have a y
+                sample = replace(sample, y=np.zeros(sample.n_rows, dtype=int))
             return Common(
-                sample=self.sample,
+                sample=sample,
                 fit_sample=self.state.sample,
                 trainer=self.state.trainer,
                 task=self.task,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .._data import (
@@ -22,13 +23,15 @@ from .._data import (
 )
 from .._model import (
     Predictor,
-    Task,
     Trainer,
     check_frozen_order,
     offset_in,
     parameter_in,
+    queries_in,
     safe_clone,
     snapshot,
+    task_of,
+    was_fitted_with_offset,
     wraps_frozen,
 )
 from ._state import FitDesign, FittedState, Settings, witness_of
@@ -37,7 +40,7 @@ from ._state import FitDesign, FittedState, Settings, witness_of
 def fit_state(
     estimator: BaseEstimator,
     X: Table,
-    y: Vector,
+    y: Vector | None,
     *,
     params: Mapping[str, Any],
     routed: Mapping[str, Any],
@@ -60,12 +63,20 @@ def fit_state(
 
     # Copied before the fit, which may change them in place. y is checked only when it is scored:
     # a model of several targets can be explained, though not ablated.
-    kept_X, kept_y, template = copy_rows(X), np.array(y), safe_clone(estimator)
+    kept_X, template = copy_rows(X), safe_clone(estimator)
+    kept_y = None if y is None else np.array(y)
     trainer = Trainer(template, snapshot(routed))
     model = Trainer(template, routed, is_refit=False)(X, y)
     check_frozen_order(model, X)
 
-    task, is_frozen = Task.of_model(model, settings.pos_label), wraps_frozen(model)
+    task = task_of(model, kept_X, kept_y, pos_label=settings.pos_label, output=settings.output)
+    is_frozen = wraps_frozen(model)
+    if task.kind == "ranking" and (queries := queries_in(params)) is not None:
+        if groups is not None and not np.array_equal(
+            pd.factorize(groups)[0], pd.factorize(queries)[0]
+        ):
+            raise ValueError("A ranker's groups are its queries. Leave groups out.")
+        groups = queries
     offset, has_offset = offset_of_fit(params, model, n_rows)
     return FittedState(
         model=model,
@@ -88,7 +99,9 @@ def offset_of_fit(
     offset = offset_in(params, model)
     if wraps_frozen(model):
         offset = params.get("offset", offset)
-        return as_offset(offset, n_rows), None if offset is None else True
+        if offset is not None:
+            return as_offset(offset, n_rows), True
+        return None, was_fitted_with_offset(model)
     if offset is None:
         return None, False
     if np.asarray(offset).shape[:1] != (n_rows,):  # flattened over the classes, in either order

@@ -75,8 +75,8 @@ class Common:
         """Fit a clone on these rows."""
         training = self.training(rows)
         assert training is not None
-        if self.task.classes is not None:
-            seen = set(np.ravel(training.sample.targets).tolist())
+        if self.task.classes is not None and self.task.kind != "anomaly":
+            seen = set(np.ravel(np.asarray(self.task.targets(training.sample.y))).tolist())
             if absent := [label for label in self.task.classes.tolist() if label not in seen]:
                 raise UndefinedScore(
                     f"The class {listed(absent)} is absent from the training rows of a fold. Merge "
@@ -122,7 +122,8 @@ def make_splits(
 
     ``sample`` holds all rows given to ``fit``, and ``is_trained_on`` which had weight there.
     """
-    stratifies, has_groups = task.classes is not None, sample.groups is not None
+    stratifies = task.classes is not None and sample.y is not None
+    has_groups = sample.groups is not None
     is_scored = sample.has_weight()
     # A user's own splits may hold positions, so they must see every row.
     rows = np.arange(sample.n_rows)

@@ -79,7 +79,9 @@ def _are_copies(sample: Sample, hashes: np.ndarray) -> bool:
     if _chance_of_a_match(hashes) <= _TIMES_CHANCE * _chance_of_equal_rows(sample.X):
         return False
     # Copies share their target too. Rows that are equal by chance often do not.
-    targets = row_hashes(sample.targets.reshape(sample.n_rows, -1))
+    if sample.y is None:
+        return True
+    targets = row_hashes(pd.DataFrame(sample.y))
     with_targets = pd.util.hash_array(hashes) ^ targets
     equal_rows_differ = 1 - _chance_of_a_match(with_targets) / _chance_of_a_match(hashes)
     any_rows_differ = 1 - _chance_of_a_match(targets)

@@ -36,6 +36,7 @@ class Settings:
     seed: int = 0
     engine: Engine = "auto"
     attribution: BaseAttribution | None = None
+    output: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("engine", self.engine, ("auto", "native"))

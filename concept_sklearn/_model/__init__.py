@@ -1,15 +1,19 @@
 """Unwrapping estimators, their outputs and links, and raw-to-encoded column lineage."""
 
 from .._support.errors import Unsupported
+from ._adapter import name_of_part
+from ._as_estimator import as_estimator, as_model
 from ._authors import has_own_code
-from ._coefficients import coefficients
-from ._fit_params import offset_in, parameter_in, snapshot
+from ._coefficients import coefficients, is_linear
+from ._fit_params import offset_in, parameter_in, queries_in, snapshot
 from ._links import Link, agrees, find_link, typical_size
-from ._offsets import offset_term
+from ._offsets import offset_term, was_fitted_with_offset
 from ._outputs import Output
 from ._predictions import NO_DONOR, Caveat, Predictions, predictions_of, take_predictions
 from ._refit import Trainer, TrainFunction, is_frozen, safe_clone
+from ._settle import classifier_task, needs_no_targets, stated_task, task_of
 from ._stand_in import StandIn
+from ._targets import events_and_times
 from ._task import Task, position_of
 from ._tree_models import check_is_tree_model, native_shap, read_ensemble
 from ._types import MODEL_CHANGED, Predictor
@@ -46,29 +50,40 @@ __all__ = [
     "Unsupported",
     "Wrapper",
     "agrees",
+    "as_estimator",
+    "as_model",
     "check_frozen_order",
     "check_is_tree_model",
+    "classifier_task",
     "coefficients",
+    "events_and_times",
     "find_link",
     "has_own_code",
     "inner_estimator",
     "is_frozen",
+    "is_linear",
     "library_of",
     "match_fitted_input",
     "match_frozen_input",
+    "name_of_part",
     "native_shap",
+    "needs_no_targets",
     "offset_in",
     "offset_term",
     "parameter_in",
     "position_of",
     "predictions_of",
+    "queries_in",
     "read_ensemble",
     "safe_clone",
     "snapshot",
+    "stated_task",
     "steps_before",
     "take_predictions",
+    "task_of",
     "threshold_wrapper",
     "typical_size",
+    "was_fitted_with_offset",
     "wrappers_of",
     "wraps_frozen",
 ]

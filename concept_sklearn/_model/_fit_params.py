@@ -46,6 +46,20 @@ def offset_in(params: Mapping[str, Any], model: BaseEstimator) -> Vector | None:
     return parameter_in(params, names)
 
 
+def queries_in(params: Mapping[str, Any]) -> np.ndarray | None:
+    """Return each row's query, from a ranker's parameters: labels, or the queries' sizes."""
+    if (labels := parameter_in(params, ["qid", "group_id"])) is not None:
+        return np.array(labels)
+    if (sizes := parameter_in(params, ["group"])) is not None:
+        return queries_of_sizes(sizes)
+    return None
+
+
+def queries_of_sizes(sizes: Vector) -> np.ndarray:
+    counts = np.asarray(sizes, dtype=int)
+    return np.repeat(np.arange(len(counts)), counts)
+
+
 def takes_groups(estimator: BaseEstimator) -> bool:
     """Whether ``groups`` can be passed to this estimator's ``fit`` without metadata routing."""
     if getattr(type(estimator), "_delegates", False):  # one of this library's wrappers

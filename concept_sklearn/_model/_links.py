@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit, ndtr, softmax
 
 Scale: TypeAlias = Literal["identity", "probability", "log_odds", "log", "margin"]
 
@@ -36,6 +36,8 @@ _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "normalised sigmoid": lambda raw: expit(raw) / expit(raw).sum(axis=1, keepdims=True),
     "exp": np.exp,
     "signed square": lambda raw: raw * np.abs(raw),
+    "probit": ndtr,
+    "complementary log-log": lambda raw: -np.expm1(-np.exp(raw)),
 }
 _NEED_SEVERAL_OUTPUTS = ("softmax", "normalised sigmoid")
 

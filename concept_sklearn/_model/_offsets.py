@@ -6,6 +6,8 @@ import numpy as np
 
 from .._data import Sample, take_rows
 from .._support.errors import Unsupported
+from ._types import Predictor
+from ._unwrap import wrappers_of
 from ._view import ModelView
 from .libraries import library_of
 
@@ -34,6 +36,12 @@ def offset_term(view: ModelView, sample: Sample, replaces_start: bool) -> np.nda
     if not replaces_start:
         return sample.offset
     return sample.offset - library_of(view.final).start_replaced_by_offset(view.final, tried)
+
+
+def was_fitted_with_offset(model: Predictor) -> bool | None:
+    """Return None if the fitted model does not say, as no booster does."""
+    final = wrappers_of(model)[-1]
+    return library_of(final).was_fitted_with_offset(final)
 
 
 def _has_known_link(view: ModelView) -> bool:

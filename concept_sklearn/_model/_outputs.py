@@ -12,6 +12,7 @@ from .._support.errors import Unsupported
 from .._support.parallel import stop_if_abandoned
 from ._authors import safe_to_pass
 from ._links import Link, Scale, agrees, find_link
+from ._task import Task
 from .libraries import library_of
 
 
@@ -30,40 +31,32 @@ class Output:
     """The float type of the model's own response."""
 
 
-def has_class_margins(estimator: BaseEstimator, classes: np.ndarray) -> bool:
-    """Whether ``decision_function`` scores classes. A one-vs-one SVM's scores pairs of them."""
-    by_pair = len(classes) > 2 and getattr(estimator, "decision_function_shape", None) == "ovo"
-    return hasattr(estimator, "decision_function") and not by_pair
-
-
-def call(estimator: BaseEstimator, source: str, Z: Table, classes: np.ndarray | None) -> np.ndarray:
+def call(estimator: BaseEstimator, source: str, Z: Table, task: Task) -> np.ndarray:
     """Return one of the estimator's outputs as (rows, outputs). Binary has one, toward class 1."""
     library = library_of(estimator)
-    stop_if_abandoned()
-    Z = safe_to_pass(estimator, Z)
     if source == library.raw_source:
-        values = library.raw_output(estimator, Z)
-    elif source == "predict" and classes is not None:
-        labels = np.asarray(estimator.predict(Z)).reshape(-1, 1)
-        values = (labels == classes).astype(float)  # probabilities that are 0 or 1
+        stop_if_abandoned()
+        values = task.pick(library.raw_output(estimator, safe_to_pass(estimator, Z)))
+    elif source == "predict" and task.classes is not None:
+        labels = task.answer(estimator, source, Z).reshape(-1, 1)
+        values = (labels == task.classes).astype(float)  # probabilities that are 0 or 1
     else:
-        values = getattr(estimator, source)(Z)
+        values = task.answer(estimator, source, Z)
 
     n_rows = Z.shape[0] if hasattr(Z, "shape") else len(Z)  # a Pipeline step may return a list
     values = np.asarray(values).reshape(n_rows, -1)
-    is_binary = classes is not None and len(classes) == 2
-    if not is_binary or values.shape[1] != 2:
+    if not task.is_binary or values.shape[1] != 2:
         return values
     if source in ("predict", "predict_proba"):
         return values[:, 1:]
     return values[:, 1:] - values[:, :1]  # of two margins, only the difference matters
 
 
-def find_output(estimator: BaseEstimator, Z: Table, classes: np.ndarray | None) -> Output:
+def find_output(estimator: BaseEstimator, Z: Table, task: Task) -> Output:
     """Choose the most additive output that can be shown to lead to the model's response."""
-    is_classifier = classes is not None
-    margins = _class_margins(estimator, Z, classes)
-    if is_classifier and hasattr(estimator, "predict_proba"):
+    is_classifier = task.classes is not None
+    margins = _class_margins(estimator, Z, task)
+    if task.is_served_by(estimator, "predict_proba"):
         response_method = "predict_proba"
     elif margins is not None:
         return Output(
@@ -71,13 +64,13 @@ def find_output(estimator: BaseEstimator, Z: Table, classes: np.ndarray | None) 
         )
     else:
         response_method = "predict"
-    response = call(estimator, response_method, Z, classes)
+    response = call(estimator, response_method, Z, task)
     width = width_of(response)
 
     source = library_of(estimator).raw_source
     raw: np.ndarray | None
     try:
-        raw = call(estimator, source, Z, classes)
+        raw = call(estimator, source, Z, task)
     except Unsupported:  # the library has no raw output for this estimator
         source, raw = "decision_function", margins
     if raw is not None and (link := find_link(raw, response)) is not None:
@@ -94,14 +87,12 @@ def width_of(response: np.ndarray) -> type[np.floating]:
     return np.float32 if response.dtype == np.float32 else np.float64
 
 
-def _class_margins(
-    estimator: BaseEstimator, Z: Table, classes: np.ndarray | None
-) -> np.ndarray | None:
+def _class_margins(estimator: BaseEstimator, Z: Table, task: Task) -> np.ndarray | None:
     """Return the decision function, if there is one and it has a column per output."""
-    if classes is None or not has_class_margins(estimator, classes):
+    if task.classes is None or not task.is_served_by(estimator, "decision_function"):
         return None
-    margins = call(estimator, "decision_function", Z, classes)
-    n_outputs = 1 if len(classes) == 2 else len(classes)
+    margins = call(estimator, "decision_function", Z, task)
+    n_outputs = 1 if task.is_binary else len(task.classes)
     if margins.shape[1] != n_outputs:
         return None
     return margins

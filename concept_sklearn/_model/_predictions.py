@@ -7,10 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .._data import Table, concat_rows, take_rows
-from .._support.parallel import stop_if_abandoned
 from ._authors import safe_to_pass
 from ._task import Task
 from ._types import Predictor
@@ -123,15 +121,14 @@ def predictions_of(model: Predictor, task: Task, X: Table) -> Predictions:
     """Return what the model itself says about these rows."""
 
     def compute(method: str) -> np.ndarray:
-        stop_if_abandoned()
-        values = np.asarray(getattr(model, method)(safe_to_pass(model, X)))
+        values = task.answer(model, method, X)
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
         if method == "predict" and task.classes is not None:
-            return pd.Index(task.classes).get_indexer(values)
+            return task.positions_of(values)
         if method == "predict_proba" and values.ndim == 1:
             return np.column_stack([1 - values, values])
         return values
 
-    methods = [method for method in task.methods if hasattr(model, method)]
+    methods = [method for method in task.methods if task.is_served_by(model, method)]
     return Predictions(compute, methods, Subject(model, lambda: safe_to_pass(model, X)))

@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 
 from .._data import Table, Vector, take_rows
 from ._authors import safe_to_pass
-from ._fit_params import own_name, with_own_callbacks
+from ._fit_params import own_name, queries_of_sizes, with_own_callbacks
 from ._types import Predictor
 
 
@@ -74,12 +74,21 @@ class Trainer:
         """Return the trainer for these of the ``n_rows`` rows that its parameters describe."""
         params = dict(self.params)
         for key, value in params.items():
-            if _is_per_row(key, value, n_rows):
+            if own_name(key) == "group" and _are_query_sizes(value, n_rows):
+                queries = queries_of_sizes(value)[rows]
+                starts = np.flatnonzero(np.append(True, queries[1:] != queries[:-1]))
+                params[key] = np.diff(starts, append=len(queries))
+            elif _is_per_row(key, value, n_rows):
                 params[key] = take_rows(value, rows)
         return replace(self, params=params)
 
 
 TrainFunction = Callable[[Table, Vector], Predictor]
+
+
+def _are_query_sizes(value: object, n_rows: int) -> bool:
+    sizes = np.asarray(value)
+    return sizes.ndim == 1 and sizes.dtype.kind in "iuf" and sizes.sum() == n_rows
 
 
 def _is_per_row(key: str, value: object, n_rows: int) -> bool:

@@ -2,52 +2,102 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
+from .._data import Table, Vector, column, labels_of
 from .._support.errors import UndefinedScore
 from .._support.messages import listed
-from ._outputs import has_class_margins
+from .._support.parallel import stop_if_abandoned
+from ._authors import safe_to_pass
+from ._purpose import Kind
+from ._targets import anomaly_flags, events_and_times, from_bounds
 from ._types import Predictor
-from ._unwrap import wrappers_of
 
-Kind = Literal["binary", "multiclass", "regression"]
 METHODS = ("decision_function", "predict_proba", "predict")
+_DEFAULT_SCORERS = {
+    "regression": "r2",
+    "quantile": "neg_mean_pinball_loss",
+    "ranking": "ndcg",
+    "survival": "concordance",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """An anomaly detector is scored like a classifier of 0, the normal rows, against 1."""
+
     kind: Kind
-    classes: np.ndarray | None
-    positive: int | None
+    classes: np.ndarray | None = None
+    positive: int | None = None
     """The position in ``classes`` of the class that contributions, scores and rates point to."""
-    methods: tuple[str, ...]
-    """The prediction methods that the model has, in the order of `METHODS`."""
-
-    @classmethod
-    def of_model(cls, model: Predictor, pos_label: object = None) -> Task:
-        classes = getattr(model, "classes_", None)
-        if classes is None or not len(classes):  # CatBoost's regressors have an empty one
-            if hasattr(model, "predict_proba") and hasattr(model, "fit"):
-                check_is_fitted(model)  # else an unfitted classifier would pass for a regressor
-            if pos_label is not None:
-                raise ValueError("pos_label applies to classifiers only. Leave it out.")
-            return cls("regression", classes=None, positive=None, methods=("predict",))
-
-        classes = np.asarray(classes)
-        methods = [method for method in METHODS if hasattr(model, method)]
-        if not has_class_margins(wrappers_of(model)[-1], classes):
-            methods = [method for method in methods if method != "decision_function"]
-        kind: Kind = "binary" if len(classes) == 2 else "multiclass"
-        return cls(kind, classes, position_of(pos_label, classes), tuple(methods))
+    methods: tuple[str, ...] = ("predict",)
+    """The prediction methods that `answer` serves, in the order of `METHODS`."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The model's own name for such a method, where it has another."""
+    output: int | None = None
+    """Which of several targets or quantiles is meant."""
+    n_outputs: int = 1
+    """How many are left to explain."""
+    quantile: float | None = None
+    predicts_time: bool = False
+    """Whether a survival model's output grows with the time to the event, and not with its risk."""
+    negates_scores: bool = False
+    """Whether it is a detector of scikit-learn's kind, to which negative means anomalous."""
+    anomalous_label: object = None
+    is_labelled: bool = True
+    """False for an anomaly detector's rows that come without y."""
 
     @property
     def is_binary(self) -> bool:
-        return self.kind == "binary"
+        return self.classes is not None and len(self.classes) == 2
+
+    def is_served_by(self, model: Predictor, method: str) -> bool:
+        return method in self.methods and hasattr(model, self.renamed.get(method, method))
+
+    def answer(self, model: Predictor, method: str, X: Table) -> np.ndarray:
+        """Return what one of `methods` means for this task, from the model itself."""
+        stop_if_abandoned()
+        own_method = getattr(model, self.renamed.get(method, method))
+        values = self.pick(own_method(safe_to_pass(model, X)))
+        if not self.negates_scores:
+            return values
+        if method == "predict":
+            return (values < 0).astype(int)
+        return -values
+
+    def pick(self, values: np.ndarray | list[np.ndarray]) -> np.ndarray:
+        """Return the part of a model's result that is for `output`."""
+        if self.output is None:
+            return np.asarray(values)
+        if isinstance(values, list) and np.ndim(values[0]) == 2:  # probabilities per target
+            return values[self.output]
+        values = np.asarray(values)
+        if values.ndim == 1 or values.shape[1] == 1:  # from the one model for that target
+            return values
+        return values[:, self.output]
+
+    def targets(self, y: Vector | None) -> Vector | None:
+        """Return what is scored, of y as a user gave it."""
+        if y is None:
+            return None
+        if self.kind == "anomaly":
+            return anomaly_flags(y, self.anomalous_label)
+        shape = np.asarray(y).shape
+        if len(shape) != 2 or shape[1] == 1:
+            return y
+        if self.kind == "survival":
+            return from_bounds(np.asarray(y, dtype=float))
+        if self.output is None:
+            return y
+        if self.output >= shape[1]:
+            raise ValueError(f"output is {self.output}, but y has only {shape[1]} columns.")
+        if labels_of(y) is None:
+            return np.asarray(y)[:, self.output]
+        return column(y, self.output)  # which keeps that column's own dtype
 
     @property
     def response(self) -> str:
@@ -63,7 +113,9 @@ class Task:
     @property
     def default_scorer(self) -> str:
         if self.classes is None:
-            return "r2"
+            return _DEFAULT_SCORERS[self.kind]
+        if not self.is_labelled:
+            return "neg_score_shift"
         if not self.has_class_scores:
             return "accuracy"
         return "roc_auc" if self.is_binary else "roc_auc_ovr"
@@ -81,6 +133,13 @@ class Task:
         """Refuse targets against which this model cannot be scored."""
         if len(y) < 2:
             raise ValueError("There is only one row, which is too few to score. Pass more rows.")
+        if self.n_outputs > 1 and self.classes is None:
+            raise UndefinedScore(
+                f"The model predicts {self.n_outputs} values per row. Choose one with output=."
+            )
+        if self.kind == "survival":
+            events_and_times(y)
+            return
         if self.classes is None:
             if y.dtype.kind not in "biuf" or not np.isfinite(y).all():
                 raise ValueError("The model is a regressor, so y must hold finite numbers.")
@@ -89,7 +148,7 @@ class Task:
         if unseen := seen - set(classes):
             raise ValueError(
                 f"y holds {listed(sorted(unseen, key=str))}, but the model's classes are "
-                f"{listed(classes)}. Encode y as it was in fit."
+                f"{listed(classes)}. Encode y as it was in fit, or give as_estimator the classes."
             )
         if len(seen) < 2:
             raise UndefinedScore(

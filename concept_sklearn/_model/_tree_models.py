@@ -26,7 +26,10 @@ def read_ensemble(view: ModelView) -> Ensemble:
 
     def read() -> Ensemble:
         try:
-            return Ensemble(library_of(view.final).read_trees(view.final))
+            reading = library_of(view.final).read_trees(view.final)
+            if view.task.output is not None and len(reading.base) > 1:
+                reading = reading.of_output(view.task.output)
+            return Ensemble(reading)
         except _FORMAT_ERRORS as error:
             raise Unsupported(f"the trees could not be read ({error!r})") from error
 
@@ -38,6 +41,8 @@ def native_shap(view: ModelView, Z: Table) -> np.ndarray:
     n_rows, n_columns = Z.shape
     values = library_of(view.final).native_shap(view.final, Z)
     values = np.asarray(values, dtype=float).reshape(n_rows, -1, n_columns + 1)
+    if view.task.output is not None and values.shape[1] > 1:
+        values = values[:, [view.task.output]]
     if view.task.is_binary and values.shape[1] == 2:  # keep one output, toward class 1
         if view.output.scale == "probability":
             values = values[:, 1:]

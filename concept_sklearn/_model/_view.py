@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multioutput import MultiOutputRegressor
 
 from .._data import Table, copy_rows, is_sparse, take_rows
 from .._support.cache import Cache
@@ -63,10 +64,12 @@ class ModelView:
             tried = take_rows(X, sample_rows(X.shape[0], _CHECKED_ROWS, seed=0))
         real = predictions_of(model, task, tried)
         chain = wrappers_of(model)
+        if task.output is not None and isinstance(chain[-1], MultiOutputRegressor):
+            chain += wrappers_of(chain[-1].estimators_[task.output])
         steps, final = steps_before(chain), chain[-1]
         if final is not model and not _only_delegates(steps, final, task, tried, real):
             steps, final = [], model
-        output = find_output(final, _encode(steps, tried), task.classes)
+        output = find_output(final, _encode(steps, tried), task)
         try:
             sources, untraceable = trace(steps, X), ""
         except Untraceable as reason:
@@ -200,7 +203,7 @@ class ModelView:
 
     def final_raw(self, Z: Table) -> np.ndarray:
         """Return the additive output (rows, outputs) for encoded rows."""
-        return call(self.final, self.output.source, Z, self.task.classes)
+        return call(self.final, self.output.source, Z, self.task)
 
     def raw(self, X: Table) -> np.ndarray:
         return self.final_raw(self.encode(X))

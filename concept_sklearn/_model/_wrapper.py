@@ -16,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Schema, Table, TableLike, Vector, as_table, check_length
+from ._as_estimator import as_model
 from ._authors import safe_to_pass
 from ._fit_params import FROZEN_PARAMETERS, takes_groups
 from ._refit import clone_by_parts
@@ -27,8 +28,8 @@ def _inner_has(method: str) -> Callable[[Any], Any]:
     """Offer a method only where the wrapped estimator has it, before fit as well as after."""
 
     def check(wrapper: Wrapper) -> bool:
-        inner = getattr(wrapper, "estimator_", wrapper.estimator)
-        return hasattr(inner, method)
+        inner = vars(wrapper).get("estimator_")
+        return hasattr(as_model(wrapper.estimator) if inner is None else inner, method)
 
     return available_if(check)
 
@@ -39,17 +40,27 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     estimator_: BaseEstimator
     _schema: Schema
 
-    def _check_fit_input(self, X: TableLike, y: Vector | None) -> tuple[Table, Vector]:
-        if not hasattr(self.estimator, "fit") or isinstance(self.estimator, type):
-            raise TypeError(f"estimator must be an estimator instance; got {self.estimator!r}.")
-        if y is None:
+    def _given(self) -> BaseEstimator:
+        """Return ``estimator``, which may be a booster or the like, as an estimator."""
+        return as_model(self.estimator)
+
+    def _needs_targets(self) -> bool:
+        return True
+
+    def _check_fit_input(self, X: TableLike, y: Vector | None) -> tuple[Table, Vector | None]:
+        if not hasattr(self._given(), "fit") or isinstance(self.estimator, type):
+            raise TypeError(
+                f"estimator must be an estimator instance; got {self.estimator!r}. Pass a function "
+                "or the path of a saved model through as_estimator."
+            )
+        if y is None and self._needs_targets():
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         table = as_table(X)
-        if not hasattr(y, "shape"):
-            y = np.asarray(y)
-        check_length("y", y, table.shape[0])
+        if y is not None:
+            y = y if hasattr(y, "shape") else np.asarray(y)
+            check_length("y", y, table.shape[0])
         return table, y
 
     def _store(self, model: BaseEstimator, labels: list[Hashable] | None, schema: Schema) -> None:
@@ -66,7 +77,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
         return self._schema.conform(X, type(self).__name__)
 
     def _route(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        if method == "fit" and isinstance(self.estimator, FrozenEstimator):
+        if method == "fit" and isinstance(self._given(), FrozenEstimator):
             if extra := sorted(params.keys() - FROZEN_PARAMETERS):
                 raise TypeError(
                     "A frozen model is not fitted, so fit takes only sample_weight, groups and "
@@ -125,7 +136,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
         for method in _ROUTED:
             mapping.add(caller=method, callee=method)
         return MetadataRouter(owner=type(self).__name__).add(
-            estimator=self.estimator, method_mapping=mapping
+            estimator=self._given(), method_mapping=mapping
         )
 
     def __sklearn_clone__(self) -> Self:
@@ -140,13 +151,13 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         own = super().__sklearn_tags__()
         try:
-            tags = copy.deepcopy(get_tags(self.estimator))
+            tags = copy.deepcopy(get_tags(self._given()))
         except (AttributeError, TypeError):  # an estimator that has no tags
             tags = own
         # These describe the wrapper, whatever is inside it.
         tags.transformer_tags = own.transformer_tags
         tags.array_api_support = False
         tags.requires_fit = True
-        tags.target_tags.required = True
+        tags.target_tags.required = self._needs_targets()
         tags._skip_test = False
         return tags

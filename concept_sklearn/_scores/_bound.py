@@ -47,6 +47,8 @@ class BoundScorer:
                 task,
                 test.targets,
                 test.weights,
+                groups=test.groups,
+                intact=intact,
                 wants_influence=wants_variance,
                 is_large_job=is_large_job,
             )

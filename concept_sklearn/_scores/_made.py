@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 from sklearn import metrics
 
@@ -29,6 +29,13 @@ class Recipe:
         if isinstance(methods, str):
             methods = [methods]
         return cls(given["_score_func"], given["_sign"] > 0, given["_kwargs"], tuple(methods))
+
+    def pinball_level(self) -> float | None:
+        """Return the quantile, if this is the pinball loss of ``predict`` and nothing more."""
+        is_pinball = self.function is metrics.mean_pinball_loss and not self.greater_is_better
+        if not is_pinball or self.arguments.keys() - {"alpha"} or self.methods != ("predict",):
+            return None
+        return cast("float", self.arguments.get("alpha", 0.5))
 
     def name_in_scikit_learn(self) -> str | None:
         """Return the name of the scorer that is made in just this way, if there is one."""

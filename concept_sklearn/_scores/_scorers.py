@@ -25,7 +25,7 @@ from ._made import (
     named_recipe,
 )
 from ._trials import perfect_predictions
-from .measures import MEASURES, Estimate, Measure, Targets
+from .measures import MEASURES, Estimate, Measure, Targets, pinball
 
 # The named scorers whose value depends on which of two classes is the positive one.
 _ONE_SIDED = (
@@ -57,6 +57,10 @@ class Scorer(ABC):
             raise UndefinedScore(f"{absence}: the score is undefined")
         return estimate
 
+    @property
+    def needs_labels(self) -> bool:
+        return True
+
     @abstractmethod
     def _score(self, targets: Targets, predictions: Predictions) -> Estimate: ...
 
@@ -86,14 +90,18 @@ class NamedScorer(Scorer):
         measure = MEASURES.get(self.name)
         return measure if measure is not None and task.kind in measure.kinds else None
 
+    @property
+    def needs_labels(self) -> bool:
+        return self.name not in MEASURES or MEASURES[self.name].needs_labels
+
     def check_task(self, task: Task) -> None:
         if measure := self._measure(task):
             _check_has_method(self.label, measure.methods, task)
             return
-        if self.name in MEASURES and task.classes is None:
+        if self.name in MEASURES and task.classes is None and "binary" in MEASURES[self.name].kinds:
             raise ValueError(
                 f"The scorer {self.name!r} needs a classifier, but the model is a regressor. "
-                "Use a regression scorer such as 'r2'."
+                f"Use a scorer such as {task.default_scorer!r}."
             )
         if self.name not in get_scorer_names():
             raise ValueError(
@@ -130,7 +138,10 @@ class NamedScorer(Scorer):
             chance = chance_of(named_recipe(self.name).function)
         elif measure.chance is not None:
             chance = measure.chance(task)
-        return {"family": self.name, "parameters": {}, "chance": chance}
+        parameters = {}
+        if self.name == "neg_mean_pinball_loss":
+            parameters["alpha"] = task.quantile
+        return {"family": self.name, "parameters": parameters_text(parameters), "chance": chance}
 
 
 @dataclass(frozen=True)
@@ -148,6 +159,9 @@ class ScorerObject(Scorer):
         return [self]
 
     def _score(self, targets: Targets, predictions: Predictions) -> Estimate:
+        recipe = Recipe.of(self.scorer)
+        if targets.task.classes is None and (level := recipe.pinball_level()) is not None:
+            return pinball(level, targets, predictions)  # the same score, with an interval
         stand_in = StandIn(predictions, targets.task.classes)
         return _call_scorer(self.scorer, stand_in, targets.labels, targets)
 

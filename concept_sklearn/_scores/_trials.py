@@ -13,6 +13,9 @@ _N_SHUFFLES = 3  # one may leave a rare class in place
 
 def perfect_predictions(targets: Targets, method: str) -> np.ndarray:
     """Return what this method of a model that knows y would give."""
+    if targets.task.kind == "survival":
+        time = np.abs(targets.y)
+        return time if targets.task.predicts_time else 1 / (1 + time)  # a risk
     return _predicting(targets.y, targets.n_classes, method)
 
 

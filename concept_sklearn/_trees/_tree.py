@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -41,6 +41,15 @@ class Reading:
     matrix: Callable[[Table, np.ndarray], np.ndarray]
     """Takes encoded rows and feature positions. Returns floats exactly as the trees see them."""
     divisor: float = 1
+
+    def of_output(self, output: int) -> Reading:
+        """Return the part that adds to one output."""
+        trees = [
+            replace(tree, value=tree.value[:, [output - tree.output]], output=0)
+            for tree in self.trees
+            if 0 <= output - tree.output < tree.value.shape[1]
+        ]
+        return replace(self, trees=trees, base=self.base[[output]])
 
 
 def bits_of(words: np.ndarray) -> np.ndarray:

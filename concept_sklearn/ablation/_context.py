@@ -15,10 +15,10 @@ from .._model import (
     ModelView,
     Predictions,
     Predictor,
-    Task,
     Trainer,
     TrainFunction,
     is_frozen,
+    task_of,
 )
 from .._support.cache import Cache
 from ..attribution import Attributor, Reference
@@ -75,7 +75,7 @@ class AblationContext:
         """The first four arguments alone give a context that serves to try a strategy by hand."""
         if engine is None:
             sample = Sample(X, y)
-            task = Task.of_model(model)
+            task = task_of(model, X, y)
             engine = PredictionEngine(
                 model,
                 task,
@@ -204,7 +204,9 @@ class AblationContext:
     @property
     def y_train(self) -> np.ndarray:
         """The model's training targets. Raises if they are not available."""
-        return as_target(self._training().sample.y, self.X_train.shape[0])
+        return as_target(
+            self._engine.task.targets(self._training().sample.y), self.X_train.shape[0]
+        )
 
     @property
     def weights_train(self) -> np.ndarray | None:

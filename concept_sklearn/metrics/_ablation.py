@@ -18,7 +18,7 @@ from .._data import (
     check_length,
     labels_of,
 )
-from .._evaluation import Evaluation, FittedState, Settings, supplied_additive
+from .._evaluation import Evaluation, FitDesign, FittedState, Settings, supplied_additive
 from .._model import (
     Predictions,
     Predictor,
@@ -26,8 +26,12 @@ from .._model import (
     Task,
     Trainer,
     TrainFunction,
+    as_model,
+    classifier_task,
     match_fitted_input,
     predictions_of,
+    task_of,
+    was_fitted_with_offset,
 )
 from .._scores import ScorerLike, as_metric
 from .._support.errors import Skipped
@@ -60,6 +64,7 @@ def auc_drop(
     shap_values: Importances | None = None,
     base_predictions: ArrayLike | None = None,
     sample_weight: Vector | None = None,
+    groups: Vector | str | None = None,
     offset: Vector | None = None,
     pos_label: object = None,
     engine: Engine = "auto",
@@ -98,6 +103,8 @@ def auc_drop(
         explain (the model's by default). Their scale is the one on which they add up.
     sample_weight : array-like, optional
         The rows' weights in the score.
+    groups : array-like or str, optional
+        Each row's query, for a ranker.
     offset : array-like, optional
         A term per row, added before the model's link. To retrain, fit with it in a ``train_fn``.
     pos_label, engine, n_jobs, verbose, on_unknown
@@ -119,19 +126,26 @@ def auc_drop(
 
     labels = labels_of(X)
     if model is None and base_predictions is not None:
-        model = _model_behind(y, base_predictions)
+        model, task = _model_behind(y, base_predictions, pos_label)
     elif model is not None and hasattr(model, "predict"):
+        model = as_model(model)
         X = match_fitted_input(model, X, feature_names if labels is None else None)
+        task = task_of(model, X, y, pos_label=pos_label)
     else:
-        raise TypeError(f"model must be a fitted estimator with a predict method; got {model!r}.")
-    schema, sample = Schema(X, labels), Sample.checked(X, y, weights=sample_weight, offset=offset)
+        raise TypeError(
+            f"model must be a fitted estimator with a predict method; got {model!r}. Pass a "
+            "function or the path of a saved model through as_estimator."
+        )
+    schema = Schema(X, labels)
+    sample = Sample.checked(X, task.targets(y), weights=sample_weight, groups=groups, offset=offset)
     fit_sample, trainer = sample, None
     if X_train is not None:
         fit_sample = Sample.checked(schema.conform(X_train, "the model"), y_train)
         trainer = train_fn or Trainer(model, {})
     state = FittedState(
         model=model,
-        task=Task.of_model(model, pos_label),
+        task=task,
+        design=FitDesign(has_offset=was_fitted_with_offset(model)),
         binding=binding,
         schema=schema,
         settings=Settings(pos_label, as_seed(random_state), engine),
@@ -186,12 +200,14 @@ def _warn_if_refit_differs(model: Predictor, task: Task, training: Sample, X: Ta
         )
 
 
-def _model_behind(y: Vector, predictions: ArrayLike) -> StandIn:
+def _model_behind(y: Vector, predictions: ArrayLike, pos_label: object) -> tuple[StandIn, Task]:
     """Without a model, two labels, or one per column of predictions, mean a classifier."""
     labels = np.unique(as_target(y, len(np.asarray(y))))
     n_classes = np.shape(predictions)[1] if np.ndim(predictions) == 2 else 2
-    classes = labels if len(labels) <= n_classes else None
-    return StandIn(Predictions(np.asarray, ("predict_proba", "predict")), classes)
+    task = Task("regression")
+    if len(labels) <= n_classes:
+        task = classifier_task(labels, ("predict_proba", "predict"), pos_label)
+    return StandIn(Predictions(np.asarray, task.methods), task.classes), task
 
 
 def node_columns(binding: Binding, skip_root: bool = True) -> list[np.ndarray | Skipped]:

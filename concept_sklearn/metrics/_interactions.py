@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from .._data import Binding, Table, TableLike, take_rows
-from .._model import ModelView, Predictor, Task, Unsupported, match_fitted_input
+from .._model import ModelView, Predictor, Unsupported, as_model, match_fitted_input, task_of
 from .._support.numbers import as_seed, check_count, sample_rows
 from .._support.types import OnUnknown, RandomState
 from ..attribution import adds_up, tree_shap
@@ -50,8 +50,9 @@ def concept_interactions(
         no main effect. ``attrs`` has the ``n_rows`` used, ``max_rows`` and the ``scale``.
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
+    model = as_model(model)
     X = match_fitted_input(model, X)
-    view = ModelView.inspect(model, Task.of_model(model), X)
+    view = ModelView.inspect(model, task_of(model, X), X)
     return interaction_table(binding, view, X, level, max_rows, as_seed(random_state))
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._evaluation import AblationOptions, Evaluation
-from .._scores import Scoring
+from .._scores import Scoring, as_scorers
 from .._support.errors import UndefinedScore
 from .._support.messages import check_choice, warn
 from ..ablation import Ablation
@@ -31,7 +31,7 @@ def build_report(
     breakdowns: Breakdowns,
     include: Iterable[str] | None,
 ) -> ConceptReport:
-    lacking = _lacking(evaluation, breakdowns, is_default=include is None)
+    lacking = _lacking(evaluation, scoring, breakdowns, is_default=include is None)
     skipped = {}
     for name, spec in TABLES.items():
         if reasons := [lacking[need] for need in spec.needs if need in lacking]:
@@ -55,12 +55,20 @@ def build_report(
     return ConceptReport(evaluation.binding.graph, tables, matrices, meta)
 
 
-def _lacking(evaluation: Evaluation, breakdowns: Breakdowns, is_default: bool) -> dict[Need, str]:
+def _lacking(
+    evaluation: Evaluation, scoring: Scoring, breakdowns: Breakdowns, is_default: bool
+) -> dict[Need, str]:
     """Return each need that cannot be met, with the reason to give for a table that has it."""
     lacking: dict[Need, str] = {}
+    task = evaluation.task
     if evaluation.sample.y is None:
-        lacking["labels"] = "it needs labels. Pass y with X."
-    if not evaluation.task.has_class_scores:
+        reason = "it needs labels. Pass y with X."
+        # An anomaly detector can be ablated without them, by the shift in its own score.
+        if task.is_labelled or any(scorer.needs_labels for scorer in as_scorers(scoring, task)):
+            lacking["labels"] = reason
+        else:
+            lacking["class_scores"] = reason
+    if not task.has_class_scores:
         lacking["class_scores"] = (
             "ROC AUC needs a classifier that gives scores. Use the 'ablation' table instead."
         )

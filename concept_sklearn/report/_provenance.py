@@ -8,7 +8,7 @@ from importlib import metadata
 from typing import Any
 
 from .._evaluation import Evaluation
-from .._model import library_of, wrappers_of
+from .._model import library_of, name_of_part, wrappers_of
 
 _LIBRARIES = ("concept-sklearn", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
 
@@ -32,8 +32,10 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         "n_groups": None if groups is None else int(groups.max()) + 1,
         "has_offset": evaluation.sample.offset is not None,
         "data_hash": evaluation.fingerprint(),
-        "model": " > ".join(type(part).__name__ for part in chain),
+        "model": " > ".join(map(name_of_part, chain)),
         "task": task.kind,
+        "quantile": task.quantile,
+        "output": task.output,
         "classes": classes,
         "pos_label": pos_label,
         "random_state": evaluation.seed,

@@ -11,7 +11,16 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._data import Sample, Schema, TableLike, Vector, as_table, bind, labels_of
 from .._evaluation import Evaluation, FitDesign, FittedState, Settings
 from .._explainer import ConceptExplainer, state_of
-from .._model import THRESHOLDED, Predictor, Task, match_fitted_input, steps_before, wrappers_of
+from .._model import (
+    THRESHOLDED,
+    Predictor,
+    as_model,
+    match_fitted_input,
+    steps_before,
+    task_of,
+    was_fitted_with_offset,
+    wrappers_of,
+)
 from .._scores import ScorerLike, as_metric, as_scorers
 from .._support.messages import check_choice, warn
 from .._support.parallel import Workers
@@ -31,21 +40,32 @@ def _through_graph(
     X: TableLike,
     y: Vector | None,
     weights: Vector | None,
+    is_scored: bool,
 ) -> Evaluation:
-    """Evaluate the whole estimator, with a graph of the columns that it is given."""
-    X, explainer = as_table(X), _explainer_in(estimator)
+    """Evaluate the whole estimator, with a graph of the columns that it is given.
+
+    Where nothing ``is_scored``, y serves only to tell what a model without tags predicts.
+    """
+    X, explainer, estimator = as_table(X), _explainer_in(estimator), as_model(estimator)
     labels = labels_of(X)
     binding = bind(graph, labels, X.shape[1])
-    sample = Sample.checked(match_fitted_input(estimator, X), y, weights=weights)
-    settings = Settings() if explainer is None else state_of(explainer).settings
+    X = match_fitted_input(estimator, X)
+    if explainer is None:
+        settings, design = Settings(), FitDesign(was_fitted_with_offset(estimator))
+        task = task_of(estimator, X, y)
+    else:
+        own = state_of(explainer)
+        settings, design = own.settings, own.design
+        task = task_of(estimator, X, y, pos_label=settings.pos_label, output=settings.output)
+    sample = Sample.checked(X, task.targets(y) if is_scored else None, weights=weights)
     state = FittedState(
         model=estimator,
-        task=Task.of_model(estimator, settings.pos_label),
+        task=task,
         binding=binding,
-        schema=Schema(sample.X, labels),
+        schema=Schema(X, labels),
         settings=settings,
         sample=sample,
-        design=FitDesign() if explainer is None else state_of(explainer).design,
+        design=design,
     )
     return Evaluation(state, sample, Workers(None if explainer is None else explainer.n_jobs))
 
@@ -75,6 +95,7 @@ def _through_explainer(
 
 class _ConceptScorer:
     _weights_request: bool | str | None = True
+    _is_scored = True
 
     def __init__(self, concepts: str | Iterable[str] | None, graph: GraphLike | None) -> None:
         if isinstance(concepts, str):
@@ -89,13 +110,13 @@ class _ConceptScorer:
         self, estimator: Predictor, X: TableLike, y: Vector | None, weights: Vector | None
     ) -> Evaluation:
         if self.graph is not None:
-            return _through_graph(self.graph, estimator, X, y, weights)
+            return _through_graph(self.graph, estimator, X, y, weights, self._is_scored)
         if (explainer := _explainer_in(estimator)) is None:
             raise ValueError(
                 f"{type(self).__name__} found no ConceptExplainer in {type(estimator).__name__}. "
                 "Pass graph=..., or end the model in an explainer."
             )
-        return _through_explainer(explainer, estimator, X, y, weights)
+        return _through_explainer(explainer, estimator, X, y if self._is_scored else None, weights)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether metadata routing passes ``sample_weight``. By default it does."""
@@ -197,6 +218,8 @@ class ImportanceShare(_ConceptScorer):
         Whether relying on them is wanted.
     """
 
+    _is_scored = False
+
     def __init__(
         self,
         concepts: str | Iterable[str],
@@ -216,7 +239,7 @@ class ImportanceShare(_ConceptScorer):
         y: Vector | None = None,
         sample_weight: Vector | None = None,
     ) -> float:
-        evaluation = self._evaluation(estimator, X, None, sample_weight)
+        evaluation = self._evaluation(estimator, X, y, sample_weight)
         binding = evaluation.binding
         nodes = binding.outermost(binding.find(self.concepts))
         total = Importance(binding, evaluation.contributions()).total

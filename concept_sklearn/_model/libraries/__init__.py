@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from .._adapter import Adapter
 from .._types import Predictor
 from ._base import Library
 from ._catboost import CatBoost
 from ._lightgbm import LightGBM
 from ._scikit import ScikitLearn
+from ._sksurv import ScikitSurvival
+from ._statsmodels import Statsmodels
 from ._xgboost import XGBoost
 
 __all__ = ["LIBRARIES", "Library", "has_plain_decision_rule", "library_of"]
@@ -15,6 +18,8 @@ LIBRARIES: list[Library] = [
     LightGBM(),
     XGBoost(),
     CatBoost(),
+    Statsmodels(),
+    ScikitSurvival(),
     ScikitLearn(),  # last, because it takes every estimator
 ]
 
@@ -31,6 +36,8 @@ def has_plain_decision_rule(estimator: Predictor) -> bool:
     """
     if library_of(estimator).has_own_threshold(estimator):
         return False
+    if isinstance(estimator, Adapter):
+        return True
     module = getattr(estimator.predict, "__module__", None) or ""
     author = module.partition(".")[0]
     return any(library.name == author and library.predicts_likeliest_class for library in LIBRARIES)

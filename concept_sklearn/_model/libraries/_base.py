@@ -8,9 +8,11 @@ from typing import Protocol
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..._data import Table
-from ..._support.errors import Unsupported
+from ..._data import Table, dense
+from ..._support.errors import Unsupported, require
 from ..._trees import Reading
+from .._adapter import Adapter
+from .._purpose import Purpose
 
 
 class Library(Protocol):
@@ -52,10 +54,41 @@ class Library(Protocol):
     def version(self) -> str:
         return getattr(importlib.import_module(self.name), "__version__", "unknown")
 
-    def recognises(self, estimator: BaseEstimator) -> bool:
-        """Whether the estimator's class, or one of its bases, comes from this library."""
-        modules = (cls.__module__ for cls in type(estimator).__mro__)
+    def wrote(self, model: object) -> bool:
+        """Whether the object's class, or one of its bases, comes from this library."""
+        modules = (cls.__module__ for cls in type(model).__mro__)
         return any(module.partition(".")[0] == self.name for module in modules)
+
+    def recognises(self, estimator: BaseEstimator) -> bool:
+        if isinstance(estimator, Adapter):
+            return estimator.library == self.name
+        return self.wrote(estimator)
+
+    def adapts(self, model: object) -> bool:
+        """Whether this is one of its fitted objects that are no estimators, such as a booster."""
+        return False
+
+    def adapt(self, model: object) -> BaseEstimator:
+        """Return such an object as an `Adapter`, or as a Pipeline that ends in one."""
+        raise Unsupported(f"{self.name} has only estimators")
+
+    def load(self, content: bytes) -> object | None:
+        """Return the model in a saved file, or None if it is not in this library's own format."""
+        return None
+
+    def purpose(self, estimator: BaseEstimator) -> Purpose:
+        """Return what a fitted estimator's objective says that it predicts."""
+        return Purpose()
+
+    def was_fitted_with_offset(self, estimator: BaseEstimator) -> bool | None:
+        """Return None if the fitted estimator does not say."""
+        return None
+
+    def coefficients(self, estimator: BaseEstimator) -> tuple[np.ndarray, np.ndarray]:
+        """Return a linear model's weights (columns, outputs) and intercepts."""
+        is_linear = hasattr(estimator, "coef_") and hasattr(estimator, "intercept_")
+        require(is_linear, f"{type(estimator).__name__} is not a linear model")
+        return np.atleast_2d(dense(estimator.coef_)).T, np.ravel(estimator.intercept_).astype(float)
 
     def raw_output(self, estimator: BaseEstimator, Z: Table) -> np.ndarray:
         """Return the output before the link, such as log-odds: (rows,) or (rows, outputs)."""

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._data import Table
+from .._purpose import Purpose
 from ._base import Library
 
 if TYPE_CHECKING:
     import catboost
+
+# How the names of the ranking losses start.
+_RANKING_LOSSES = ("Pair", "Yeti", "Query", "Lambda", "Stochastic", "GroupQuantile")
+_DEFAULT_ALPHA = "0.5"
 
 
 class CatBoost(Library):
@@ -25,7 +31,39 @@ class CatBoost(Library):
 
         return *super().input_errors(), CatBoostError
 
+    def load(self, content: bytes) -> catboost.CatBoost | None:
+        if not content.startswith(b"CBM1"):
+            return None
+        module = importlib.import_module("catboost")
+        try:
+            model = module.CatBoost().load_model(blob=content)
+        except module.CatBoostError as error:
+            raise ValueError(f"CatBoost cannot read the file. Save it again. ({error})") from error
+        if len(model.classes_):
+            return module.CatBoostClassifier().load_model(blob=content)
+        if _loss_of(model).startswith(_RANKING_LOSSES):
+            return module.CatBoostRanker().load_model(blob=content)
+        return module.CatBoostRegressor().load_model(blob=content)
+
+    def purpose(self, estimator: catboost.CatBoost) -> Purpose:
+        if not estimator.is_fitted():
+            return Purpose()
+        loss = _loss_of(estimator)
+        name = loss.partition(":")[0]
+        if _is_ranker(estimator) or name.startswith(_RANKING_LOSSES):
+            return Purpose("ranking")
+        if name in ("Quantile", "MultiQuantile"):
+            levels = loss.partition("alpha=")[2].partition(";")[0] or _DEFAULT_ALPHA
+            return Purpose("quantile", tuple(float(level) for level in levels.split(",")))
+        if name in ("Cox", "SurvivalAft"):
+            return Purpose("survival", predicts_time=name == "SurvivalAft")
+        if len(estimator.classes_) and not hasattr(estimator, "predict_proba"):
+            return Purpose(margins_from="predict")  # the general class, which predicts raw scores
+        return Purpose()
+
     def raw_output(self, estimator: catboost.CatBoost, Z: Table) -> np.ndarray:
+        if _is_ranker(estimator):  # it predicts nothing else, and takes no prediction_type
+            return estimator.predict(Z)
         return estimator.predict(Z, prediction_type="RawFormulaVal")
 
     def has_own_threshold(self, estimator: catboost.CatBoost) -> bool:
@@ -37,5 +75,18 @@ class CatBoost(Library):
     def native_shap(self, estimator: catboost.CatBoost, Z: Table) -> np.ndarray:
         from catboost import Pool
 
-        pool = Pool(Z, cat_features=estimator.get_cat_feature_indices())
+        pool = Pool(
+            Z,
+            cat_features=estimator.get_cat_feature_indices(),
+            text_features=estimator.get_text_feature_indices() or None,
+            embedding_features=estimator.get_embedding_feature_indices() or None,
+        )
         return estimator.get_feature_importance(pool, type="ShapValues")
+
+
+def _loss_of(estimator: catboost.CatBoost) -> str:
+    return str(estimator.get_all_params().get("loss_function", ""))
+
+
+def _is_ranker(estimator: catboost.CatBoost) -> bool:
+    return any(cls.__name__ == "CatBoostRanker" for cls in type(estimator).__mro__)

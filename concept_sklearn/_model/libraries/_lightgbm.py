@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,10 @@ from scipy import sparse
 
 from ..._data import Table, dense
 from ..._support.errors import require
+from ..._support.messages import require as require_module
 from ..._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
+from .._adapter import Adapter
+from .._purpose import Purpose
 from ._base import Library
 
 if TYPE_CHECKING:
@@ -22,6 +27,7 @@ _LARGEST_ZERO = float(np.float32(1e-35))
 _CATEGORICAL_FLAG, _DEFAULT_LEFT_FLAG = 1, 2
 _MISSING_SHIFT, _MISSING_MASK = 2, 0b11
 _NONE_IS_MISSING, _ZERO_IS_MISSING = 0, 1
+_DEFAULT_ALPHA = 0.9
 
 
 class LightGBM(Library):
@@ -36,8 +42,34 @@ class LightGBM(Library):
 
         return *super().input_errors(), LightGBMError
 
+    def adapts(self, model: object) -> bool:
+        return self.wrote(model) and hasattr(model, "model_to_string")
+
+    def adapt(self, model: Booster) -> LightGBMBooster:
+        if "boosters" in vars(model):
+            raise TypeError("A CVBooster holds several models. Pass one of its boosters.")
+        return LightGBMBooster(model, _purpose(model))
+
+    def load(self, content: bytes) -> Booster | None:
+        content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        if not content.startswith(b"tree\nversion="):
+            return None
+        # LightGBM trusts the sizes in the header, and a short file would crash the interpreter.
+        if b"\nend of trees" not in content:
+            raise ValueError("The LightGBM model's file is cut short. Save or copy it again.")
+        lightgbm = require_module("lightgbm", "lightgbm", "Reading this model")
+        return lightgbm.Booster(model_str=content.decode())
+
+    def purpose(self, estimator: LGBMModel) -> Purpose:
+        purpose = _purpose(estimator.booster_)
+        if any(cls.__name__ == "LGBMRanker" for cls in type(estimator).__mro__):
+            return Purpose("ranking")
+        if purpose.margins_from is not None and not hasattr(estimator, "decision_function"):
+            return replace(purpose, margins_from="predict")  # which then gives raw scores
+        return purpose
+
     def raw_output(self, estimator: LGBMModel, Z: Table) -> np.ndarray:
-        return estimator.predict(Z, raw_score=True) / _divisor(estimator.booster_)
+        return _own(estimator).predict(Z, raw_score=True) / _divisor(estimator.booster_)
 
     def check_has_trees(self, estimator: LGBMModel) -> None:
         """Every LightGBM model has."""
@@ -52,10 +84,52 @@ class LightGBM(Library):
         return Reading(trees, base, partial(_matrix, booster), _divisor(booster))
 
     def native_shap(self, estimator: LGBMModel, Z: Table) -> np.ndarray:
-        values = estimator.predict(Z, pred_contrib=True)
+        values = _own(estimator).predict(Z, pred_contrib=True)
         # For sparse rows and several classes it gives a list, with a sparse matrix per class.
         parts = values if isinstance(values, list) else [values]
         return np.hstack([dense(part) for part in parts]) / _divisor(estimator.booster_)
+
+
+class LightGBMBooster(Adapter["Booster"]):
+    library = "lightgbm"
+
+    @property
+    def booster_(self) -> Booster:
+        return self.model
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array(self.model.feature_name(), dtype=object)
+
+    def respond(self, X: Table) -> np.ndarray:
+        return np.asarray(self.model.predict(X))
+
+
+def _own(estimator: LGBMModel | LightGBMBooster) -> LGBMModel | Booster:
+    """Return LightGBM's own object. The ``predict`` of either takes the same options."""
+    return estimator.model if isinstance(estimator, LightGBMBooster) else estimator
+
+
+def _purpose(booster: Booster) -> Purpose:
+    # The text model names the objective without its aliases. One tree is enough to get at that.
+    header = booster.model_to_string(num_iteration=1).partition("\nTree=")[0]
+    objective = header.partition("\nobjective=")[2].split(maxsplit=1)[:1]
+    n_outputs = booster.num_model_per_iteration()
+    match objective:
+        case ["binary"]:
+            return Purpose("binary")
+        case ["multiclass" | "multiclassova"]:
+            return Purpose("multiclass", n_classes=n_outputs)
+        case ["quantile"]:
+            return Purpose("quantile", (float(booster.params.get("alpha", _DEFAULT_ALPHA)),))
+        case ["lambdarank" | "rank_xendcg"]:
+            return Purpose("ranking")
+        case ["cross_entropy"]:  # for labels as well as for proportions
+            return Purpose()
+        case [] | ["custom"]:
+            n_classes = n_outputs if n_outputs > 1 else None
+            return Purpose(margins_from="decision_function", n_classes=n_classes)
+    return Purpose("regression")
 
 
 def _divisor(booster: Booster) -> int:

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from ..._data import Table, dense
 from ..._support.errors import require
 from ..._trees import Reading, Tree, as_float32, bits_of, numbers
+from .._purpose import Purpose
 from ._base import Library
 
 if TYPE_CHECKING:
@@ -41,6 +42,19 @@ class ScikitLearn(Library):
 
     def recognises(self, estimator: BaseEstimator) -> bool:
         return True
+
+    def purpose(self, estimator: BaseEstimator) -> Purpose:
+        if not self.wrote(estimator):
+            return Purpose()
+        bases = {cls.__name__ for cls in type(estimator).__mro__}
+        has_quantile_loss = getattr(estimator, "loss", None) == "quantile"
+        if "GradientBoostingRegressor" in bases and has_quantile_loss:
+            return Purpose("quantile", (estimator.alpha,))
+        if "QuantileRegressor" in bases or (
+            "HistGradientBoostingRegressor" in bases and has_quantile_loss
+        ):
+            return Purpose("quantile", (estimator.quantile,))
+        return Purpose()
 
     def raw_output(self, estimator: BaseEstimator, Z: Table) -> np.ndarray:
         """Undo a regressor's log link. Classifiers have ``decision_function`` for this."""

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import codecs
 import json
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import logit, softmax
 
 from ..._data import Table
 from ..._support.errors import Unsupported, require
+from ..._support.messages import require as require_module
 from ..._trees import Reading, Tree, as_float32, category_positions, numbers
+from .._adapter import Adapter
+from .._purpose import Purpose
 from ._base import Library
 
 if TYPE_CHECKING:
-    from xgboost import XGBModel
+    from xgboost import Booster, XGBModel
 
 _Json: TypeAlias = dict[str, Any]
 
@@ -32,13 +37,40 @@ class XGBoost(Library):
     takes_sparse_nan = True
     offset_parameter = "base_margin"
 
+    def adapts(self, model: object) -> bool:
+        return self.wrote(model) and hasattr(model, "inplace_predict")
+
+    def adapt(self, model: Booster) -> XGBoostBooster:
+        return XGBoostBooster(model, _purpose(model))
+
+    def load(self, content: bytes) -> Booster | None:
+        content = content.removeprefix(codecs.BOM_UTF8).lstrip()
+        if not content.startswith(b"{") or b"learner" not in content:
+            return None
+        xgboost = require_module("xgboost", "xgboost", "Reading this model")
+        try:
+            if content[1:2].isspace():  # indented JSON, which XGBoost would take for UBJSON
+                content = json.dumps(json.loads(content)).encode()
+            booster = xgboost.Booster()
+            booster.load_model(bytearray(content))
+        except ValueError as error:
+            cause = str(error).partition("\n")[0]
+            raise ValueError(f"XGBoost cannot read the file. Save it again. ({cause})") from error
+        return booster
+
+    def purpose(self, estimator: XGBModel) -> Purpose:
+        if any(cls.__name__ == "XGBRanker" for cls in type(estimator).__mro__):
+            return Purpose("ranking")
+        # The estimators give probabilities and labels by rules of their own.
+        return replace(_purpose(estimator.get_booster()), margins_from=None)
+
     def raw_output(self, estimator: XGBModel, Z: Table) -> np.ndarray:
-        return estimator.predict(Z, output_margin=True)
+        return _margin(estimator, Z)
 
     def start_replaced_by_offset(self, estimator: XGBModel, Z: Table) -> np.ndarray:
         """A ``base_margin`` takes the place of the model's ``base_score``."""
         plain = self.raw_output(estimator, Z)
-        from_zero = estimator.predict(Z, output_margin=True, base_margin=np.zeros_like(plain))
+        from_zero = _margin(estimator, Z, base_margin=np.zeros_like(plain))
         return np.median(plain.astype(float) - from_zero, axis=0)
 
     def check_has_trees(self, estimator: XGBModel) -> None:
@@ -72,6 +104,82 @@ class XGBoost(Library):
         # Unlike the estimator, the booster does not stop at the best round. (0, 0) means all.
         rounds = (0, getattr(estimator, "best_iteration", -1) + 1)
         return estimator.get_booster().predict(matrix, pred_contribs=True, iteration_range=rounds)
+
+
+class XGBoostBooster(Adapter["Booster"]):
+    """It has the attributes of XGBoost's estimators that are read above.
+
+    ``best_iteration`` is not among them: a booster predicts with all of its trees.
+    """
+
+    library = "xgboost"
+    missing = np.nan
+    feature_types = None
+
+    def get_booster(self) -> Booster:
+        return self.model
+
+    @cached_property
+    def _learner(self) -> _Json:
+        return json.loads(self.model.save_config())["learner"]
+
+    @property
+    def booster(self) -> str:
+        return self._learner["gradient_booster"]["name"]
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if self.model.feature_names is None:
+            raise AttributeError("The booster was trained without column names.")
+        return np.array(self.model.feature_names, dtype=object)
+
+    def respond(self, X: Table) -> np.ndarray:
+        objective = self._learner["objective"]["name"]
+        if objective == "multi:softmax":  # which predicts labels
+            return softmax(self.output(X, is_margin=True), axis=1)
+        return self.output(X, is_margin=self.is_classifier and bool(self.purpose.margins_from))
+
+    def output(
+        self, X: Table, is_margin: bool, base_margin: np.ndarray | None = None
+    ) -> np.ndarray:
+        if self.booster == "gblinear":  # which cannot predict in place
+            from xgboost import DMatrix
+
+            return self.model.predict(DMatrix(X, base_margin=base_margin), output_margin=is_margin)
+        kind = "margin" if is_margin else "value"
+        return self.model.inplace_predict(X, predict_type=kind, base_margin=base_margin)
+
+
+def _margin(
+    estimator: XGBModel | XGBoostBooster, Z: Table, base_margin: np.ndarray | None = None
+) -> np.ndarray:
+    if isinstance(estimator, XGBoostBooster):
+        return estimator.output(Z, is_margin=True, base_margin=base_margin)
+    if base_margin is None:  # a subclass may not take the argument
+        return estimator.predict(Z, output_margin=True)
+    return estimator.predict(Z, output_margin=True, base_margin=base_margin)
+
+
+def _purpose(booster: Booster) -> Purpose:
+    learner = json.loads(booster.save_config())["learner"]
+    objective, n_classes = learner["objective"], int(learner["learner_model_param"]["num_class"])
+    match objective["name"].split(":"):
+        case ["binary", "logistic"]:
+            return Purpose("binary")
+        case ["binary", _]:
+            return Purpose("binary", margins_from="decision_function")
+        case ["multi", _]:
+            return Purpose("multiclass", n_classes=n_classes)
+        case ["reg", "quantileerror"]:
+            levels = objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").split(",")
+            return Purpose("quantile", tuple(float(level) for level in levels))
+        case ["reg", "logistic"]:  # for labels as well as for proportions
+            return Purpose()
+        case ["rank", _]:
+            return Purpose("ranking")
+        case ["survival", model]:
+            return Purpose("survival", predicts_time=model == "aft")
+    return Purpose("regression", n_classes=n_classes or None)
 
 
 def _without_infinities(Z: Table) -> Table:

@@ -10,7 +10,7 @@ from ..._model import Predictions
 from ..._support.errors import Unsupported
 from ..._support.jit import compiled
 from ..._support.numbers import sort_with_order
-from ._measure import CLASSIFIERS, Estimate, Measure, Targets, bessel_factor
+from ._measure import CLASSIFIERS, TWO_CLASSES, Estimate, Measure, Targets, bessel_factor
 
 # The outputs that scikit-learn's scorers take. Probabilities that saturate tie where margins don't.
 _MARGINS_FIRST = ("decision_function", "predict_proba")
@@ -23,7 +23,7 @@ class _OneAgainstRest:
     def __init__(self, is_inside: np.ndarray, shares: np.ndarray) -> None:
         inside, outside = shares[is_inside].sum(), shares[~is_inside].sum()
         if inside == 0 or outside == 0:
-            raise ValueError("AUC is undefined")
+            raise ValueError("the score is undefined")
         self.signed = shares / np.where(is_inside, inside, -outside)
         n_inside = int(is_inside.sum())
         factors = bessel_factor(n_inside), bessel_factor(len(shares) - n_inside)
@@ -92,7 +92,26 @@ def _mean_auc(methods: tuple[str, str], targets: Targets, predictions: Predictio
     return Estimate(float(np.mean(aucs)), np.mean(influences, axis=0))
 
 
+def _gini(targets: Targets, predictions: Predictions) -> Estimate:
+    auc, influence = _auc(targets, predictions)
+    return Estimate(2 * auc - 1, None if influence is None else 2 * influence)
+
+
+def _ks(targets: Targets, predictions: Predictions) -> Estimate:
+    """Return the widest gap between the two classes' distributions of scores."""
+    first, second = _MARGINS_FIRST
+    scores = predictions[first if first in predictions.methods else second]
+    if np.isnan(scores).any():
+        return Estimate(np.nan)
+    contest = targets.cache.get("ks", lambda: _OneAgainstRest(targets.y == 1, targets.shares))
+    ranked, order = sort_with_order(scores if scores.ndim == 1 else scores[:, 1])
+    ends_a_tie = np.append(ranked[1:] != ranked[:-1], True)
+    return Estimate(float(np.abs(np.cumsum(contest.signed[order])[ends_a_tie]).max()))
+
+
 MEASURES = [
+    Measure("gini", _gini, CLASSIFIERS, chance=lambda task: 0.0, methods=_MARGINS_FIRST),
+    Measure("ks", _ks, TWO_CLASSES, chance=lambda task: 0.0, methods=_MARGINS_FIRST),
     Measure("roc_auc", _auc, CLASSIFIERS, chance=lambda task: 0.5, methods=_MARGINS_FIRST),
     Measure(
         "roc_auc_ovr",

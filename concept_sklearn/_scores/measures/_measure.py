@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data import take_rows
-from ..._model import Predictions, Task
+from ..._model import Predictions, Task, events_and_times
 from ..._support.cache import Cache
 from ..._support.messages import listed
 
-CLASSIFIERS = ("binary", "multiclass")
-REGRESSORS = ("regression",)
+TWO_CLASSES = ("binary", "anomaly")
+CLASSIFIERS = (*TWO_CLASSES, "multiclass")
+REGRESSORS = ("regression", "quantile", "ranking", "survival")
 
 
 class Estimate(NamedTuple):
@@ -33,8 +34,10 @@ class Targets:
 
     Attributes
     ----------
-    labels, weights
+    labels, weights, groups
         As the user gave them.
+    intact
+        The predictions for the unchanged rows.
     y
         Positions in the model's classes, or a regressor's targets as floats.
     shares
@@ -49,12 +52,17 @@ class Targets:
         labels: np.ndarray,
         weights: np.ndarray | None,
         *,
+        groups: np.ndarray | None = None,
+        intact: Predictions | None = None,
         wants_influence: bool = False,
         is_large_job: bool = False,
     ) -> None:
         self.task, self.labels, self.weights = task, labels, weights
         self.wants_influence, self.is_large_job = wants_influence, is_large_job
-        if task.classes is None:
+        self.groups, self.intact = groups, intact
+        if labels.dtype.names is not None:
+            self.y, self.n_classes = events_and_times(labels)[1], 0
+        elif task.classes is None:
             self.y, self.n_classes = labels.astype(float), 0
         else:
             self.y, self.n_classes = task.positions_of(labels), len(task.classes)
@@ -65,7 +73,12 @@ class Targets:
         self.cache = Cache()
 
     def take(self, rows: np.ndarray) -> Targets:
-        return Targets(self.task, self.labels[rows], take_rows(self.weights, rows))
+        return Targets(
+            self.task,
+            self.labels[rows],
+            take_rows(self.weights, rows),
+            groups=take_rows(self.groups, rows),
+        )
 
     def describe_absent_classes(self) -> str:
         """Name the model's classes that have no row here. Empty if there are none."""
@@ -101,3 +114,4 @@ class Measure:
     """The score of a model that knows nothing, where that does not depend on the rows."""
     methods: Collection[str] = ("predict",)
     """The prediction methods, of which the model must have one."""
+    needs_labels: bool = True

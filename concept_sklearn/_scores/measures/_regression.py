@@ -38,6 +38,21 @@ def _gamma(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return 2 * (np.log(predicted) - np.log(y) + y / predicted - 1)
 
 
+def _pinball(targets: Targets, predictions: Predictions) -> Estimate:
+    level = targets.task.quantile
+    if level is None:
+        raise ValueError(
+            "the model does not state its quantile; pass scoring=make_scorer(mean_pinball_loss, "
+            "alpha=..., greater_is_better=False)"
+        )
+    return pinball(level, targets, predictions)
+
+
+def pinball(level: float, targets: Targets, predictions: Predictions) -> Estimate:
+    errors = targets.y - predictions["predict"].astype(float)
+    return targets.mean(-np.maximum(level * errors, (level - 1) * errors))
+
+
 def _negated_mean(loss: Loss, targets: Targets, predictions: Predictions) -> Estimate:
     with np.errstate(all="ignore"):  # a prediction outside the loss's domain gives NaN
         return targets.mean(-loss(targets.y, predictions["predict"].astype(float)))
@@ -71,6 +86,7 @@ MEASURES = [
     Measure("neg_mean_absolute_percentage_error", partial(_negated_mean, _percentage), REGRESSORS),
     Measure("neg_mean_squared_log_error", partial(_negated_mean, _squared_log), REGRESSORS),
     Measure("neg_root_mean_squared_log_error", partial(_negated_root, _squared_log), REGRESSORS),
+    Measure("neg_mean_pinball_loss", _pinball, ("quantile",)),
     Measure("neg_mean_poisson_deviance", partial(_negated_mean, _poisson), REGRESSORS),
     Measure("neg_mean_gamma_deviance", partial(_negated_mean, _gamma), REGRESSORS),
 ]
