@@ -13,7 +13,9 @@ from .._support.files import PathLike, write_atomically
 from .._support.messages import listed, unknown
 from . import _dictionary
 from ._files import read_file
-from ._nested import from_nested, to_nested
+from ._layout import Options
+from ._mappings import from_mapping
+from ._nested import to_nested
 from ._networkx import from_networkx
 from ._node import UNASSIGNED, Draft, Node, as_metadata, freeze, thaw
 from ._text import check_file_size
@@ -68,8 +70,11 @@ class ConceptGraph:
 
     @classmethod
     def from_dict(cls, tree: Mapping[str, Any]) -> ConceptGraph:
-        """Build from nested mappings (concepts) and lists (columns and sub-concepts)."""
-        return cls(freeze(from_nested(tree)))
+        """Build from nested mappings (concepts) and lists (columns and sub-concepts).
+
+        A flat mapping from each column to its concept's name or path is read too.
+        """
+        return cls(freeze(from_mapping(tree)))
 
     @classmethod
     def from_yaml(cls, source: PathLike) -> ConceptGraph:
@@ -79,31 +84,50 @@ class ConceptGraph:
             if looks_like_text:
                 check_file_size(len(source))
                 return cls.from_dict(parse_yaml(source))
-        return cls(read_file(source, suffix=".yaml"))
+        return cls(read_file(source, Options(), suffix=".yaml"))
 
     @classmethod
-    def from_file(cls, path: PathLike, *, levels: Sequence[str] | None = None) -> ConceptGraph:
+    def from_file(
+        cls,
+        path: PathLike,
+        *,
+        feature: str | None = None,
+        levels: Sequence[str] | None = None,
+        fill_down: bool = False,
+    ) -> ConceptGraph:
         """Build from a YAML or JSON tree, or a CSV, TSV or xlsx data dictionary.
 
-        ``levels`` is as in `from_frame`.
+        ``feature``, ``levels`` and ``fill_down`` are as in `from_frame`.
         """
-        return cls(read_file(path, levels))
+        return cls(read_file(path, Options(feature, levels, fill_down)))
 
     @classmethod
     def from_frame(
-        cls, frame: pd.DataFrame, *, levels: Sequence[str] | None = None
+        cls,
+        frame: pd.DataFrame,
+        *,
+        feature: str | None = None,
+        levels: Sequence[str] | None = None,
+        fill_down: bool = False,
     ) -> ConceptGraph:
         """Build from a data dictionary.
 
         Parameters
         ----------
         frame : DataFrame
-            A ``feature`` column, with a ``path`` column or one column per level. Other columns
+            A column of names, with a ``path`` column or one column per level. Other columns
             become metadata. A row without a feature holds its concept's metadata.
+        feature : str, optional
+            The header of the column of names. By default it is the one called feature,
+            variable, field, column or the like.
         levels : list of str, optional
-            The level columns, outermost first. By default they are found from the header.
+            The level columns, outermost first. By default they are found from the header and
+            the cells, and an unclear choice is an error.
+        fill_down : bool, default False
+            Whether every blank level means "as above", until a level to its left changes.
+            By default, a blank to the right of a filled level ends the path.
         """
-        return cls(freeze(_dictionary.from_frame(frame, levels)))
+        return cls(freeze(_dictionary.from_frame(frame, Options(feature, levels, fill_down))))
 
     @classmethod
     def from_networkx(cls, g: DiGraph, root: Hashable) -> ConceptGraph:

@@ -73,7 +73,8 @@ def _items(content: Any, concept: Draft) -> Iterable[Any]:
     example = f"[{content!r}]" if isinstance(content, str | int) else "['salary', 'debt']"
     raise ValueError(
         f"The concept {concept.name!r} holds a {type(content).__name__}. "
-        f"Give it a list of columns, like {example}, or a mapping of sub-concepts."
+        f"Give it a list of columns, like {example}, or a mapping of sub-concepts. "
+        "A schema or a file of settings is not a concept tree."
     )
 
 

@@ -8,13 +8,16 @@ import io
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from statistics import median_low
+from typing import Any, NamedTuple
 
 from .._support.archives import open_archive
 from .._support.messages import listed, require
-from ._dictionary import from_rows, normal_header
+from ._columns import FEATURE_HEADER, is_header_word, normal_header
+from ._dictionary import from_rows
+from ._layout import Options
 from ._node import Draft
 
 Rows = list[tuple[int, list[str]]]
@@ -25,10 +28,19 @@ _NO_HEADER = (
     f"None of the first {_HEADER_ROWS} rows is a header with a 'feature' column and a 'path' or "
     "level column. Add one."
 )
+# The grounds for taking a row as the header, from the weakest.
+_BY_SHAPE, _BY_SYNONYM, _BY_NAME = range(3)
 
 
-def from_delimited(text: str, levels: Sequence[str] | None) -> Draft:
-    """The delimiter is the one that splits a line into a header with a ``feature`` column."""
+class _Header(NamedTuple):
+    position: int
+    grounds: int
+    weight: int
+    """Decides between equal grounds: the number of usual header words, or else of cells."""
+
+
+def from_delimited(text: str, options: Options) -> Draft:
+    """The delimiter is the one that gives the likeliest header."""
 
     def reader(delimiter: str, strict: bool) -> Any:
         lines = io.StringIO(text, newline="")
@@ -46,24 +58,64 @@ def from_delimited(text: str, levels: Sequence[str] | None) -> Draft:
 
     if text.count(",") + text.count(";") + text.count("\t") + text.count("|") > _MAX_CELLS:
         raise ValueError(f"It is past the limit of {_MAX_CELLS:,} cells. Remove some columns.")
+    headers = {}
     for delimiter in ",;\t|":
-        if (
-            _header_position(list(islice(numbered(reader(delimiter, False)), _HEADER_ROWS)))
-            is not None
-        ):
-            return _draft(list(numbered(reader(delimiter, True))), "Line", levels, is_ragged=False)
-    raise ValueError(_NO_HEADER)
+        top = list(islice(numbered(reader(delimiter, False)), _HEADER_ROWS))
+        if header := _find_header(top, options):
+            headers[delimiter] = header
+            if header.grounds == _BY_NAME:
+                break
+    if not headers:
+        raise ValueError(_NO_HEADER)
+    delimiter = max(headers, key=lambda key: (headers[key].grounds, headers[key].weight))
+    rows = list(numbered(reader(delimiter, True)))
+    return _draft(rows, headers[delimiter].position, "Line", options, is_ragged=False)
 
 
-def _header_position(rows: Rows) -> int | None:
-    for position, (_, cells) in enumerate(rows[:_HEADER_ROWS]):
-        if "feature" in map(normal_header, cells) and sum(map(bool, cells)) > 1:
-            return position
+def _find_header(rows: Rows, options: Options) -> _Header | None:
+    """Return the row that heads a column of names, or else the one to list in the error."""
+    wanted = "feature" if options.feature is None else normal_header(options.feature)
+    found = []
+    for position, (_, cells) in enumerate(rows):
+        names = [normal_header(cell) for cell in cells if cell]
+        if len(names) < 2 or _holds_a_role(rows, position):
+            continue
+        n_words = sum(map(is_header_word, names))
+        if wanted in names:
+            found.append(_Header(position, _BY_NAME, n_words))
+            break
+        if any(map(FEATURE_HEADER.fullmatch, names)) and options.feature is None:
+            found.append(_Header(position, _BY_SYNONYM, n_words))
+    if found:
+
+        def likelihood(header: _Header) -> tuple[int, int, int, bool]:
+            number, cells = rows[header.position]
+            has_row_below = any(other == number + 1 for other, _ in rows)
+            return header.weight, header.grounds, sum(map(bool, cells)), has_row_below
+
+        return max(found, key=likelihood)  # since a title, too, may say "Field"
+    widths = [len(cells) for _, cells in rows]
+    for position, (_, cells) in enumerate(rows):
+        if sum(map(bool, cells)) > 1 and len(cells) >= median_low(widths):
+            return _Header(position, _BY_SHAPE, median_low(widths))
     return None
 
 
-def _draft(rows: Rows, unit: str, levels: Sequence[str] | None, is_ragged: bool) -> Draft:
-    position = _header_position(rows) or 0
+def _holds_a_role(rows: Rows, position: int) -> bool:
+    """Whether a row's "Feature" is a value, as under "Role": other rows have it there too."""
+    cells = rows[position][1]
+    if not any(all(above) and len(above) == len(cells) for _, above in rows[:position]):
+        return False  # nothing above could be its header
+    names = list(map(normal_header, cells))
+    return any(
+        other[i : i + 1] == [cells[i]] and list(map(normal_header, other)) != names
+        for i, name in enumerate(names)
+        if FEATURE_HEADER.fullmatch(name)
+        for _, other in rows
+    )
+
+
+def _draft(rows: Rows, position: int, unit: str, options: Options, is_ragged: bool) -> Draft:
     header = rows[position][1]
 
     def body() -> Iterator[tuple[str, list[str]]]:
@@ -76,10 +128,10 @@ def _draft(rows: Rows, unit: str, levels: Sequence[str] | None, is_ragged: bool)
             if cells != header:  # exports repeat it on every page
                 yield f"{unit} {number}", (cells + [""] * len(header))[: len(header)]
 
-    return from_rows(header, body(), levels, is_typed=True)
+    return from_rows(header, body(), options, is_typed=True)
 
 
-def from_workbook(content: bytes, levels: Sequence[str] | None) -> Draft:
+def from_workbook(content: bytes, options: Options) -> Draft:
     openpyxl = require("openpyxl", "excel", "Reading an xlsx file")
     archive = open_archive(io.BytesIO(content), _MAX_WORKBOOK_BYTES)
     if any(
@@ -94,20 +146,28 @@ def from_workbook(content: bytes, levels: Sequence[str] | None) -> Draft:
                 openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=cached)
                 for cached in (True, False)
             )
-            sheets = {
-                sheet.title: _sheet_rows(sheet, formulas[sheet.title], archive)
+            headers = {
+                sheet.title: header
                 for sheet in values.worksheets
-                if _header_position(list(islice(_cells(sheet), _HEADER_ROWS))) is not None
+                if (header := _find_header(list(islice(_cells(sheet), _HEADER_ROWS)), options))
             }
+            title = _dictionary_sheet(headers)
+            rows = _sheet_rows(values[title], formulas[title], archive)
     except ValueError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise ValueError(f"It is damaged, or not an xlsx workbook ({error!r}).") from None
-    if len(sheets) > 1:
-        raise ValueError(f"The sheets {listed(sheets)} each hold a data dictionary. Keep one.")
-    if not sheets:
+    return _draft(rows, headers[title].position, "Row", options, is_ragged=True)
+
+
+def _dictionary_sheet(headers: dict[str, _Header]) -> str:
+    if not headers:
         raise ValueError(_NO_HEADER)
-    return _draft(next(iter(sheets.values())), "Row", levels, is_ragged=True)
+    grounds = max(header.grounds for header in headers.values())
+    titles = [title for title, header in headers.items() if header.grounds == grounds]
+    if len(titles) > 1 and grounds != _BY_SHAPE:
+        raise ValueError(f"The sheets {listed(titles)} each hold a data dictionary. Keep one.")
+    return max(titles, key=lambda title: headers[title].weight)
 
 
 def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:

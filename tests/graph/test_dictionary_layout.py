@@ -1,0 +1,159 @@
+"""Data dictionaries as people keep them. All are synthetic."""
+
+import ast
+import io
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from concept_sklearn import ConceptGraph
+
+CELLS = {
+    "names": ["wage", "bonus", "rent", "late"],
+    "wide": ["Income", "Income", "Income", "Bureau"],
+    "narrow": ["Work", "Work", "Assets", "Arrears"],
+    "numbers": ["1", "2", "3", "4"],
+    "types": ["float64", "int", "VARCHAR(8)", "int"],
+    "units": ["EUR", "EUR", "EUR", "days"],
+    "prose": ["Pay in a year", "Pay on top of it", "Rent that comes in", "Days past the due date"],
+    "across": ["Ann", "Bob", "Ann", "Bob"],
+}
+ONE_LEVEL = {"root": {"Income": ["wage", "bonus", "rent"], "Bureau": ["late"]}}
+TWO_LEVELS = {
+    "root": {
+        "Income": {"Work": ["wage", "bonus"], "Assets": ["rent"]},
+        "Bureau": {"Arrears": ["late"]},
+    }
+}
+
+
+def table(columns):
+    pairs = (column.split("=") for column in columns.split(","))
+    return pd.DataFrame({header: CELLS[kind] for header, kind in pairs})
+
+
+def shape(graph):
+    return [node.path for node in graph.nodes]
+
+
+def suggested(error):
+    call = ast.parse(f"f({str(error.value).split('Try ')[1].removesuffix('.')})").body[0].value
+    return {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="g.csv", **options):
+        (tmp_path / name).write_text(text)
+        return ConceptGraph.from_file(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("columns", "tree"),
+    [
+        ("Area=wide,VAR_NAME=names", ONE_LEVEL),
+        ("FeatureName=names,Area=wide", ONE_LEVEL),
+        ("Column=names,Concept=wide,Owner=across", ONE_LEVEL),
+        ("No.=numbers,Area=wide,Field=names", ONE_LEVEL),
+        ("Zeile=numbers,Feature=names,Bereich=wide,Bedeutung=prose", ONE_LEVEL),
+        ("Feature=names,Type=types,Unit=units,Feature group=wide", ONE_LEVEL),
+        ("Type=wide,Feature=names", ONE_LEVEL),
+        ("Feature=names,Concept=narrow,Domain=wide", TWO_LEVELS),
+        ("Area=wide,Type=narrow,Feature=names", TWO_LEVELS),
+        ("Group=wide,Category=narrow,Feature=names", TWO_LEVELS),
+    ],
+)
+def test_a_clear_layout_is_read(read, columns, tree):
+    expected = shape(ConceptGraph.from_dict(tree))
+    assert shape(ConceptGraph.from_frame(table(columns))) == expected
+    assert shape(read("Field,Lending\n\n" + table(columns).to_csv(index=False))) == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "tree"),
+    [
+        ("Topic=narrow,Area=wide,Feature=names", TWO_LEVELS),
+        ("Feature=names,Area=wide,Steward=across", ONE_LEVEL),
+        ("Feature=names,Owner=across,Area=wide", ONE_LEVEL),
+        ("Feature=names,Category=types,Concept=wide", ONE_LEVEL),
+        ("=numbers,Table=wide,Row=names,Description=prose", ONE_LEVEL),
+        ("Field=prose,Column=names,Area=wide", ONE_LEVEL),
+        ("Variable Name=names,Data File Name=narrow,Component=wide", TWO_LEVELS),
+    ],
+)
+def test_an_unclear_layout_says_what_to_pass(read, columns, tree):
+    text = table(columns).to_csv(index=False, sep=";")
+    with pytest.raises(ValueError, match="Its columns are") as error:
+        read(text)
+    assert all(repr(header) in str(error.value) for header in table(columns) if header)
+    assert shape(read(text, **suggested(error))) == shape(ConceptGraph.from_dict(tree))
+
+
+def test_types_alone_are_no_concepts(read):
+    with pytest.raises(ValueError, match=r"names no concepts.*'Variable', 'Role', 'Type'"):
+        read("Variable,Role,Type\nage,Feature,Integer\njob,Feature,Category\n")
+
+
+def test_a_role_called_feature_is_no_header(read):
+    with pytest.raises(ValueError, match=r"feature='Name', levels=\['Area'\]"):
+        read("Name,Use,Area\nage,Feature,Person\njob,Feature,Person\npay,Feature,Income\n")
+
+
+def test_names_may_recur_in_branches(read):
+    text = "Area,Topic,Feature\nA,Other,a\nA,Pay,b\nB,Other,c\n"
+    assert read(text).descendant_features("root/B/Other") == ["c"]
+    crossed = "Domain,Concept,Feature\nA,Pay,a\nA,Debt,b\nB,Pay,c\nB,Debt,d\n"
+    assert read(crossed).descendant_features("root/B/Pay") == ["c"]
+
+
+def test_sections_fill_down_until_the_form_changes(read):
+    text = "Field,Form,Section\nid,intake,\na,intake,Pay\nb,intake,\nc,exit,\nd,exit,Debt\ne,,\n"
+    with pytest.raises(ValueError, match="fill_down=True") as error:
+        read(text)
+    tree = {"intake": ["id", {"Pay": ["a", "b"]}], "exit": ["c", {"Debt": ["d", "e"]}]}
+    assert read(text, **suggested(error)) == ConceptGraph.from_dict(tree)
+    frame = pd.read_csv(io.StringIO(text))
+    assert ConceptGraph.from_frame(frame, fill_down=True) == ConceptGraph.from_dict(tree)
+
+
+def test_a_merged_wide_level_right_of_a_narrow_one(tmp_path):
+    table("No=numbers,Variable=names,Concept=narrow,Domain=wide").to_excel(
+        tmp_path / "g.xlsx", index=False
+    )
+    book = openpyxl.load_workbook(tmp_path / "g.xlsx")
+    book.active.merge_cells("D2:D4")
+    book.create_sheet("About", 0).append(["Author", "Ann"])
+    book.save(tmp_path / "g.xlsx")
+    graph = ConceptGraph.from_file(tmp_path / "g.xlsx")
+    assert shape(graph) == shape(ConceptGraph.from_dict(TWO_LEVELS))
+
+
+def test_a_mapping_from_column_to_concept(read):
+    paths = {"wage": "Income/Work", "bonus": "Income/Work", "rent": "Income/Assets"}
+    paths["late"] = "Bureau/Arrears"
+    text = "".join(f"{column}: {path}\n" for column, path in paths.items())
+    graphs = {ConceptGraph.from_dict(paths), read(json.dumps(paths), "g.json"), read(text, "g.yml")}
+    assert graphs == {ConceptGraph.from_dict(TWO_LEVELS)}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("version: 2\nmodels:\n- name: loans\n  columns:\n  - name: wage\n", "dbt schema, not a"),
+        ("type: object\nproperties: {wage: {type: number}}", "JSON schema, not a"),
+        ("fields: [{name: wage, type: number}]", "table schema, not a"),
+        ("- {feature: wage, concept: Income}", "records.*from_frame"),
+        ("name: env\nchannels: [main]", "not a concept tree"),
+        ("wage: float\nbonus: float", "types"),
+        ("Income: wage\nBureau: late", "not clear whether 'Income'"),
+        ("wage: Income\nbonus:\nrent: Income", "'bonus' has a blank"),
+        ("wage: Income\nbonus: income\nrent: Income", "Spell them alike"),
+    ],
+)
+def test_other_mappings_are_refused(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, "g.yaml")
