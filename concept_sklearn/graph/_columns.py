@@ -33,6 +33,7 @@ _TYPE_OR_UNIT = re.compile(
     r"(?:u?int|float|n?(?:var)?char|datetime)\d*|integer|bigint|smallint|long|double|decimal|real"
     r"|num|number|numeric(?:al)?|str|string|text|character|object|bool|boolean|binary|flag|date"
     r"|timestamp|cat|category|categorical|factor|enum|nominal|ordinal|continuous|discrete"
+    r"|quantitative|qualitative|dichotomous|dummy|amount|money|currency|code|id|identifier"
     r"|interval|ratio|radio|checkbox|dropdown|yesno|calc|yes|no|y|n|true|false|feature|target"
     r"|eur|usd|gbp|[€$£%]|percent|count|years?|months?|days?|hours?|[kmc]?[gm](?:/\w+)?|mmhg"
 )

@@ -131,8 +131,9 @@ def _level_columns(others: list[Column], feature: Column, fill_down: bool) -> li
     if any(NAMED_LEVEL.fullmatch(column.name) for column in others):
         return _named_levels(others)
     levels = _levels_by_place(others, feature)
-    for level in levels[1:]:
-        if level.marks_section_starts and not fill_down:
+    for wide, level in pairwise(levels):
+        ends_a_path = any(a and not b for a, b in zip(wide.cells, level.cells, strict=True))
+        if level.marks_section_starts and ends_a_path and not fill_down:
             raise _UnclearError(f"has blanks in {level.header!r}, which may mean 'as above'")
     return levels
 
@@ -173,8 +174,7 @@ def _levels_by_place(others: list[Column], feature: Column) -> list[Column]:
     has_globs = any("*" in name or "?" in name for name in feature.counts)
     for level in levels:
         if level.has_ambiguous_header:
-            is_outdone = level is levels[0] and not all(c.has_ambiguous_header for c in possible)
-            is_doubtful = is_outdone or not left
+            is_doubtful = not _is_meant_as_level(level, levels, possible, is_left=bool(left))
         elif level.is_numeric:
             may_count = level is levels[0] or not left
             is_doubtful = may_count and not all(other.is_numeric for other in levels)
@@ -185,6 +185,21 @@ def _levels_by_place(others: list[Column], feature: Column) -> list[Column]:
     for wide, narrow in pairwise(levels):
         _check_nesting(wide, narrow)
     return levels
+
+
+def _is_meant_as_level(
+    level: Column, levels: list[Column], possible: list[Column], is_left: bool
+) -> bool:
+    """Whether a column with a header like "Type" or "Owner" holds concepts here."""
+    is_top = level is levels[0]
+    if is_left:
+        return not is_top or all(column.has_ambiguous_header for column in possible)
+    if any(are_types_or_units([value]) for value in level.counts) or level.is_numeric:
+        return False
+    if len(possible) == 1:
+        return level.name.endswith(("type", "kind", "owner"))
+    is_finer = len(level.counts) > len(levels[0].counts)
+    return level.name.endswith(("type", "kind")) and is_finer
 
 
 def _check_nesting(wide: Column, narrow: Column) -> None:

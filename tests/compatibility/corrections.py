@@ -201,4 +201,9 @@ CORRECTIONS = [
         reason="Its cross-fitted p-value allowed twice for the dependence of folds.",
         covers={"strategy_retrain/cross_fitted/outage": ["p_value", "p_adjusted"]},
     ),
+    Correction(
+        name="Levels that nest",
+        reason="Row numbers and types were taken for levels. No recorded dictionary has them.",
+        covers={},
+    ),
 ]
