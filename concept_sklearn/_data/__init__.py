@@ -1,7 +1,7 @@
 """Containers and dtypes, and binding a graph to columns."""
 
 from ._alignment import are_placeholders, positions_by_label, warn_if_reordered
-from ._association import as_numbers, associations, is_nominal
+from ._association import as_numbers, associations, is_nominal, opaque_columns
 from ._binding import Binding, bind, concept_rows, flat_graph, node_frame
 from ._containers import (
     cannot_be_missing,
@@ -10,6 +10,7 @@ from ._containers import (
     copy_rows,
     dense,
     fill_columns,
+    hashable,
     is_numeric,
     is_sparse,
     mix,
@@ -69,6 +70,7 @@ __all__ = [
     "fill_columns",
     "fingerprint",
     "flat_graph",
+    "hashable",
     "index_of",
     "is_nominal",
     "is_numeric",
@@ -77,6 +79,7 @@ __all__ = [
     "mix",
     "node_frame",
     "null_mask",
+    "opaque_columns",
     "positions_by_label",
     "redraw_columns",
     "row_hashes",

@@ -8,7 +8,7 @@ import pandas as pd
 from .._support.messages import check_choice
 from .._support.numbers import ratio
 from .._support.parallel import SERIAL, Workers
-from ._containers import column, is_numeric, is_sparse
+from ._containers import column, hashable, holds_vectors, is_numeric, is_sparse
 from ._correlate import correlate, correlate_sparse
 from ._types import CorrelationMethod, Table
 
@@ -33,7 +33,7 @@ def as_numbers(values: pd.Series) -> np.ndarray:
     elif isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
         result = np.where(values.isna(), np.nan, values.cat.codes)
     elif is_nominal(values):
-        result = np.where(values.isna(), np.nan, pd.factorize(values)[0])
+        result = np.where(values.isna(), np.nan, pd.factorize(hashable(values))[0])
     else:
         if isinstance(values.dtype, pd.PeriodDtype):
             values = values.dt.to_timestamp()
@@ -52,7 +52,7 @@ def associations(
 
     Ordered columns are correlated. Two unordered ones get Cramér's V, and one of each the
     correlation ratio, both less what chance gives that many levels. A column that is constant on
-    a pair's rows gives NaN.
+    a pair's rows gives NaN, as does one of vectors, or with about one level per row.
     """
     check_choice("method", method, ("spearman", "pearson"))
     n_rows, n_columns = X.shape
@@ -60,8 +60,8 @@ def associations(
         X = X.tocsc()
         if np.isfinite(X.data).all():
             return correlate_sparse(X, ranked=method == "spearman")
-    nominal = {j: as_numbers(v) for j in range(n_columns) if is_nominal(v := column(X, j))}
-    ordered = [j for j in range(n_columns) if j not in nominal]
+    levels = {j: _levels(v) for j in range(n_columns) if is_nominal(v := column(X, j))}
+    ordered = [j for j in range(n_columns) if j not in levels]
     matrix = np.full((n_columns, n_columns), np.nan)
     matrix[np.ix_(ordered, ordered)] = correlate(
         lambda j: as_numbers(column(X, ordered[j])),
@@ -70,7 +70,6 @@ def associations(
         method == "spearman",
         workers,
     )
-    levels = {j: np.nan_to_num(codes, nan=-1).astype(np.int64) for j, codes in nominal.items()}
     for j in range(n_columns if levels else 0):
         numbers = None if j in levels else as_numbers(column(X, j))
         for i, codes in levels.items():
@@ -79,6 +78,29 @@ def associations(
             elif i <= j:
                 matrix[i, j] = matrix[j, i] = _cramers_v(codes, levels[j])
     return matrix
+
+
+def _levels(values: pd.Series) -> np.ndarray:
+    """Return codes from 0, and -1 where there is no level: in a gap, or in a column of vectors."""
+    if holds_vectors(values):
+        return np.full(len(values), -1)
+    return np.nan_to_num(as_numbers(values), nan=-1).astype(np.int64)
+
+
+def opaque_columns(X: Table) -> list[int]:
+    """Return the columns of vectors, free text or identifiers, whose level codes say nothing."""
+    if is_sparse(X):
+        return []
+    return [j for j in range(X.shape[1]) if _is_opaque(column(X, j))]
+
+
+def _is_opaque(values: pd.Series) -> bool:
+    if not is_nominal(values):
+        return False
+    if holds_vectors(values):
+        return True
+    codes = _levels(values)
+    return bool((codes >= 0).any()) and _is_identifier(codes[codes >= 0])
 
 
 def _is_identifier(codes: np.ndarray) -> bool:

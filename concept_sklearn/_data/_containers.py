@@ -18,6 +18,7 @@ from scipy import sparse
 from ._types import ColumnDtype, Table
 
 Positions = Sequence[int] | np.ndarray
+_VECTORS = (list, np.ndarray, dict, set)  # cells that hold several values and cannot be hashed
 
 
 def is_sparse(X: object) -> TypeGuard[sparse.csr_array]:
@@ -106,6 +107,8 @@ def column(X: Table, position: int) -> pd.Series:
         return pd.Series(pd.Categorical(values.to_list(), list(values.dtype.categories)))
     if values.dtype == narwhals.Categorical:
         return pd.Series(pd.Categorical(values.to_list()))
+    if values.dtype in (narwhals.Array, narwhals.Struct):  # numpy would give these a second axis
+        return pd.Series(values.to_list(), dtype=object)
     return pd.Series(values.to_numpy())
 
 
@@ -193,7 +196,8 @@ def fill_columns(X: Table, columns: Positions, values: Sequence[Any]) -> Any:
         return _fill_other_frame(X, columns, values)
     else:
         numeric = X.dtype.kind in "biuf" and all(isinstance(v, Real | np.bool_) for v in values)
-        block = np.array([values], dtype=float if numeric else object)
+        # Unlike np.array, this keeps a vector in one cell.
+        block = np.fromiter(values, dtype=float if numeric else object)[None]
         if numeric and (X.dtype.kind == "f" or all(_holds(X.dtype, v) for v in values)):
             block = block.astype(X.dtype)
         if is_sparse(X):
@@ -210,6 +214,8 @@ def _holds(dtype: ColumnDtype, value: Any) -> bool:
 
 def _cell(like: pd.Series, value: Any) -> pd.Series:
     dtype = like.dtype
+    if isinstance(value, _VECTORS):
+        return pd.Series([value], dtype=dtype)
     if pd.isna(value):
         if cannot_be_missing(dtype):
             dtype = np.dtype(float)
@@ -226,10 +232,15 @@ def _fill_other_frame(X: Table, columns: Positions, values: Sequence[Any]) -> An
     import narwhals
 
     frame = narwhal(X)
-    filled = []
+    filled: list[narwhals.Expr | narwhals.Series] = []
     for position, value in zip(columns, values, strict=True):
         name = frame.columns[position]
         dtype = frame.schema[name]
+        if isinstance(value, _VECTORS):
+            cell = value.tolist() if isinstance(value, np.ndarray) else value
+            one_row = narwhals.new_series(name, [cell], dtype, backend=frame.implementation)
+            filled.append(one_row[np.zeros(len(frame), dtype=int)])
+            continue
         if pd.isna(value):
             value = None
         elif hasattr(value, "item"):  # a numpy scalar
@@ -248,6 +259,28 @@ def is_numeric(values: pd.Series) -> bool:
     return values.dtype.kind == "b" or pd.api.types.is_numeric_dtype(values)
 
 
+def holds_vectors(values: pd.Series) -> bool:
+    """Whether some cell holds several values, as a list of tags or an embedding does."""
+    if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
+        return False
+    if pd.api.types.infer_dtype(values) == "string":  # much quicker than the loop
+        return False
+    return any(isinstance(cell, _VECTORS) for cell in values)
+
+
+def hashable(values: pd.Series) -> pd.Series:
+    """Return the column, with each vector replaced by a key that equal ones share."""
+    if not holds_vectors(values):
+        return values
+    return pd.Series([_key(cell) for cell in values], index=values.index, dtype=object)
+
+
+def _key(cell: object) -> object:
+    if isinstance(cell, np.ndarray):  # its repr would round it, and leave out its middle
+        return repr(cell.tolist()) if cell.dtype == object else cell.tobytes()
+    return repr(cell) if isinstance(cell, _VECTORS) else cell
+
+
 def cannot_be_missing(dtype: ColumnDtype) -> bool:
     """Whether a column must change its dtype to hold NaN."""
     return isinstance(dtype, np.dtype) and dtype.kind in "biu"
@@ -260,4 +293,7 @@ def typical_value(values: pd.Series) -> Any:
         return np.nan
     if is_numeric(present):
         return present.sort_values().iloc[(len(present) - 1) // 2]
+    if holds_vectors(present):
+        codes = pd.factorize(hashable(present))[0]
+        return present.iloc[np.argmax(codes == np.bincount(codes).argmax())]
     return present.value_counts(sort=False).idxmax()

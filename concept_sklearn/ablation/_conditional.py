@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
 
-from .._data import Table, redraw_columns
+from .._data import Table, opaque_columns, redraw_columns
 from .._model import Caveat, Predictions
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
@@ -17,6 +18,10 @@ _UNREAL = Caveat(
     "No p-value: the redrawn rows can be told from real ones, so the drop and its interval may "
     "include what the other columns already hold",
     about="p_value",
+)
+_UNREAD = (
+    "Free text, vectors and identifiers are not read, so the drop may include what they share "
+    "with the other columns"
 )
 
 
@@ -55,7 +60,10 @@ class ConditionalAblation(InputAblation):
         encoding = context.cached(Encoding, lambda: Encoding(context.donor_rows))
         sampler = Sampler(encoding, columns, rng, context.donor_weights, context.donor_groups)
         is_unreal = can_be_told_from_real(sampler, rng)
+        caveats = [_UNREAL] if is_unreal else []
+        if unread := context.cached(opaque_columns, lambda: opaque_columns(context.donor_rows)):
+            caveats.append(Caveat(_UNREAD, unread))
         for _ in range(self.n_repeats):
             draw = sampler.draw(np.arange(len(context.y)), rng)
             (predictions,) = context.redraw(columns, draw.sources[None], lenders=draw.lenders)
-            yield predictions.with_caveat(_UNREAL) if is_unreal else predictions
+            yield functools.reduce(Predictions.with_caveat, caveats, predictions)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._data import is_numeric, typical_value
+from .._data import hashable, is_numeric, typical_value
 
 _TIE = 1e-12  # of the total weight, so that rounding does not settle a tie differently per scale
 
@@ -50,9 +50,10 @@ def weighted_typical(values: pd.Series, weights: np.ndarray | None) -> Any:
         return typical_value(values)
     if is_numeric(values):
         return _middle_values(values, shares).iloc[0]
-    codes, levels = pd.factorize(values, sort=isinstance(values.dtype, pd.CategoricalDtype))
+    codes, _ = pd.factorize(hashable(values), sort=isinstance(values.dtype, pd.CategoricalDtype))
     totals = np.bincount(codes, shares)
-    return levels[np.argmax(totals >= totals.max() - _TIE)]
+    heaviest = np.argmax(totals >= totals.max() - _TIE)
+    return values.iloc[np.argmax(codes == heaviest)]
 
 
 def weighted_median(values: pd.Series, weights: np.ndarray | None) -> Any:

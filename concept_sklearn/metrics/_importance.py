@@ -108,7 +108,7 @@ def utilization(
 
 
 class Importance:
-    """Contributions collapsed over rows, in one pass."""
+    """Contributions collapsed over rows, in one pass. ``per_class`` adds `class_table` to it."""
 
     def __init__(
         self,
@@ -116,50 +116,62 @@ class Importance:
         values: Contributions,
         signed: bool = False,
         agg: Aggregation = "mean",
+        *,
+        per_class: bool = False,
     ) -> None:
         check_choice("agg", agg, ("mean", "sum"))
         self.binding = binding
+        self.classes = list(values.classes or []) if per_class else []
         weights = values.row_weights()
         scale = weights.sum() if agg == "sum" else 1
         weights = weights / weights.sum()
-        per_column, net = np.zeros(values.shape[1]), np.zeros(len(binding.paths))
-        origin, moments = np.zeros_like(net), np.zeros((2, len(net)))
+        outputs = [slice(None), *(slice(k, k + 1) for k in range(len(self.classes)))]
+        means = [_Means(binding, chosen, signed) for chosen in outputs]
         for rows, block in values:
             if not (signed or values.has_rows) and block.min() < 0:
                 warn(
                     "Some importances are negative, and were made absolute. "
                     "Pass signed=True to keep signs."
                 )
-            w = weights[rows]
-            cells = (block if signed else np.abs(block)).mean(axis=2)
-            per_column += w @ cells
-            net += w @ np.abs(binding.roll_up(block)).mean(axis=2)
-            per_node = cells @ binding.shares
-            if rows.start == 0:
-                origin = per_node[0].copy()  # squares about a nearby point keep their precision
-            per_node -= origin
-            moments += [w**2 @ per_node, w**2 @ per_node**2]
-        total = per_column @ binding.shares
-        variance = variance_of_mean(moments[0], moments[1], total - origin, (weights**2).sum())
+            for each in means:
+                each.add(block, weights[rows], is_first=rows.start == 0)
+
+        # These have a row per node, and a column for all classes together, then one for each.
+        totals = np.column_stack([each.total() for each in means])
+        nets = np.column_stack([each.net for each in means])
         self.note = ""
-        if values.groups is not None:
+        if values.groups is None:
+            variances = np.column_stack([each.variance(weights) for each in means])
+        else:
             assert not signed  # only a report has groups
-            variance = _variance_over_groups(binding, values, values.groups, weights, total)
-            if np.isnan(variance).all():
+            variances = _variance_over_groups(binding, values, weights, outputs, totals)
+            if np.isnan(variances).all():
                 self.note = "importance_se needs at least two groups"
-        self.per_column, self.total = scale * per_column, scale * total
-        self.net = scale * net if values.has_rows else np.full(len(net), np.nan)
-        self.error = scale * np.sqrt(variance)
+        self._totals, self._errors = scale * totals, scale * np.sqrt(variances)
+        self._nets = scale * nets if values.has_rows else np.full(nets.shape, np.nan)
+        self.per_column, self.total = scale * means[0].per_column, self._totals[:, 0]
 
     def table(self) -> pd.DataFrame:
-        return self.binding.frame(
-            importance_sum=self.total,
-            importance_se=self.error,
-            importance_share=ratio(self.total, self.total[0]),
-            importance_net=self.net,
-            feature_count=self.binding.counts,
-            **({"note": self.note} if self.note else {}),
+        return self.binding.frame(**self._columns(0))
+
+    def class_table(self) -> pd.DataFrame:
+        return pd.concat(
+            self.binding.frame(**{"class": label}, **self._columns(position))
+            for position, label in enumerate(self.classes, start=1)
         )
+
+    def _columns(self, position: int) -> dict[str, object]:
+        total = self._totals[:, position]
+        columns: dict[str, object] = {
+            "importance_sum": total,
+            "importance_se": self._errors[:, position],
+            "importance_share": ratio(total, total[0]),
+            "importance_net": self._nets[:, position],
+            "feature_count": self.binding.counts,
+        }
+        if self.note:
+            columns["note"] = self.note
+        return columns
 
     def utilization(self, threshold: float = 0.0) -> pd.DataFrame:
         check_between("threshold", threshold, 0)
@@ -172,13 +184,48 @@ class Importance:
         )
 
 
+class _Means:
+    """Means over rows and some of the outputs, built up from weights that add up to one."""
+
+    def __init__(self, binding: Binding, outputs: slice, signed: bool) -> None:
+        self.binding, self.outputs, self.signed = binding, outputs, signed
+        n_nodes = len(binding.paths)
+        self.per_column, self.net = np.zeros(len(binding.names)), np.zeros(n_nodes)
+        self.origin, self.moments = np.zeros(n_nodes), np.zeros((2, n_nodes))
+
+    def add(self, block: np.ndarray, weights: np.ndarray, is_first: bool) -> None:
+        block = block[:, :, self.outputs]
+        cells = (block if self.signed else np.abs(block)).mean(axis=2)
+        self.per_column += weights @ cells
+        self.net += weights @ np.abs(self.binding.roll_up(block)).mean(axis=2)
+        per_node = cells @ self.binding.shares
+        if is_first:
+            self.origin = per_node[0].copy()  # squares about a nearby point keep their precision
+        per_node -= self.origin
+        self.moments += [weights**2 @ per_node, weights**2 @ per_node**2]
+
+    def total(self) -> np.ndarray:
+        return self.per_column @ self.binding.shares
+
+    def variance(self, weights: np.ndarray) -> np.ndarray:
+        """Return the variance of `total`, for independent rows."""
+        first, second = self.moments
+        return variance_of_mean(first, second, self.total() - self.origin, (weights**2).sum())
+
+
 def _variance_over_groups(
     binding: Binding,
     values: Contributions,
-    groups: np.ndarray,
     weights: np.ndarray,
-    total: np.ndarray,
+    outputs: list[slice],
+    totals: np.ndarray,
 ) -> np.ndarray:
-    clusters = Clusters(groups, np.zeros_like(groups), 1, weights)
-    parts = clusters.influences(binding, values, sizes_per_node(binding), total[None, :, None])
-    return np.concatenate([clusters.variance(influences)[0, :, 0] for _, influences in parts])
+    assert values.groups is not None
+    sizes = sizes_per_node(binding)
+
+    def measure(block: np.ndarray, nodes: slice) -> np.ndarray:
+        return np.concatenate([sizes(block[:, :, chosen], nodes) for chosen in outputs], axis=2)
+
+    clusters = Clusters(values.groups, np.zeros_like(values.groups), 1, weights)
+    parts = clusters.influences(binding, values, measure, totals[None])
+    return np.concatenate([clusters.variance(influences)[0] for _, influences in parts])

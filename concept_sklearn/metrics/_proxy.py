@@ -19,6 +19,7 @@ from .._data import (
     as_numbers,
     column,
     is_nominal,
+    opaque_columns,
     take_columns,
     take_rows,
 )
@@ -29,6 +30,7 @@ from ..graph import GraphLike
 from ._inputs import bind_rows
 
 PROXY_ROWS, _MOST_LEVELS = 10_000, 250
+_UNREAD = "free text, vectors and identifiers are not read, so it may be a stronger proxy"
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 
@@ -70,7 +72,7 @@ def proxy_strength(
     DataFrame
         Per path and ``attribute``: ``proxy_strength``, the ROC AUC (one-vs-rest for several
         groups; 0.5 is chance), ``holds_attribute`` (the attribute is one of the node's own
-        columns), the ``n_rows`` used, and a ``note`` with the reason for a NaN.
+        columns), the ``n_rows`` used, and a ``note`` with a caveat or the reason for a NaN.
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
     groupings = as_groupings(groups, "groups", X.shape[0], X, binding.names)
@@ -102,6 +104,8 @@ def proxy_table(
             tasks = [(X, columns, target, weights, folds, seed) for columns in distinct]
             results = workers.map(_predictability, tasks, "Testing proxies")
             scores, note = dict(zip(distinct, results, strict=True)), ""
+        unread = set(opaque_columns(used.X) if folds else [])
+        notes = [note if unread.isdisjoint(columns) else _UNREAD for columns in binding.columns]
         own = binding.names.index(grouping.name) if grouping.name in binding.names else -1
         tables.append(
             binding.frame(
@@ -109,7 +113,7 @@ def proxy_table(
                 proxy_strength=[scores.get(tuple(columns), np.nan) for columns in binding.columns],
                 holds_attribute=[own in columns for columns in binding.columns],
                 n_rows=len(rows),
-                note=[note if count else "not in X" for count in binding.counts],
+                note=np.where(binding.counts > 0, notes, "not in X").tolist(),
             )
         )
     return pd.concat(tables)

@@ -16,6 +16,7 @@ from .._data import (
     associations,
     column,
     flat_graph,
+    hashable,
     is_nominal,
     labels_of,
     null_mask,
@@ -89,7 +90,7 @@ def _is_real(X: Table, strength: np.ndarray) -> np.ndarray:
     shared = n_rows - counts - counts[:, None] + (missing.T @ missing).toarray()
     columns = () if sparse.issparse(X) else (column(X, j) for j in range(n_columns))
     # Degrees of freedom of each unordered column, and 0 for the others.
-    levels = np.array([v.nunique() - 1 if is_nominal(v) else 0 for v in columns] or [0])
+    levels = np.array([hashable(v).nunique() - 1 if is_nominal(v) else 0 for v in columns] or [0])
     freedom = np.maximum(levels, 1)
     of_pair = np.outer(freedom, freedom)
     # The test needs what the correction for bias took off: its mean, the degrees of freedom.

@@ -1,4 +1,4 @@
-"""Figures of the tables by segment, group and period."""
+"""Figures of the tables by segment, group, period and class."""
 
 from __future__ import annotations
 
@@ -22,14 +22,21 @@ _TITLES = {
 _MOST_GROUPS = 40
 
 
+def _is_by_class(frame: pd.DataFrame) -> bool:
+    """Whether the classes themselves are what the table compares."""
+    return "class" in frame and "attribute" not in frame
+
+
 def _choose(
     frame: pd.DataFrame, value: str | None, output: Hashable | None
 ) -> tuple[pd.DataFrame, str, str]:
-    """Return one class's rows, the column to draw, and the title."""
-    frame = by_path(frame, ["attribute"])
+    """Return the rows to draw, the column to draw, and the title."""
+    frame = by_path(frame)
+    if not _is_by_class(frame):
+        frame = by_path(frame, ["attribute"])
     value = value or next((name for name in _TITLES if name in frame), "gap")
     frame, title = by_path(frame, [value]), _TITLES.get(value, value)
-    if "class" in frame:
+    if "class" in frame and (output is not None or not _is_by_class(frame)):
         classes = frame["class"].astype(str)
         output = classes.iloc[-1] if output is None else str(output)
         check_choice("class", output, classes.unique())
@@ -44,21 +51,25 @@ def group_heatmap(
     *,
     output: Hashable | None = None,
 ) -> Figure:
-    """Draw concepts against groups, for a segment, disparity, proxy or drift table.
+    """Draw concepts against groups, for a segment, disparity, proxy, drift or class table.
 
     ``value`` is the column to draw, by default the table's main one. ``output`` is the class if
-    the table has several, by default the last. Small groups are starred.
+    the table has several, by default the last; ``class_importance`` shows them all. Small groups
+    are starred.
     """
     frame, value, title = _choose(frame, value, output)
     kind = next((name for name in ("segment", "group", "period") if name in frame), None)
+    if _is_by_class(frame):
+        frame, kind = frame.assign(attribute="class", is_small=False), "class"
     if value == "gap" and (frame["group"] != frame["reference"]).any():
         frame = frame[frame["group"] != frame["reference"]]
     keys = ["attribute", kind] if kind else ["attribute"]
     parts = [part for _, part in frame.groupby(keys, sort=False)]
     if len(parts) > _MOST_GROUPS:
-        least = sorted(part["n_rows"].iloc[0] for part in parts)[-_MOST_GROUPS]
+        size = "importance_sum" if kind == "class" else "n_rows"
+        least = sorted(part[size].iloc[0] for part in parts)[-_MOST_GROUPS]
         title += f", the {_MOST_GROUPS} largest of {len(parts)}"
-        parts = [part for part in parts if part["n_rows"].iloc[0] >= least][:_MOST_GROUPS]
+        parts = [part for part in parts if part[size].iloc[0] >= least][:_MOST_GROUPS]
     rows, note = listed_rows(node_table(graph, frame), frame[value].abs().groupby(level=0).max())
     z = np.column_stack([part[value].reindex(rows.index).to_numpy(float) for part in parts])
     is_roomy = len(parts) <= 6

@@ -72,6 +72,10 @@ def _lacking(
         lacking["class_scores"] = (
             "ROC AUC needs a classifier that gives scores. Use the 'ablation' table instead."
         )
+    if evaluation.task.classes is None or len(evaluation.task.classes) <= 2:
+        lacking["several_classes"] = (
+            "it needs a classifier with more than two classes. Use 'importance_sum' instead."
+        )
     if is_default and len(evaluation.binding.names) > _MOST_CORRELATED_COLUMNS:
         lacking["square_matrix"] = (
             f"it needs a square matrix, and X has over {_MOST_CORRELATED_COLUMNS:,} columns. "

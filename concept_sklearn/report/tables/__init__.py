@@ -9,6 +9,7 @@ from ._spec import Computed, Need, TableSpec
 _ALL: list[TableSpec] = [
     _importance.FEATURE_COUNTS,
     _importance.IMPORTANCE_SUM,
+    _importance.CLASS_IMPORTANCE,
     _importance.UTILIZATION,
     _ablation.ABLATION,
     _ablation.AUC_DROP,

@@ -9,10 +9,10 @@ from ._spec import TableSpec
 
 
 def importance_of(request: Request) -> metrics.Importance:
-    evaluation = request.evaluation
+    evaluation, per_class = request.evaluation, CLASS_IMPORTANCE.name in request.tables
     return evaluation.cached(
-        metrics.Importance,
-        lambda: metrics.Importance(evaluation.binding, evaluation.contributions()),
+        (metrics.Importance, per_class),
+        lambda: metrics.Importance(evaluation.binding, evaluation.contributions(), per_class=per_class),
     )
 
 
@@ -31,6 +31,18 @@ IMPORTANCE_SUM = TableSpec(
         RELIANCE,
         "The wider a slice, the more it moves the model's output. Outer rings split the inner "
         "ones.",
+        rank=-2,
+    ),
+)
+CLASS_IMPORTANCE = TableSpec(
+    name="class_importance",
+    compute=lambda request: importance_of(request).class_table(),
+    needs=["several_classes", "contributions"],
+    chart=Chart(
+        of_table(plotting.group_heatmap),
+        RELIANCE,
+        "Each column splits the importance for one class's output, over all rows. A concept may "
+        "count for a class by speaking for it or against it.",
         rank=-2,
     ),
 )

@@ -15,6 +15,7 @@ from ._request import Request
 Need = Literal[
     "labels",  # y, to score against
     "class_scores",  # a classifier that gives probabilities or margins
+    "several_classes",  # more than two
     "contributions",
     "square_matrix",  # memory that grows with the square of the number of columns
     "segments",

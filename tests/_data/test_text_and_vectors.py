@@ -1,0 +1,73 @@
+"""Columns of free text or of vectors, through every table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from concept_sklearn import ConceptExplainer, MissingAblation
+from concept_sklearn._data import associations, column, fill_columns, null_mask, typical_value
+
+GRAPH = {"M": {"Noise": ["a"], "Signal": ["b"]}}
+
+
+def rows(kind, library="pandas", n=80):
+    rng = np.random.default_rng(0)
+    y = np.arange(n) % 2
+    vectors = rng.normal(size=(n, 3)) + 2 * y[:, None]
+    cells = {
+        "arrays": vectors if library == "polars" else list(vectors),
+        "lists": vectors.tolist(),
+        "text": [f"{['bad', 'good'][label]} item {row}" for row, label in enumerate(y)],
+    }[kind]
+    return pytest.importorskip(library).DataFrame({"a": rng.normal(size=n), "b": cells}), y
+
+
+def unpacked(X):
+    return np.column_stack([X["a"], X["b"].to_list()])
+
+
+@pytest.mark.parametrize(
+    ("kind", "library"),
+    [("arrays", "pandas"), ("arrays", "polars"), ("lists", "polars"), ("text", "pandas")],
+)
+def test_every_table_is_made_and_says_what_it_cannot_read(kind, library):
+    X, y = rows(kind, library)
+    step = FunctionTransformer(unpacked)
+    if kind == "text":
+        step = make_column_transformer((TfidfVectorizer(), "b"), remainder="passthrough")
+    strategies = ["conditional", "retrain", MissingAblation("median")]
+    model = make_pipeline(step, LogisticRegression())
+    explainer = ConceptExplainer(model, GRAPH, ablation=strategies, random_state=0).fit(X, y)
+    report = explainer.report(X, y, protected=y, sample_weight=1 + np.arange(len(y)) % 3)
+    assert report.matrices["feature_correlation"].loc["b"].isna().all()
+    drops = report.ablation.loc["M/Signal"].set_index("strategy")
+    assert (drops.drop_mean > 0.2).all()
+    assert "not read" in drops.note["conditional"]
+    assert "not read" in report.proxy_strength.note["M/Signal"]
+    assert report.proxy_strength.note["M/Noise"] == ""
+
+
+def test_vectors_that_repeat_or_are_missing_are_no_categories():
+    X = pd.DataFrame({"a": np.arange(20.0), "b": [[1], None, [2, 3], [2, 3]] * 5})
+    assert np.isnan(associations(X)[1]).all()
+    assert null_mask(X).sum(axis=0).tolist() == [0, 5]
+    assert typical_value(X.b) == [2, 3]
+    for table in (X, X.to_numpy()):
+        assert column(fill_columns(table, [1], [[2, 3]]), 1).tolist() == [[2, 3]] * 20
+
+
+def test_catboost_gives_its_own_contributions_for_text():
+    catboost = pytest.importorskip("catboost")
+    X, y = rows("text")
+    model = catboost.CatBoostClassifier(
+        5, depth=2, text_features=["b"], verbose=0, allow_writing_files=False, thread_count=1
+    )
+    explainer = ConceptExplainer(model, GRAPH).fit(X, y)
+    pool = catboost.Pool(X, text_features=["b"])
+    own = explainer.estimator_.get_feature_importance(pool, type="ShapValues")
+    np.testing.assert_allclose(explainer.transform(X), own[:, :-1], atol=1e-9)
