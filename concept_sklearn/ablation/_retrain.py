@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .._data import column, fill_columns
@@ -33,6 +34,17 @@ class RetrainAblation(BaseAblation):
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
         X_train = context.X_train
-        values = [weighted_typical(column(X_train, j), context.weights_train) for j in columns]
+        values = [
+            weighted_typical(_without_blanks(column(X_train, j)), context.weights_train)
+            for j in columns
+        ]
         model = context.refit(fill_columns(X_train, columns, values))
         yield context.predict(fill_columns(context.X, columns, values), model)
+
+
+def _without_blanks(values: pd.Series) -> pd.Series:
+    """Take blank text for missing: a vectorizer cannot be fitted on a column without a word."""
+    if pd.api.types.infer_dtype(values) != "string":
+        return values
+    worded = values.mask(values.str.strip() == "")
+    return worded if worded.notna().any() else values

@@ -15,8 +15,8 @@ from concept_sklearn._data import associations, column, fill_columns, null_mask,
 GRAPH = {"M": {"Noise": ["a"], "Signal": ["b"]}}
 
 
-def rows(kind, library="pandas", n=80):
-    rng = np.random.default_rng(0)
+def rows(kind, library="pandas", n=80, seed=0):
+    rng = np.random.default_rng(seed)
     y = np.arange(n) % 2
     vectors = rng.normal(size=(n, 3)) + 2 * y[:, None]
     cells = {
@@ -43,6 +43,7 @@ def test_every_table_is_made_and_says_what_it_cannot_read(kind, library):
     strategies = ["conditional", "retrain", MissingAblation("median")]
     model = make_pipeline(step, LogisticRegression())
     explainer = ConceptExplainer(model, GRAPH, ablation=strategies, random_state=0).fit(X, y)
+    X, y = rows(kind, library, seed=1)
     report = explainer.report(X, y, protected=y, sample_weight=1 + np.arange(len(y)) % 3)
     assert report.matrices["feature_correlation"].loc["b"].isna().all()
     drops = report.ablation.loc["M/Signal"].set_index("strategy")
@@ -59,6 +60,15 @@ def test_vectors_that_repeat_or_are_missing_are_no_categories():
     assert typical_value(X.b) == [2, 3]
     for table in (X, X.to_numpy()):
         assert column(fill_columns(table, [1], [[2, 3]]), 1).tolist() == [[2, 3]] * 20
+
+
+def test_retraining_leaves_a_word_in_text_that_is_often_blank():
+    X, y = rows("text")
+    X.loc[::3, "b"] = ""
+    step = make_column_transformer((TfidfVectorizer(), "b"), remainder="passthrough")
+    model = make_pipeline(step, LogisticRegression())
+    explainer = ConceptExplainer(model, GRAPH, ablation="retrain", cv=2, random_state=0).fit(X, y)
+    assert explainer.report(include=["ablation"]).ablation.drop_mean["M/Signal"] > 0.2
 
 
 def test_catboost_gives_its_own_contributions_for_text():

@@ -12,7 +12,9 @@ def importance_of(request: Request) -> metrics.Importance:
     evaluation, per_class = request.evaluation, CLASS_IMPORTANCE.name in request.tables
     return evaluation.cached(
         (metrics.Importance, per_class),
-        lambda: metrics.Importance(evaluation.binding, evaluation.contributions(), per_class=per_class),
+        lambda: metrics.Importance(
+            evaluation.binding, evaluation.contributions(), per_class=per_class
+        ),
     )
 
 
