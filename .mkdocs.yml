@@ -9,6 +9,7 @@ nav:
   - index.md
   - models.md
   - review.md
+  - quality.md
   - outages.md
   - graphs.md
   - metrics.md

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -40,7 +40,7 @@ from .ablation import Ablation, as_strategies
 from .attribution import AgnosticAttribution, BaseAttribution, Contributions, as_attribution
 from .graph import ConceptGraph, GraphLike
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
-from .report import Breakdowns, ConceptReport, build_report, outage_strategy, outage_table
+from .report import Breakdowns, ConceptReport, Rivalry, build_report, outage_strategy, outage_table
 
 _SETTLED_IN_FIT = {
     "estimator",
@@ -371,6 +371,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         periods: Labels | None = None,
         reference: object = None,
         baseline: object = None,
+        favourable: object = None,
+        challengers: Mapping[str, BaseEstimator] | None = None,
     ) -> ConceptReport:
         """Compute the tables.
 
@@ -391,7 +393,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             A term per row, such as the log of an exposure, added before the model's link in every
             prediction that is scored.
         include : list of str, optional
-            The tables to compute. By default, all that apply.
+            The tables to compute. By default, all that apply. ``"performance"`` may be named too.
         threshold : float, optional
             Count a row as positive from this probability of ``pos_label`` up (this decision
             value, for a model without probabilities). By default ``predict`` decides.
@@ -402,6 +404,11 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             ``proxy_strength``; and ``attribution_drift``.
         reference, baseline : optional
             The reference group of `concept_disparity`, and the baseline of `attribution_drift`.
+        favourable : label, optional
+            The class that is the good decision for the person decided on. With ``protected``, it
+            adds impact ratios to ``report.performance``.
+        challengers : dict, optional
+            Other fitted models by name, which ``report.challengers`` compares on the same rows.
         """
         evaluation = self._evaluation(X, y, sample_weight, groups, offset)
         breakdowns = Breakdowns.checked(
@@ -418,6 +425,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             scoring=self.scoring,
             options=AblationOptions(threshold, n_bootstrap),
             breakdowns=breakdowns,
+            rivalry=Rivalry.checked(evaluation, favourable, challengers),
             include=include,
         )
 

@@ -3,6 +3,7 @@
 from ._evaluation import Evaluation
 from ._fitting import fit_state, offset_of_fit
 from ._folds import CrossValidation
+from ._held_out import HeldOut, intact_predictions
 from ._loop import AblationOptions
 from ._state import FitDesign, FittedState, Settings
 from ._supplied import supplied_additive
@@ -15,8 +16,10 @@ __all__ = [
     "Evaluation",
     "FitDesign",
     "FittedState",
+    "HeldOut",
     "Settings",
     "fit_state",
+    "intact_predictions",
     "offset_of_fit",
     "supplied_additive",
 ]

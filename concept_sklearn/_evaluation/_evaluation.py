@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from .._data import (
     take_rows,
 )
 from .._engine import Additive
-from .._model import ModelView, steps_before, wrappers_of
+from .._model import ModelView, Predictions, Predictor, steps_before, wrappers_of
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore
@@ -29,6 +30,7 @@ from ..ablation import BaseAblation
 from ..attribution import Attributor, Contributions
 from ._cross_fitting import CrossFitting
 from ._folds import Common, CrossValidation, Fold
+from ._held_out import HeldOut, intact_predictions
 from ._leaks import find_leaks
 from ._loop import AblationOptions, Plan, run_folds
 from ._out_of_fold import out_of_fold
@@ -232,6 +234,30 @@ class Evaluation:
             groups=sample.group_codes(),
         )
 
+    def held_out(self) -> HeldOut:
+        """Return the predictions that the drops start from. Raises `UndefinedScore` if none can."""
+
+        def predict(model: Predictor, rows: np.ndarray) -> Predictions:
+            return intact_predictions(
+                model, self.task, self.sample.take(rows), self.state.design.offset_replaces_start
+            )
+
+        def compute() -> HeldOut:
+            self._check_offset()
+            if self.is_cross_fitted:
+                folds = self._cross_fitting().folds()
+                parts = self.workers.threads(lambda fold: predict(fold.model, fold.test), folds)
+                return HeldOut.joined([fold.test for fold in folds], parts)
+            rows = np.arange(self.sample.n_rows)
+            has_raw = self._cache.peek("view") is not None and self.sample.offset is None
+            if has_raw and self.view().derived_methods == self.task.methods:
+                return HeldOut.joined([rows], [self.view().from_raw(self.raw())])
+            # In a worker's thread, the model uses no more threads than `n_jobs` allows.
+            parts = self.workers.threads(partial(predict, self.state.model), [rows])
+            return HeldOut.joined([rows], parts)
+
+        return self.cached(HeldOut, compute)
+
     def leaks(self) -> list[str]:
         """Return the warnings for a table that takes these rows to be new and independent."""
         splits = self._cross_fitting().splits if self.is_cross_fitted else None
@@ -338,7 +364,7 @@ class Evaluation:
                 task=self.task,
                 settings=self.state.settings,
                 names=self.binding.names,
-                offset_replaces_start=self.state.design.has_offset is not False,
+                offset_replaces_start=self.state.design.offset_replaces_start,
             )
 
         return self.cached("common", build)

@@ -114,7 +114,7 @@ class _FoldRun:
         self.context, self.engine = open_fold(
             common, fold, plan.n_predictions, plan.native_reason, helpers
         )
-        self.units = Units(self.engine.donors)
+        self.units = Units.of(self.engine.donors)
         self._bound = Cache()  # per strategy
 
     def ablate(self, label: str, columns: Columns) -> Outcome:

@@ -56,6 +56,11 @@ class FitDesign:
     has_groups: bool = False
     group_column: str | None = None
 
+    @property
+    def offset_replaces_start(self) -> bool:
+        """See `offset_term`."""
+        return self.has_offset is not False
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedState:

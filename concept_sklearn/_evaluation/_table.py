@@ -13,19 +13,18 @@ from scipy import stats
 
 from .._data import Sample
 from .._model import Caveat
-from .._scores import FEW_UNITS, DecisionEffect, FoldScore, Scorer
+from .._scores import FEW_UNITS, DecisionEffect, FoldScore, Scorer, Units
 from .._support.errors import Skipped
 from .._support.messages import listed, warn
 from .._support.numbers import holm
 from ..ablation import BaseAblation
-from ._folds import Common, Fold
+from ._folds import FOLD_DEPENDENCE, Common, Fold
 from ._loop import AblationOptions, Batch, Columns, Outcome, Plan
 
 _DROP = ["baseline_score", "ablated_score_mean", "drop_mean", "drop_std"]
 _UNCERTAINTY = ["drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"]
 _WORKING = ["variance", "withholds_p_value"]  # columns that only lead to those
 _ROUNDING = 1e-12  # relative to the score
-_FOLD_DEPENDENCE = 2  # the most by which it multiplies the variance
 _DOMINANT_SHARE = 2 / 3  # of the variance, in a few rows or groups
 
 
@@ -196,15 +195,14 @@ def _with_intervals(
 ) -> pd.DataFrame:
     scored = np.concatenate([fold.test for fold in folds])
     rows = np.unique(scored)
-    drops, student = table["drop_mean"], stats.t(_degrees_of_freedom(sample, rows))
+    drops, student = table["drop_mean"], stats.t(Units.of(sample, rows).degrees_of_freedom())
     times_scored = len(scored) / len(rows)  # repeated splits add no new rows
     independent = np.sqrt(table["variance"] * times_scored / len(folds))
-    # Folds depend on each other: of any two rows, each trains the model that scores the other.
-    errors = independent * np.sqrt(_FOLD_DEPENDENCE if len(folds) > 1 else 1)
+    errors = independent * np.sqrt(FOLD_DEPENDENCE if len(folds) > 1 else 1)
     margins = errors * student.ppf(0.975)
 
     # A model that was fitted with a useless concept is worse than one refitted without it, by an
-    # amount that grows with that dependence. The test of such a drop needs no second allowance.
+    # amount that grows with the folds' dependence. So this test needs no second allowance for it.
     refits = [label for label, strategy in plan.strategies.items() if strategy.family == "retrain"]
     p_values = student.sf(drops / errors.mask(table["strategy"].isin(refits), independent))
     # A model that ignores the concept has no drop and no error, and that is no evidence of a drop.
@@ -215,19 +213,6 @@ def _with_intervals(
         drop_ci_low=drops - margins, drop_ci_high=drops + margins, p_value=p_values
     )
     return table.assign(p_adjusted=table.groupby(["strategy", "scorer"])["p_value"].transform(holm))
-
-
-def _degrees_of_freedom(sample: Sample, rows: np.ndarray) -> float:
-    """Return one less than the number of these rows, or of their groups, if all weigh the same.
-
-    Otherwise the heavy ones decide the estimate of the variance, and Satterthwaite's rule counts
-    fewer. It takes a group's variance to grow with its squared weight, which is the worst case.
-    """
-    weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
-    if (groups := sample.group_codes()) is not None:
-        weights = np.bincount(groups[rows], weights)
-    variances = (weights / weights.max()) ** 2
-    return max(1, variances.sum() ** 2 / (variances**2).sum() - 1)
 
 
 def _undefined_scores(table: pd.DataFrame) -> list[str]:

@@ -91,7 +91,8 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
         return params
 
     def _call(self, method: str, X: TableLike, params: dict[str, Any], *more: Vector) -> Any:
-        rows = safe_to_pass(self.estimator_, self._conform(X))
+        conformed = self._conform(X)  # first, as it says when there is no fitted estimator
+        rows = safe_to_pass(self.estimator_, conformed)
         return getattr(self.estimator_, method)(rows, *more, **self._route(method, params))
 
     def predict(self, X: TableLike, **params: Any) -> np.ndarray:

@@ -52,6 +52,16 @@ class Decisions:
             flip_rate = self._mean(decisions != self.decisions)
         return DecisionEffect(shift, flip_rate, self._positive_rate(decisions), self.baseline_rate)
 
+    def is_decided_as(self, position: int) -> np.ndarray | None:
+        """Return whether each intact row is decided as this class. None if that cannot be told."""
+        if self.decisions is None:
+            return None
+        if self.decisions.dtype != bool:
+            return self.decisions == position
+        if position == self.task.positive:
+            return self.decisions
+        return ~self.decisions if self.task.is_binary else None
+
     def _levels(self, predictions: Predictions) -> np.ndarray | None:
         """Return each row's prediction, or its score for the positive class."""
         task = self.task

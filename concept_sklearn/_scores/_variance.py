@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from .._data import Sample
+from .._data import Sample, take_rows
 from .._model import NO_DONOR, Predictions
 from ._bound import BoundScorer
 
@@ -32,12 +33,33 @@ class FoldScore:
 
 
 class Units:
-    """The rows that can lend values, as independent units: their groups, or else each by itself."""
+    """Rows as independent units: their groups, or else each by itself."""
 
-    def __init__(self, donors: Sample) -> None:
-        self.n_rows, self.groups = donors.n_rows, donors.group_codes()
-        self.weights = np.ones(self.n_rows) if donors.weights is None else donors.weights
+    def __init__(self, n_rows: int, weights: np.ndarray | None, groups: np.ndarray | None) -> None:
+        self.n_rows = n_rows
+        self.groups = None if groups is None else pd.factorize(groups)[0]
+        self.weights = np.ones(n_rows) if weights is None else weights
         self._is_plain = self.groups is None and np.ptp(self.weights) == 0
+
+    @classmethod
+    def of(cls, sample: Sample, rows: np.ndarray | None = None) -> Units:
+        """Return the units of these rows. A row that is listed twice is still one unit."""
+        if rows is None:
+            return cls(sample.n_rows, sample.weights, sample.groups)
+        groups = take_rows(sample.groups, rows)
+        if groups is None and len(np.unique(rows)) < len(rows):
+            groups = rows
+        return cls(len(rows), take_rows(sample.weights, rows), groups)
+
+    def degrees_of_freedom(self) -> float:
+        """Return one less than the number of units, if all weigh the same.
+
+        Otherwise the heavy ones decide the estimate of the variance, and Satterthwaite's rule
+        counts fewer. It takes a group's variance to grow with its squared weight, the worst case.
+        """
+        weights = self.totals(self.weights)
+        variances = (weights / weights.max()) ** 2
+        return max(1, variances.sum() ** 2 / (variances**2).sum() - 1)
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Add up, per unit, a value for each of the first rows."""

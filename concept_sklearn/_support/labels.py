@@ -20,6 +20,15 @@ _SCORES = {
     "average_precision": "average precision",
     "neg_brier_score": "Brier score",
 }
+_METRICS = {
+    "brier": "Brier score",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+    "tpr": "true positive rate",
+    "fpr": "false positive rate",
+    "positive_rate": "share decided as positive",
+    "share_below": "share of targets at or below the prediction",
+}
 SCALES = {
     "log_odds": "log-odds",
     "probability": "probability",
@@ -27,6 +36,11 @@ SCALES = {
     "margin": "margin",
     "identity": "units of the target",
 }
+
+
+def metric_label(metric: str) -> str:
+    """Name a metric of a report's ``performance``."""
+    return _METRICS.get(metric) or _SCORES.get(metric, metric.replace("_", " "))
 
 
 def drop_label(scoring: str) -> str:

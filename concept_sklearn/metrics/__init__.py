@@ -12,18 +12,23 @@ from ._drift import attribution_drift, drift_table, periods_of
 from ._importance import Importance, counts_table, feature_counts, importance_sum, utilization
 from ._interactions import INTERACTION_ROWS, concept_interactions, interaction_table
 from ._missing import column_missing_rate, joint_missing_rate, missing_tables
+from ._performance import ALL, CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS, Performance
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
 from ._reasons import reasons_table
 from ._segments import segment_importance, segment_table
 from ._suggest import suggest_graph
 
 __all__ = [
+    "ALL",
+    "CHALLENGER_COLUMNS",
     "FEW_CLUSTERS",
     "INTERACTION_ROWS",
+    "PERFORMANCE_COLUMNS",
     "PROXY_ROWS",
     "SMALL_GROUP",
     "Correlations",
     "Importance",
+    "Performance",
     "ablation_table",
     "attribution_drift",
     "auc_drop",

@@ -1,5 +1,6 @@
 """Building a report from an evaluation, and presenting and storing it."""
 
+from ._assessment import Rivalry
 from ._build import build_report
 from ._compare import compare_reports
 from ._outage import outage_strategy, outage_table
@@ -9,6 +10,7 @@ from .tables import Breakdowns
 __all__ = [
     "Breakdowns",
     "ConceptReport",
+    "Rivalry",
     "build_report",
     "compare_reports",
     "outage_strategy",

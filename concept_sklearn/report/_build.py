@@ -11,10 +11,12 @@ from .._scores import Scoring, as_scorers
 from .._support.errors import UndefinedScore
 from .._support.messages import check_choice, warn
 from ..ablation import Ablation
+from ._assessment import Assessment, Rivalry, assess
 from ._provenance import describe
 from ._report import ConceptReport
 from .tables import TABLES, Breakdowns, Computed, Need, Request, TableSpec
 
+PERFORMANCE = "performance"  # no table, since it has no paths, but `include` may name it
 _MOST_CORRELATED_COLUMNS = 5_000  # a square matrix of 200 MB
 # A table that needs none of these reads X alone, on one thread.
 _USES_WORKERS: set[Need] = {"labels", "contributions", "protected"}
@@ -29,8 +31,11 @@ def build_report(
     scoring: Scoring,
     options: AblationOptions,
     breakdowns: Breakdowns,
+    rivalry: Rivalry,
     include: Iterable[str] | None,
 ) -> ConceptReport:
+    if include is not None:
+        include = [include] if isinstance(include, str) else list(include)
     lacking = _lacking(evaluation, scoring, breakdowns, is_default=include is None)
     skipped = {}
     for name, spec in TABLES.items():
@@ -49,10 +54,19 @@ def build_report(
         tables=names,
     )
     results = _compute(request, [TABLES[name] for name in names])
-    meta = _meta(evaluation, results) | {"skipped": dict(sorted(skipped.items()))}
+    # Cross-fitted performance costs the folds, which a user who names only other tables is spared.
+    has_folds = any("labels" in TABLES[name].needs for name in names)
+    is_asked_for = include is None or PERFORMANCE in include or bool(rivalry)
+    if is_asked_for or has_folds or not evaluation.is_cross_fitted:
+        assessment = assess(evaluation, breakdowns, rivalry, options.threshold)
+    else:
+        assessment = Assessment(meta={"metric": None, "skipped": "It was not in `include`."})
+    meta = _meta(evaluation, results, assessment) | {"skipped": dict(sorted(skipped.items()))}
     tables = {name: result.table for name, result in results.items()}
     matrices = {name: m for result in results.values() for name, m in result.matrices.items()}
-    return ConceptReport(evaluation.binding.graph, tables, matrices, meta)
+    details = {name: frame for each in results.values() for name, frame in each.details.items()}
+    details |= assessment.frames
+    return ConceptReport(evaluation.binding.graph, tables, matrices, meta, details)
 
 
 def _lacking(
@@ -90,17 +104,16 @@ def _lacking(
     return lacking
 
 
-def _chosen_names(include: Iterable[str] | None, skipped: Mapping[str, str]) -> list[str]:
+def _chosen_names(include: Sequence[str] | None, skipped: Mapping[str, str]) -> list[str]:
     if include is None:
         return [name for name in TABLES if name not in skipped]
-    asked = [include] if isinstance(include, str) else list(include)
-    if not asked:
+    if not include:
         raise ValueError("include is empty. Name at least one table, or leave it out.")
-    for name in asked:
-        check_choice("table", name, TABLES)
+    for name in include:
+        check_choice("table", name, [*TABLES, PERFORMANCE])
         if name in skipped:
             raise ValueError(f"Cannot compute {name!r}: {skipped[name]}")
-    return [name for name in TABLES if name in asked]
+    return [name for name in TABLES if name in include]
 
 
 def _compute(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed]:
@@ -135,7 +148,9 @@ def _compute(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed
     return {spec.name: results[spec.name] for spec in specs}
 
 
-def _meta(evaluation: Evaluation, results: Mapping[str, Computed]) -> dict[str, Any]:
+def _meta(
+    evaluation: Evaluation, results: Mapping[str, Computed], assessment: Assessment
+) -> dict[str, Any]:
     row_limits = {name: each.row_limit for name, each in results.items() if each.row_limit}
     if any("contributions" in TABLES[name].needs for name in results):
         budget = len(evaluation.explained_rows()), "the attribution's evaluation budget"
@@ -148,7 +163,10 @@ def _meta(evaluation: Evaluation, results: Mapping[str, Computed]) -> dict[str, 
         if most < n_rows
     }
     meta["notes"] = list(dict.fromkeys(note for each in results.values() for note in each.notes))
-    if any(_NEEDS_NEW_ROWS.intersection(TABLES[name].needs) for name in results):
+    meta["notes"] += assessment.notes
+    meta[PERFORMANCE] = dict(assessment.meta)
+    is_scored = assessment.meta["metric"] is not None
+    if is_scored or any(_NEEDS_NEW_ROWS.intersection(TABLES[name].needs) for name in results):
         for message in evaluation.leaks():
             warn(message)
             meta["notes"].append(message)

@@ -40,7 +40,7 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
             "Pass a dict of two or more reports, like {'champion': a, 'challenger': b}."
         )
     contents = {
-        name: Contents(report.graph, report, report.matrices, report.meta)
+        name: Contents(report.graph, report, report.matrices, report.meta, details={})
         for name, report in reports.items()
     }
     frame = _common_nodes(contents)

@@ -18,7 +18,7 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
     chain = wrappers_of(evaluation.state.model)
     classes = pos_label = None
     if task.classes is not None:
-        classes = [_plain(label) for label in task.classes.tolist()]
+        classes = [plain_label(label) for label in task.classes.tolist()]
         pos_label = None if task.positive is None else classes[task.positive]
     versions = {"python": platform.python_version()} | {name: _version(name) for name in _LIBRARIES}
     library = library_of(chain[-1])
@@ -50,7 +50,7 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
     return meta
 
 
-def _plain(label: object) -> str | int | float:
+def plain_label(label: object) -> str | int | float:
     return label if isinstance(label, str | int | float) else str(label)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
@@ -11,11 +12,12 @@ import pandas as pd
 from .._support.files import PathLike, write_atomically
 from .._support.messages import unknown
 from ..graph import ConceptGraph
+from ..metrics import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS
 from ..plotting import Figure, tag_map
 from . import html, storage
 from .contents import Contents
 from .findings import find
-from .summary import as_text, headline, summarise
+from .summary import as_text, headline, score_line, summarise
 from .tables import TABLES
 
 
@@ -59,16 +61,20 @@ class ConceptReport(_Frames):
     rows and no model.
     """
 
+    _details: Mapping[str, pd.DataFrame] = MappingProxyType({})  # the first release's pickles
+
     def __init__(
         self,
         graph: ConceptGraph,
         tables: Mapping[str, pd.DataFrame],
         matrices: Mapping[str, pd.DataFrame],
         meta: dict[str, Any],
+        details: Mapping[str, pd.DataFrame] | None = None,
     ) -> None:
         super().__init__(tables, meta["skipped"])
         self._graph, self._meta = graph, meta
         self._matrices = _Frames(matrices, meta["skipped"])
+        self._details = dict(details or {})
 
     @property
     def graph(self) -> ConceptGraph:
@@ -84,6 +90,19 @@ class ConceptReport(_Frames):
     def meta(self) -> dict[str, Any]:
         """How the numbers were made: rows, model, seed, methods, sampling and versions."""
         return copy.deepcopy(self._meta)
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        """The task's usual scores with 95% intervals, overall and by each attribute's labels.
+
+        If it lacks the scores, ``meta["performance"]["skipped"]`` says why.
+        """
+        return self._details.get("performance", pd.DataFrame(columns=PERFORMANCE_COLUMNS)).copy()
+
+    @property
+    def challengers(self) -> pd.DataFrame:
+        """Each challenger's scores less the champion's, with paired tests. Empty without any."""
+        return self._details.get("challengers", pd.DataFrame(columns=CHALLENGER_COLUMNS)).copy()
 
     def summary(self) -> pd.DataFrame:
         """Join the headline columns per node. Drops are the first strategy's and scorer's."""
@@ -178,12 +197,18 @@ class ConceptReport(_Frames):
     def load(cls, path: PathLike) -> ConceptReport:
         """Read a report that `save` wrote. Nothing in the file is run."""
         contents = storage.unpack(path)
-        return cls(contents.graph, contents.tables, contents.matrices, dict(contents.meta))
+        return cls(
+            contents.graph,
+            contents.tables,
+            contents.matrices,
+            dict(contents.meta),
+            contents.details,
+        )
 
     def _contents(self) -> Contents:
         """Return the frames themselves, not copies, for the library's own readers."""
         matrices = self._matrices._frames  # noqa: SLF001, a class of this module
-        return Contents(self._graph, self._frames, matrices, self._meta)
+        return Contents(self._graph, self._frames, matrices, self._meta, self._details)
 
     def _repr_html_(self) -> str:
         return html.snippet(self._contents(), self.findings())
@@ -205,4 +230,5 @@ class ConceptReport(_Frames):
         return [*super().__dir__(), *self]
 
     def __repr__(self) -> str:
-        return f"ConceptReport: {headline(self._meta)}\n\n{as_text(self.summary())}"
+        lines = [f"ConceptReport: {headline(self._meta)}", score_line(self._contents())]
+        return "\n".join([*filter(None, lines), "", as_text(self.summary())])

@@ -17,6 +17,16 @@ class Contents:
     tables: Mapping[str, pd.DataFrame]
     matrices: Mapping[str, pd.DataFrame]
     meta: Mapping[str, Any]
+    details: Mapping[str, pd.DataFrame]
+    """Frames that are not indexed by path, such as ``performance``. The first release had none."""
+
+    def headline_score(self) -> pd.Series | None:
+        """Return the row of ``performance`` that says how good the model is, if there is one."""
+        metric = self.meta.get("performance", {}).get("metric")
+        if metric is None:
+            return None
+        table = self.details["performance"]
+        return table[(table["breakdown"] == "all") & (table["metric"] == metric)].iloc[0]
 
     def strategy(self, label: str) -> dict[str, Any]:
         """Return the ``family``, ``class`` and ``parameters`` of the strategy with this label."""

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from .._data import node_frame
-from .._support.labels import drop_label, numbers_like, percent
+from .._support.labels import drop_label, metric_label, numbers_like, percent, sentence
 from .contents import Contents
 from .tables import TABLES
 
@@ -34,6 +34,18 @@ def headline(meta: Mapping[str, Any]) -> str:
         f"{meta['model']}, {meta['task']}, {meta['n_features']:,} columns, "
         f"{meta['n_rows']:,} {rows.get(meta['rows'], 'rows')}"
     )
+
+
+def score_line(contents: Contents) -> str:
+    """Say how good the model is. Empty if the report does not know."""
+    score = contents.headline_score()
+    if score is None or pd.isna(score["value"]):
+        return ""
+    write = numbers_like([score["value"]])
+    text = f"{sentence(metric_label(score['metric']))} {write(score['value'])}"
+    if pd.notna(score["ci_low"]):
+        text += f" (95% interval {write(score['ci_low'])} to {write(score['ci_high'])})"
+    return text
 
 
 def overview(summary: pd.DataFrame, most_rows: int) -> tuple[pd.DataFrame, int]:

@@ -1,6 +1,7 @@
 """The scores that are computed here, quickly and with each row's influence."""
 
 from . import _auc, _classification, _ranking, _regression, _shift, _survival
+from ._auc import widest_gap
 from ._measure import Estimate, Measure, Targets
 from ._regression import pinball
 
@@ -14,4 +15,4 @@ _ALL: list[Measure] = [
 ]
 MEASURES = {measure.name: measure for measure in _ALL}
 
-__all__ = ["MEASURES", "Estimate", "Measure", "Targets", "pinball"]
+__all__ = ["MEASURES", "Estimate", "Measure", "Targets", "pinball", "widest_gap"]

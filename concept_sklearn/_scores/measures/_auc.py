@@ -98,15 +98,26 @@ def _gini(targets: Targets, predictions: Predictions) -> Estimate:
 
 
 def _ks(targets: Targets, predictions: Predictions) -> Estimate:
-    """Return the widest gap between the two classes' distributions of scores."""
+    """The widest gap moves from one sample to the next, so a drop in it needs the bootstrap."""
+    return Estimate(widest_gap(targets, predictions).score)
+
+
+def widest_gap(targets: Targets, predictions: Predictions) -> Estimate:
+    """Return the KS statistic. The influences are those on the gap at that one cut."""
     first, second = _MARGINS_FIRST
     scores = predictions[first if first in predictions.methods else second]
     if np.isnan(scores).any():
         return Estimate(np.nan)
     contest = targets.cache.get("ks", lambda: _OneAgainstRest(targets.y == 1, targets.shares))
-    ranked, order = sort_with_order(scores if scores.ndim == 1 else scores[:, 1])
+    scores = scores if scores.ndim == 1 else scores[:, 1]
+    ranked, order = sort_with_order(scores)
     ends_a_tie = np.append(ranked[1:] != ranked[:-1], True)
-    return Estimate(float(np.abs(np.cumsum(contest.signed[order])[ends_a_tie]).max()))
+    gaps = np.cumsum(contest.signed[order]) * ends_a_tie
+    cut = np.abs(gaps).argmax()
+    is_below, is_inside = scores <= ranked[cut], contest.signed > 0
+    share_below = np.bincount(is_inside, np.abs(contest.signed) * is_below)[is_inside.astype(int)]
+    influence = np.sign(gaps[cut]) * contest.signed * (is_below - share_below)
+    return Estimate(float(abs(gaps[cut])), influence)
 
 
 MEASURES = [

@@ -36,10 +36,9 @@ def pack(contents: Contents) -> bytes:
         "version": VERSION,
         "graph": contents.graph.to_dict(),
         "meta": contents.meta,
-        "tables": {
-            name: [_dump(frame.index), *(_dump(frame[column]) for column in frame)]
-            for name, frame in tables.items()
-        },
+        "tables": {name: _dump_frame(frame) for name, frame in tables.items()},
+        # Readers pass over a key that they do not know, so this needed no new version.
+        "details": {name: _dump_frame(frame) for name, frame in contents.details.items()},
         "matrices": {name: _dump(frame.index) for name, frame in matrices.items()},
     }
     members = {_MANIFEST: json.dumps(manifest, allow_nan=False).encode()}
@@ -58,6 +57,21 @@ def pack(contents: Contents) -> bytes:
                 method = zipfile.ZIP_STORED
             archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=_COMPRESSION_LEVEL)
     return content.getvalue()
+
+
+def _dump_frame(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return [_dump(frame.index), *(_dump(frame[column]) for column in frame)]
+
+
+def _load_frames(stored: dict[str, Any]) -> dict[str, pd.DataFrame]:
+    frames = {}
+    for name, parts in stored.items():
+        index, *columns = map(_load, parts)
+        frame = pd.DataFrame({column.name: pd.Series(column) for column in columns})
+        if {len(column) for column in columns} != {len(index)}:
+            raise ValueError(f"the columns of {name} differ in length")
+        frames[name] = frame.set_axis(index)
+    return frames
 
 
 def _dump(values: pd.Series | pd.Index) -> dict[str, Any]:
@@ -119,15 +133,9 @@ def _read(archive: zipfile.ZipFile) -> Contents:
 
 
 def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
-    tables = {}
+    tables, details = _load_frames(manifest["tables"]), _load_frames(manifest.get("details", {}))
     matrices = {}
     meta = manifest["meta"]
-    for name, stored in manifest["tables"].items():
-        index, *columns = map(_load, stored)
-        frame = pd.DataFrame({column.name: pd.Series(column) for column in columns})
-        if {len(column) for column in columns} != {len(index)}:
-            raise ValueError(f"the columns of {name} differ in length")
-        tables[name] = frame.set_axis(index)
     for name, stored in manifest["matrices"].items():
         labels = _load(stored)
         values = np.frombuffer(archive.read(f"{name}.f64"), _MATRIX_DTYPE)
@@ -137,4 +145,4 @@ def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
         )
     if missing := {"model", "task", "rows", "n_rows", "n_features", "skipped"} - meta.keys():
         raise KeyError(sorted(missing))
-    return Contents(ConceptGraph.from_dict(manifest["graph"]), tables, matrices, meta)
+    return Contents(ConceptGraph.from_dict(manifest["graph"]), tables, matrices, meta, details)

@@ -30,6 +30,8 @@ class Computed:
 
     table: pd.DataFrame
     matrices: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    details: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Frames that are not indexed by path, such as the points of a figure. They hold no rows."""
     meta: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
     row_limit: tuple[int, str] | None = None

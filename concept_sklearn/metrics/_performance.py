@@ -1,0 +1,256 @@
+"""How good the model is: overall, within groups of rows, and against other models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from .._data import Grouping, Sample, take_rows
+from .._evaluation import HeldOut
+from .._model import Task, take_predictions
+from .._scores import Decisions, Estimate, Indicator, Rows, Targets, Units, indicators_of, share_of
+
+PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]
+CHALLENGER_COLUMNS = [
+    *("challenger", "metric", "champion_score", "challenger_score", "difference"),
+    *("ci_low", "ci_high", "p_value", "flip_rate", "to_positive_rate", "to_negative_rate"),
+]
+ALL = "all"
+_CALIBRATION_BINS = 10
+_UPPER = 0.975  # the quantile at the top of a 95% interval
+
+
+class _Interval(NamedTuple):
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+
+@dataclass(frozen=True)
+class Performance:
+    """One model's held-out predictions. ``chosen`` always stands for positions among those."""
+
+    task: Task
+    sample: Sample
+    """Its y is None if there are no labels, or none that can be scored."""
+    held_out: HeldOut
+    threshold: float | None
+
+    def indicators(self) -> list[Indicator]:
+        methods, has_threshold = self.held_out.predictions.methods, self.threshold is not None
+        usual = indicators_of(self.task, methods, has_threshold)
+        return [each for each in usual if self.sample.y is not None or not each.needs_labels]
+
+    def table(
+        self,
+        groupings: Sequence[Grouping],
+        protected: Sequence[tuple[Grouping, int]],
+        favourable: int | None,
+    ) -> pd.DataFrame:
+        """``protected`` pairs each such attribute with the position of its reference group."""
+        every = np.arange(len(self.held_out.rows))
+        records = list(self._records(ALL, ALL, every, per_fold=True))
+        for grouping in groupings:
+            for label, chosen in self._parts(grouping).items():
+                records += self._records(grouping.name, label, chosen, per_fold=False)
+        if favourable is not None:
+            for grouping, reference in protected:
+                records += self._impact_ratios(grouping, reference, favourable)
+        table = pd.DataFrame(records, columns=PERFORMANCE_COLUMNS)
+        # One column holds "all" beside the labels of every attribute, which keep their own types.
+        return table.astype({"label": object, "n_rows": int, "value": float})
+
+    def calibration(self) -> pd.DataFrame:
+        """Return the event rate beside the mean probability, by tenth of the predictions."""
+        every = np.arange(len(self.held_out.rows))
+        whole = self.rows(every)
+        chances = whole.decisions.levels
+        assert chances is not None
+        tenths = np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS
+        edges = np.quantile(chances, tenths, weights=whole.targets.shares, method="inverted_cdf")
+        bins = np.searchsorted(edges, chances)  # equal predictions stay together
+        by_name = {each.name: each for each in self.indicators()}
+        records = []
+        for number, code in enumerate(np.unique(bins), start=1):
+            chosen = every[bins == code]
+            rows, units = self.rows(chosen), self._units(chosen)
+            predicted = by_name["mean_prediction"].compute(rows).score
+            observed = _interval(by_name["event_rate"], by_name["event_rate"].compute(rows), units)
+            records.append((number, self._count(chosen), predicted, *observed))
+        columns = ["decile", "n_rows", "mean_prediction", "event_rate", "ci_low", "ci_high"]
+        return pd.DataFrame(records, columns=columns)
+
+    def against(self, challengers: Mapping[str, Performance]) -> pd.DataFrame:
+        """Compare with other models' predictions for the same rows, score by score."""
+        every = np.arange(len(self.held_out.rows))
+        units = self._units(every)
+        records = []
+        for name, other in challengers.items():
+            shared = {each.name for each in other.indicators()}
+            swaps = self._swaps(other, every)
+            for indicator in self.indicators():
+                if indicator.is_score and indicator.name in shared:
+                    ours = self.overall(indicator, every)
+                    theirs = other.overall(indicator, every)
+                    test = _paired_test(ours, theirs, units, self.held_out.variance_factor)
+                    records.append((name, indicator.name, ours.score, theirs.score, *test, *swaps))
+        return pd.DataFrame(records, columns=CHALLENGER_COLUMNS)
+
+    def _swaps(self, other: Performance, every: np.ndarray) -> tuple[float, float, float]:
+        """Return the shares of decisions that change: all, to the positive class, and from it."""
+        rows = self.rows(every)
+        ours, theirs = rows.decisions, other.rows(every).decisions
+        shares = rows.targets.shares
+        if ours.decisions is None or theirs.decisions is None:
+            return np.nan, np.nan, np.nan
+        if (ours.decisions.dtype == bool) != (theirs.decisions.dtype == bool):
+            return np.nan, np.nan, np.nan  # the threshold applies to only one of them
+        flip_rate = float(shares @ (ours.decisions != theirs.decisions))
+        if self.task.positive is None:
+            return flip_rate, np.nan, np.nan
+        before = ours.is_decided_as(self.task.positive)
+        after = theirs.is_decided_as(self.task.positive)
+        assert before is not None and after is not None
+        return flip_rate, float(shares @ (after & ~before)), float(shares @ (before & ~after))
+
+    def _parts(self, grouping: Grouping) -> dict[object, np.ndarray]:
+        """Return the positions of the predictions for each label that has any."""
+        codes = grouping.codes[self.held_out.rows]
+        order = np.argsort(codes, kind="stable")
+        parts = np.split(order, np.cumsum(np.bincount(codes, minlength=len(grouping.labels)))[:-1])
+        return {
+            label: part for label, part in zip(grouping.labels, parts, strict=True) if len(part)
+        }
+
+    def _records(
+        self, breakdown: str, label: object, chosen: np.ndarray, per_fold: bool
+    ) -> Iterator[tuple]:
+        rows, units, n_rows = self.rows(chosen), self._units(chosen), self._count(chosen)
+        for indicator in self.indicators():
+            if per_fold:
+                estimate = self.overall(indicator, chosen, rows)
+            else:
+                estimate = _try(indicator, rows)
+            factor = self.held_out.variance_factor if indicator.is_score else 1
+            interval = _interval(indicator, estimate, units, factor)
+            yield breakdown, label, n_rows, indicator.name, *interval
+
+    def overall(
+        self, indicator: Indicator, every: np.ndarray, pooled: Rows | None = None
+    ) -> Estimate:
+        """Return the mean over folds, as the drops do, unless the score is undefined in one."""
+        folds = self.held_out.folds
+        if not indicator.is_pooled and folds[-1] > 0:
+            parts = [_try(indicator, self.rows(every[folds == k])) for k in range(folds[-1] + 1)]
+            influences = [part.influence for part in parts if part.influence is not None]
+            if len(influences) == len(parts):
+                mean = float(np.mean([part.score for part in parts]))
+                return Estimate(mean, np.concatenate(influences) / len(parts))
+        return _try(indicator, pooled or self.rows(every))
+
+    def _impact_ratios(
+        self, grouping: Grouping, reference: int, favourable: int
+    ) -> Iterator[tuple]:
+        every = np.arange(len(self.held_out.rows))
+        whole, units = self.rows(every), self._units(every)
+        is_favoured = whole.decisions.is_decided_as(favourable)
+        codes = grouping.codes[self.held_out.rows]
+        if is_favoured is None or not (codes == reference).any():
+            return
+        base = share_of(is_favoured, whole.targets.shares * (codes == reference))
+        for label, chosen in self._parts(grouping).items():
+            own = share_of(is_favoured, whole.targets.shares * (codes == codes[chosen[0]]))
+            ratio = _ratio(own, base, units, self._units(chosen))
+            yield grouping.name, label, self._count(chosen), "impact_ratio", *ratio
+
+    def rows(self, chosen: np.ndarray) -> Rows:
+        sample, positions = self.sample, self.held_out.rows[chosen]
+        weights = take_rows(sample.weights, positions)
+        if sample.y is not None:
+            labels = sample.y[positions]
+        else:  # no indicator that reads them is asked for
+            labels = np.resize(0 if self.task.classes is None else self.task.classes, len(chosen))
+        groups = take_rows(sample.groups, positions)
+        targets = Targets(self.task, labels, weights, groups=groups, wants_influence=True)
+        predictions = take_predictions(self.held_out.predictions, chosen)
+        return Rows(
+            targets, predictions, Decisions(self.task, predictions, weights, self.threshold)
+        )
+
+    def _units(self, chosen: np.ndarray) -> Units:
+        return Units.of(self.sample, self.held_out.rows[chosen])
+
+    def _count(self, chosen: np.ndarray) -> int:
+        return len(np.unique(self.held_out.rows[chosen]))
+
+
+def _try(indicator: Indicator, rows: Rows) -> Estimate:
+    try:
+        return indicator.compute(rows)
+    except ValueError:  # such as an AUC where the rows have one class
+        return Estimate(np.nan)
+
+
+def _paired_test(
+    ours: Estimate, theirs: Estimate, units: Units, factor: int
+) -> tuple[float, float, float, float]:
+    """Return the difference, the ends of its interval, and a two-sided p-value."""
+    difference = theirs.score - ours.score
+    if ours.influence is None or theirs.influence is None:
+        return difference, np.nan, np.nan, np.nan
+    error = np.sqrt(units.variance_of(theirs.influence - ours.influence) * factor)
+    if error == 0:
+        return difference, difference, difference, float(difference == 0)
+    student = stats.t(units.degrees_of_freedom())
+    margin = student.ppf(_UPPER) * error
+    p_value = 2 * student.sf(abs(difference) / error)
+    return difference, difference - margin, difference + margin, p_value
+
+
+def _interval(indicator: Indicator, estimate: Estimate, units: Units, factor: int = 1) -> _Interval:
+    if estimate.influence is None or units.n_rows < 2:
+        return _Interval(estimate.score)
+    variance = units.variance_of(estimate.influence) * factor
+    quantile = stats.t.ppf(_UPPER, units.degrees_of_freedom())
+    if indicator.is_share:
+        return _wilson(estimate.score, variance, units, quantile)
+    if variance == 0 and indicator.is_score:
+        return _Interval(estimate.score)  # as for classes that are wholly apart: it is not certain
+    margin = quantile * np.sqrt(variance)
+    low, high = np.clip([estimate.score - margin, estimate.score + margin], *indicator.bounds)
+    return _Interval(estimate.score, low, high)
+
+
+def _wilson(share: float, variance: float, units: Units, quantile: float) -> _Interval:
+    """Wilson's interval, for the number of independent rows that would give this variance."""
+    if np.isclose(share * (1 - share), 0, atol=1e-12):  # all or none, which shows no variance
+        size = units.degrees_of_freedom() + 1
+    elif variance > 0:
+        size = share * (1 - share) / variance
+    else:
+        return _Interval(share)
+    pull = quantile**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    margin = np.sqrt(max(0, pull * share * (1 - share)) + pull**2 / 4) / (1 + pull)
+    return _Interval(
+        share, max(0, min(share, centre - margin)), min(1, max(share, centre + margin))
+    )
+
+
+def _ratio(top: Estimate, bottom: Estimate, units: Units, units_of_top: Units) -> _Interval:
+    """The interval is symmetric on the log scale. Both shares' influences are over all rows."""
+    assert top.influence is not None and bottom.influence is not None
+    if bottom.score == 0:
+        return _Interval(np.nan)
+    quantile = stats.t.ppf(_UPPER, units_of_top.degrees_of_freedom())
+    if top.score == 0:
+        return _Interval(0, 0, _wilson(0, 0, units_of_top, quantile).high / bottom.score)
+    ratio = top.score / bottom.score
+    variance = units.variance_of(top.influence / top.score - bottom.influence / bottom.score)
+    spread = np.exp(quantile * np.sqrt(variance))
+    return _Interval(ratio, ratio / spread, ratio * spread)
