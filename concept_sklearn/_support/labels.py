@@ -36,6 +36,14 @@ SCALES = {
     "margin": "margin",
     "identity": "units of the target",
 }
+# A quadrant only says on which side of two medians a concept lies. It is no verdict on the concept.
+QUADRANTS = {
+    "well_designed": "more important, more coherent",
+    "kitchen_sink": "more important, less coherent",
+    "redundant": "less important, more coherent",
+    "noise": "less important, less coherent",
+    "undefined": "n/a",
+}
 
 
 def metric_label(metric: str) -> str:

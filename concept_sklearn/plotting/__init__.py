@@ -1,6 +1,7 @@
 """Frames in, Plotly figures out."""
 
 from ._bars import ablation_bar, comparison_bar
+from ._calibration import calibration_plot
 from ._correlation import correlation_block, interaction_heatmap
 from ._groups import drift_lines, group_heatmap
 from ._maps import auc_drop_map, joint_missing_map, rate_map, tag_map, utilization_map
@@ -14,6 +15,7 @@ __all__ = [
     "ablation_bar",
     "auc_drop_map",
     "branch_colours",
+    "calibration_plot",
     "coherence_importance_scatter",
     "comparison_bar",
     "concept_violin",

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._support.labels import number
+from .._support.labels import QUADRANTS, number, sentence
 from ..graph import GraphLike
 from ._nodes import hovers, node_table
 from ._style import MUTED, WIDTH, Figure, figure, literal
 
 _MARGIN = {"l": 70, "r": 170, "t": 50, "b": 50}
 _HEIGHT, _MOST_LABELS = 560, 30
-_CORNERS = [("Kitchen sink", 0, 1), ("Well designed", 1, 1), ("Noise", 0, 0), ("Redundant", 1, 0)]
+_CORNERS = {"kitchen_sink": (0, 1), "well_designed": (1, 1), "noise": (0, 0), "redundant": (1, 0)}
 
 
 def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figure:
@@ -46,7 +46,7 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
             "hovertext": hovers(
                 part.index,
                 [
-                    f"{r.quadrant}: coherence {r.coherence:.2f}, "
+                    f"{QUADRANTS[r.quadrant]}: coherence {r.coherence:.2f}, "
                     f"importance {number(r.importance_sum)}"
                     for r in part.itertuples()
                 ],
@@ -56,8 +56,14 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
     ]
     paper = {"xref": "paper", "yref": "paper", "showarrow": False}
     notes: list[dict[str, Any]] = [
-        paper | {"text": f"<i>{text}</i>", "x": x, "y": y, "font": {"size": 13, "color": "#6b737b"}}
-        for text, x, y in _CORNERS
+        paper
+        | {
+            "text": f"<i>{sentence(QUADRANTS[quadrant])}</i>",
+            "x": x,
+            "y": y,
+            "font": {"size": 11, "color": "#6b737b"},
+        }
+        for quadrant, (x, y) in _CORNERS.items()
     ]
     if points.empty:
         notes.append(paper | {"text": "No concept has two columns that vary", "x": 0.5, "y": 0.5})

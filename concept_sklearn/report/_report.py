@@ -18,7 +18,7 @@ from . import html, storage
 from .contents import Contents
 from .findings import find
 from .summary import as_text, headline, score_line, summarise
-from .tables import TABLES
+from .tables import DETAIL_CHARTS, TABLES
 
 
 class _Frames(Mapping[str, pd.DataFrame]):
@@ -168,6 +168,10 @@ class ConceptReport(_Frames):
         """Draw a table, one of `matrices`, or ``"tags"``. Options go to the figure's function."""
         if name == "tags":
             return tag_map(self._graph, **options)
+        if name in DETAIL_CHARTS:
+            if name not in self._details:
+                raise KeyError(f"This report has no {name!r} figure.")
+            return DETAIL_CHARTS[name].draw(self._contents(), name, **options)
         if name not in self and name in self._matrices:
             return self.plot(name.removesuffix("_concepts"), matrix="concepts")
         self[name]  # raises with the reason if there is no such table

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import GRAPH, toy
-from sklearn.linear_model import Lasso
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Lasso, LogisticRegression
 
 import concept_sklearn as cs
 
@@ -83,3 +84,16 @@ def test_unused_branches_are_grey_and_tags_are_inherited(report):
     graph = report.graph.with_metadata({"A": {"tag": "own"}, "c": {"tag": "bought"}})
     fills = cs.tag_map(graph).data[0].marker.colors
     assert fills[1] == fills[2] != fills[4] == fills[5] != fills[6]
+
+
+def test_calibration_shows_the_deciles_of_the_held_out_rows():
+    X, y = toy()
+    model = LogisticRegression().fit(X, y)
+    report = (
+        cs.ConceptExplainer(FrozenEstimator(model), GRAPH).fit(X, y).report(include="performance")
+    )
+    trace = report.plot("calibration").data[0]
+    rows = pd.DataFrame({"p": model.predict_proba(X)[:, 1], "y": np.asarray(y)})
+    expected = rows.groupby(pd.qcut(rows["p"], 10), observed=True).mean()
+    np.testing.assert_allclose(trace.x, expected["p"])
+    np.testing.assert_allclose(trace.y, expected["y"])

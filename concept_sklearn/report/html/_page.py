@@ -13,7 +13,7 @@ from ..._support.labels import SCALES, drop_label, numbers_like, percent, senten
 from ...plotting import Figure, branch_colours, tag_map
 from ..contents import Contents
 from ..summary import headline, overview, summarise
-from ..tables import SECTIONS, TABLES, Chart
+from ..tables import DETAIL_CHARTS, SECTIONS, TABLES, Chart
 
 if TYPE_CHECKING:
     import jinja2
@@ -139,11 +139,8 @@ def _sections(report: Contents) -> dict[str, list[dict[str, str]]]:
         sections.setdefault(section, []).append({"json": data, "caption": caption})
 
     for name, chart in _charts(report):
-        if name == "ablation":  # drops in different units cannot share an axis
-            for scoring in report.tables[name]["scoring"].unique():
-                add(chart.section, chart.draw(report, name, scoring=scoring), chart.how_to_read)
-        else:
-            add(chart.section, chart.draw(report, name), chart.how_to_read)
+        for options in chart.views(report, name):
+            add(chart.section, chart.draw(report, name, **options), chart.how_to_read)
     if any("tag" in node.metadata for node in report.graph.nodes):
         add("Tags", tag_map(report.graph), "Each colour is one of the tags set in the graph.")
     return {section: figures for section, figures in sections.items() if figures}
@@ -152,6 +149,7 @@ def _sections(report: Contents) -> dict[str, list[dict[str, str]]]:
 def _charts(report: Contents) -> list[tuple[str, Chart]]:
     """Return the tables that the review draws, each with its chart."""
     charts = {name: spec.chart for name, spec in TABLES.items() if name in report.tables}
+    charts |= {name: chart for name, chart in DETAIL_CHARTS.items() if name in report.details}
     if "auc_drop" in charts and "ablation" not in charts:
         charts["auc_drop"] = TABLES["ablation"].chart
     shown = [

@@ -1,7 +1,7 @@
 """The catalogue of a report's tables."""
 
 from . import _ablation, _by_group, _correlation, _importance, _missing
-from ._charts import SECTIONS, Chart
+from ._charts import DETAIL_CHARTS, SECTIONS, Chart
 from ._request import Breakdowns, Request
 from ._spec import Computed, Need, TableSpec
 
@@ -26,4 +26,14 @@ _ALL: list[TableSpec] = [
 ]
 TABLES = {spec.name: spec for spec in _ALL}
 
-__all__ = ["SECTIONS", "TABLES", "Breakdowns", "Chart", "Computed", "Need", "Request", "TableSpec"]
+__all__ = [
+    "DETAIL_CHARTS",
+    "SECTIONS",
+    "TABLES",
+    "Breakdowns",
+    "Chart",
+    "Computed",
+    "Need",
+    "Request",
+    "TableSpec",
+]

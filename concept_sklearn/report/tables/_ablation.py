@@ -88,6 +88,10 @@ ABLATION = TableSpec(
         "The longer a bar, the worse the model does without that concept. An interval that reaches "
         "zero may mean no loss. A concept's bar is not the sum of its parts'.",
         rank=-1,
+        # Drops in different units cannot share an axis.
+        views=lambda contents, name: [
+            {"scoring": scoring} for scoring in contents.tables[name]["scoring"].unique()
+        ],
     ),
 )
 AUC_DROP = TableSpec(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...plotting import Figure
+from ...plotting import Figure, calibration_plot
 from ..contents import Contents
 
 RELIANCE = "What the model relies on"
@@ -29,6 +29,8 @@ class Chart:
     """Within a section, lower ranks come first, and equal ones in the order of the catalogue."""
     is_blank: Callable[[Contents, str], bool] = lambda contents, name: False
     """Whether there is nothing to see, so that the review leaves it out."""
+    views: Callable[[Contents, str], list[dict[str, Any]]] = lambda contents, name: [{}]
+    """The options of each figure that the review draws, such as one per scorer or class."""
 
 
 def of_table(function: Callable[..., Figure], *arguments: object) -> Draw:
@@ -48,3 +50,17 @@ def toward_pos_label(function: Callable[..., Figure]) -> Draw:
         return of_table(function)(contents, name, **options)
 
     return draw
+
+
+def _calibration(contents: Contents, name: str) -> Figure:
+    return calibration_plot(contents.details[name])
+
+
+DETAIL_CHARTS = {
+    "calibration": Chart(
+        _calibration,
+        how_to_read="Each point is a tenth of the rows, by predicted probability. On the dotted "
+        "line the predictions match what happened. Above it they are too low.",
+    ),
+}
+"""The figures of a report's ``details``, by the frame's name."""
