@@ -16,7 +16,7 @@ from ..metrics import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS
 from ..plotting import Figure, tag_map
 from . import html, storage
 from .contents import Contents
-from .findings import find
+from .findings import Limits, find
 from .summary import as_text, headline, score_line, summarise
 from .tables import DETAIL_CHARTS, TABLES
 
@@ -111,19 +111,19 @@ class ConceptReport(_Frames):
     def findings(
         self,
         *,
-        dominant_share: float = 0.4,
-        outage_rate: float = 0.05,
-        damage: float = 0.05,
-        rate_shift: float = 0.1,
-        flip_rate: float = 0.3,
-        idle_share: float = 0.01,
-        low_coherence: float = 0.15,
-        leak: float = 0.7,
-        substitute: float = 0.7,
-        group_gap: float = 0.2,
-        proxy: float = 0.75,
-        psi: float = 0.2,
-        segment_shift: float = 0.15,
+        dominant_share: float = Limits.dominant_share,
+        outage_rate: float = Limits.outage_rate,
+        damage: float = Limits.damage,
+        rate_shift: float = Limits.rate_shift,
+        flip_rate: float = Limits.flip_rate,
+        idle_share: float = Limits.idle_share,
+        low_coherence: float = Limits.low_coherence,
+        leak: float = Limits.leak,
+        substitute: float = Limits.substitute,
+        group_gap: float = Limits.group_gap,
+        proxy: float = Limits.proxy,
+        psi: float = Limits.psi,
+        segment_shift: float = Limits.segment_shift,
     ) -> pd.DataFrame:
         """Say in plain sentences what stands out, the most severe first.
 
@@ -162,7 +162,7 @@ class ConceptReport(_Frames):
             and where they apply the ``drop`` and a ``related`` path or label.
         """
         limits = {name: value for name, value in locals().items() if name != "self"}
-        return find(self._contents(), limits)
+        return find(self._contents(), Limits(**limits))
 
     def plot(self, name: str, **options: Any) -> Figure:
         """Draw a table, one of `matrices`, or ``"tags"``. Options go to the figure's function."""

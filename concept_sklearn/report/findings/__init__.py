@@ -1,5 +1,6 @@
 """Plain sentences about what stands out in a report's tables."""
 
-from ._find import find
+from ._find import checks, find
+from ._limits import Limits
 
-__all__ = ["find"]
+__all__ = ["Limits", "checks", "find"]

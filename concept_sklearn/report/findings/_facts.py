@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..._data import concept_rows
 from ..contents import Contents
+from ._limits import Limits
 
 MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
 
@@ -31,7 +32,7 @@ class Finding:
 class Facts(Contents):
     """A report's contents and the limits, with look-ups that the rules share."""
 
-    limits: Mapping[str, float]
+    limits: Limits
 
     def name(self, path: str) -> str:
         return f"“{self.graph.node(path).name}”"

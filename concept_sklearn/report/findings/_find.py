@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import pandas as pd
 
-from ..._support.numbers import check_between
 from ..contents import Contents
 from . import _group_rules, _rules
 from ._facts import Facts, Finding
+from ._limits import Limits
+from ._rule import Rule
 
+RULES = _rules.RULES + _group_rules.RULES
 _SEVERITIES = ["high", "medium", "low"]
 _MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
 
 
-def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
-    for name, limit in limits.items():
-        check_between(name, limit, 0)
+def _run(contents: Contents, limits: Limits) -> Iterator[tuple[Rule, str, list[Finding]]]:
+    """Yield each rule, why it did not run, and what it found."""
     facts = Facts(**vars(contents), limits=limits)
+    for rule in RULES:
+        if reason := rule.obstacle(facts):
+            yield rule, reason, []
+        else:
+            yield rule, "", list(rule.search(facts))
+
+
+def find(contents: Contents, limits: Limits) -> pd.DataFrame:
     found: list[Finding] = []
-    for rule in _rules.RULES + _group_rules.RULES:
+    for _, _, findings in _run(contents, limits):
         # Furthest from the limit first. The later sort by severity is stable, and keeps this.
-        ranked = sorted(rule(facts), key=lambda finding: -abs(finding.value - finding.limit))
+        ranked = sorted(findings, key=lambda finding: -abs(finding.value - finding.limit))
         if len(ranked) > _MOST_PER_CODE:
             last_listed = ranked[_MOST_PER_CODE - 1]
             n_more = len(ranked) - _MOST_PER_CODE
@@ -33,3 +42,21 @@ def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
     frame = pd.DataFrame(map(asdict, found), columns=list(Finding.__annotations__))
     # An empty table would otherwise have columns of objects.
     return frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
+
+
+def checks(contents: Contents, limits: Limits) -> pd.DataFrame:
+    """List every rule: whether it ran, why not, and its limits.
+
+    ``n_found`` also counts the findings that `find` leaves out of a long list.
+    """
+    return pd.DataFrame(
+        {
+            "code": rule.code,
+            "title": rule.title,
+            "ran": not reason,
+            "reason": reason,
+            "limit": ", ".join(f"{name} = {getattr(limits, name):g}" for name in rule.limits),
+            "n_found": len(findings),
+        }
+        for rule, reason, findings in _run(contents, limits)
+    )

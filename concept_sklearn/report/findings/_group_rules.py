@@ -9,6 +9,7 @@ import pandas as pd
 from ..._support.labels import SCALES, number, percent
 from ..._support.messages import listed
 from ...metrics import FEW_CLUSTERS, SMALL_GROUP
+from . import _rule
 from ._facts import MOST_LISTED, Facts, Finding
 
 _SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
@@ -42,10 +43,15 @@ def _is_significant(table: pd.DataFrame) -> pd.Series:
     return (table["p_adjusted"] < _SIGNIFICANCE) & ~table["is_small"]
 
 
+@_rule.rule(
+    "The output differs between protected groups",
+    needs=[_rule.table("concept_disparity")],
+    limits=["group_gap"],
+)
 def group_gap(facts: Facts) -> Iterator[Finding]:
     if (table := _toward_pos_label(facts, "concept_disparity")) is None:
         return
-    limit = facts.limits["group_gap"]
+    limit = facts.limits.group_gap
     scale = SCALES[facts.meta["attribution"]["scale"]]
     wide_gaps = table[_is_significant(table) & (table["relative_gap"].abs() >= limit)]
     for _, part in wide_gaps.groupby("attribute"):
@@ -61,10 +67,15 @@ def group_gap(facts: Facts) -> Iterator[Finding]:
             )
 
 
+@_rule.rule(
+    "A concept gives a protected attribute away",
+    needs=[_rule.table("proxy_strength")],
+    limits=["proxy"],
+)
 def proxy(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("proxy_strength")) is None:
         return
-    limit = facts.limits["proxy"]
+    limit = facts.limits.proxy
     # A concept that holds the attribute itself predicts it trivially.
     proxies = table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]]
     for _, part in proxies.groupby("attribute"):
@@ -78,13 +89,16 @@ def proxy(facts: Facts) -> Iterator[Finding]:
             )
 
 
+@_rule.rule(
+    "The output or a concept has drifted", needs=[_rule.table("attribution_drift")], limits=["psi"]
+)
 def drift(facts: Facts) -> Iterator[Finding]:
     if (table := _toward_pos_label(facts, "attribution_drift")) is None:
         return
-    limit = facts.limits["psi"]
+    limit = facts.limits.psi
     table = table[_is_significant(table) & (table["psi"] >= limit)]
     for row in facts.outermost(_worst(table, table["psi"])):
-        if facts.share(row.Index) < facts.limits["idle_share"]:
+        if facts.share(row.Index) < facts.limits.idle_share:
             continue  # too unimportant to matter; an unknown share (NaN) is still reported
         text = (
             f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
@@ -93,10 +107,15 @@ def drift(facts: Facts) -> Iterator[Finding]:
         yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
 
+@_rule.rule(
+    "A segment leans on one concept",
+    needs=[_rule.table("segment_importance")],
+    limits=["segment_shift"],
+)
 def segment_reliance(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("segment_importance")) is None:
         return
-    limit = facts.limits["segment_shift"]
+    limit = facts.limits.segment_shift
     table = table[~table["is_small"]]
     if "p_adjusted" in table:  # rows in groups: their number says little about chance
         table = table[_is_significant(table)]
@@ -114,6 +133,7 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
         )
 
 
+@_rule.rule("A segment, group or period is too small to judge", needs=[], limits=[])
 def small_group(facts: Facts) -> Iterator[Finding]:
     for name, label in _LABEL_COLUMNS.items():
         if name in facts.tables:

@@ -13,6 +13,7 @@ from ..._support.labels import drop_label, number, numbers_like, percent
 from ..._support.messages import listed
 from ..._support.numbers import ratio
 from ...graph import UNASSIGNED
+from . import _rule
 from ._facts import MOST_LISTED, Facts, Finding
 
 _DOMINANT_MULTIPLE = 2  # of an even share: among few concepts, a large share is to be expected
@@ -24,6 +25,11 @@ _FEWEST_ROWS_TO_CORRELATE = 50  # with fewer, strong correlations arise by chanc
 _NEARLY_AS_CLOSE = 0.9  # of a column's correlation with its own concept: allows for noise
 
 
+@_rule.rule(
+    "One concept carries the model",
+    needs=[_rule.table("importance_sum")],
+    limits=["dominant_share"],
+)
 def dominant_concept(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("importance_sum")) is None:
         return
@@ -34,19 +40,27 @@ def dominant_concept(facts: Facts) -> Iterator[Finding]:
     if len(shares) < 2:
         return
     well_above_even = min(_ALWAYS_DOMINANT_SHARE, _DOMINANT_MULTIPLE / len(shares))
-    limit = max(facts.limits["dominant_share"], well_above_even)
+    limit = max(facts.limits.dominant_share, well_above_even)
     for path, share in shares[shares >= limit].items():
         text = f"{facts.name(path)} carries the model, with {percent(share)} of its importance."
         yield Finding("dominant_concept", "medium", path, text, share, limit)
 
 
+@_rule.rule(
+    "A concept that matters is often missing",
+    needs=[
+        _rule.table("joint_missing_rate"),
+        _rule.drops("missing", "permutation", "shap_marginal", "conditional", "retrain"),
+    ],
+    limits=["outage_rate", "damage"],
+)
 def frequent_outage(facts: Facts) -> Iterator[Finding]:
     drops = facts.drops("missing", "permutation", "shap_marginal", "conditional", "retrain")
     if drops is None or (rates := facts.tables.get("joint_missing_rate")) is None:
         return
-    limit = facts.limits["outage_rate"]
+    limit = facts.limits.outage_rate
     drops = drops.assign(rate=rates["joint_missing_rate"])
-    is_large = drops["drop_mean"] >= facts.limits["damage"] * drops["skill"]
+    is_large = drops["drop_mean"] >= facts.limits.damage * drops["skill"]
     may_be_zero = drops["drop_ci_low"] <= 0  # false without an interval, so that drop counts
     for row in facts.outermost(drops[is_large & ~may_be_zero & (drops["rate"] >= limit)]):
         text = (
@@ -57,11 +71,16 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
         yield Finding("frequent_outage", "high", row.Index, text, row.rate, limit, row.drop_mean)
 
 
+@_rule.rule(
+    "An outage would change many decisions",
+    needs=[_rule.drops("missing")],
+    limits=["rate_shift", "flip_rate"],
+)
 def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
     if (drops := facts.drops("missing")) is None:
         return
-    shift_limit = facts.limits["rate_shift"]
-    flip_limit = facts.limits["flip_rate"]
+    shift_limit = facts.limits.rate_shift
+    flip_limit = facts.limits.flip_rate
     drops = drops.assign(moved=(drops["positive_rate"] - drops["baseline_positive_rate"]).abs())
     past_a_limit = (drops["moved"] >= shift_limit) | (drops["flip_rate"] >= flip_limit)
     for row in facts.outermost(drops[past_a_limit]):
@@ -82,6 +101,7 @@ def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
         )
 
 
+@_rule.rule("A concept is not used", needs=[_rule.table("utilization")], limits=[])
 def unused_concept(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("utilization")) is None:
         return
@@ -90,14 +110,19 @@ def unused_concept(facts: Facts) -> Iterator[Finding]:
         yield Finding("unused_concept", "low", row.Index, text, row.feature_count, 0)
 
 
+@_rule.rule(
+    "A concept has weight but adds nothing",
+    needs=[_rule.table("importance_sum"), _rule.drops("permutation", "shap_marginal", "missing")],
+    limits=["idle_share", "damage"],
+)
 def no_real_drop(facts: Facts) -> Iterator[Finding]:
     if (drops := facts.drops("permutation", "shap_marginal", "missing")) is None:
         return
-    limit = facts.limits["idle_share"]
+    limit = facts.limits.idle_share
     drops = drops.assign(share=drops.index.map(facts.share))
     may_be_zero = drops["drop_ci_low"] <= 0
     # A wide interval shows too few rows, not the lack of a drop.
-    is_surely_small = drops["drop_ci_high"] < facts.limits["damage"] * drops["skill"]
+    is_surely_small = drops["drop_ci_high"] < facts.limits.damage * drops["skill"]
     for row in facts.outermost(drops[may_be_zero & is_surely_small & (drops["share"] >= limit)]):
         write = numbers_like([row.skill])
         text = (
@@ -108,10 +133,15 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
         yield Finding("no_real_drop", "medium", row.Index, text, row.share, limit, row.drop_mean)
 
 
+@_rule.rule(
+    "An important concept's columns have little in common",
+    needs=[_rule.table("coherence_importance")],
+    limits=["low_coherence"],
+)
 def kitchen_sink(facts: Facts) -> Iterator[Finding]:
     if (table := facts.tables.get("coherence_importance")) is None:
         return
-    limit = facts.limits["low_coherence"]
+    limit = facts.limits.low_coherence
     rows = concept_rows(table)
     if not (rows["coherence"] >= _COHERENT_MULTIPLE * limit).any():
         return  # where nothing coheres, low coherence singles out no concept
@@ -130,11 +160,16 @@ def kitchen_sink(facts: Facts) -> Iterator[Finding]:
         yield Finding("kitchen_sink", "low", row.Index, text, row.coherence, limit)
 
 
+@_rule.rule(
+    "A column is as close to another branch as to its own",
+    needs=[_rule.table("feature_correlation")],
+    limits=["leak"],
+)
 def leaky_boundary(facts: Facts) -> Iterator[Finding]:
     """A column that is as close to a concept in another branch as to its own."""
     if (matrix := facts.matrices.get("feature_correlation")) is None:
         return
-    limit = facts.limits["leak"]
+    limit = facts.limits.leak
     binding = bind(facts.graph, list(matrix.index), len(matrix), "ignore")
     concepts = _concepts_with_leaves(binding)
     strength = _correlation_strength(facts, binding, matrix)
@@ -193,10 +228,15 @@ def _correlation_strength(facts: Facts, binding: Binding, matrix: pd.DataFrame) 
     return strength
 
 
+@_rule.rule(
+    "Two concepts stand in for each other",
+    needs=[_rule.table("shap_correlation")],
+    limits=["substitute"],
+)
 def substitutes(facts: Facts) -> Iterator[Finding]:
     if (matrix := facts.matrices.get("shap_correlation_concepts")) is None:
         return
-    limit = facts.limits["substitute"]
+    limit = facts.limits.substitute
     # "Not below" keeps the concepts whose share is unknown (NaN).
     paths = [path for path in matrix.index if not facts.share(path) < _MINOR_SHARE]
     for a, b in combinations(paths, 2):
@@ -210,7 +250,8 @@ def substitutes(facts: Facts) -> Iterator[Finding]:
             yield Finding("substitutes", "medium", a, text, value, limit, related=b)
 
 
-def graph_mismatch(facts: Facts) -> Iterator[Finding]:
+@_rule.rule("Columns are outside the graph", needs=[], limits=[])
+def unassigned_columns(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
     path = f"{graph.root}/{UNASSIGNED}"
     if path in graph.concepts():
@@ -220,6 +261,11 @@ def graph_mismatch(facts: Facts) -> Iterator[Finding]:
         if not np.isnan(share):
             text += f" They have {percent(share)} of the importance."
         yield Finding("unassigned_columns", "medium", path, text, len(columns), 0)
+
+
+@_rule.rule("The graph names columns that are not in the data", needs=[], limits=[])
+def absent_leaves(facts: Facts) -> Iterator[Finding]:
+    graph = facts.graph
     if absent := facts.meta["absent_leaves"]:
         text = f"The graph names columns that are not in the data: {listed(absent, MOST_LISTED)}."
         yield Finding("absent_leaves", "medium", graph.root, text, len(absent), 0)
@@ -229,7 +275,8 @@ RULES = [
     frequent_outage,
     outage_moves_decisions,
     dominant_concept,
-    graph_mismatch,
+    unassigned_columns,
+    absent_leaves,
     substitutes,
     no_real_drop,
     unused_concept,

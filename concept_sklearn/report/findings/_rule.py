@@ -1,0 +1,61 @@
+"""What a rule declares about itself. Running it and listing it as a check both follow from that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from ..._support.messages import listed
+from ._facts import Facts, Finding
+
+Search = Callable[[Facts], Iterable[Finding]]
+Need = Callable[[Facts], str]
+"""Returns why a rule cannot run, as a sentence, or "" if it can."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    title: str
+    search: Search
+    needs: Sequence[Need]
+    limits: Sequence[str]
+    """The names of the limits that it reads."""
+
+    def obstacle(self, facts: Facts) -> str:
+        """Return the reason of the first need that is not met. Each may rely on those before it."""
+        for need in self.needs:
+            if reason := need(facts):
+                return reason
+        return ""
+
+
+def rule(
+    title: str, *, needs: Sequence[Need] = (), limits: Sequence[str] = ()
+) -> Callable[[Search], Rule]:
+    """Make a rule of a function, whose name is the code of its findings."""
+    return lambda search: Rule(search.__name__, title, search, needs, limits)
+
+
+def table(name: str) -> Need:
+    def need(facts: Facts) -> str:
+        if name in facts.tables:
+            return ""
+        why = facts.meta["skipped"].get(name, "this report was saved without it.")
+        return f"There is no {name} table: {why}"
+
+    return need
+
+
+def drops(*families: str) -> Need:
+    def need(facts: Facts) -> str:
+        if reason := table("ablation")(facts):
+            return reason
+        rows = facts.drops(*families)
+        if rows is None:
+            return f"It needs one of these ablation strategies: {listed(families)}."
+        if rows["drop_mean"].isna().all():
+            return "No drop could be computed on these rows."
+        return ""
+
+    return need
