@@ -68,6 +68,8 @@ CORRECTIONS = [
             "xgboost/cross_fitted": ABLATED,
             "tree_xgboost.pickle/ablation": ["prediction_shift"],
             "tree_xgboost.pickle/outage": ["prediction_shift"],
+            "tree_xgboost.pickle/marginal_outage": ["prediction_shift"],
+            "tree_xgboost.pickle/marginal_score": None,
         },
     ),
     Correction(
