@@ -9,7 +9,7 @@ from functools import cached_property
 
 import pandas as pd
 
-METADATA = ("tag", "description", "reason")
+METADATA = ("tag", "description", "reason", "expect")
 RANKS = ("domain", "theme", "category", "group", "concept", "level")
 """Words for a level, from the usually widest to the usually narrowest."""
 

@@ -7,6 +7,7 @@ from ._ablation import ablation_table, auc_drop, auc_drop_view, node_columns
 from ._by_group import FEW_CLUSTERS, SMALL_GROUP
 from ._coherence import coherence_importance, coherence_table
 from ._correlation import Correlations, feature_correlation, nullity_correlation, shap_correlation
+from ._direction import DIRECTION_ROWS, Effects
 from ._disparity import concept_disparity, disparity_table, references_of
 from ._drift import attribution_drift, drift_table, periods_of
 from ._importance import Importance, counts_table, feature_counts, importance_sum, utilization
@@ -21,12 +22,14 @@ from ._suggest import suggest_graph
 __all__ = [
     "ALL",
     "CHALLENGER_COLUMNS",
+    "DIRECTION_ROWS",
     "FEW_CLUSTERS",
     "INTERACTION_ROWS",
     "PERFORMANCE_COLUMNS",
     "PROXY_ROWS",
     "SMALL_GROUP",
     "Correlations",
+    "Effects",
     "Importance",
     "Performance",
     "ablation_table",

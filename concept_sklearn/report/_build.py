@@ -90,6 +90,10 @@ def _lacking(
         lacking["several_classes"] = (
             "it needs a classifier with more than two classes. Use 'importance_sum' instead."
         )
+    if task.positive is None and task.classes is not None and len(task.classes) > 2:
+        lacking["one_output"] = "it needs one class to point toward. Set pos_label, and fit again."
+    elif task.positive is None and task.n_outputs > 1:
+        lacking["one_output"] = "the model has several outputs. Choose one with output=."
     if is_default and len(evaluation.binding.names) > _MOST_CORRELATED_COLUMNS:
         lacking["square_matrix"] = (
             f"it needs a square matrix, and X has over {_MOST_CORRELATED_COLUMNS:,} columns. "

@@ -16,6 +16,7 @@ Need = Literal[
     "labels",  # y, to score against
     "class_scores",  # a classifier that gives probabilities or margins
     "several_classes",  # more than two
+    "one_output",  # or a pos_label that picks one
     "contributions",
     "square_matrix",  # memory that grows with the square of the number of columns
     "segments",
