@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from ... import metrics
 from ..._support.numbers import sample_rows
-from ...attribution import KEPT_CELLS
 from ._request import Request
 from ._spec import Computed, TableSpec
+
+_MOST_CELLS = 2**22  # 32 MB: a wide table gets fewer rows
+_FEWEST_ROWS = 200  # however wide, since fewer would leave the sign in doubt
 
 
 def _compute(request: Request) -> Computed:
     evaluation = request.evaluation
     explained, shared = evaluation.explained_rows(), evaluation.contributions()
     _, n_columns, n_outputs = shared.shape
-    most_rows = min(metrics.DIRECTION_ROWS, max(2, KEPT_CELLS // (n_columns * n_outputs)))
+    most_rows = min(
+        metrics.DIRECTION_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // (n_columns * n_outputs))
+    )
     chosen = sample_rows(len(explained), most_rows, evaluation.seed)
     output = 0
     if n_outputs > 1:
