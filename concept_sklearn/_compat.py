@@ -35,8 +35,8 @@ class _Fitted:
         if (rows := old["rows"]) is not None:
             # The first layout kept groups and offsets only among the parameters for refits.
             groups = as_groups(parameter_in(rows.params, ["groups"]), rows.X)
-            offset, has_offset = offset_of_fit(rows.params, model, rows.X.shape[0])
-            design = FitDesign(has_offset, has_groups=groups is not None)
+            offset, offset_use = offset_of_fit(rows.params, model, rows.X.shape[0])
+            design = FitDesign(offset_use, has_groups=groups is not None)
             sample = Sample(rows.X, rows.y, rows.weights, groups, offset)
             if not wraps_frozen(model):
                 trainer = Trainer(old["estimator"], rows.params)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
@@ -116,7 +117,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
 
     output: int | None = None  # pickles of the first release lack it
     _fitted: FittedState
-    _awaiting_fit: frozenset[str] = frozenset()  # parameters that have changed since ``fit``
+    # The parameters that have changed since ``fit``, with the values that they had there.
+    _awaiting_fit: Mapping[str, object] = MappingProxyType({})
 
     def __init__(
         self,
@@ -173,9 +175,12 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         super().set_params(**params)
         if before is not None:
             self._fitted = self._fitted.with_engine(self.engine)
-            changed = {key for key, value in params.items() if not _is_same(before.get(key), value)}
-            waiting = {key for key in changed if key.partition("__")[0] in _SETTLED_IN_FIT}
-            self._awaiting_fit = self._awaiting_fit | waiting
+            settled = [key for key in params if key.partition("__")[0] in _SETTLED_IN_FIT]
+            in_fit = {key: before.get(key) for key in settled} | dict(self._awaiting_fit)
+            now = self.get_params()
+            self._awaiting_fit = {
+                key: value for key, value in in_fit.items() if not _is_same(value, now.get(key))
+            }
         return self
 
     def fit(self, X: TableLike, y: Vector | None = None, **params: Any) -> ConceptExplainer:
@@ -212,7 +217,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         )
         self._fitted = state if self.keep_rows else state.without_rows()
         self.graph_: ConceptGraph = binding.graph
-        self._awaiting_fit = frozenset()
+        self._awaiting_fit = {}
         self._store(state.model, labels, schema)
         return self
 

@@ -211,17 +211,18 @@ def _fields_of(y: np.ndarray) -> list[pd.Series]:
     return [pd.Series(y[name]) for name in y.dtype.names]
 
 
-def row_hashes(X: Table) -> np.ndarray:
+def row_hashes(X: Table, precision: type[np.floating] = np.float64) -> np.ndarray:
     """Return a number per row that is equal for equal rows, and all but never for others."""
     if is_sparse(X):
         factors = np.random.default_rng(0).random(X.shape[1])
-        stored = type(X)((np.nan_to_num(X.data, nan=np.pi), X.indices, X.indptr), X.shape)
+        numbers = np.nan_to_num(X.data.astype(precision).astype(float), nan=np.pi)
+        stored = type(X)((numbers, X.indices, X.indptr), X.shape)
         return pd.util.hash_array(stored @ factors)
     hashes = np.zeros(X.shape[0], dtype=np.uint64)
     for j in range(X.shape[1]):
         values = column(X, j)
         if values.dtype.kind in "biuf":  # 1 and 1.0 are one value
-            values = pd.Series(values.to_numpy(dtype=float, na_value=np.nan))
+            values = pd.Series(values.to_numpy(dtype=float, na_value=np.nan).astype(precision))
         hashes = pd.util.hash_array(hashes) ^ _cell_hashes(values)
     return hashes
 

@@ -23,7 +23,7 @@ from .._engine import Additive
 from .._model import ModelView, Predictions, Predictor, steps_before, wrappers_of
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
-from .._support.errors import Skipped, UndefinedScore
+from .._support.errors import Skipped, UndefinedScore, Unsupported
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
 from ..ablation import BaseAblation
@@ -204,20 +204,18 @@ class Evaluation:
             return self.contributions()
 
         def compute() -> Contributions:
-            rows = self.explained_rows()
             try:
-                folds = self._cross_fitting().as_partition().folds()
-            except UndefinedScore as reason:
+                return out_of_fold(
+                    self.explained_rows(),
+                    self.attributor(),
+                    self._common(),
+                    lambda: self._cross_fitting().as_partition().folds(),
+                    self.workers,
+                    self.attribution_routes,
+                ).kept()
+            except Unsupported as reason:
                 self._in_sample_reason = str(reason)
                 return self.contributions()
-            return out_of_fold(
-                self._contributions(rows),
-                rows,
-                self._common(),
-                folds,
-                self.workers,
-                self.attribution_routes,
-            ).kept()
 
         return self.cached("held-out contributions", compute)
 
@@ -260,7 +258,10 @@ class Evaluation:
 
     def leaks(self) -> list[str]:
         """Return the warnings for a table that takes these rows to be new and independent."""
-        splits = self._cross_fitting().splits if self.is_cross_fitted else None
+        splits = None
+        if self.is_cross_fitted:
+            made = self._cache.peek(CrossFitting)  # None if the rows could not be split
+            splits = [] if made is None else made.splits
         found = find_leaks(self.state, self.given, self.sample, splits)
         if self._in_sample_reason:
             found.append(
@@ -305,7 +306,7 @@ class Evaluation:
             return unscored(len(column_sets), strategies, scorers, options, str(reason))
 
     def _check_offset(self) -> None:
-        if self.state.design.has_offset and self.sample.offset is None:
+        if self.state.design.offset == "used" and self.sample.offset is None:
             raise UndefinedScore(
                 "The model was fitted with an offset, and cannot be scored without one. Pass "
                 "offset=, on the link's scale, with one value per row (and class, if several)."

@@ -32,9 +32,11 @@ from .._model import (
     snapshot,
     task_of,
     was_fitted_with_offset,
+    with_final_names,
+    wrappers_of,
     wraps_frozen,
 )
-from ._state import FitDesign, FittedState, Settings, witness_of
+from ._state import FitDesign, FittedState, OffsetUse, Settings, witness_of
 
 
 def fit_state(
@@ -51,6 +53,8 @@ def fit_state(
 ) -> FittedState:
     """Fit a clone. ``params`` are all that the user gave, and ``routed`` the estimator's."""
     n_rows = X.shape[0]
+    if routed:
+        params = with_final_names(params, estimator)
     given_groups = parameter_in(params, ["groups"])
     groups = as_groups(given_groups, X)
     group_column = given_groups if isinstance(given_groups, str) else None
@@ -77,7 +81,7 @@ def fit_state(
         ):
             raise ValueError("A ranker's groups are its queries. Leave groups out.")
         groups = queries
-    offset, has_offset = offset_of_fit(params, model, n_rows)
+    offset, offset_use = offset_of_fit(params, model, n_rows)
     return FittedState(
         model=model,
         task=task,
@@ -86,7 +90,7 @@ def fit_state(
         settings=settings,
         sample=Sample(kept_X, kept_y, weights, groups, offset),
         trainer=None if is_frozen else trainer,
-        design=FitDesign(has_offset, groups is not None, group_column),
+        design=FitDesign(offset_use, groups is not None, group_column),
         witness=witness_of(model, task, kept_X) if is_frozen else None,
         pickles_rows=pickles_rows,
     )
@@ -94,16 +98,28 @@ def fit_state(
 
 def offset_of_fit(
     params: Mapping[str, Any], model: Predictor, n_rows: int
-) -> tuple[np.ndarray | None, bool | None]:
-    """Return the offset among the fit parameters, and `FitDesign.has_offset`."""
+) -> tuple[np.ndarray | None, OffsetUse]:
+    """Return the offset among the fit parameters, and whether the model was fitted with one."""
     offset = offset_in(params, model)
     if wraps_frozen(model):
-        offset = params.get("offset", offset)
-        if offset is not None:
-            return as_offset(offset, n_rows), True
-        return None, was_fitted_with_offset(model)
+        offset, use = params.get("offset", offset), offset_use_of(model)
+        if offset is not None and use == "unknown":
+            use = "used"
+        return as_offset(offset, n_rows), use
     if offset is None:
-        return None, False
+        return None, "unused"
     if np.asarray(offset).shape[:1] != (n_rows,):  # flattened over the classes, in either order
-        return None, True
-    return as_offset(offset, n_rows), True
+        return None, "used"
+    return as_offset(offset, n_rows), "used"
+
+
+def offset_use_of(model: Predictor) -> OffsetUse:
+    """Return what a model that was fitted elsewhere, or an explainer around it, remembers."""
+    for part in wrappers_of(model):
+        state = getattr(part, "_fitted", None)  # the explainer's class is in a higher layer
+        if isinstance(state, FittedState):
+            return state.design.offset
+    stated = was_fitted_with_offset(model)
+    if stated is None:
+        return "unknown"
+    return "used" if stated else "unused"

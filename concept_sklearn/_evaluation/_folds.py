@@ -9,6 +9,7 @@ from numbers import Real
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import (
     BaseCrossValidator,
     GroupKFold,
@@ -134,15 +135,18 @@ def make_splits(
     if isinstance(cv, Real):
         rows = rows[is_scored | is_trained_on]
         if isinstance(cv, float):
-            cv = _hold_out(cv, stratifies, has_groups, seed)
+            # scikit-learn refuses to stratify a class of one row. The table will name that class.
+            can_stratify = stratifies and pd.Series(sample.targets[rows]).value_counts().min() > 1
+            cv = _hold_out(cv, can_stratify, has_groups, seed)
         else:
             cv = _k_fold(cv, stratifies, has_groups, seed)
+    placeholders = _rows_of_weightless_classes(sample, is_trained_on, task)
     sample = sample.take(rows)
     splitter = check_cv(cv, sample.y, classifier=stratifies)
     position_among_scored = np.cumsum(is_scored) - 1
-    splits = []
+    splits, n_empty = [], 0
     with warnings.catch_warnings():
-        # Where a rare class leaves a score undefined, the table says so and names the class.
+        # Where a fold lacks a class, the table says so and names the class.
         warnings.filterwarnings("ignore", "The least populated class")
         for train_part, test_part in splitter.split(sample.X, sample.y, sample.groups):
             train, test = rows[train_part], rows[test_part]  # a splitter may give masks
@@ -151,14 +155,39 @@ def make_splits(
                     f"A split of cv has {n_shared} rows among both its training and its test rows, "
                     "which would flatter the model. Pass splits that keep them apart."
                 )
-            if is_scored[test].any():
-                scored = position_among_scored[test[is_scored[test]]]
-                splits.append(Split(train[is_trained_on[train]], scored))
+            train, test = train[is_trained_on[train]], test[is_scored[test]]
+            if len(train) == 0 or len(test) == 0:
+                n_empty += 1
+                continue
+            train = np.concatenate([train, np.setdiff1d(placeholders, test)])
+            splits.append(Split(train, position_among_scored[test]))
+    if not splits and n_empty:
+        raise ValueError(
+            "No split of cv has rows of positive weight in both its training and its test part. "
+            "Pass other splits, or a number of folds."
+        )
     if not splits:
         raise ValueError("cv gave no split. A generator is used up after one report: pass a list.")
+    description = f"{len(splits) + n_empty} given splits"
     if hasattr(cv, "split"):
-        return splits, " ".join(repr(splitter).split())
-    return splits, f"{len(splits)} given splits"
+        description = " ".join(repr(splitter).split())
+    if n_empty:
+        description += f", less {n_empty} with no weight in the training or the test part"
+    return splits, description
+
+
+def _rows_of_weightless_classes(
+    sample: Sample, is_trained_on: np.ndarray, task: Task
+) -> np.ndarray:
+    """Return the rows of classes that had no weight at all in ``fit``.
+
+    The fitted model has an output for such a class. A fold's model must have the same outputs, so
+    it gets these rows too, at their weight of zero.
+    """
+    if task.classes is None or task.kind == "anomaly" or sample.y is None:
+        return np.array([], dtype=int)
+    classes = task.positions_of(sample.y)
+    return np.flatnonzero(~np.isin(classes, classes[is_trained_on]))
 
 
 def _hold_out(share: float, stratifies: bool, has_groups: bool, seed: int) -> BaseCrossValidator:

@@ -1,4 +1,4 @@
-"""Signs that a model is scored on rows that it was fitted on."""
+"""Signs that a model is scored on rows that it was fitted on, or not as it was fitted."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .._data import Sample, Table, column, fingerprint, row_hashes
+from .._data import Sample, Table, column, row_hashes
 from ._folds import Split
-from ._state import FittedState
+from ._state import FitDesign, FittedState, TrainingDigests, digest, rounded_row_hashes
 
 # A smaller share of leaked rows moves no score by much, and real data sets often have a few.
 _LEAST_SHARE_OF_COPIES = 0.02
@@ -28,21 +28,59 @@ def find_leaks(
     state: FittedState, given: Sample, scored: Sample, splits: Sequence[Split] | None
 ) -> list[str]:
     """Return warnings. ``scored`` are those of the ``given`` rows that have weight."""
-    found = []
+    found: list[str | None] = []
     if state.trainer is not None and (training := state.sample) is not None:
-        hashes = state.cache.get(row_hashes, lambda: row_hashes(training.X))
         if splits is None:
-            found.append(_training_rows_among(row_hashes(scored.X), hashes))
-        else:
+            has_weight = training.has_weight()
+            hashes = state.cache.get(rounded_row_hashes, lambda: rounded_row_hashes(training.X))
+            leak = _training_rows_among(rounded_row_hashes(scored.X), hashes[has_weight])
+            # A ranker's queries are often numbered from 0 in every set of rows.
+            if leak is None and training.groups is not None and state.task.kind != "ranking":
+                leak = _training_groups_among(scored.groups, training.groups[has_weight])
+            found.append(leak)
+        elif splits:
+            hashes = state.cache.get(row_hashes, lambda: row_hashes(training.X))
             found.append(_copies_across_folds(scored, hashes, splits))
-    elif (kept := state.training_fingerprint) and kept == fingerprint(given.X, None):
+    elif state.training_digests is not None and _are_the_same_rows(given, state.training_digests):
         found.append(f"These are the model's {_ADVICE}")
-    if state.design.has_groups and scored.groups is None:
+    return [text for text in found if text] + _differences_in_design(state.design, scored)
+
+
+def _differences_in_design(design: FitDesign, scored: Sample) -> list[str]:
+    found = []
+    if design.has_groups and scored.groups is None:
         found.append(
             "fit was given groups, but these rows have none, so they count as independent and "
             "intervals may be too narrow. Pass groups."
         )
-    return [text for text in found if text]
+    if design.offset == "unused" and scored.offset is not None:
+        found.append(
+            "The model was fitted without an offset, but one is added to every scored prediction, "
+            "so the scores are not those of its own predictions. Leave offset out, or fit with it."
+        )
+    return found
+
+
+def _are_the_same_rows(given: Sample, training: TrainingDigests) -> bool:
+    hashes = rounded_row_hashes(given.X)
+    # All rows of fit, with weight only on those that had none there, are a proper hold-out.
+    return (
+        digest(hashes) == training.rows_with_weight
+        or digest(hashes[given.has_weight()]) in training
+    )
+
+
+def _training_groups_among(given: np.ndarray | None, training: np.ndarray) -> str | None:
+    """Return a warning if many of the given rows belong to groups that were trained on."""
+    if given is None:
+        return None
+    share = pd.Series(given).isin(training).mean()
+    if share < _LEAST_SHARE_OF_TRAINING_ROWS:
+        return None
+    return (
+        f"{share:.0%} of these rows belong to groups that were also given to fit, so scores and "
+        "drops may be higher than for new groups. To measure those, pass rows of other groups."
+    )
 
 
 def _training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:

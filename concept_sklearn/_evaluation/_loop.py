@@ -122,7 +122,7 @@ class _FoldRun:
         scorers, decisions = self._bound.get(label, lambda: self._bind(strategy))
         tallies = [Tally(scorer, repeats_of(strategy), self.units) for scorer in scorers]
         effects: list[DecisionEffect] = []
-        caveats: list[Caveat] = []
+        caveats = self._absent_classes(scorers)
         # The same stream for every concept: no result depends on what else is computed, or where.
         rng = np.random.default_rng([self.seed, self.number])
         unused_state = rng.bit_generator.state
@@ -144,6 +144,16 @@ class _FoldRun:
             caveats += predictions.caveats
         is_random = rng.bit_generator.state != unused_state
         return Outcome([tally.finish() for tally in tallies], effects, caveats, is_random)
+
+    def _absent_classes(self, scorers: Sequence[BoundScorer]) -> list[Caveat]:
+        """A mean over classes, such as balanced accuracy, is a number even if one is missing."""
+        defined = [scorer for scorer in scorers if not scorer.problem]  # the others say it already
+        if not defined or not self.task.is_labelled:
+            return []
+        if not (absence := defined[0].targets.describe_absent_classes()):
+            return []
+        where = "In a fold" if len(self.plan.fold_sizes) > 1 else "Here"
+        return [Caveat(f"{where} {absence}, so that score says nothing of this class", warns=True)]
 
     def _bind(self, strategy: BaseAblation) -> tuple[list[BoundScorer], Decisions | None]:
         """Tie the scorers and the decisions to the strategy's predictions for the intact rows."""

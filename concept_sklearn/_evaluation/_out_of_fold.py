@@ -6,39 +6,72 @@ whose labels differ then seem to differ in every concept.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from .._data import take_rows
 from .._model import ModelView
+from .._support.errors import UndefinedScore, Unsupported
+from .._support.numbers import sample_rows
 from .._support.parallel import Workers
 from ..attribution import Attributor, Contributions
 from ._folds import Common, Fold
 
+# Every model is centred on the same rows, so most of their sampling error cancels.
+_CENTRING_ROWS = 256
+_MESSAGE_LENGTH = 200  # a library's message can hold a whole stack trace
+
 
 def out_of_fold(
-    in_sample: Contributions,
     rows: np.ndarray,
+    fitted: Attributor,
     common: Common,
-    folds: Sequence[Fold],
+    fit_folds: Callable[[], Sequence[Fold]],
     workers: Workers,
     routes_used: set[str],
 ) -> Contributions:
-    """Return ``in_sample``, which is for these rows, with each row's values from its own fold."""
-    attributors = workers.threads(lambda fold: _attributor_of(fold, common), folds)
-    fold_of_row = np.empty(common.sample.n_rows, dtype=int)
+    """Return these rows' contributions, each from the fold that held the row out.
+
+    They have the scale and the centre of ``fitted``, which explains the model of all rows. Raises
+    `Unsupported`, with the reason, if the folds' models cannot stand in for that one.
+    """
+    sample = common.sample
+    # No more than a block, which respects both memory and a slow route's budget.
+    n_centring = min(_CENTRING_ROWS, fitted.row_blocks(len(rows))[0].stop)
+    centring = sample.take(rows[sample_rows(len(rows), n_centring, common.settings.seed)])
+
+    def centre_of(attributor: Attributor) -> np.ndarray:
+        values = attributor.values(centring.X, None, workers, len(rows), routes_used)
+        return np.average(values, axis=0, weights=centring.weights)
+
+    try:
+        folds = fit_folds()
+        attributors = workers.threads(lambda fold: _attributor_of(fold, common), folds)
+        centres = [centre_of(attributor) for attributor in attributors]
+    except UndefinedScore as reason:
+        raise Unsupported(str(reason)) from reason
+    except Exception as error:  # each library refuses rows with exceptions of its own
+        cause = f"{type(error).__name__}: {str(error)[:_MESSAGE_LENGTH].rstrip('.')}"
+        raise Unsupported(f"Fitting or explaining the folds raised {cause}.") from error
+    _check_scales(fitted, attributors)
+
+    # A fold measures from its own training rows. The held-out rows' distance from those would
+    # count twice: with two groups, each would be measured from the other.
+    centre = centre_of(fitted)
+    shifts = [centre - own_centre for own_centre in centres]
+    fold_of_row = np.empty(sample.n_rows, dtype=int)
     for fold in folds:
         fold_of_row[fold.test] = fold.number
 
     def explain(positions: np.ndarray) -> np.ndarray:
-        values = np.empty((len(positions), *in_sample.shape[1:]))
+        values = np.empty((len(positions), *centre.shape))
         for number, attributor in enumerate(attributors):
             is_own = fold_of_row[positions] == number
             if is_own.any():
-                X = take_rows(common.sample.X, positions[is_own])
-                values[is_own] = attributor.values(X, None, workers, len(rows), routes_used)
+                X = take_rows(sample.X, positions[is_own])
+                own = attributor.values(X, None, workers, len(rows), routes_used)
+                values[is_own] = own + shifts[number]
         return values
 
     def read() -> Iterator[tuple[slice, np.ndarray]]:
@@ -47,11 +80,30 @@ def out_of_fold(
                 yield block, explain(rows[block])
                 advance(block.stop - block.start)
 
-    return replace(in_sample, read=read, stored=None)
+    explained = sample.take(rows)
+    return Contributions(
+        shape=(len(rows), *centre.shape),
+        read=read,
+        weights=explained.weights,
+        classes=fitted.output_names(),
+        groups=explained.group_codes(),
+    )
 
 
 def _attributor_of(fold: Fold, common: Common) -> Attributor:
     training = common.training(fold.train)
     assert training is not None
     view = ModelView.inspect(fold.model, common.task, training.sample.X)
+    # Contributions are computed as a table reads them, which is too late to find a refused row.
+    view.raw(take_rows(common.sample.X, fold.test))
     return common.settings.attributor(view, training.sample)
+
+
+def _check_scales(fitted: Attributor, of_folds: Sequence[Attributor]) -> None:
+    """A search may choose another kind of model in a fold, such as a forest for a booster."""
+    for attributor in of_folds:
+        if attributor.scale != fitted.scale:
+            raise Unsupported(
+                f"A fold's model is explained on the scale {attributor.scale!r}, and the fitted "
+                f"model on {fitted.scale!r}. Pass rows that the model has not seen."
+            )

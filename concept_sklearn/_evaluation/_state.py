@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import Binding, Sample, Schema, Table, fingerprint, take_rows
+from .._data import Binding, Sample, Schema, Table, row_hashes, take_rows
 from .._model import (
     MODEL_CHANGED,
     ModelView,
@@ -27,6 +28,7 @@ from .._support.numbers import sample_rows
 from .._support.types import Engine
 from ..attribution import Attributor, BaseAttribution, Reference
 
+OffsetUse = Literal["used", "unused", "unknown"]
 _WITNESS_ROWS = 64  # a refit changes nearly every answer, and these cost little to predict again
 
 
@@ -51,15 +53,22 @@ class Settings:
 class FitDesign:
     """What ``fit`` was told about its rows that new rows should bring too. It holds no rows."""
 
-    has_offset: bool | None = None
-    """Whether the model was fitted with one. None if it was fitted elsewhere, and nothing says."""
+    offset: OffsetUse = "unknown"
+    """Whether the model was fitted with one. Unknown if that was elsewhere, and nothing says."""
     has_groups: bool = False
     group_column: str | None = None
 
     @property
     def offset_replaces_start(self) -> bool:
         """See `offset_term`."""
-        return self.has_offset is not False
+        return self.offset != "unused"
+
+
+class TrainingDigests(NamedTuple):
+    """By these the rows given to ``fit`` are recognised, once they have been let go."""
+
+    all_rows: str
+    rows_with_weight: str
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,8 +87,7 @@ class FittedState:
     design: FitDesign = FitDesign()
     witness: np.ndarray | None = None
     """A frozen model's answers for some of ``sample``, by which a change to it is noticed."""
-    training_fingerprint: str | None = None
-    """Of the training rows, once they have been let go."""
+    training_digests: TrainingDigests | None = None
     pickles_rows: bool = False
     kept_attributor: Attributor | None = None
     attribution_failure: str = ""
@@ -137,13 +145,14 @@ class FittedState:
             attributor = self.attributor()
         except Exception as error:  # predicting and ablating must not depend on the attribution
             failure = str(error)
-        training_fingerprint = self.training_fingerprint
+        digests = self.training_digests
         if self.sample is not None and self.trainer is not None:
-            training_fingerprint = fingerprint(self.sample.X, None)
+            hashes = rounded_row_hashes(self.sample.X)
+            digests = TrainingDigests(digest(hashes), digest(hashes[self.sample.has_weight()]))
         return replace(
             self,
             witness=None,
-            training_fingerprint=training_fingerprint,
+            training_digests=digests,
             sample=None,
             trainer=None,  # its fit parameters can hold rows too
             kept_attributor=attributor,
@@ -159,6 +168,16 @@ class FittedState:
 
     def __deepcopy__(self, memo: dict) -> FittedState:
         return FittedState(**copy.deepcopy(vars(self), memo))
+
+
+def rounded_row_hashes(X: Table) -> np.ndarray:
+    """Return hashes that a float32 copy of the rows has too."""
+    with np.errstate(over="ignore"):
+        return row_hashes(X, precision=np.float32)
+
+
+def digest(hashes: np.ndarray) -> str:
+    return hashlib.sha256(hashes.tobytes()).hexdigest()
 
 
 def witness_of(model: Predictor, task: Task, X: Table) -> np.ndarray:

@@ -5,7 +5,7 @@ from ._adapter import name_of_part
 from ._as_estimator import as_estimator, as_model
 from ._authors import has_own_code
 from ._coefficients import coefficients, is_linear
-from ._fit_params import offset_in, parameter_in, queries_in, snapshot
+from ._fit_params import offset_in, parameter_in, queries_in, snapshot, with_final_names
 from ._links import Link, agrees, find_link, typical_size
 from ._offsets import offset_term, was_fitted_with_offset
 from ._outputs import Output
@@ -84,6 +84,7 @@ __all__ = [
     "threshold_wrapper",
     "typical_size",
     "was_fitted_with_offset",
+    "with_final_names",
     "wrappers_of",
     "wraps_frozen",
 ]

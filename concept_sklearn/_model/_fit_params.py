@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import RFECV
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from .._data import Vector, copy_rows, is_sparse, labels_of
 from ._unwrap import wrappers_of
@@ -28,6 +30,46 @@ _CALLBACKS = ("callbacks", "callback", "monitor")
 def own_name(key: str) -> str:
     """Return a parameter's name without the Pipeline steps that it is addressed to."""
     return key.rpartition("__")[2]
+
+
+def with_final_names(params: Mapping[str, Any], estimator: BaseEstimator) -> dict[str, Any]:
+    """Add the parameters under the names by which the final step gets them.
+
+    `parameter_in` then finds that step's weights, whatever their alias and the other steps' are.
+    """
+    named = dict(params)
+    if get_config()["enable_metadata_routing"]:
+        for name, key in _requests(get_routing_for_object(estimator)):
+            if params.get(key) is not None:
+                named[name] = params[key]
+        return named
+    address = _address_of_final_step(estimator)
+    for key, value in params.items():
+        if key.startswith(address):
+            named[key.removeprefix(address)] = value
+    return named
+
+
+def _requests(routing: MetadataRequest | MetadataRouter) -> Iterator[tuple[str, str]]:
+    """Yield each name that some ``fit`` requests, and the user's key for it, in order of steps."""
+    if isinstance(routing, MetadataRouter):
+        for _, child in routing:
+            yield from _requests(child.router)
+        return
+    for name, alias in routing.fit.requests.items():
+        if alias is True:
+            yield name, name
+        elif isinstance(alias, str):
+            yield name, alias
+
+
+def _address_of_final_step(estimator: BaseEstimator) -> str:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_address_of_final_step(last)}"
+    if hasattr(estimator, "estimator"):  # such as a search, which passes parameters on as they are
+        return _address_of_final_step(estimator.estimator)
+    return ""
 
 
 def parameter_in(params: Mapping[str, Any], names: Collection[str]) -> Vector | None:

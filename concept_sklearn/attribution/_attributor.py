@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,6 +82,13 @@ class Attributor:
         else:
             self.sign = 1
             self.expected_value = self.base
+
+    def output_names(self) -> list[Hashable] | None:
+        """Return the classes, if each has an output of its own."""
+        classes = self.view.task.classes
+        if classes is None or len(self.base) == 1:
+            return None
+        return classes.tolist()
 
     def row_blocks(self, n_rows: int) -> list[slice]:
         size = BLOCK_CELLS // (self.view.width * len(self.base))

@@ -109,11 +109,8 @@ class Contributions:
                     yield rows, attributor.values(block, block_raw, workers, n_rows, used)
                     advance(rows.stop - rows.start)
 
-        classes = attributor.view.task.classes
-        output_names = None
-        if classes is not None and n_outputs > 1:
-            output_names = classes.tolist()
-        return cls((n_rows, n_columns, n_outputs), read, weights, output_names, groups=groups)
+        shape = (n_rows, n_columns, n_outputs)
+        return cls(shape, read, weights, attributor.output_names(), groups=groups)
 
     def kept(self) -> Contributions:
         """Return these values stored, if they are few enough."""

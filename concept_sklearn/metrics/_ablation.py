@@ -18,7 +18,14 @@ from .._data import (
     check_length,
     labels_of,
 )
-from .._evaluation import Evaluation, FitDesign, FittedState, Settings, supplied_additive
+from .._evaluation import (
+    Evaluation,
+    FitDesign,
+    FittedState,
+    Settings,
+    offset_use_of,
+    supplied_additive,
+)
 from .._model import (
     Predictions,
     Predictor,
@@ -31,7 +38,6 @@ from .._model import (
     match_fitted_input,
     predictions_of,
     task_of,
-    was_fitted_with_offset,
 )
 from .._scores import ScorerLike, as_metric
 from .._support.errors import Skipped
@@ -145,7 +151,7 @@ def auc_drop(
     state = FittedState(
         model=model,
         task=task,
-        design=FitDesign(has_offset=was_fitted_with_offset(model)),
+        design=FitDesign(offset=offset_use_of(model)),
         binding=binding,
         schema=schema,
         settings=Settings(pos_label, as_seed(random_state), engine),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 
 import numpy as np
 import pandas as pd
@@ -18,14 +19,13 @@ _MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _SHORTEST_MONTH_NAME = 3
-_LONGEST_MONTH = 31
+_CENTURY = 100
 _YEARS = range(1900, 2200)
 _QUARTER_OR_HALF = re.compile(r"(?<![a-z])[qh]([1-4])(?!\d)|(?<!\d)([1-4])[qh](?![a-z])")
 _ORDINAL_ENDING = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
 _NUMBER = re.compile(r"(?<![^\s(\[])-\d+|\d+")  # a hyphen after a word or number is no minus
-_DECIMAL = re.compile(r"[-+]?\d*\.?\d+")
+_DECIMAL = re.compile(r"(?!0\d\.)[-+]?\d*\.?\d+")  # "01.24" is a month
 _YEAR_DOT_MONTH = re.compile(r"\d{4}\.(0?[1-9]|1[0-2])|(0?[1-9]|1[0-2])\.\d{4}")
-_SHORT_DATE = re.compile(r"\d\d?([/.])\d\d?\1\d\d")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,15 @@ class _Parts:
     """The number of the month, quarter or half that it names, if any."""
     numbers: tuple[float, ...]
     year_at: int | None
-    """Which of the numbers is the year."""
+    """Which of the numbers is a year of four digits."""
+
+    @property
+    def year(self) -> float | None:
+        return None if self.year_at is None else self.numbers[self.year_at]
+
+    @property
+    def fields(self) -> tuple[float, ...]:
+        return (*self.season, *self.numbers)
 
 
 def in_natural_order(periods: Grouping) -> Grouping:
@@ -58,6 +66,9 @@ def _natural_order(labels: Sequence[str]) -> list[int]:
     if are_decimals and not all(map(_YEAR_DOT_MONTH.fullmatch, labels)):
         return sorted(as_given, key=lambda i: float(labels[i]))
     parts = list(map(_parts_of, labels))
+    if doubt := _doubt_about(parts):
+        _warn_of_unknown_order(labels, doubt)
+        return as_given
     day_month = np.array([part.numbers[:2] for part in parts if _is_numeric_date(part)])
     if not len(day_month):
         return _sorted(parts, is_day_first=False)
@@ -68,11 +79,53 @@ def _natural_order(labels: Sequence[str]) -> list[int]:
     if not could_be_month[1] or day_first == month_first:
         return month_first
     if as_given not in (day_first, month_first):
-        warn(
-            f"The periods {listed(labels, 3)} could have the day or the month first, so they stay "
-            "in the order in which they appear. Convert them with pandas.to_datetime."
-        )
+        _warn_of_unknown_order(labels, "could have the day or the month first")
     return as_given
+
+
+def _warn_of_unknown_order(labels: Sequence[str], doubt: str) -> None:
+    warn(
+        f"The periods {listed(labels, 3)} {doubt}, so they stay in the order in which they "
+        "appear. Convert them with pandas.to_datetime, or pass an ordered category."
+    )
+
+
+def _doubt_about(parts: Sequence[_Parts]) -> str | None:
+    """Return why any order but that of appearance would be a guess."""
+    lacks_year = any(part.year is None and len(part.fields) > 1 for part in parts)
+    if lacks_year and not _all_readings_agree(parts):
+        return "have no four-digit year to show which part counts most"
+    if _words_may_be_months(parts):
+        return "differ in words that are not English month names"
+    return None
+
+
+def _all_readings_agree(parts: Sequence[_Parts]) -> bool:
+    """Whether no field falls while another rises, as in "Jan-24, Feb-24" or "0-6, 6-12"."""
+    dated = [part for part in parts if part.fields]
+    if len({(len(part.season), len(part.numbers)) for part in dated}) > 1:
+        return False
+    for earlier, later in pairwise(sorted(part.fields for part in dated)):
+        for old, new in zip(earlier, later, strict=True):
+            may_span_centuries = old >= 0 and old + _CENTURY / 2 < new < _CENTURY  # 00 and 99
+            if new < old or may_span_centuries:
+                return False
+    return True
+
+
+def _words_may_be_months(parts: Sequence[_Parts]) -> bool:
+    """Whether unknown words, as in "Okt 2023" or "spring 2024", take part in the order."""
+    for year in {part.year for part in parts}:
+        of_year = [part for part in parts if part.year == year]
+        words = [part.words for part in of_year]
+        if len(set(words)) == 1 or all(part.season for part in of_year):
+            continue
+        if year is not None or any(part.season for part in of_year):
+            return True
+        # "pre 1, pre 2, post 1" finishes with one word first. "Okt 23, Dez 23, Okt 24" does not.
+        if len(list(groupby(words))) > len(set(words)):
+            return True
+    return False
 
 
 def _parts_of(label: str) -> _Parts:
@@ -88,8 +141,6 @@ def _parts_of(label: str) -> _Parts:
             words.append(word.removesuffix("s"))  # "1 day" goes with "2 days"
     numbers = [int(number) for number in _NUMBER.findall(text)]
     year_at = next((i for i, number in enumerate(numbers) if number in _YEARS), None)
-    if year_at is None and (_SHORT_DATE.fullmatch(text) or (season and len(numbers) == 2)):
-        year_at = len(numbers) - 1  # "31/12/23" or "31-Dec-23"
     return _Parts(tuple(words), tuple(season[:1]), tuple(numbers), year_at)
 
 
@@ -100,7 +151,6 @@ def _is_numeric_date(part: _Parts) -> bool:
 
 def _sorted(parts: Sequence[_Parts], is_day_first: bool) -> list[int]:
     has_years = all(part.year_at is not None for part in parts if part.numbers)
-    has_short_years = _has_short_years(parts)
     families: dict[tuple[str, ...], int] = {}
     keys = []
     for part in parts:
@@ -110,18 +160,7 @@ def _sorted(parts: Sequence[_Parts], is_day_first: bool) -> list[int]:
             numbers[:2] = numbers[1], numbers[0]
         if has_years and part.year_at is not None:
             year, words = [numbers.pop(part.year_at)], ()  # dates compare whatever their words
-        elif has_short_years and part.season and numbers:
-            year = [numbers.pop()]
         # "pre 2" comes before "post 1": numbers are compared only among labels of the same words.
         family = families.setdefault(words, len(families))
         keys.append((family, *year, *part.season, *numbers))
     return sorted(range(len(parts)), key=keys.__getitem__)
-
-
-def _has_short_years(parts: Sequence[_Parts]) -> bool:
-    """Tell "Dec 23, Jan 24" from "Jan 15, Feb 1": years have two digits, and follow each other."""
-    numbers = {part.numbers[0] for part in parts if part.season and len(part.numbers) == 1}
-    if not numbers:
-        return False
-    are_consecutive = max(numbers) - min(numbers) == len(numbers) - 1
-    return max(numbers) > _LONGEST_MONTH or (are_consecutive and min(numbers) >= 10)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._data import Sample, Schema, TableLike, Vector, as_table, bind, labels_of
-from .._evaluation import Evaluation, FitDesign, FittedState, Settings
+from .._evaluation import Evaluation, FitDesign, FittedState, Settings, offset_use_of
 from .._explainer import ConceptExplainer, state_of
 from .._model import (
     THRESHOLDED,
@@ -18,7 +18,6 @@ from .._model import (
     match_fitted_input,
     steps_before,
     task_of,
-    was_fitted_with_offset,
     wrappers_of,
 )
 from .._scores import ScorerLike, as_metric, as_scorers
@@ -51,7 +50,7 @@ def _through_graph(
     binding = bind(graph, labels, X.shape[1])
     X = match_fitted_input(estimator, X)
     if explainer is None:
-        settings, design = Settings(), FitDesign(was_fitted_with_offset(estimator))
+        settings, design = Settings(), FitDesign(offset_use_of(estimator))
         task = task_of(estimator, X, y)
     else:
         own = state_of(explainer)
@@ -142,6 +141,9 @@ class AblatedScore(_ConceptScorer):
 
     It is the level and not the drop, since the constant model has the smallest drop of all.
 
+    It takes no offset. It is NaN for an explainer that was fitted with one. A bare booster does
+    not show that it had one, and is scored without it.
+
     Parameters
     ----------
     concepts : str or list of str, optional
@@ -185,6 +187,12 @@ class AblatedScore(_ConceptScorer):
         self, estimator: Predictor, X: TableLike, y: Vector, sample_weight: Vector | None = None
     ) -> float:
         evaluation = self._evaluation(estimator, X, y, sample_weight)
+        if evaluation.state.design.offset == "used":
+            warn(
+                "AblatedScore is NaN: the model was fitted with an offset, and a scorer cannot be "
+                "given one. Use the explainer's outage or report, which take it."
+            )
+            return np.nan
         explainer = _explainer_in(estimator)
         if self.scoring is None and explainer is not None:
             scorer = as_scorers(explainer.scoring, evaluation.task)[0]
@@ -201,7 +209,8 @@ class AblatedScore(_ConceptScorer):
         table = evaluation.ablate(columns, {first: strategies[first]}, [scorer]).table
         scores = table["ablated_score_mean"]
         if scores.isna().any():
-            warn(f"AblatedScore is NaN: {table['note'][scores.isna()].iloc[0]}.")
+            reason = table["note"][scores.isna()].iloc[0]
+            warn(f"AblatedScore is NaN: {reason.rstrip('.')}.")
         return float(scores.agg(self.reduce, skipna=False))
 
 

@@ -23,6 +23,7 @@ from xgboost import XGBRegressor
 
 from concept_sklearn import ConceptExplainer, PermutationAblation, auc_drop
 from concept_sklearn._engine import _tree_path
+from concept_sklearn._support.numbers import sample_rows
 
 X, AMOUNT = toy("regression")
 LABEL = toy()[1]
@@ -78,7 +79,7 @@ def test_groups_given_to_fit_are_those_of_the_report(routing):
 
 def test_groups_for_new_rows():
     by_name = explainer_of(Ridge()).fit(X.assign(e=CUSTOMER), AMOUNT, groups="e")
-    assert by_name.report(NEW_X.assign(e=CUSTOMER // 2), NEW_AMOUNT).meta["n_groups"] == 30
+    assert by_name.report(NEW_X.assign(e=100 + CUSTOMER // 2), NEW_AMOUNT).meta["n_groups"] == 30
     with pytest.warns(UserWarning, match="Pass groups"):
         drops(explainer_of(Ridge()).fit(X, AMOUNT, groups=CUSTOMER), NEW_X, NEW_AMOUNT)
     with pytest.raises(ValueError, match="Unknown column 'customer'"):
@@ -153,10 +154,12 @@ def test_gaps_come_from_the_folds_that_held_the_rows_out():
     cv, is_second = KFold(3, shuffle=True, random_state=0), np.arange(300) % 2
     explainer = explainer_of(LinearRegression(), cv=cv).fit(X, AMOUNT)
     gaps = explainer.report(protected=is_second, include=["concept_disparity"]).concept_disparity
-    of_c = np.empty(300)
+    # Every fold's mean over the common rows is the fitted model's.
+    centre = X.c.iloc[sample_rows(300, 256, seed=0)].mean()
+    of_c = np.full(300, explainer.estimator_.coef_[2] * (centre - X.c.mean()))
     for train, test in cv.split(X):
         slope = LinearRegression().fit(X.iloc[train], AMOUNT[train]).coef_[2]
-        of_c[test] = slope * (X.c.iloc[test] - X.c.iloc[train].mean())
+        of_c[test] += slope * (X.c.iloc[test] - centre)
     means = pd.Series(of_c).groupby(is_second).mean()
     np.testing.assert_allclose(gaps.loc["M/B", "mean_contribution"], means)
 

@@ -22,13 +22,12 @@ def order_of(periods):
         ["2024-9", "2024-10", "2025-1"],
         ["2024.9", "2024.10"],
         ["Q4 2023", "Q1 2024", "Q2 2024"],
-        ["4Q23", "1Q24"],
+        ["1Q24", "2Q24"],
         ["week 2", "week 10"],
         ["W52 2023", "W1 2024"],
         ["Nov 2023", "Dec 2023", "January 2024"],
-        ["Dec-23", "Jan-24"],
-        ["Jan 15", "Feb 1"],
-        ["30-Dec-23", "2-Jan-24"],
+        ["Jan-24", "Feb-24"],
+        ["0-6 months", "6-12 months", "12-24 months"],
         ["Jan", "Feb", "Apr", "Sept"],
         ["31/01/2024", "01/02/2024"],
         ["01/31/2024", "02/01/2024"],
@@ -40,6 +39,26 @@ def test_periods_go_by_date_or_number(labels):
     assert order_of(labels[::-1]) == labels
     assert order_of(pd.Categorical(labels[::-1])) == labels
     assert order_of(pd.Categorical(labels, labels[::-1], ordered=True)) == labels[::-1]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["11/23", "12/23", "01/24"],
+        ["11.23", "12.23", "01.24"],
+        ["Dec-19", "Jan-21"],
+        ["Dec-99", "Jan-00"],
+        ["Q4 19", "Q1 21"],
+        ["31-12-23", "01-01-24"],
+        ["W52 23", "W1 24"],
+        ["Feb 2023", "Mär 2023", "Apr 2023"],
+        ["Feb", "Mär", "Apr"],
+        ["Okt 23", "Dez 23", "Okt 24"],
+    ],
+)
+def test_an_order_is_not_guessed(labels):
+    with pytest.warns(UserWarning, match="order in which they appear"):
+        assert order_of(labels) == labels
 
 
 def test_other_periods_go_as_they_appear():
