@@ -135,8 +135,8 @@ def test_an_offset_that_the_model_was_fitted_without():
 @pytest.mark.parametrize(
     ("scoring", "others"), [("balanced_accuracy", CLASS), ("average_precision", 0)]
 )
-@pytest.mark.filterwarnings("ignore:No positive class found")
 def test_a_class_that_a_fold_lacks_is_named(scoring, others):
+    warnings.filterwarnings("ignore", "No positive class found")  # scikit-learn's own
     explainer = explainer_of(LogisticRegression(), scoring=scoring)
     explainer.fit(X, np.where(ROW < 2, 7, others))
     with pytest.warns(UserWarning, match="class 7"):
