@@ -15,6 +15,7 @@ from ._purpose import CLASSIFIERS, Purpose
 
 Model = TypeVar("Model")
 _ROUNDING = 1e-6  # how far float32 can carry a probability outside of [0, 1]
+_SUM_ERROR = 0.02  # allows for probabilities that were rounded to whole percents
 
 
 class Adapter(BaseEstimator, Generic[Model]):
@@ -63,10 +64,15 @@ class Adapter(BaseEstimator, Generic[Model]):
             raise ValueError(
                 f"A classifier must give probabilities, but this one gives values from "
                 f"{chances.min():.3g} to {chances.max():.3g}. Turn log-odds into probabilities "
-                "with scipy.special.expit."
+                "with scipy.special.expit, or clip a regressor's predictions, in a function."
             )
         if chances.shape[1] == 1:
             chances = np.hstack([1 - chances, chances])
+        elif self.purpose.kind == "binary" and np.abs(chances.sum(axis=1) - 1).max() > _SUM_ERROR:
+            raise ValueError(
+                "The model's probabilities do not add up to one, so they are not those of two "
+                "classes. If each is for a target, pass as_estimator a function that picks one."
+            )
         if chances.shape[1] != len(self.classes_):
             raise ValueError(
                 f"The model gives probabilities for {chances.shape[1]} classes, but has "

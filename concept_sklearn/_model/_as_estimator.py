@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -37,7 +36,8 @@ def as_estimator(
         "binary", "multiclass", "regression", "quantile", "ranking", "survival" or "anomaly".
         Needed where the model does not say, as for a function or a custom objective.
     classes : list, optional
-        The labels in y, in the order of the model's outputs. By default 0, 1, ...
+        The labels in y, in the order of the model's outputs. By default those that the model
+        remembers, or else 0, 1, ...
 
     Examples
     --------
@@ -105,12 +105,9 @@ def _with_task(stated: Purpose, task: Kind | None, classes: Sequence[Hashable] |
         task = "binary" if len(classes) == 2 else "multiclass"
     if task is None or task == stated.kind:
         return stated
-    if stated.kind is None:
-        return replace(stated, kind=task)
     if stated.kind == "multiclass":
         raise ValueError(f"The model is a multiclass classifier, so task cannot be {task!r}.")
-    # A booster trained under a custom objective may carry the name of the default one.
-    return Purpose(task, margins_from="decision_function", n_classes=stated.n_classes)
+    return Purpose(task, margins_from=stated.margins_from, n_classes=stated.n_classes)
 
 
 def _labels(purpose: Purpose, classes: Sequence[Hashable] | None) -> np.ndarray | None:
@@ -119,6 +116,8 @@ def _labels(purpose: Purpose, classes: Sequence[Hashable] | None) -> np.ndarray 
             raise ValueError(f"classes is for classifiers, but the task is {purpose.kind!r}.")
         return None
     n_classes = 2 if purpose.kind == "binary" else purpose.n_classes
+    if classes is None and purpose.labels:
+        return np.asarray(purpose.labels)
     if classes is None:
         if n_classes is None:
             raise ValueError("Pass classes: the labels, in the order of the model's outputs.")
@@ -128,5 +127,11 @@ def _labels(purpose: Purpose, classes: Sequence[Hashable] | None) -> np.ndarray 
         raise ValueError(
             f"classes must hold {n_classes or 'two or more'} distinct labels, one per class of "
             f"the model; got {listed(np.ravel(labels).tolist())}."
+        )
+    given = tuple(labels.tolist())
+    if set(given) == set(purpose.labels) and given != purpose.labels:
+        raise ValueError(
+            f"The model's outputs are for {listed(purpose.labels)}, in that order. Leave classes "
+            "out, and set pos_label to choose the class to explain."
         )
     return labels

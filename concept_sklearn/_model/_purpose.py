@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,3 +22,5 @@ class Purpose:
     margins_from: str | None = None
     """The method that scores the classes where no link is known, as under a custom objective."""
     n_classes: int | None = None
+    labels: tuple[Hashable, ...] = ()
+    """The classes in the order of its outputs, where it remembers them."""

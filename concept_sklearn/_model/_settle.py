@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 
 from .._data import Table, Vector, take_rows
 from .._support.numbers import check_count, sample_rows
-from ._adapter import Adapter
+from ._adapter import Adapter, name_of_part
 from ._authors import safe_to_pass
 from ._links import agrees
 from ._purpose import CLASSIFIERS, Kind, Purpose
@@ -25,10 +25,7 @@ from .libraries import library_of
 _TRIED_ROWS = 32
 # Predicting a row in another place of a batch changes only its rounding, at worst in float32.
 _SAME_ANSWER = 1e-3
-_SAY_THE_TASK = (
-    "Say what it is with as_estimator(function of X, task=...), as in "
-    "as_estimator(model.predict, task='regression')."
-)
+_AVERAGING = ("BaggingRegressor", "VotingRegressor")  # they predict what their members do
 
 
 def task_of(
@@ -51,6 +48,8 @@ def task_of(
     task = replace(task, output=output, n_outputs=n_outputs if output is None else 1)
     for method in task.methods:
         _check_is_deterministic(model, task, method, rows)
+    if task.negates_scores:
+        _check_is_negative_for_anomalies(model, rows)
     return task
 
 
@@ -96,6 +95,9 @@ def purpose_of(model: Predictor, output: int | None = None) -> Purpose:
         return purpose_of(final.regressor_, output)
     if type(final).__name__ == "MultiOutputRegressor" and hasattr(final, "estimators_"):
         return purpose_of(final.estimators_[output or 0])
+    if type(final).__name__ in _AVERAGING and hasattr(final, "estimators_"):
+        purposes = {purpose_of(member, output) for member in final.estimators_}
+        return purposes.pop() if len(purposes) == 1 else Purpose()
     return library_of(final).purpose(final)
 
 
@@ -151,6 +153,13 @@ def _methods_of(model: Predictor, classes: np.ndarray, purpose: Purpose) -> tupl
 def _observed_task(model: Predictor, rows: Table, y: Vector | None, pos_label: object) -> Task:
     """Go by what a model without tags predicts, and by the labels."""
     final = wrappers_of(model)[-1]
+    if isinstance(final, Adapter):
+        # Labels cannot tell a mean from a margin, a quantile, a rank or a risk.
+        raise ValueError(
+            f"Cannot tell what the {name_of_part(final)} predicts: it names no objective that "
+            "settles that. Say it with as_estimator(model, task=...), as in task='binary' or "
+            "task='regression'."
+        )
     role = _role_of(final)
     labels = None if y is None else np.asarray(y)
     if role in (None, "classifier") and (labels is None or labels.dtype.names is None):
@@ -165,10 +174,11 @@ def _observed_task(model: Predictor, rows: Table, y: Vector | None, pos_label: o
                 return Task("regression")
         if classes is not None:
             return classifier_task(classes, _methods_of(model, classes, Purpose()), pos_label)
-    name = "this model" if isinstance(final, Adapter) else f"this {type(final).__name__}"
     raise ValueError(
-        f"Cannot tell what {name} predicts: it is neither a classifier, a regressor nor an anomaly "
-        f"detector by its tags or objective, and y does not settle it. {_SAY_THE_TASK}"
+        f"Cannot tell what this {type(final).__name__} predicts: it is neither a classifier, a "
+        "regressor nor an anomaly detector by its tags, and y does not settle it. Say it with "
+        "as_estimator(function of X, task=...), as in as_estimator(model.predict, "
+        "task='regression')."
     )
 
 
@@ -234,8 +244,9 @@ def _count_outputs(model: Predictor, rows: Table) -> int:
         raise
     except ValueError:  # it will say so again where it matters; neighbours need more rows, say
         return 1
-    has_margins_only = purpose_of(model).margins_from is not None
-    return 1 if predicted.ndim != 2 or has_margins_only else predicted.shape[1]
+    if purpose_of(model).margins_from is not None and hasattr(model, "classes_"):
+        return 1  # its columns are the margins of one target's classes
+    return predicted.shape[1] if predicted.ndim == 2 else 1
 
 
 def _check_output(output: int, n_outputs: int) -> None:
@@ -244,6 +255,16 @@ def _check_output(output: int, n_outputs: int) -> None:
         raise ValueError(
             f"output is {output}, but the model's last output is number {n_outputs - 1}. To pick "
             "a class, set pos_label."
+        )
+
+
+def _check_is_negative_for_anomalies(model: Predictor, rows: Table) -> None:
+    """Some libraries' detectors have scikit-learn's tag, but the opposite sign and labels 0, 1."""
+    if not np.isin(model.predict(safe_to_pass(model, rows)), (-1, 1)).all():
+        raise ValueError(
+            f"{type(wrappers_of(model)[-1]).__name__} does not predict -1 and 1 as scikit-learn's "
+            "detectors do, so the sign of its scores is unknown. Pass as_estimator(f, "
+            "task='anomaly'), where f(X) is higher for stranger rows and positive if flagged."
         )
 
 

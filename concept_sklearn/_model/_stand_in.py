@@ -19,15 +19,15 @@ def _serves(method: str) -> Callable[[Callable], Callable]:
 class StandIn(BaseEstimator):
     """Answers with ``predictions``, whatever X it is given.
 
-    With ``swaps_classes``, the first of two classes is presented as the second.
+    ``order`` holds, for each of ``classes``, its position in the predictions.
     """
 
     def __init__(
-        self, predictions: Predictions, classes: np.ndarray | None, swaps_classes: bool = False
+        self, predictions: Predictions, classes: np.ndarray | None, order: np.ndarray | None = None
     ) -> None:
         self.predictions = predictions
         self.classes = classes
-        self.swaps_classes = swaps_classes
+        self.order = order
 
     @property
     def classes_(self) -> np.ndarray:
@@ -40,17 +40,25 @@ class StandIn(BaseEstimator):
         values = self.predictions["predict"]
         if self.classes is None:
             return values.copy()  # a user's metric may write to what it gets
-        return self.classes[1 - values if self.swaps_classes else values]
+        if self.order is not None:
+            values = np.argsort(self.order)[values]
+        return self.classes[values]
 
     @_serves("predict_proba")
     def predict_proba(self, X: object) -> np.ndarray:
-        values = self.predictions["predict_proba"].copy()
-        return values[:, ::-1] if self.swaps_classes else values
+        return self._in_order(self.predictions["predict_proba"])
 
     @_serves("decision_function")
     def decision_function(self, X: object) -> np.ndarray:
-        values = self.predictions["decision_function"]
-        return -values if self.swaps_classes else values.copy()
+        return self._in_order(self.predictions["decision_function"])
+
+    def _in_order(self, scores: np.ndarray) -> np.ndarray:
+        if self.order is None:
+            return scores.copy()
+        if scores.ndim == 2:
+            return scores[:, self.order]
+        # The one margin of two classes points to the second.
+        return scores.copy() if self.order[1] == 1 else -scores
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

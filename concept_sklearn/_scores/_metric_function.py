@@ -98,7 +98,7 @@ class MetricFunction(Scorer):
             if bound.get("pos_label") is not None:
                 yield replace(whole, column=position_of(bound["pos_label"], task.classes))
             elif is_known and task.is_binary and "labels" in bound:
-                yield replace(whole, column=1)
+                yield replace(whole, column=int(np.argsort(task.classes)[1]))
             elif is_known and task.is_binary:
                 # scikit-learn's take the column for the greater label's, whichever it is for.
                 yield replace(whole, column=task.positive, gets_indicator=True)
@@ -122,6 +122,8 @@ class MetricFunction(Scorer):
             values = values[:, self.column]
         elif self.column == 0:  # the one margin of two classes points to the second
             values = -values
+        elif classes is not None and values.ndim == 2 and is_from_scikit_learn(self.function):
+            values = values[:, np.argsort(classes)]  # the order that it takes for granted
         if self.gets_indicator:
             y = (targets.y == self.column).astype(int)
         weights = weight_argument(self.function, targets)

@@ -128,7 +128,7 @@ class NamedScorer(Scorer):
         positions = np.arange(targets.n_classes)
         if self.name in _ONE_SIDED and task.is_binary and task.positive == 0:
             # They take 1 for the positive class, so the two classes change places.
-            swapped = StandIn(predictions, positions, swaps_classes=True)
+            swapped = StandIn(predictions, positions, order=positions[::-1])
             return _call_scorer(scorer, swapped, 1 - targets.y, targets)
         return _call_scorer(scorer, StandIn(predictions, positions), targets.y, targets)
 
@@ -162,7 +162,11 @@ class ScorerObject(Scorer):
         recipe = Recipe.of(self.scorer)
         if targets.task.classes is None and (level := recipe.pinball_level()) is not None:
             return pinball(level, targets, predictions)  # the same score, with an interval
-        stand_in = StandIn(predictions, targets.task.classes)
+        classes, order = targets.task.classes, None
+        if classes is not None and is_from_scikit_learn(recipe.function):
+            order = np.argsort(classes)  # its metrics take the columns to be in sorted order
+            classes = classes[order]
+        stand_in = StandIn(predictions, classes, order)
         return _call_scorer(self.scorer, stand_in, targets.labels, targets)
 
     def identity(self, task: Task) -> dict[str, Any]:

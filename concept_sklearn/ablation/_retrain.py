@@ -38,7 +38,13 @@ class RetrainAblation(BaseAblation):
             weighted_typical(_without_blanks(column(X_train, j)), context.weights_train)
             for j in columns
         ]
-        model = context.refit(fill_columns(X_train, columns, values))
+        try:
+            model = context.refit(fill_columns(X_train, columns, values))
+        except np.linalg.LinAlgError as error:
+            raise ValueError(
+                "Retraining holds a concept's columns constant, and this model cannot be fitted "
+                f"so ({error}). Give it a small penalty, or choose another strategy."
+            ) from error
         yield context.predict(fill_columns(context.X, columns, values), model)
 
 

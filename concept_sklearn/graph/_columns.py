@@ -17,11 +17,13 @@ NUMBERED_LEVEL = re.compile(r"(?:concept ?)?(?:level|lvl|l|concept|tier) ?(\d+)"
 NAMED_LEVEL = re.compile(rf"((?:sub ?)*)({'|'.join(RANKS)})")
 _FEATURE_WORD = "(?:feature|variable|var|field|column|col|attribute|predictor)s?"
 FEATURE_HEADER = re.compile(rf"{_FEATURE_WORD}(?: ?/ ?{_FEATURE_WORD})?(?: ?names?)?:?")
+FEATURE_GROUP_HEADER = re.compile(rf"{_FEATURE_WORD} ?(?:{'|'.join(RANKS)}|family)")
 _DESCRIPTIVE_HEADER = re.compile(
     r"(?:.* )?(?:descriptions?|desc|definition|meaning|notes?|comments?|remarks?|examples?)"
     r"|(?:data|storage|value) ?(?:type|format)|dtype|units? of measure(?:ment)?|uom"
     r"|(?:field|variable|column|feature|sas) label|(?:allowed|valid|possible|missing) values"
     r"|min|max|minimum|maximum|nullable|required|choices\b.*|.*\?|meta:.*"
+    r"|expect|(?:last |date )?(?:updated|modified|created|added)(?: on| at| by| date)?"
 )
 # "Type" may hold float and int, or Income and Bureau. "Unit" may hold EUR, or Retail.
 _AMBIGUOUS_HEADER = re.compile(

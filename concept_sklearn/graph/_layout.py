@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from .._support.messages import listed
 from ._columns import (
+    FEATURE_GROUP_HEADER,
     FEATURE_HEADER,
     METADATA,
     NAMED_LEVEL,
@@ -171,6 +172,9 @@ def _levels_by_place(others: list[Column], feature: Column) -> list[Column]:
     possible = [column for column in others if not column.is_descriptive]
     left = [column for column in possible if column.position < feature.position]
     levels = left or possible
+    for column in possible:
+        if column not in levels and FEATURE_GROUP_HEADER.fullmatch(column.name):
+            raise _UnclearError(f"may keep its concepts in {left[0].header!r} or {column.header!r}")
     has_globs = any("*" in name or "?" in name for name in feature.counts)
     for level in levels:
         if level.has_ambiguous_header:
@@ -258,8 +262,9 @@ def _likeliest_levels(others: list[Column]) -> list[Column]:
         if len(column.counts) > 1 and not (column.has_ambiguous_header or column.is_numeric)
     ]
 
-    def narrowness(column: Column) -> tuple[bool, bool, int]:
-        return not column.cells[0], column.marks_section_starts, len(column.counts)
+    def narrowness(column: Column) -> tuple[bool, bool, int, bool]:
+        is_unnamed = not FEATURE_GROUP_HEADER.fullmatch(column.name)
+        return not column.cells[0], column.marks_section_starts, len(column.counts), is_unnamed
 
     chain: list[Column] = []
     for column in sorted(likely or possible, key=narrowness):

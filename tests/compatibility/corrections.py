@@ -204,6 +204,11 @@ CORRECTIONS = [
         covers={"strategy_retrain/cross_fitted/outage": ["p_value", "p_adjusted"]},
     ),
     Correction(
+        name="Classes out of order",
+        reason="scikit-learn's metrics assume sorted classes. Every recorded model has them so.",
+        covers={},
+    ),
+    Correction(
         name="Levels that nest",
         reason="Row numbers and types were taken for levels. No recorded dictionary has them.",
         covers={},

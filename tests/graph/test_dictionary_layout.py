@@ -157,3 +157,16 @@ def test_a_mapping_from_column_to_concept(read):
 def test_other_mappings_are_refused(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text, "g.yaml")
+
+
+def test_a_feature_group_is_not_passed_over():
+    frame = table("Source=across,Feature=names,Feature group=wide")
+    with pytest.raises(ValueError, match="'Source' or 'Feature group'") as error:
+        ConceptGraph.from_frame(frame)
+    assert suggested(error)["levels"] == ["Feature group"]
+
+
+@pytest.mark.parametrize("header", ["Last updated", "expect"])
+def test_bookkeeping_is_no_level(header):
+    graph = ConceptGraph.from_frame(table(f"{header}=across,Feature=names,Area=wide"))
+    assert shape(graph) == shape(ConceptGraph.from_dict(ONE_LEVEL))

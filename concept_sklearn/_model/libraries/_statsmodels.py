@@ -5,6 +5,9 @@ A model whose terms each come from one column then gets the linear paths, as any
 
 from __future__ import annotations
 
+import re
+from collections.abc import Hashable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -16,14 +19,14 @@ from ..._data import Table, column, dense, labels_of, take_columns
 from ..._support.errors import require
 from ..._support.messages import listed
 from .._adapter import Adapter
-from .._purpose import Purpose
+from .._purpose import Kind, Purpose
 from ._base import Library
 
 if TYPE_CHECKING:
     from statsmodels.base.model import Results
 
 # By the names of the models' base classes, the first that matches.
-_PURPOSES = {
+_KINDS: dict[str, Kind] = {
     "BinaryModel": "binary",
     "QuantReg": "quantile",
     "PHReg": "survival",
@@ -34,15 +37,19 @@ _PURPOSES = {
     "MixedLM": "regression",
     "BetaModel": "regression",
 }
+_MADE_UP_NAME = re.compile(r"const|x\d+")  # for the columns of an array
+_LEVEL_NAME = re.compile(r".+?\[(.*)\]")  # a formula's column for one level, as in "y[True]"
 
 
 class Statsmodels(Library):
     name = "statsmodels"
 
     def adapts(self, model: object) -> bool:
-        return self.wrote(model) and hasattr(model, "params") and hasattr(model, "model")
+        return self.wrote(model) and not hasattr(model, "get_params")
 
     def adapt(self, model: Results) -> Pipeline:
+        if not hasattr(model, "model"):
+            raise TypeError(f"Pass the results of {type(model).__name__}.fit(), not the model.")
         return Pipeline([("design", Design(model)), ("model", Fitted(model, _purpose(model)))])
 
     def was_fitted_with_offset(self, estimator: BaseEstimator) -> bool | None:
@@ -86,9 +93,9 @@ class Design(BaseEstimator):
         if getattr(results.model, "formula", None) is not None:
             return _without(_from_formula(results, X), position)
 
-        given = results.model.data.orig_exog
-        if isinstance(given, pd.DataFrame | pd.Series) and labels is not None:
-            names = [name for j, name in enumerate(pd.DataFrame(given).columns) if j != position]
+        fitted = _fitted_names(results)
+        if fitted is not None and labels is not None:
+            names = [name for j, name in enumerate(fitted) if j != position]
             if absent := [name for name in names if name not in labels]:
                 raise ValueError(f"The model was fitted on {listed(absent)}, which X lacks.")
             return dense(take_columns(X, [labels.index(name) for name in names]))
@@ -122,13 +129,16 @@ def _is(results: Results, class_name: str) -> bool:
 def _purpose(results: Results) -> Purpose:
     model = results.model
     if _is(results, "MultinomialModel"):
-        return Purpose("multiclass", n_classes=int(model.J))
+        return Purpose("multiclass", n_classes=int(model.J), labels=_labels(results))
     if _is(results, "GLM") and type(model.family).__name__ == "Binomial":
-        # It also fits proportions. Where the results hold no data, the labels must tell.
+        if len(labels := _labels(results)) == 2:
+            # Given labels that are no numbers, even False and True, it predicts the first.
+            return Purpose("binary", labels=labels[::-1])
+        # It also fits proportions. Results that hold no data do not say which.
         if model.endog is None:
             return Purpose()
         return Purpose("binary" if np.isin(model.endog, (0, 1)).all() else "regression")
-    kind = next((kind for name, kind in _PURPOSES.items() if _is(results, name)), None)
+    kind = next((kind for name, kind in _KINDS.items() if _is(results, name)), None)
     if kind is None or _is(results, "GenericZeroInflated") or _is(results, "GLMGam"):
         raise TypeError(
             f"The predictions of {type(model).__name__} need more than its design matrix. Pass "
@@ -136,12 +146,44 @@ def _purpose(results: Results) -> Purpose:
         )
     if kind == "quantile":
         return Purpose("quantile", quantiles=(float(results.q),))
-    return Purpose(kind)  # type: ignore[arg-type]
+    return Purpose(kind)
+
+
+def _labels(results: Results) -> tuple[Hashable, ...]:
+    """Return the levels of y in statsmodels' order, if it encoded them itself."""
+    model = results.model
+    names = model.data.ynames
+    if isinstance(names, str):
+        texts = list(getattr(model, "_ynames_map", {}).values())  # only a multinomial model has it
+    else:
+        matches = (_LEVEL_NAME.fullmatch(str(name)) for name in names)
+        texts = [match[1] for match in matches if match]
+    # It keeps them only as text. If they are read back wrongly, y is refused for not matching.
+    if texts == ["False", "True"]:
+        return False, True
+    with suppress(ValueError):
+        return tuple(pd.to_numeric(texts).tolist())
+    return tuple(texts)
+
+
+def _fitted_names(results: Results) -> list[Hashable] | None:
+    """Return the names of the columns that it was fitted on, or None for an array."""
+    data = results.model.data
+    if isinstance(data.orig_exog, pd.DataFrame | pd.Series):
+        return list(pd.DataFrame(data.orig_exog).columns)
+    if data.orig_exog is not None:
+        return None
+    names = data.xnames[: _n_terms(results)]  # all that is left after remove_data
+    if all(_MADE_UP_NAME.fullmatch(str(name)) for name in names):
+        return None
+    return names
 
 
 def _n_terms(results: Results) -> int:
-    exog = results.model.exog
-    return len(results.params) if exog is None else exog.shape[1]
+    model = results.model
+    if model.exog is None:  # after remove_data
+        return len(results.params) - getattr(model, "k_extra", 0)
+    return model.exog.shape[1]
 
 
 def _constant(results: Results) -> tuple[int | None, float]:

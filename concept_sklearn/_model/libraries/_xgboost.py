@@ -29,6 +29,7 @@ _Json: TypeAlias = dict[str, Any]
 # These objectives store base_score on the scale of the response, not of the margin.
 _LOGIT_OBJECTIVES = ("binary:logistic", "reg:logistic")
 _LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
+_UNFITTED_BASE_SCORE = 0.5
 
 
 class XGBoost(Library):
@@ -162,7 +163,8 @@ def _margin(
 
 def _purpose(booster: Booster) -> Purpose:
     learner = json.loads(booster.save_config())["learner"]
-    objective, n_classes = learner["objective"], int(learner["learner_model_param"]["num_class"])
+    objective, params = learner["objective"], learner["learner_model_param"]
+    n_classes = int(params["num_class"])
     match objective["name"].split(":"):
         case ["binary", "logistic"]:
             return Purpose("binary")
@@ -179,7 +181,14 @@ def _purpose(booster: Booster) -> Purpose:
             return Purpose("ranking")
         case ["survival", model]:
             return Purpose("survival", predicts_time=model == "aft")
-    return Purpose("regression", n_classes=n_classes or None)
+        case ["reg", "squarederror"]:
+            # A custom objective leaves this default name in place. It shows only in the starting
+            # value, which XGBoost then does not fit.
+            unstated = Purpose(margins_from="decision_function", n_classes=n_classes or None)
+            if np.all(np.ravel(json.loads(params["base_score"])) == _UNFITTED_BASE_SCORE):
+                return unstated
+            return replace(unstated, kind="regression")
+    return Purpose("regression")
 
 
 def _without_infinities(Z: Table) -> Table:
