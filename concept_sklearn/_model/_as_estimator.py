@@ -14,6 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from .._support.messages import check_choice, listed
 from ._adapter import Adapter, Function
 from ._purpose import CLASSIFIERS, Kind, Purpose
+from ._settle import stated_task
 from ._unwrap import wrappers_of
 from .libraries import LIBRARIES
 
@@ -52,7 +53,7 @@ def as_estimator(
         model = _load(Path(model))
     estimator = _adapted(model)
     if estimator is None and hasattr(model, "predict"):
-        if task is not None or classes is not None:
+        if classes is not None or (task is not None and not _states(model, task)):
             raise ValueError(
                 f"{type(model).__name__} is an estimator, which states its own task and classes. "
                 "To state them yourself, pass one of its methods, such as model.predict."
@@ -78,6 +79,11 @@ def as_model(model: Any) -> BaseEstimator:
     if any(library.adapts(inner) for library in LIBRARIES):
         return as_estimator(inner)
     return model
+
+
+def _states(estimator: BaseEstimator, task: Kind) -> bool:
+    stated = stated_task(estimator, pos_label=None)
+    return stated is not None and stated.kind == task
 
 
 def _adapted(model: object) -> BaseEstimator | None:

@@ -109,7 +109,7 @@ def test_boosters_and_their_files(tmp_path, monkeypatch):
     cat = CatBoostClassifier(**CAT).fit(X[A], LABEL[A])
     cat.save_model(str(tmp_path / "model.cbm"))
     raw = cat.predict(X[B], prediction_type="RawFormulaVal")
-    check(as_estimator(tmp_path / "model.cbm"), LABEL, auc(LABEL, raw), raw, "tree")
+    check(as_estimator(tmp_path / "model.cbm", task="binary"), LABEL, auc(LABEL, raw), raw, "tree")
 
 
 def test_files_that_are_no_models(tmp_path):
@@ -117,6 +117,7 @@ def test_files_that_are_no_models(tmp_path):
     for content, message in [
         (pickle.dumps(Ridge()), "is a pickle"),
         (b"a,b\n1,2", "not a model"),
+        (b'{"tree_learner_options": {}}', "not a model"),  # as in CatBoost's JSON
         (text[: len(text) // 3], "cut short"),
         (b'{"learner": 3', "XGBoost cannot read"),
     ]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -30,6 +31,7 @@ _Json: TypeAlias = dict[str, Any]
 _LOGIT_OBJECTIVES = ("binary:logistic", "reg:logistic")
 _LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
 _UNFITTED_BASE_SCORE = 0.5
+_LEARNER_KEY = re.compile(rb'"learner"|\x07learner')  # in JSON, or after its length in UBJSON
 
 
 class XGBoost(Library):
@@ -46,7 +48,7 @@ class XGBoost(Library):
 
     def load(self, content: bytes) -> Booster | None:
         content = content.removeprefix(codecs.BOM_UTF8).lstrip()
-        if not content.startswith(b"{") or b"learner" not in content:
+        if not content.startswith(b"{") or not _LEARNER_KEY.search(content):
             return None
         xgboost = require_module("xgboost", "xgboost", "Reading this model")
         try:
