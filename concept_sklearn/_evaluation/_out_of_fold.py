@@ -81,8 +81,9 @@ def out_of_fold(
                 advance(block.stop - block.start)
 
     explained = sample.take(rows)
+    n_columns, n_outputs = centre.shape
     return Contributions(
-        shape=(len(rows), *centre.shape),
+        shape=(len(rows), n_columns, n_outputs),
         read=read,
         weights=explained.weights,
         classes=fitted.output_names(),
