@@ -31,7 +31,7 @@ from ._evaluation import (
     Settings,
     fit_state,
 )
-from ._model import Wrapper, match_frozen_input, needs_no_targets, wraps_frozen
+from ._model import Link, Wrapper, match_frozen_input, needs_no_targets, wraps_frozen
 from ._scores import Scoring, as_scorers
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
@@ -278,7 +278,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     def explain(self, X: TableLike) -> pd.DataFrame:
         """Return each row's contribution at every node, with X's index and paths as columns.
 
-        ``attrs`` holds the ``expected_value`` and the ``scale``, which `waterfall` reads.
+        ``attrs`` holds the ``expected_value`` and the ``scale``, which `waterfall` reads, and
+        the ``link`` from several classes' margins to their probabilities if there is one.
         """
         nodes, attributor = np.arange(len(self._state().binding.paths)), self._state().attributor()
         X = as_rows(X)
@@ -289,6 +290,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             "expected_value": np.squeeze(attributor.expected_value).tolist(),
             "scale": attributor.scale,
         }
+        link = attributor.view.output.link
+        if link in (Link("softmax"), Link("normalised sigmoid")):
+            frame.attrs["link"] = link.name
         return frame
 
     def reasons(

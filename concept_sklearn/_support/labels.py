@@ -51,11 +51,18 @@ def metric_label(metric: str) -> str:
     return _METRICS.get(metric) or _SCORES.get(metric, metric.replace("_", " "))
 
 
+def score_label(scoring: str) -> str:
+    """Name a scorer's measure. That of a negated loss is the loss."""
+    if scoring.startswith("neg_"):
+        return _SCORES.get(scoring, scoring[4:].replace("_", " "))
+    return _SCORES.get(scoring, scoring)
+
+
 def drop_label(scoring: str) -> str:
     """Name a drop as what it is: a negated loss that drops is a loss that rises."""
     if scoring.startswith("neg_"):
-        return f"rise in {_SCORES.get(scoring, scoring[4:].replace('_', ' '))}"
-    return f"drop in {_SCORES.get(scoring, scoring)}"
+        return f"rise in {score_label(scoring)}"
+    return f"drop in {score_label(scoring)}"
 
 
 def sentence(text: str) -> str:

@@ -3,11 +3,13 @@
 from ._bars import ablation_bar, comparison_bar
 from ._calibration import calibration_plot
 from ._correlation import correlation_block, interaction_heatmap
-from ._groups import drift_lines, group_heatmap
+from ._direction import dependence_plot, direction_bar
+from ._drift import drift_lines
+from ._groups import group_heatmap
 from ._maps import auc_drop_map, joint_missing_map, rate_map, tag_map, utilization_map
 from ._rows import concept_violin, waterfall
 from ._scatter import coherence_importance_scatter
-from ._style import Figure, branch_colours
+from ._style import Figure, branch_colours, with_notes
 from ._sunburst import sunburst
 
 __all__ = [
@@ -20,6 +22,8 @@ __all__ = [
     "comparison_bar",
     "concept_violin",
     "correlation_block",
+    "dependence_plot",
+    "direction_bar",
     "drift_lines",
     "group_heatmap",
     "interaction_heatmap",
@@ -29,4 +33,5 @@ __all__ = [
     "tag_map",
     "utilization_map",
     "waterfall",
+    "with_notes",
 ]

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._support.labels import drop_label, number, sentence
+from .._support.labels import drop_label, number, score_label, sentence
 from .._support.messages import check_choice
 from ..graph import GraphLike
 from ._nodes import by_path, hovers, listed_rows, node_table
-from ._style import INK, Figure, figure, literal, row_axis
+from ._style import INK, LEGEND_BELOW, Figure, figure, row_axis, with_notes
+from ._text import literal, short_labels, wrapped
 
 _PATTERNS = ("", "/", ".", "x", "-", "\\", "+", "|")
 
@@ -40,7 +41,19 @@ def ablation_bar(graph: GraphLike, frame: pd.DataFrame, scoring: str | None = No
     title = f"{label} without each concept"
     if frame["strategy"].nunique() == 1:
         title += f" ({frame['strategy'].iloc[0]})"
-    return _bars(graph, frame, "drop_mean", "strategy", interval, title, label)
+    result = series_bars(graph, frame, "drop_mean", "strategy", interval, title, label)
+    return with_notes(result, intact_score(frame))
+
+
+def intact_score(frame: pd.DataFrame) -> str:
+    """Say what the first row's drop is measured from, if the table has that."""
+    first = frame.iloc[0]
+    if "scoring" not in first or pd.isna(first.get("baseline_score")):
+        return ""
+    score = first["baseline_score"]
+    if first["scoring"].startswith("neg_"):
+        score = -score
+    return f"{sentence(score_label(first['scoring']))} with every concept: {number(score)}."
 
 
 def comparison_bar(
@@ -58,11 +71,11 @@ def comparison_bar(
         for name in names
     )
     label = sentence(drop_label(frame["scoring"].iloc[0]) if interval else value.replace("_", " "))
-    result = _bars(graph, long, value, "model", interval, f"{label} by model", label)
+    result = series_bars(graph, long, value, "model", interval, f"{label} by model", label)
     return result.update_xaxes(tickformat=".0%") if "share" in value else result
 
 
-def _bars(
+def series_bars(
     graph: GraphLike,
     frame: pd.DataFrame,
     value: str,
@@ -78,6 +91,7 @@ def _bars(
     )
     colours = list(rows["colour"])
     traces: list[dict[str, Any]] = []
+    names = short_labels((name for name, _ in parts), 30)
     for index, (name, part) in enumerate(parts):
         part = part.reindex(rows.index)
         values = part[value].to_numpy(dtype=float)
@@ -92,7 +106,7 @@ def _bars(
         trace: dict[str, Any] = {
             "type": "bar",
             "orientation": "h",
-            "name": literal(name, 30),
+            "name": names[index],
             "legendgroup": str(index),
             "offsetgroup": str(index),
         }
@@ -120,12 +134,15 @@ def _bars(
             "hovertext": hovers(rows.index, texts),
         }
         traces += [trace, key] if len(parts) > 1 else [trace]
-    axis += ", with 95% intervals" * bool(interval and frame[interval[0]].notna().any())
+    axis = wrapped(axis, 30)  # on a phone, the labels leave half of the width
+    if interval and frame[interval[0]].notna().any():
+        axis += ",<br>with 95% intervals"
     return figure(
         traces,
-        literal(title + note),
-        130 + len(rows) * (11 + 10 * len(parts)),
+        title + note,
+        150 + len(rows) * (11 + 10 * len(parts)),
         barmode="group",
-        xaxis={"title": literal(axis)},
+        xaxis={"title": axis},
+        legend=LEGEND_BELOW,
         yaxis=row_axis(list(rows["label"])),
     )

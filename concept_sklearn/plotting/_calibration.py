@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._support.labels import percent
 from ._nodes import by_path
-from ._style import MUTED, PALETTE, Figure, figure, literal
+from ._style import MUTED, PALETTE, Figure, figure
 
 _COLUMNS = ["decile", "n_rows", "mean_prediction", "event_rate", "ci_low", "ci_high"]
 
@@ -41,7 +41,7 @@ def calibration_plot(frame: pd.DataFrame) -> Figure:
     axis = {"range": [0, top], "tickformat": ".3~%"}
     return figure(
         [points],
-        literal("Calibration by decile"),
+        "Calibration by decile",
         440,
         shapes=[diagonal | {"line": {"color": MUTED, "dash": "dot", "width": 1}}],
         xaxis=axis | {"title": "Mean predicted probability"},

@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from .._data import bind
-from .._support.labels import number
+from .._support.labels import SCALES, number
 from ..graph import UNASSIGNED, ConceptGraph, GraphLike, as_graph, split_path
-from ._style import DIVERGING, GREY, INK, SEQUENTIAL, Figure, branch_colours, figure, literal
+from ._bars import series_bars
+from ._nodes import by_path
+from ._style import DIVERGING, GREY, INK, SEQUENTIAL, Figure, branch_colours, figure, with_notes
+from ._text import literal, short_labels
 
 _MOST_TICKS, _SIDE = 42, 560
+_SIDES = {"mean_abs": "inside the concept", "mean_abs_outside": "with the columns outside"}
 
 
 def correlation_block(graph: GraphLike, matrix: pd.DataFrame, title: str = "Correlation") -> Figure:
@@ -25,24 +29,44 @@ def correlation_block(graph: GraphLike, matrix: pd.DataFrame, title: str = "Corr
         The concept tree.
     matrix : DataFrame
         A square frame by column or by concept, as from ``matrix="features"`` or ``"concepts"``.
+        Or the table of `feature_correlation`, `nullity_correlation` or `shap_correlation`. That
+        holds no pairs, so it gives bars: each concept's correlation inside and with the rest.
     title : str
         The figure's title.
     """
+    if isinstance(matrix, pd.DataFrame) and not _is_square(matrix) and "mean_abs" in matrix:
+        return _inside_and_outside(graph, matrix, title)
     return _square(as_graph(graph), matrix, title, {"zmin": -1, "zmax": 1, "colorscale": DIVERGING})
+
+
+def _is_square(frame: pd.DataFrame) -> bool:
+    return list(frame.index) == list(frame.columns)
+
+
+def _inside_and_outside(graph: GraphLike, table: pd.DataFrame, title: str) -> Figure:
+    table = by_path(table, list(_SIDES))
+    long = pd.concat(
+        pd.DataFrame({"strength": table[column], "side": side}) for column, side in _SIDES.items()
+    )
+    result = series_bars(graph, long, "strength", "side", None, title, "Mean absolute correlation")
+    return result.update_xaxes(range=[0, 1])
 
 
 def interaction_heatmap(graph: GraphLike, matrix: pd.DataFrame) -> Figure:
     """Draw the square frame of `concept_interactions`."""
-    rows = getattr(matrix, "attrs", {}).get("n_rows")
-    return _square(
-        as_graph(graph), matrix, "Interaction strength" + (f" on {rows:,} rows" if rows else "")
-    )
+    attrs, title = getattr(matrix, "attrs", {}), "Interaction strength"
+    if "n_rows" in attrs:
+        title += f" on {attrs['n_rows']:,} rows"
+    result = _square(as_graph(graph), matrix, title)
+    if "scale" in attrs:
+        with_notes(result, f"Mean absolute interaction. Scale: {SCALES[attrs['scale']]}.")
+    return result
 
 
 def _square(
     graph: ConceptGraph, matrix: pd.DataFrame, title: str, colours: dict[str, Any] | None = None
 ) -> Figure:
-    if not isinstance(matrix, pd.DataFrame) or list(matrix.index) != list(matrix.columns):
+    if not isinstance(matrix, pd.DataFrame) or not _is_square(matrix):
         raise ValueError(
             "Pass a square frame with the same labels on both sides, such as "
             "feature_correlation(graph, X, matrix='features') or one of report.matrices."
@@ -82,7 +106,7 @@ def _square(
         text = matrix.map(lambda value: "" if np.isnan(value) else write(value))
         trace |= {"text": text.to_numpy().tolist(), "texttemplate": "%{text}"}
     has_ticks = len(names) <= _MOST_TICKS
-    ticks = [literal(name, 22) for name in names]
+    ticks = short_labels(names, 22)
     room = 20 + has_ticks * int(6.5 * min(22, max(map(len, names))))
     axis = {
         "type": "category",
@@ -95,7 +119,7 @@ def _square(
     }
     return figure(
         [trace],
-        literal(title),
+        title,
         side + 50 + room,
         margin={"l": room, "b": room, "r": max(190, 880 - room - side)},
         xaxis=axis | {"tickangle": -90, "range": [-0.5, len(names) - 0.5]},
@@ -111,6 +135,8 @@ def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict],
     binding = bind(graph, columns, len(columns), "ignore")
     nodes, colours = binding.graph.nodes, branch_colours(binding.graph)
     shapes, notes, n_columns, last_label = [], [], len(columns), -np.inf
+    branches = [node.name for node in nodes if node.depth == 1]
+    labels = dict(zip(branches, short_labels(branches, 19), strict=True))
     for depth in (2, 1):
         holders = [n for n in reversed(binding.cut(depth)) if binding.is_concept[n]]
         owner = {j: node for node in holders for j in binding.columns[node]}
@@ -128,7 +154,7 @@ def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict],
             middle = (low + high) / 2
             if depth == 1 and (middle - last_label) * min(_SIDE / n_columns, 60) >= 14:
                 text, last_label = (
-                    f'<span style="color:{colour}">■</span> {literal(nodes[node].name, 19)}',
+                    f'<span style="color:{colour}">■</span> {labels[nodes[node].name]}',
                     middle,
                 )
                 notes.append(

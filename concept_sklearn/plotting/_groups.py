@@ -11,7 +11,8 @@ from .._support.labels import numbers_like, percent
 from .._support.messages import check_choice
 from ..graph import GraphLike
 from ._nodes import by_path, hovers, listed_rows, node_table
-from ._style import GREY, SEQUENTIAL, Figure, colour_range, figure, literal, row_axis
+from ._style import GREY, SEQUENTIAL, Figure, colour_range, figure, row_axis, with_notes
+from ._text import short_labels
 
 _TITLES = {
     "gap": "Gap in mean contribution from the reference group",
@@ -20,6 +21,7 @@ _TITLES = {
     "importance_share": "Share of importance",
 }
 _MOST_GROUPS = 40
+WHOLE_MODEL = "Whole model"
 
 
 def _is_by_class(frame: pd.DataFrame) -> bool:
@@ -27,7 +29,7 @@ def _is_by_class(frame: pd.DataFrame) -> bool:
     return "class" in frame and "attribute" not in frame
 
 
-def _choose(
+def chosen_rows(
     frame: pd.DataFrame, value: str | None, output: Hashable | None
 ) -> tuple[pd.DataFrame, str, str]:
     """Return the rows to draw, the column to draw, and the title."""
@@ -36,12 +38,21 @@ def _choose(
         frame = by_path(frame, ["attribute"])
     value = value or next((name for name in _TITLES if name in frame), "gap")
     frame, title = by_path(frame, [value]), _TITLES.get(value, value)
-    if "class" in frame and (output is not None or not _is_by_class(frame)):
+    if "class" in frame and output is not None:
         classes = frame["class"].astype(str)
-        output = classes.iloc[-1] if output is None else str(output)
-        check_choice("class", output, classes.unique())
-        frame, title = frame[classes == output], f"{title}, class {output}"
+        check_choice("class", str(output), classes.unique())
+        frame, title = frame[classes == str(output)], f"{title}, class {output}"
     return frame, value, title
+
+
+def compared_with(frame: pd.DataFrame) -> str:
+    """Name the reference groups or the baseline period, if the table has any."""
+    for column, role in (("reference", "Reference"), ("baseline", "Baseline")):
+        if column in frame:
+            firsts = frame.drop_duplicates("attribute")
+            pairs = zip(firsts["attribute"], firsts[column], strict=True)
+            return f"{role}: " + "; ".join(f"{name} = {label}" for name, label in pairs) + "."
+    return ""
 
 
 def group_heatmap(
@@ -53,17 +64,18 @@ def group_heatmap(
 ) -> Figure:
     """Draw concepts against groups, for a segment, disparity, proxy, drift or class table.
 
-    ``value`` is the column to draw, by default the table's main one. ``output`` is the class if
-    the table has several, by default the last; ``class_importance`` shows them all. Small groups
-    are starred.
+    ``value`` is the column to draw, by default the table's main one. ``output`` picks one
+    class if the table has several. Small groups are starred.
     """
-    frame, value, title = _choose(frame, value, output)
+    frame, value, title = chosen_rows(frame, value, output)
     kind = next((name for name in ("segment", "group", "period") if name in frame), None)
     if _is_by_class(frame):
         frame, kind = frame.assign(attribute="class", is_small=False), "class"
     if value == "gap" and (frame["group"] != frame["reference"]).any():
         frame = frame[frame["group"] != frame["reference"]]
     keys = ["attribute", kind] if kind else ["attribute"]
+    if "class" in frame and kind != "class" and frame["class"].nunique() > 1:
+        keys.insert(0, "class")
     parts = [part for _, part in frame.groupby(keys, sort=False)]
     if len(parts) > _MOST_GROUPS:
         size = "importance_sum" if kind == "class" else "n_rows"
@@ -71,12 +83,14 @@ def group_heatmap(
         title += f", the {_MOST_GROUPS} largest of {len(parts)}"
         parts = [part for part in parts if part[size].iloc[0] >= least][:_MOST_GROUPS]
     rows, note = listed_rows(node_table(graph, frame), frame[value].abs().groupby(level=0).max())
-    z = np.column_stack([part[value].reindex(rows.index).to_numpy(float) for part in parts])
+    is_comparison = value in ("gap", "psi")
+    labels = rows["label"]
+    if is_comparison and (frame["depth"] == 0).any() and (rows["depth"] > 0).all():
+        root = frame.index[frame["depth"] == 0][0]
+        labels = pd.concat([pd.Series({root: f"<b>{WHOLE_MODEL}</b>"}), labels])
+    z = np.column_stack([part[value].reindex(labels.index).to_numpy(float) for part in parts])
     is_roomy = len(parts) <= 6
-    headings = [
-        _heading(part.iloc[0], kind, "<br>" if is_roomy else " ", frame["attribute"].nunique() > 1)
-        for part in parts
-    ]
+    headings = _headings([part.iloc[0] for part in parts], keys, "<br>" if is_roomy else " ")
     write = percent if value == "importance_share" else numbers_like(10 * z.ravel())
     texts = [["" if np.isnan(v) else write(v) for v in row] for row in z]
     colours = colour_range(z)
@@ -89,7 +103,7 @@ def group_heatmap(
         "texttemplate": "%{text}" if len(parts) <= 12 else "",
         "hovertext": [
             hovers([path] * len(parts), [f"{h}: {t}" for h, t in zip(headings, row, strict=True)])
-            for path, row in zip(rows.index, texts, strict=True)
+            for path, row in zip(labels.index, texts, strict=True)
         ],
         "hoverinfo": "text",
         "colorbar": {
@@ -100,66 +114,35 @@ def group_heatmap(
     }
     if kind and frame["attribute"].nunique() == 1:
         title += f", by {frame['attribute'].iloc[0]}"
-    return figure(
+    result = figure(
         [trace],
-        literal(title + note),
-        (140 if is_roomy else 230) + 24 * len(rows),
+        title + note,
+        (140 if is_roomy else 230) + 24 * len(labels),
         plot_bgcolor=GREY,
         xaxis={
             "tickvals": list(range(len(parts))),
             "ticktext": headings,
             "showgrid": False,
             "zeroline": False,
-            "tickangle": 0 if is_roomy else -60,
+            "autotickangles": [0, -60],
         },
-        yaxis=row_axis(list(rows["label"])),
+        yaxis=row_axis(list(labels)),
     )
+    if is_comparison:
+        with_notes(result, compared_with(frame))
+    return result
 
 
-def _heading(row: pd.Series, kind: str | None, joint: str, names_attribute: bool) -> str:
-    if kind is None:
-        return literal(row["attribute"], 18)
-    parts = [f"{literal(row['attribute'], 16)}:"] * names_attribute
-    parts.append(literal(row[kind], 17) + "*" * bool(row["is_small"]))
-    if "reference" in row and joint != " ":
-        parts.append(f"against {literal(row['reference'], 12)}")
-    return joint.join(parts)
-
-
-def drift_lines(
-    graph: GraphLike, frame: pd.DataFrame, value: str = "psi", *, output: Hashable | None = None
-) -> Figure:
-    """Draw a line per top-level concept over the periods of an `attribution_drift` table.
-
-    Arguments are as in `group_heatmap`.
-    """
-    frame, value, title = _choose(by_path(frame, ["period"]), value, output)
-    top = frame[frame["depth"] == frame["depth"][frame["depth"] > 0].min()]
-    rows, note = listed_rows(
-        node_table(graph, top), top[value].abs().groupby(level=0).max(), most=12
-    )
-    periods = list(map(str, frame["period"].unique()))
-    write, traces = numbers_like(top[value]), []
-    for path, row in rows.iterrows():
-        values = frame.loc[[path], value].to_numpy(float)
-        texts = [
-            f"{literal(period)}: {write(v)}" for period, v in zip(periods, values, strict=True)
-        ]
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "lines+markers",
-                "y": values,
-                "name": literal(row["name"], 26),
-                "line": {"color": row["colour"]},
-                "hovertext": hovers([path] * len(texts), texts),
-                "hoverinfo": "text",
-            }
-        )
-    ticks = list(range(0, len(periods), -(-len(periods) // 12)))
-    axis = {
-        "tickvals": ticks,
-        "ticktext": [literal(periods[t], 20) for t in ticks],
-        "zeroline": False,
-    }
-    return figure(traces, literal(title + note), 420, showlegend=True, xaxis=axis)
+def _headings(firsts: list[pd.Series], keys: list[str], joint: str) -> list[str]:
+    """Name each column of the map by its keys. An attribute that all share is in the title."""
+    pieces = []
+    for key in keys:
+        labels = short_labels((row[key] for row in firsts), 17)
+        if key == keys[-1]:
+            stars = ["*" * bool(row.get("is_small")) for row in firsts]
+            pieces.append([label + star for label, star in zip(labels, stars, strict=True)])
+        elif key == "class":
+            pieces.append([f"class {label}," for label in labels])
+        elif len(set(labels)) > 1:
+            pieces.append([f"{label}:" for label in labels])
+    return [joint.join(heading) for heading in zip(*pieces, strict=True)]

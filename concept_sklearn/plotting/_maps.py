@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._support.labels import drop_label, number, percent, sentence
 from ..graph import GraphLike
+from ._bars import intact_score
 from ._nodes import (
     by_path,
     deepest_level,
@@ -29,16 +30,21 @@ from ._style import (
     Figure,
     colour_range,
     figure,
-    literal,
     tint,
+    with_notes,
 )
+from ._text import literal, short_labels
 
 _ROW, _MOST_ROWS = 23, 38
 
 
+def _level_shown(nodes: pd.DataFrame) -> int:
+    return min(3, deepest_level(nodes, _MOST_ROWS))
+
+
 def _map(nodes: pd.DataFrame, fills: Sequence[str], texts: Sequence[str], title: str) -> Figure:
     """Each tip that is shown gets one row. Deeper nodes share it, and a click opens them."""
-    level = min(3, deepest_level(nodes, _MOST_ROWS))
+    level = _level_shown(nodes)
     parents = nodes.index.get_indexer(nodes["up"])
     n_children = np.bincount(parents[1:], minlength=len(nodes))
     sizes = np.ones(len(nodes))
@@ -50,11 +56,12 @@ def _map(nodes: pd.DataFrame, fills: Sequence[str], texts: Sequence[str], title:
         f'<span style="color:{c}">■</span> ' if d else ""
         for c, d in zip(nodes["colour"], nodes["depth"], strict=True)
     ]
+    names = short_labels(nodes["name"], max(10, room - max(len(text[:14]) for text in texts) - 2))
     trace |= {
         "type": "icicle",
         "text": [
-            f"{mark}{literal(name, max(10, room - len(text[:14]) - 2))}  <b>{literal(text, 14)}</b>"
-            for mark, name, text in zip(marks, nodes["name"], texts, strict=True)
+            f"{mark}{name}  <b>{text}</b>"
+            for mark, name, text in zip(marks, names, short_labels(texts, 14), strict=True)
         ],
         "textinfo": "text",
         "textposition": "middle left",
@@ -84,14 +91,15 @@ def _value_fill(value: float, top: float) -> str:
         return PALE
     colour = POSITIVE if value > 0 else NEGATIVE
     strongest = 0.55  # dark text stays readable on it
-    return tint(colour, strongest * abs(value) / top)
+    return tint(colour, strongest * min(1, abs(value) / top))
 
 
 def _value_map(
     nodes: pd.DataFrame, column: str, title: str, write: Callable[[float], str]
 ) -> Figure:
     values = numbers_of(nodes, column)
-    top = colour_range(values)["zmax"]
+    # Nodes that only a click shows must not wash out the ones in sight.
+    top = colour_range(values[nodes["depth"] <= _level_shown(nodes)])["zmax"]
     fills = [_value_fill(v, top) for v in values]
     texts = [
         "" if np.isnan(v) and not d else write(v)
@@ -129,9 +137,8 @@ def auc_drop_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
     first = frame.iloc[0]
     title = f"{sentence(drop_label(first.get('scoring', 'the score')))} without each concept"
     title += f" ({first['strategy']})" if "strategy" in first else ""
-    return _value_map(
-        node_table(graph, frame, ["auc_drop_mean"]), "auc_drop_mean", literal(title), number
-    )
+    nodes = node_table(graph, frame, ["auc_drop_mean"])
+    return with_notes(_value_map(nodes, "auc_drop_mean", title, number), intact_score(frame))
 
 
 def joint_missing_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
@@ -162,5 +169,5 @@ def tag_map(graph: GraphLike, frame: pd.DataFrame | None = None, key: str = "tag
     found = [tag for tag in dict.fromkeys(tags.values()) if tag not in (None, "(mixed)")]
     colours = {tag: tint(PALETTE[::-1][i % len(PALETTE)], 0.35) for i, tag in enumerate(found)}
     shown = [tags[path] or "" for path in nodes.index]
-    title = f"Concepts by {literal(key)}" + (": no node has one" * (not found))
+    title = f"Concepts by {key}" + (": no node has one" * (not found))
     return _map(nodes, [colours.get(tag, PALE) for tag in shown], shown, title)

@@ -10,7 +10,8 @@ import pandas as pd
 from .._data import concept_rows
 from .._support.messages import listed, unknown
 from ..graph import UNASSIGNED, ConceptGraph, GraphLike, as_graph, split_path, with_unassigned
-from ._style import branch_colours, literal
+from ._style import branch_colours
+from ._text import literal, short_labels
 
 
 def by_path(frame: pd.DataFrame, needs: Sequence[str] = ()) -> pd.DataFrame:
@@ -96,10 +97,20 @@ def listed_rows(nodes: pd.DataFrame, size: pd.Series, most: int = 30) -> tuple[p
         rows = rows[rows.index.isin(size[rows.index].abs().nlargest(most).index)]
     is_nested = rows["depth"].nunique() > 1
     labels = [
-        f"<b>{literal(name, 36)}</b>" if is_nested and depth == 1 else literal(name, 36)
-        for name, depth in zip(rows["name"], rows["depth"], strict=True)
+        f"<b>{label}</b>" if is_nested and depth == 1 else label
+        for label, depth in zip(node_labels(rows, 28), rows["depth"], strict=True)
     ]
     return rows.assign(label=labels), note
+
+
+def node_labels(nodes: pd.DataFrame, most: int) -> list[str]:
+    """Return distinct short labels. A repeated name gets as much of its path as that takes."""
+    steps = [split_path(path) for path in nodes.index]
+    names = pd.Series([each[-1] for each in steps], dtype=object)
+    for length in range(2, max(map(len, steps), default=0) + 1):
+        for row in np.flatnonzero(names.duplicated(keep=False)):
+            names[row] = " › ".join(steps[row][-length:])
+    return short_labels(names, most)
 
 
 def hovers(paths: Sequence[str], texts: Sequence[str]) -> list[str]:
@@ -119,7 +130,7 @@ def hierarchy(nodes: pd.DataFrame, sizes: np.ndarray) -> dict[str, object]:
     return {
         "ids": list(nodes.index),
         "parents": list(nodes["up"]),
-        "labels": [literal(name, 30) for name in nodes["name"]],
+        "labels": short_labels(nodes["name"], 30),
         "values": sizes.tolist(),
         "branchvalues": "total",
         "sort": False,

@@ -7,11 +7,13 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from .._support.labels import SCALES, numbers_like, sentence
+from .._model import Link
+from .._support.labels import SCALES, numbers_like, percent, sentence
 from .._support.numbers import sample_rows
-from ..graph import GraphLike, as_graph
+from ..graph import GraphLike, as_graph, split_path
 from ._nodes import hovers, listed_rows, node_table
-from ._style import INK, MUTED, Figure, figure, literal, row_axis
+from ._style import INK, MUTED, Figure, figure, row_axis
+from ._text import literal, short_labels
 
 _MOST_STEPS, _MOST_POINTS = 24, 2000
 
@@ -28,6 +30,8 @@ def _one_output(
     title = SCALES.get(attrs.get("scale", ""), "output")
     outputs = [c[len(root) + 1 : -1] for c in frame if c.startswith(f"{root}[") and c.endswith("]")]
     if root in frame or not outputs:
+        if attrs.get("scale") in ("log_odds", "probability"):
+            title += " of the positive class"
         return frame, base[0], title
     if str(output) not in outputs:
         raise ValueError(f"The model has several outputs. Pass output= one of {outputs}.")
@@ -38,6 +42,23 @@ def _one_output(
     return frame, base[outputs.index(str(output)) % len(base)], f"{title} of class {output}"
 
 
+def _probabilities(
+    graph: GraphLike, explanation: pd.DataFrame | pd.Series, output: Hashable | None
+) -> np.ndarray | None:
+    """Return what the expected value and one row's output come to, if the link is known."""
+    attrs, root = explanation.attrs, as_graph(graph).root
+    link = "sigmoid" if attrs.get("scale") == "log_odds" else attrs.get("link")
+    if link is None:
+        return None
+    row = explanation if isinstance(explanation, pd.Series) else explanation.iloc[0]
+    base = np.ravel(attrs["expected_value"])
+    totals = [c for c in row.index if c == root or (c.startswith(f"{root}[") and c.endswith("]"))]
+    if len(totals) != len(base):  # a class's probability depends on every class's output
+        return None
+    position = 0 if totals == [root] else totals.index(f"{root}[{output}]")
+    return Link(link)(np.vstack([base, base + row[totals].to_numpy(float)]))[:, position]
+
+
 def waterfall(
     graph: GraphLike,
     explanation: pd.DataFrame | pd.Series,
@@ -46,6 +67,8 @@ def waterfall(
     output: Hashable | None = None,
 ) -> Figure:
     """Draw one row's way from the expected value to its output.
+
+    Both ends also show as a probability, if the output is log-odds or goes through a softmax.
 
     Parameters
     ----------
@@ -75,12 +98,13 @@ def waterfall(
     is_open = (is_open & (nodes["kind"] == "concept")) | (nodes["depth"] == 0)
     steps = nodes[~is_open & nodes["up"].isin(nodes.index[is_open])]
     steps = steps.iloc[np.argsort(-steps["value"].abs().to_numpy(), kind="stable")]
-    labels = [
-        literal(name, 30)
-        if depth == 1
-        else f"{literal(nodes['name'][up], 20)} › {literal(name, 30)}"
+    names = [
+        name if depth == 1 else f"{nodes['name'][up]} › {name}"
         for name, depth, up in zip(steps["name"], steps["depth"], steps["up"], strict=True)
     ]
+    if len(set(names)) < len(names):
+        names = [" › ".join(split_path(path)[1:]) for path in steps.index]
+    labels = short_labels(names, 36)
     paths, values, colours = list(steps.index), list(steps["value"]), list(steps["colour"])
     if len(values) > _MOST_STEPS:
         rest, cut = f"{len(values) - _MOST_STEPS + 1} others", slice(_MOST_STEPS - 1, None)
@@ -129,18 +153,31 @@ def waterfall(
         "marker": {"color": INK, "symbol": "diamond", "size": 10},
         "hoverinfo": "skip",
     }
+    first, last = "<b>Expected value</b>", "<b>Output</b>"
+    if (probabilities := _probabilities(graph, explanation, output)) is not None:
+        first += f"<br>probability {_chance(probabilities[0])}"
+        last += f"<br>probability {_chance(probabilities[1])}"
     return figure(
         [bars, line, marks],
-        f"From the expected value to the output for row {literal(frame.index[0], 40)}",
-        170 + 28 * len(values),
+        f"From the expected value to the output for row {frame.index[0]}",
+        170 + 30 * len(values),
         showlegend=False,
         xaxis={
             "title": literal(sentence(scale)),
             "range": [ends.min() - room, ends.max() + room],
             "zeroline": False,
         },
-        yaxis=row_axis(["<b>Expected value</b>", *labels, "<b>Output</b>"]),
+        yaxis=row_axis([first, *labels, last]),
     )
+
+
+def _chance(probability: float) -> str:
+    """Write a probability so that it is never rounded to a certainty."""
+    if probability < 0.001:
+        return "under 0.1%"
+    if probability > 0.999:
+        return "over 99.9%"
+    return percent(probability)
 
 
 def concept_violin(

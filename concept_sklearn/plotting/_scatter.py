@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 
 from .._support.labels import QUADRANTS, number, sentence
 from ..graph import GraphLike
-from ._nodes import hovers, node_table
-from ._style import MUTED, WIDTH, Figure, figure, literal
+from ._nodes import hovers, node_labels, node_table
+from ._style import MUTED, WIDTH, Figure, figure
+from ._text import short_labels
 
 _MARGIN = {"l": 70, "r": 170, "t": 50, "b": 50}
 _HEIGHT, _MOST_LABELS = 560, 30
@@ -26,6 +28,9 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
     nodes = node_table(graph, frame, ["coherence", "importance_sum", "quadrant", *limits])
     branch = nodes["name"].where(nodes["depth"] == 1).ffill()
     points = nodes.assign(branch=branch)[(nodes["depth"] > 0) & nodes["coherence"].notna()]
+    points = points.assign(label=node_labels(points, 26))
+    branches = list(points.groupby("branch", sort=False))
+    names = short_labels((name for name, _ in branches), 20)
     across, up = nodes[limits].max()
     top = np.nanmax([*points["importance_sum"], up, 1e-300])
     x_range, y_range = (-0.08, 1.08), (-0.12 * top, 1.14 * top)
@@ -33,7 +38,7 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
         {
             "type": "scatter",
             "mode": "markers",
-            "name": literal(name, 20),
+            "name": name,
             "x": part["coherence"].to_numpy(),
             "y": part["importance_sum"].to_numpy(),
             "marker": {
@@ -52,13 +57,13 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
                 ],
             ),
         }
-        for name, part in points.groupby("branch", sort=False)
+        for name, (_, part) in zip(names, branches, strict=True)
     ]
     paper = {"xref": "paper", "yref": "paper", "showarrow": False}
     notes: list[dict[str, Any]] = [
         paper
         | {
-            "text": f"<i>{sentence(QUADRANTS[quadrant])}</i>",
+            "text": f"<i>{sentence(QUADRANTS[quadrant]).replace(', ', ',<br>')}</i>",
             "x": x,
             "y": y,
             "font": {"size": 11, "color": "#6b737b"},
@@ -85,8 +90,7 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
         showlegend=len(traces) <= 20,
         annotations=notes + _labels(points, x_range, y_range),
         shapes=lines if np.isfinite(across + up) else [],
-        xaxis=plain
-        | {"title": "Coherence (mean absolute correlation inside the concept)", "range": x_range},
+        xaxis=plain | {"title": "Coherence (mean absolute correlation inside)", "range": x_range},
         yaxis=plain | {"title": "Importance", "range": y_range},
     )
 
@@ -102,7 +106,7 @@ def _labels(
     taken = np.column_stack([xs, ys, np.full((len(xs), 2), 4)])  # centres and half sizes
     labels: list[dict[str, Any]] = []
     for row, x, y in zip(points.itertuples(), xs, ys, strict=True):
-        half = sum(3.3 if ord(c) < 0x2000 else 5.8 for c in row.name[:26]) + 2
+        half = sum(3.3 if ord(c) < 0x2000 else 5.8 for c in html.unescape(row.label)) + 2
         for dx, dy in ((half + 6, 0), (-half - 6, 0), (0, 14), (0, -14)):
             box = np.array([x + dx, y + dy, half, 8])
             fits = half <= box[0] <= width - half and 30 <= box[1] <= height - 30
@@ -118,10 +122,7 @@ def _labels(
                     "yshift": dy,
                 }
                 place["xanchor"] = {1: "left", 0: "center", -1: "right"}[np.sign(dx)]
-                labels.append(
-                    place
-                    | {"text": literal(row.name, 26), "showarrow": False, "font": {"size": 11}}
-                )
+                labels.append(place | {"text": row.label, "showarrow": False, "font": {"size": 11}})
                 break
         if len(labels) == _MOST_LABELS:
             break

@@ -1,4 +1,4 @@
-"""Colours, text and layout that all figures share."""
+"""Colours and layout that all figures share."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import UNASSIGNED, ConceptGraph
+from ._text import literal, wrapped
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -25,6 +26,24 @@ PALETTE = [
 NEGATIVE, POSITIVE = "#2166ac", "#b2182b"
 DIVERGING = [(0, NEGATIVE), (0.5, "#ffffff"), (1, POSITIVE)]
 SEQUENTIAL = [(0, "#ffffff"), (1, POSITIVE)]
+AXIS: dict[str, Any] = {
+    "automargin": True,
+    "title": {"font": {"size": 13}, "standoff": 8},
+    "gridcolor": "#e8eaed",
+    "zerolinecolor": MUTED,
+}
+# Beside the chart, a legend would leave a phone no room for it.
+LEGEND_BELOW = {
+    "orientation": "h",
+    "x": 0,
+    "xref": "container",
+    "y": 0,
+    "yref": "container",
+    "yanchor": "bottom",
+    "tracegroupgap": 0,
+}
+_TITLE_LETTERS, _NOTE_LETTERS = 48, 60  # what fits in a line on a phone
+_TITLE_LINE = 20  # pixels
 
 
 def branch_colours(graph: ConceptGraph) -> dict[str, str]:
@@ -46,40 +65,22 @@ def tint(colour: str, strength: float) -> str:
     return "#" + "".join(f"{round(255 + (c - 255) * strength):02x}" for c in channels)
 
 
-def literal(text: object, most: int | None = None) -> str:
-    """Make text that Plotly shows as typed, and not as markup, a template or mathematics."""
-    text = str(text)
-    if most is not None and len(text) > most:
-        text = f"{text[: most - most // 3 - 1]}…{text[len(text) - most // 3 :]}"
-    for sign, entity in (
-        ("&", "&amp;"),
-        ("<", "&lt;"),
-        (">", "&gt;"),
-        ("$", "&#36;"),
-        ("%{", "&#37;{"),
-    ):
-        text = text.replace(sign, entity)
-    return text
-
-
 def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout: object) -> Figure:
+    """Return a figure in the shared style. The title is plain text; more lines add height."""
     import plotly.graph_objects as go
 
-    axis = {
-        "automargin": True,
-        "title": {"font": {"size": 13}, "standoff": 8},
-        "gridcolor": "#e8eaed",
-        "zerolinecolor": MUTED,
-    }
+    heading = wrapped(title, _TITLE_LETTERS)
     result = go.Figure(
         data=list(traces),
         layout={
             "template": "none",
             "title": {
-                "text": title,
+                "text": heading,
                 "x": 0,
                 "xref": "container",
-                "pad": {"l": 10},
+                "y": 1,
+                "yanchor": "top",
+                "pad": {"l": 10, "t": 22},
                 "font": {"size": 15},
             },
             "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": INK},
@@ -90,8 +91,31 @@ def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout
         },
     )
     if traces and traces[0]["type"] not in ("sunburst", "icicle"):
-        result.update_layout(xaxis=axis, yaxis=axis, margin_b=55)
-    return result.update_layout(**layout)
+        result.update_layout(xaxis=AXIS, yaxis=AXIS, margin_b=55)
+    result.update_layout(**layout)
+    _make_room(result, heading.count("<br>"))
+    return result
+
+
+def with_notes(result: Figure, *notes: str) -> Figure:
+    """Add plain text under the title, such as the scale, so that it stays with a copied figure."""
+    for note in filter(None, notes):
+        lines = wrapped(note, _NOTE_LETTERS)
+        result.layout.title.text += f'<br><span style="font-size:12px;color:#525c66">{lines}</span>'
+        _make_room(result, 1 + lines.count("<br>"))
+    return result
+
+
+def _make_room(result: Figure, n_lines: int) -> None:
+    result.layout.margin.t += _TITLE_LINE * n_lines
+    result.layout.height += _TITLE_LINE * n_lines
+
+
+def message(title: str, text: str) -> Figure:
+    """Return a figure that only says why there is nothing to draw."""
+    note = {"text": literal(text), "xref": "paper", "yref": "paper", "showarrow": False}
+    hidden = {"visible": False}
+    return figure([], title, 120, annotations=[note], xaxis=hidden, yaxis=hidden)
 
 
 def colour_range(values: ArrayLike) -> dict[str, Any]:

@@ -8,7 +8,8 @@ import pandas as pd
 from .._support.labels import drop_label, number, percent, sentence
 from ..graph import GraphLike
 from ._nodes import by_path, deepest_level, hierarchy, hovers, node_table, numbers_of
-from ._style import NEGATIVE, PALE, POSITIVE, Figure, figure, literal, tint
+from ._style import NEGATIVE, PALE, POSITIVE, Figure, figure, tint
+from ._text import literal
 
 _DEFAULTS = (
     "importance_sum",
@@ -19,7 +20,10 @@ _DEFAULTS = (
     "column_missing_rate",
     "mean_abs",
 )
-_TITLES = {"importance_sum": "Importance", "count": "Columns per concept"}
+_TITLES = {
+    "importance_sum": "Importance (mean absolute contribution)",
+    "count": "Columns per concept",
+}
 
 
 def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) -> Figure:
@@ -45,6 +49,8 @@ def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) ->
     title = _TITLES.get(value, str(value))
     if "drop_mean" in str(value) and "scoring" in frame:
         title = sentence(drop_label(frame["scoring"].iloc[0]))
+        if "strategy" in frame:
+            title += f" ({frame['strategy'].iloc[0]})"
     texts = [f"{literal(title)}: {number(v) if value != 'count' else f'{v:.0f}'}" for v in values]
     if value == "importance_sum" and "importance_share" in nodes:
         texts = [
@@ -69,4 +75,4 @@ def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) ->
         "rotation": 90,
         "textfont": {"size": 11},
     }
-    return figure([trace], literal(title), 700, uniformtext={"minsize": 11, "mode": "hide"})
+    return figure([trace], title, 700, uniformtext={"minsize": 11, "mode": "hide"})

@@ -18,7 +18,7 @@ from . import html, storage
 from .contents import Contents
 from .findings import Limits, find
 from .summary import as_text, headline, score_line, summarise
-from .tables import DETAIL_CHARTS, TABLES
+from .tables import DETAIL_CHARTS, DETAIL_NEEDS, TABLES
 
 
 class _Frames(Mapping[str, pd.DataFrame]):
@@ -165,12 +165,16 @@ class ConceptReport(_Frames):
         return find(self._contents(), Limits(**limits))
 
     def plot(self, name: str, **options: Any) -> Figure:
-        """Draw a table, one of `matrices`, or ``"tags"``. Options go to the figure's function."""
+        """Draw a table, one of `matrices`, ``"calibration"``, ``"dependence"`` or ``"tags"``.
+
+        Options go to the figure's function, such as ``output`` for one class of several, or
+        ``columns`` for some panels of ``"dependence"``.
+        """
         if name == "tags":
             return tag_map(self._graph, **options)
         if name in DETAIL_CHARTS:
             if name not in self._details:
-                raise KeyError(f"This report has no {name!r} figure.")
+                raise KeyError(f"This report has no {name!r} figure: {DETAIL_NEEDS[name]}")
             return DETAIL_CHARTS[name].draw(self._contents(), name, **options)
         if name not in self and name in self._matrices:
             return self.plot(name.removesuffix("_concepts"), matrix="concepts")

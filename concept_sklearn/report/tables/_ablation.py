@@ -9,7 +9,7 @@ from ... import metrics, plotting
 from ..._evaluation import AblationResults
 from ..._scores import Scorer, as_scorers, auc_scorer
 from ...ablation import BaseAblation, as_strategies, repeats_of, strategy_identity
-from ._charts import RELIANCE, Chart, of_table
+from ._charts import RELIANCE, Chart, noted, of_table, positive_class
 from ._request import Request
 from ._spec import Computed, TableSpec
 
@@ -83,7 +83,7 @@ ABLATION = TableSpec(
         "p_adjusted",
     ],
     chart=Chart(
-        of_table(plotting.ablation_bar),
+        noted(of_table(plotting.ablation_bar), positive_class),
         RELIANCE,
         "The longer a bar, the worse the model does without that concept. An interval that reaches "
         "zero may mean no loss. A concept's bar is not the sum of its parts'.",
@@ -99,5 +99,5 @@ AUC_DROP = TableSpec(
     compute=lambda request: _shared_run(request)["auc_drop"],
     needs=["class_scores", "labels"],
     headline=["auc_drop_mean"],
-    chart=Chart(of_table(plotting.auc_drop_map)),
+    chart=Chart(noted(of_table(plotting.auc_drop_map), positive_class)),
 )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ... import metrics, plotting
 from ..._data import Grouping
-from ._charts import Chart, of_table, toward_pos_label
+from ._charts import Chart, each_class, noted, of_table, scale_over_classes, toward_pos_label
 from ._request import Request
 from ._spec import Computed, TableSpec
 
@@ -55,7 +55,7 @@ SEGMENT_IMPORTANCE = TableSpec(
     compute=_segments,
     needs=["segments", "contributions"],
     chart=Chart(
-        of_table(plotting.group_heatmap),
+        noted(of_table(plotting.group_heatmap), scale_over_classes),
         "Segments",
         "Each column splits one segment's importance. A star marks a segment with few rows.",
     ),
@@ -68,7 +68,8 @@ CONCEPT_DISPARITY = TableSpec(
         toward_pos_label(plotting.group_heatmap),
         "Groups",
         "Red concepts raise a group's output above the reference group's, and blue ones lower it. "
-        "The top-level gaps add up to the whole gap. A star marks a group with few rows.",
+        "The top-level gaps add up to the whole model's. A star marks a group with few rows.",
+        views=each_class("relative_gap"),
     ),
 )
 PROXY_STRENGTH = TableSpec(
@@ -89,6 +90,7 @@ ATTRIBUTION_DRIFT = TableSpec(
         toward_pos_label(plotting.drift_lines),
         "Drift",
         "A line rises when a concept's contributions are spread otherwise than in the baseline "
-        "period. Above 0.2 is usually taken as a real shift.",
+        "period. Above the dashed line, at 0.2, a shift is usually taken as real.",
+        views=each_class("psi"),
     ),
 )

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...plotting import Figure, calibration_plot
+from ..._support.labels import SCALES
+from ...plotting import Figure, calibration_plot, dependence_plot, direction_bar, with_notes
 from ..contents import Contents
 
 RELIANCE = "What the model relies on"
+DIRECTION = "Which way the columns push"
 GAPS = "What goes missing"
 TREE = "Whether the tree makes sense"
-SECTIONS = (RELIANCE, GAPS, TREE, "Segments", "Groups", "Drift")
+SECTIONS = (RELIANCE, DIRECTION, GAPS, TREE, "Segments", "Groups", "Drift")
 """The order of the HTML review's headings. Any other comes after them."""
 
 Draw = Callable[..., Figure]
 """Takes the report's `Contents`, the table's name, and the user's options."""
+Views = Callable[[Contents, str], list[dict[str, Any]]]
+Meta = Mapping[str, Any]
+Note = Callable[[Meta], str]
+
+_SCORED_TASKS = ("anomaly", "ranking", "survival")  # their output is not in the target's units
+_MOST_CLASS_FIGURES = 6
+_PANELS_PER_FIGURE = 6  # so that a figure fits on a page
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Chart:
     """Within a section, lower ranks come first, and equal ones in the order of the catalogue."""
     is_blank: Callable[[Contents, str], bool] = lambda contents, name: False
     """Whether there is nothing to see, so that the review leaves it out."""
-    views: Callable[[Contents, str], list[dict[str, Any]]] = lambda contents, name: [{}]
+    views: Views = lambda contents, name: [{}]
     """The options of each figure that the review draws, such as one per scorer or class."""
 
 
@@ -42,25 +51,127 @@ def of_table(function: Callable[..., Figure], *arguments: object) -> Draw:
     return draw
 
 
+def noted(draw: Draw, *notes: Note) -> Draw:
+    """Add what only the report's ``meta`` knows to a figure."""
+
+    def draw_with_notes(contents: Contents, name: str, **options: Any) -> Figure:
+        result = draw(contents, name, **options)
+        return with_notes(result, *(note(contents.meta) for note in notes))
+
+    return draw_with_notes
+
+
+def _scale(meta: Meta) -> str:
+    scale = meta["attribution"]["scale"]
+    if scale == "identity" and meta["task"] in _SCORED_TASKS:
+        return f"the model's {meta['task']} score"
+    return SCALES[scale]
+
+
+def _has_several_outputs(meta: Meta) -> bool:
+    return len(meta["classes"] or ()) > 2
+
+
+def scale_of_one_output(meta: Meta) -> str:
+    if meta["pos_label"] is None:
+        return f"Scale: {_scale(meta)}."
+    return f"Scale: {_scale(meta)} of class {meta['pos_label']}."
+
+
+def scale_by_class(meta: Meta) -> str:
+    if _has_several_outputs(meta):
+        return f"Scale: {_scale(meta)} of the class."
+    return scale_of_one_output(meta)
+
+
+def scale_over_classes(meta: Meta) -> str:
+    if _has_several_outputs(meta):
+        return f"Scale: {_scale(meta)}, averaged over the classes."
+    return scale_of_one_output(meta)
+
+
+def positive_class(meta: Meta) -> str:
+    if meta["pos_label"] is None:
+        return ""
+    return f"Positive class: {meta['pos_label']}."
+
+
 def toward_pos_label(function: Callable[..., Figure]) -> Draw:
-    """As `of_table`, for a table that has rows per class."""
+    """As `of_table`, for a table that has rows per class. Without ``pos_label``, it draws all."""
 
     def draw(contents: Contents, name: str, **options: Any) -> Figure:
         options.setdefault("output", contents.meta["pos_label"])
         return of_table(function)(contents, name, **options)
 
-    return draw
+    return noted(draw, scale_by_class)
+
+
+def each_class(measure: str) -> Views:
+    """Draw a figure per class. Of many, keep those in which some node's ``measure`` peaks."""
+
+    def views(contents: Contents, name: str) -> list[dict[str, Any]]:
+        table, positive = contents.tables[name], contents.meta["pos_label"]
+        if "class" not in table:
+            return [{}]
+        classes = list(table["class"].unique())
+        if len(classes) > _MOST_CLASS_FIGURES:
+            # Findings speak of a node's largest significant value, or of the positive class.
+            real = table[(table["p_adjusted"] < 0.05) & ~table["is_small"]].reset_index()
+            real = real.sort_values(measure, key=abs, ascending=False, kind="stable")
+            named = {positive, *real.drop_duplicates(["path", "attribute"])["class"]}
+            classes = [label for label in classes if label in named] or classes[:1]
+        classes.sort(key=lambda label: label != positive)
+        return [{"output": label} for label in classes]
+
+    return views
 
 
 def _calibration(contents: Contents, name: str) -> Figure:
     return calibration_plot(contents.details[name])
 
 
+def _dependence(contents: Contents, name: str, **options: Any) -> Figure:
+    return dependence_plot(contents.graph, contents.details[name], **options)
+
+
+def _pages_of_columns(contents: Contents, name: str) -> list[dict[str, Any]]:
+    paths = list(contents.details[name]["path"].unique())
+    starts = range(0, len(paths), _PANELS_PER_FIGURE)
+    return [{"columns": paths[start : start + _PANELS_PER_FIGURE]} for start in starts]
+
+
+def _directions(contents: Contents, name: str) -> Figure:
+    table = contents.tables[name]
+    if "importance_sum" in contents.tables:  # it chooses among too many columns
+        table = table.assign(importance_sum=contents.tables["importance_sum"]["importance_sum"])
+    return direction_bar(contents.graph, table)
+
+
+DIRECTION_CHART = Chart(
+    noted(_directions, scale_of_one_output),
+    DIRECTION,
+    "To the right, higher values of the column raise the output. To the left, they lower it. The "
+    "length says how steadily, not how much. Categories without an order have no bar.",
+    is_blank=lambda contents, name: bool(contents.tables[name]["direction"].isna().all()),
+)
 DETAIL_CHARTS = {
     "calibration": Chart(
-        _calibration,
+        noted(_calibration, positive_class),
         how_to_read="Each point is a tenth of the rows, by predicted probability. On the dotted "
         "line the predictions match what happened. Above it they are too low.",
     ),
+    "dependence": Chart(
+        noted(_dependence, scale_of_one_output),
+        DIRECTION,
+        "The most important columns, on one scale. Above zero, such values raise the output. Bins "
+        "are spaced evenly, whatever their values. A wide band means that rows in one bin are "
+        "treated differently.",
+        rank=1,
+        views=_pages_of_columns,
+    ),
 }
 """The figures of a report's ``details``, by the frame's name."""
+DETAIL_NEEDS = {
+    "calibration": "it needs `performance` for a binary classifier that gives probabilities.",
+    "dependence": "it comes with the 'effect_direction' table.",
+}

@@ -10,12 +10,21 @@ from ..._support.numbers import sample_rows
 from ...attribution import KEPT_CELLS
 from ...metrics import Correlations
 from ..contents import Contents
-from ._charts import GAPS, TREE, Chart, Draw, of_table
+from ._charts import GAPS, TREE, Chart, Draw, noted, of_table, scale_over_classes
 from ._importance import importance_of
 from ._request import Request
 from ._spec import Computed, TableSpec
 
 _MOST_DRAWN_COLUMNS = 600  # beyond this, a cell is smaller than a pixel
+_MEAN_OF_PAIRS = "Mean absolute correlation over the pairs of their columns."
+_MEASURES = {
+    ("feature_correlation", "features"): "Spearman's. Unordered categories have no sign.",
+    ("feature_correlation", "concepts"): _MEAN_OF_PAIRS,
+    ("nullity_correlation", "features"): "Pearson's, of whether each value is missing.",
+    ("nullity_correlation", "concepts"): _MEAN_OF_PAIRS,
+    ("shap_correlation", "features"): "Spearman's, between the columns' contributions.",
+    ("shap_correlation", "concepts"): "Spearman's, between the concepts' summed contributions.",
+}
 
 
 def _with_matrices(name: str, correlations: Correlations) -> Computed:
@@ -69,7 +78,8 @@ def _of_matrix(title: str, *, by_concept: bool = False, only_defined: bool = Fal
         is_defined = square.notna().any()
         if only_defined and is_defined.any():
             square = square.loc[is_defined, is_defined]
-        return plotting.correlation_block(contents.graph, square.copy(), title)
+        result = plotting.correlation_block(contents.graph, square.copy(), title)
+        return plotting.with_notes(result, _MEASURES[name, matrix])
 
     return draw
 
@@ -111,7 +121,7 @@ SHAP_CORRELATION = TableSpec(
     compute=_of_contributions,
     needs=["square_matrix", "contributions"],
     chart=Chart(
-        _of_matrix("Correlation of the contributions", by_concept=True),
+        noted(_of_matrix("Correlation of the contributions", by_concept=True), scale_over_classes),
         TREE,
         "Two concepts with a dark red cell push the same rows the same way, and may be "
         "substitutes.",
@@ -124,7 +134,7 @@ COHERENCE_IMPORTANCE = TableSpec(
     needs=["square_matrix", "contributions"],
     headline=["coherence", "quadrant"],
     chart=Chart(
-        of_table(plotting.coherence_importance_scatter),
+        noted(of_table(plotting.coherence_importance_scatter), scale_over_classes),
         TREE,
         "Concepts at the top left matter but mix unrelated columns. Dotted lines are the medians, "
         "and large points are top-level concepts.",

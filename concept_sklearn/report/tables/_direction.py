@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ... import metrics
 from ..._support.numbers import sample_rows
+from ._charts import DIRECTION_CHART
 from ._request import Request
 from ._spec import Computed, TableSpec
 
@@ -42,4 +43,5 @@ EFFECT_DIRECTION = TableSpec(
     name="effect_direction",
     compute=_compute,
     needs=["one_output", "contributions"],
+    chart=DIRECTION_CHART,
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ... import metrics, plotting
-from ._charts import RELIANCE, Chart, of_table
+from ._charts import RELIANCE, Chart, noted, of_table, scale_by_class, scale_over_classes
 from ._request import Request
 from ._spec import TableSpec
 
@@ -29,7 +29,7 @@ IMPORTANCE_SUM = TableSpec(
     needs=["contributions"],
     headline=["feature_count", "importance_sum", "importance_share"],
     chart=Chart(
-        of_table(plotting.sunburst),
+        noted(of_table(plotting.sunburst), scale_over_classes),
         RELIANCE,
         "The wider a slice, the more it moves the model's output. Outer rings split the inner "
         "ones.",
@@ -41,7 +41,7 @@ CLASS_IMPORTANCE = TableSpec(
     compute=lambda request: importance_of(request).class_table(),
     needs=["several_classes", "contributions"],
     chart=Chart(
-        of_table(plotting.group_heatmap),
+        noted(of_table(plotting.group_heatmap), scale_by_class),
         RELIANCE,
         "Each column splits the importance for one class's output, over all rows. A concept may "
         "count for a class by speaking for it or against it.",
