@@ -55,11 +55,13 @@ def _around_the_difference(texts: list[str], most: int) -> dict[str, str]:
     """Shorten texts that begin and end alike, and keep the part between."""
     start = max(0, _shared_start(texts) - _CONTEXT)
     n_last = max(0, _shared_start([text[::-1] for text in texts]) - _CONTEXT)
+    middles = [text[start : len(text) - n_last] for text in texts]
+    if len({_shortened(middle, most) for middle in middles}) == len(middles):
+        middles = [_shortened(middle, most) for middle in middles]
     labels = {}
-    for text in texts:
-        middle = text[start : len(text) - n_last]
+    for text, middle in zip(texts, middles, strict=True):
         beginning = _shortened(text[:start], max(most // 3, most - len(middle) - 1))
-        labels[text] = beginning + _shortened(middle, most) + "…" * (n_last > 0)
+        labels[text] = beginning + middle + "…" * (n_last > 0)
     return labels
 
 
