@@ -296,7 +296,13 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         return frame
 
     def reasons(
-        self, X: TableLike, top: int = 4, reference: TableLike | None = None
+        self,
+        X: TableLike,
+        top: int = 4,
+        reference: TableLike | None = None,
+        *,
+        level: int | None = None,
+        min_contribution: float = 0,
     ) -> pd.DataFrame:
         """List the concepts at depth ``level`` that push each row most toward ``pos_label``.
 
@@ -311,22 +317,38 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             The most reasons per row.
         reference : array-like, optional
             Rows from whose mean contribution to measure. By default, from the expected value.
+        level : int, optional
+            The depth of the reasons, by default the explainer's. If it is given, a node without
+            ``reason`` metadata takes its nearest ancestor's.
+        min_contribution : float
+            The least contribution that makes a reason, on the contributions' scale.
 
         Returns
         -------
         DataFrame
             ``row`` (X's index label), ``rank`` from 1, ``path``, ``reason`` (the node's metadata,
-            else its name), ``contribution``, ``leading_column``, and ``protected``: whether the
-            concept holds a column under that tag.
+            else its name), ``contribution``, ``leading_column``, ``protected`` (whether the
+            concept holds a column under that tag), and the row's ``leading_value`` in that column.
         """
         binding, attributor, X = self._state().binding, self._state().attributor(), as_rows(X)
         output = 0 if len(attributor.base) == 1 else attributor.view.task.positive
         if output is None:
             raise ValueError("The model has several outputs. Set pos_label, and fit again.")
         origin = None if reference is None else self._contributions(as_rows(reference))
-        nodes = binding.cut(self.level)
+        depth = self.level if level is None else level
+        check_count("level", depth, least=0)
         return reasons_table(
-            binding, nodes, self._contributions(X), origin, output, top, index_of(X)
+            binding,
+            binding.cut(depth),
+            self._contributions(X),
+            origin,
+            X=self._conform(X),
+            index=index_of(X),
+            output=output,
+            top=top,
+            min_contribution=min_contribution,
+            # The text goes into letters to applicants, so a released call must keep its own.
+            inherits_text=level is not None,
         )
 
     def interactions(self, X: TableLike, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import Binding
-from .._support.numbers import blocks, check_count
+from .._data import Binding, Table, column, is_sparse
+from .._support.numbers import blocks, check_between, check_count
 from ..attribution import Contributions
+from ._inherited import inherited
 
 _CACHED_CELLS = 2**17
 
@@ -20,11 +21,16 @@ def reasons_table(
     nodes: np.ndarray,
     values: Contributions,
     reference: Contributions | None,
+    *,
+    X: Table,
+    index: pd.Index,
     output: int,
     top: int,
-    index: pd.Index,
+    min_contribution: float,
+    inherits_text: bool,
 ) -> pd.DataFrame:
     check_count("top", top)
+    check_between("min_contribution", min_contribution, 0)
     origin = np.zeros(values.shape[1])
     if reference is not None:
         origin = (
@@ -32,24 +38,31 @@ def reasons_table(
             / reference.shape[0]
         )
     shares, rounding = binding.shares[:, nodes].T.tocsr(), 1e-12 * np.abs(origin).sum()
+    # A reason must exceed this, so one of exactly `min_contribution` counts.
+    least = max(rounding, np.nextafter(float(min_contribution), -np.inf))
     parts = []
     for rows, block in values:
         for part in blocks(len(block), max(4096, _CACHED_CELLS // block.shape[1])):
             cells = np.subtract(block[part, :, output].T, origin[:, None], order="C")
-            row, *rest = _rank(cells, shares, top, rounding)
+            row, *rest = _rank(cells, shares, top, least)
             parts.append((row + rows.start + part.start, *rest))
     row, rank, chosen, size, leader = (np.concatenate(part) for part in zip(*parts, strict=True))
 
-    shown = [binding.graph.nodes[node] for node in nodes]
+    every = binding.graph.nodes
+    if inherits_text:
+        texts = inherited(binding.graph, "reason")
+    else:
+        texts = [node.metadata.get("reason", "") for node in every]
     return pd.DataFrame(
         {
             "row": index.to_flat_index().take(row),
             "rank": rank,
-            "path": _labels([node.path for node in shown], chosen),
-            "reason": _labels([node.metadata.get("reason", node.name) for node in shown], chosen),
+            "path": _labels([every[node].path for node in nodes], chosen),
+            "reason": _labels([texts[node] or every[node].name for node in nodes], chosen),
             "contribution": size,
             "leading_column": _labels(binding.names, leader),
             "protected": _is_protected(binding)[nodes][chosen],
+            "leading_value": _cells(X, row, leader),
         },
         copy=False,
     )
@@ -72,6 +85,19 @@ def _rank(
     chosen = order[row, rank]
     at = chosen * n_rows + row
     return row, rank + 1, chosen, pushes.take(at), leading.take(at)
+
+
+def _cells(X: Table, rows: np.ndarray, columns: np.ndarray) -> pd.Series:
+    """Return a cell of X per pair of positions: floats if X is all numbers, else the objects."""
+    if is_sparse(X):
+        X = X.tocsc()  # it is read column by column
+    is_numbers = is_sparse(X) or all(column(X, j).dtype.kind in "iuf" for j in range(X.shape[1]))
+    dtype = float if is_numbers else object
+    cells: np.ndarray = np.empty(len(rows), dtype=dtype)
+    for position, at in pd.Series(columns).groupby(columns).indices.items():
+        values = column(X, position).iloc[rows[at]]
+        cells[at] = values.astype(dtype).to_numpy()
+    return pd.Series(cells, dtype=dtype)
 
 
 def _labels(texts: list[Any], positions: np.ndarray) -> pd.Categorical:

@@ -190,12 +190,11 @@ class ConceptReport(_Frames):
         write_atomically(path, page.encode())
 
     def to_excel(self, path: PathLike, **limits: float) -> None:
-        """Write a workbook with a sheet per table. ``limits`` go to `findings`."""
-        sheets = {"findings": self.findings(**limits), "summary": self.summary(), **self._frames}
-        sheets |= {
-            name: self._matrices[name] for name in self._matrices if name.endswith("_concepts")
-        }
-        write_atomically(path, storage.workbook(sheets, self._meta))
+        """Write a workbook: an overview, a sheet per table, the checks and definitions.
+
+        ``limits`` go to `findings`.
+        """
+        write_atomically(path, storage.review_workbook(self._contents(), Limits(**limits)))
 
     def save(self, path: PathLike) -> None:
         """Write everything in a versioned format, without pickle, for `load`."""

@@ -47,7 +47,9 @@ def test_reasons_against_a_loop(fitted, has_reference):
                 (label, rank, path, reason, pytest.approx(size), leading, "Applicant" in path)
             )
     reasons = explainer.reasons(X[:40], top=2, reference=reference)
-    assert list(reasons.itertuples(index=False, name=None)) == expected
+    assert (
+        list(reasons.drop(columns="leading_value").itertuples(index=False, name=None)) == expected
+    )
     assert reasons.protected.any()
     label = reasons.row.iloc[-1]
     alone = explainer.reasons(X.loc[[label]], top=2, reference=reference)

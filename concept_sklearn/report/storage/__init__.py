@@ -2,5 +2,6 @@
 
 from ._archive import pack, unpack
 from ._excel import workbook
+from ._sheets import review_workbook
 
-__all__ = ["pack", "unpack", "workbook"]
+__all__ = ["pack", "review_workbook", "unpack", "workbook"]

@@ -1,4 +1,4 @@
-"""The workbook."""
+"""Writing frames as the sheets of a workbook."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from openpyxl.cell import Cell
     from openpyxl.worksheet._write_only import WriteOnlyWorksheet
 
+OVERVIEW = "overview"
+"""The sheet of sentences, which is read and not filtered."""
+
 # Excel's limits. It, or openpyxl, would cut what lies beyond them.
 _MOST_ROWS = 1_048_576
 _MOST_COLUMNS = 16_384
@@ -24,9 +27,15 @@ _BAD_SHEET_NAME = re.compile(r"[\\/?*:\[\]]|^'|'$|^$")
 _WAY_OUT = "Use save(), or the table's to_csv(), which have no such limit."
 
 # Widths of columns, in characters.
-_FLOAT_WIDTH = 9  # Excel rounds a float to fit, so its full length does not count
-_MARGIN = 3  # room for the bold title
+_FLOAT_WIDTH = 11  # the longest that `_number_format` gives
+_MARGIN = 4  # room for the bold title and its filter's button
 _WIDEST_COLUMN = 70  # one long message should not push the other columns off the screen
+_OVERVIEW_WIDTH = 110  # its sentences wrap
+
+_SHARE = re.compile(r".*_(share|rate)")  # the titles of columns that are shown in percent
+_TINY = 1e-3  # four decimals would leave a smaller number one digit, or none
+_LARGE = 1e3
+_HUGE = 1e9  # a larger number would not fit its column
 
 # Characters that XML cannot hold, and underscores that Excel would take for their escapes.
 _UNWRITABLE = re.compile(
@@ -47,19 +56,73 @@ def workbook(sheets: Mapping[str, pd.DataFrame], meta: Mapping[str, Any]) -> byt
         _check_size(name, frame)
     for name, frame in frames:
         sheet = book.create_sheet(name)
-        sheet.freeze_panes = "B2"  # the titles and the first column stay in view
-        for position, (title, values) in enumerate(frame.items(), 1):
-            letter = openpyxl.utils.get_column_letter(position)
-            sheet.column_dimensions[letter].width = _width(str(title), values)
-        header = [_text_cell(sheet, str(title)) for title in frame.columns]
-        for cell in header:
-            cell.font = openpyxl.styles.Font(bold=True)
-        sheet.append(header)
-        for row in frame.itertuples(index=False):
-            sheet.append([_cell(sheet, value) for value in row])
+        if name == OVERVIEW:
+            _write_overview(sheet, frame)
+        else:
+            _write_table(sheet, frame)
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
+
+
+def _write_table(sheet: WriteOnlyWorksheet, frame: pd.DataFrame) -> None:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    sheet.freeze_panes = "B2"  # the titles and the first column stay in view
+    sheet.auto_filter.ref = f"A1:{get_column_letter(frame.shape[1])}{len(frame) + 1}"
+    for position, (title, values) in enumerate(frame.items(), 1):
+        sheet.column_dimensions[get_column_letter(position)].width = _width(str(title), values)
+    sheet.append(_header(sheet, frame))
+    is_float = [dtype.kind == "f" for dtype in frame.dtypes]
+    # A matrix's titles are paths, which are the user's words and say nothing of the unit.
+    is_share = ["/" not in str(title) and bool(_SHARE.fullmatch(str(title))) for title in frame]
+    for row in frame.itertuples(index=False):
+        cells = []
+        for position, value in enumerate(row):
+            if is_float[position] and pd.notna(value):
+                cell = WriteOnlyCell(sheet, value)
+                cell.number_format = _number_format(value, is_share[position])
+                cells.append(cell)
+            else:
+                cells.append(_cell(sheet, value))
+        sheet.append(cells)
+
+
+def _write_overview(sheet: WriteOnlyWorksheet, frame: pd.DataFrame) -> None:
+    from openpyxl.styles import Alignment, Font
+
+    sheet.freeze_panes = "A2"
+    sheet.sheet_view.showGridLines = False
+    sheet.column_dimensions["A"].width = _width("", frame.iloc[:, 0])
+    sheet.column_dimensions["B"].width = _OVERVIEW_WIDTH
+    sheet.append(_header(sheet, frame))
+    for item, statement in frame.itertuples(index=False):
+        title, text = _text_cell(sheet, item), _text_cell(sheet, statement)
+        title.font, title.alignment = Font(bold=True), Alignment(vertical="top")
+        text.alignment = Alignment(vertical="top", wrap_text=True)
+        sheet.append([title, text])
+
+
+def _header(sheet: WriteOnlyWorksheet, frame: pd.DataFrame) -> list[Cell]:
+    from openpyxl.styles import Font, PatternFill
+
+    cells = [_text_cell(sheet, str(title)) for title in frame.columns]
+    for cell in cells:
+        cell.font, cell.fill = Font(bold=True), PatternFill("solid", fgColor="E8ECF1")
+    return cells
+
+
+def _number_format(value: float, is_share: bool) -> str:
+    """Only the display is rounded, and never so that a number looks like zero."""
+    size = abs(value)
+    if is_share and not 0 < size < _TINY / 10:  # down to 0.01%
+        return "0.00%"
+    if 0 < size < _TINY or size >= _HUGE:
+        return "0.00E+00"
+    if size >= _LARGE:
+        return "#,##0"
+    return "0.0000"
 
 
 def _check_names(names: list[str]) -> None:
