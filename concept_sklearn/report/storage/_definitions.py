@@ -69,6 +69,8 @@ _ANYWHERE = {
     "closest": "The node in another line of the tree that correlates most with this one.",
     "closest_mean_abs": "The mean absolute correlation with that node.",
     "coherence": "The mean absolute correlation of the values of the node's columns.",
+    "coherence_threshold": "The coherence from which a node counts as coherent.",
+    "importance_threshold": "The importance_sum from which a node counts as important.",
     "quadrant": "Against the thresholds: 'well_designed' is coherent and important, "
     "'kitchen_sink' only important, 'redundant' only coherent, and 'noise' neither. The labels "
     "are relative to this tree, and are no test.",
@@ -78,6 +80,8 @@ _ANYWHERE = {
     "group": "The protected attribute's label for these rows.",
     "period": "The period of these rows.",
     "reference": "The group with which this one is compared.",
+    "n_reference": "The number of rows in the reference group.",
+    "baseline": "The period with which this one is compared.",
     "overall_share": "The node's share of importance over all segments.",
     "mean_contribution": "The node's mean contribution in these rows, with its sign.",
     "gap": "The group's mean contribution less the reference group's.",
