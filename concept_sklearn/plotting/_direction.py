@@ -59,7 +59,7 @@ def direction_bar(graph: GraphLike, frame: pd.DataFrame) -> Figure:
     }
     traces = [bars]
     if rows["expected"].notna().any():
-        notes.append("A triangle is on the expected side. A red cross: the column goes against it.")
+        notes.append("Marks are on the expected side. A red cross: the column goes against it.")
         traces.append(_expectations(rows))
     result = figure(
         traces,
@@ -98,7 +98,7 @@ def _expectations(rows: pd.DataFrame) -> dict[str, Any]:
 def dependence_plot(
     graph: GraphLike, frame: pd.DataFrame, columns: str | Iterable[str] | None = None
 ) -> Figure:
-    """Draw a panel per column, with its mean contribution in bins of its values, on one scale.
+    """Draw a panel per column, with its mean contribution in bins of its values.
 
     ``columns`` are names or paths. By default, all that the frame has.
     """
@@ -109,10 +109,8 @@ def dependence_plot(
     nodes = node_table(graph, frame).loc[frame.index.unique()]
     if columns is not None:
         nodes = _named(nodes, [columns] if isinstance(columns, str) else list(columns))
-    heights = frame.loc[nodes.index, ["contribution", "low", "high"]].to_numpy(float)
-    low, high = np.nanmin(heights, initial=0), np.nanmax(heights, initial=0)
-    room = 0.06 * (high - low)
-    yaxis = {"range": [low - room, high + room], "nticks": 6}
+    # On one scale, a dominant column would flatten all others and hide their directions.
+    yaxis = {"rangemode": "tozero", "nticks": 5, "tickfont": {"size": 10}}
     parts = []
     for path, label in zip(nodes.index, node_labels(nodes, 22), strict=True):
         bins = frame.loc[[path]].sort_values("bin")
@@ -121,7 +119,9 @@ def dependence_plot(
     longest = max(len(text) for part in parts for text in part.xaxis["ticktext"])
     gap = 14 + 6 * min(longest, 16)  # on a phone, ticks stand upright
     result = panels(parts, title, n_columns=2, height=110, gap=gap, showlegend=False)
-    return with_notes(result, "Mean per bin of values, with the 10th to 90th percentile of rows.")
+    return with_notes(
+        result, "Mean per bin, with the 10th to 90th percentile.", "Each panel has its own range."
+    )
 
 
 def _named(nodes: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

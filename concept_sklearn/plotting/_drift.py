@@ -58,7 +58,7 @@ def drift_lines(
         minor = _minor_concepts(part.loc[rows.index], value)
         drawn.append(_panel(part, lines, value, minor, heading, has_legend=not drawn))
         if len(minor):
-            notes.append("Dotted: under a tenth of the leading concept's importance.")
+            notes.append("Dotted: under a tenth of the leader's importance.")
     result = panels(
         drawn,
         title + note,

@@ -12,7 +12,7 @@ from .._support.messages import check_choice
 from ..graph import GraphLike
 from ._nodes import by_path, hovers, listed_rows, node_table
 from ._style import GREY, SEQUENTIAL, Figure, colour_range, figure, row_axis, with_notes
-from ._text import short_labels
+from ._text import literal, short_labels
 
 _TITLES = {
     "gap": "Gap in mean contribution from the reference group",
@@ -128,6 +128,8 @@ def group_heatmap(
         },
         yaxis=row_axis(list(labels)),
     )
+    if kind and frame["attribute"].nunique() == 1:
+        result.update_xaxes(title_text=literal(frame["attribute"].iloc[0], 30))
     if is_comparison:
         with_notes(result, compared_with(frame))
     return result

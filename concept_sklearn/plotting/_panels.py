@@ -10,7 +10,7 @@ from typing import Any
 from ._style import AXIS, Figure, figure
 
 _HEADING = 24  # pixels above each panel
-_GUTTER = 0.04  # between columns, as a share of the width
+_GUTTER = 0.1  # between columns, as a share of the width
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,7 @@ class Panel:
 def panels(
     parts: Sequence[Panel], title: str, *, n_columns: int, height: int, gap: int, **layout: object
 ) -> Figure:
-    """Lay panels out in rows, each ``height`` pixels high with ``gap`` below it for its ticks.
-
-    Only the first of a row labels its y axis, so a row's panels must share their range.
-    """
+    """Lay panels out in rows, each ``height`` pixels high with ``gap`` below it for its ticks."""
     n_columns = min(n_columns, len(parts))
     step = _HEADING + height + gap
     total = math.ceil(len(parts) / n_columns) * step - gap
@@ -40,7 +37,7 @@ def panels(
         across = {"domain": [left, min(1, left + width)], "anchor": f"y{number}"}
         up = {"domain": [max(0, top - height / total), top], "anchor": f"x{number}"}
         layout[f"xaxis{number}"] = AXIS | part.xaxis | across
-        layout[f"yaxis{number}"] = AXIS | part.yaxis | up | {"showticklabels": column == 0}
+        layout[f"yaxis{number}"] = AXIS | part.yaxis | up
         traces += [each | {"xaxis": f"x{number}", "yaxis": f"y{number}"} for each in part.traces]
         place = {"x": left, "y": top, "xanchor": "left", "yanchor": "bottom"}
         headings.append(

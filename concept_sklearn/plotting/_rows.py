@@ -159,7 +159,7 @@ def waterfall(
         last += f"<br>probability {_chance(probabilities[1])}"
     return figure(
         [bars, line, marks],
-        f"From the expected value to the output for row {frame.index[0]}",
+        f"Row {frame.index[0]}: from expected value to output",
         170 + 30 * len(values),
         showlegend=False,
         xaxis={

@@ -42,7 +42,7 @@ LEGEND_BELOW = {
     "yanchor": "bottom",
     "tracegroupgap": 0,
 }
-_TITLE_LETTERS, _NOTE_LETTERS = 48, 60  # what fits in a line on a phone
+_TITLE_LETTERS, _NOTE_LETTERS = 42, 52  # what fits in a line on a phone
 _TITLE_LINE = 20  # pixels
 
 

@@ -163,7 +163,7 @@ DETAIL_CHARTS = {
     "dependence": Chart(
         noted(_dependence, scale_of_one_output),
         DIRECTION,
-        "The most important columns, on one scale. Above zero, such values raise the output. Bins "
+        "The most important columns come first. Above zero, such values raise the output. Bins "
         "are spaced evenly, whatever their values. A wide band means that rows in one bin are "
         "treated differently.",
         rank=1,
