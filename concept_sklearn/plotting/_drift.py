@@ -53,7 +53,7 @@ def drift_lines(
         lines = lines.copy()
         lines.loc[frame.index[frame["depth"] == 0][0]] = [WHOLE_MODEL, INK]
 
-    drawn = []
+    drawn: list[Panel] = []
     for heading, part in parts.items():
         minor = _minor_concepts(part.loc[rows.index], value)
         drawn.append(_panel(part, lines, value, minor, heading, has_legend=not drawn))

@@ -21,7 +21,7 @@ _DEFAULTS = (
     "mean_abs",
 )
 _TITLES = {
-    "importance_sum": "Importance (mean absolute contribution)",
+    "importance_sum": "Importance",
     "count": "Columns per concept",
 }
 
