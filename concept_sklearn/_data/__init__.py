@@ -33,6 +33,7 @@ from ._schema import (
     fingerprint,
     index_of,
     labels_of,
+    name_of_target,
     row_hashes,
 )
 from ._types import CorrelationMethod, Labels, Table, TableLike, Vector
@@ -77,6 +78,7 @@ __all__ = [
     "is_sparse",
     "labels_of",
     "mix",
+    "name_of_target",
     "node_frame",
     "null_mask",
     "opaque_columns",

@@ -89,6 +89,18 @@ def as_target(y: Vector, n_rows: int) -> np.ndarray:
     return pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y
 
 
+def name_of_target(y: Vector | None, output: int | None) -> str | None:
+    """Return the name that a Series carries, or that of the explained column of a frame."""
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    name = None
+    if len(names) == 1:
+        name = names[0]
+    elif output is not None and output < len(names):
+        name = names[output]
+    # A number is only a position, and polars calls an unnamed Series "".
+    return name if isinstance(name, str) and name else None
+
+
 def as_weights(sample_weight: Vector | None, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None

@@ -16,6 +16,7 @@ from .._data import (
     Vector,
     associations,
     fingerprint,
+    name_of_target,
     null_mask,
     take_rows,
 )
@@ -70,7 +71,9 @@ class Evaluation:
         origin: Origin = "given",
         cv: CrossValidation = None,
         supplied: Additive | None = None,
+        target_name: str | None = None,
     ) -> None:
+        self.target_name = target_name or state.target_name
         self.state, self.workers, self.origin = state, workers, origin
         self.given, self.counted = sample, np.flatnonzero(sample.has_weight())
         self.sample = sample.take(self.counted)
@@ -104,7 +107,8 @@ class Evaluation:
             sample = Sample.checked(
                 X, state.task.targets(y), weights=weights, groups=groups, offset=offset
             )
-            return cls(state, sample, workers)
+            target_name = name_of_target(y, state.settings.output)
+            return cls(state, sample, workers, target_name=target_name)
         if y is not None:
             raise ValueError("y was given without X. Pass both, or neither.")
         if (kept := state.sample) is None:

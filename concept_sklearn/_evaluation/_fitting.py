@@ -19,6 +19,7 @@ from .._data import (
     as_offset,
     as_weights,
     copy_rows,
+    name_of_target,
     warn_if_reordered,
 )
 from .._model import (
@@ -88,6 +89,7 @@ def fit_state(
         binding=binding,
         schema=schema,
         settings=settings,
+        target_name=name_of_target(y, settings.output),
         sample=Sample(kept_X, kept_y, weights, groups, offset),
         trainer=None if is_frozen else trainer,
         design=FitDesign(offset_use, groups is not None, group_column),

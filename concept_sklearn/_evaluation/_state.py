@@ -92,6 +92,7 @@ class FittedState:
     kept_attributor: Attributor | None = None
     attribution_failure: str = ""
     """Why there is no ``kept_attributor``, although the rows are gone."""
+    target_name: str | None = None
     cache: Cache = field(default_factory=Cache)
 
     @property

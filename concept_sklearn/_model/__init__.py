@@ -1,7 +1,7 @@
 """Unwrapping estimators, their outputs and links, and raw-to-encoded column lineage."""
 
 from .._support.errors import Unsupported
-from ._adapter import name_of_part
+from ._adapter import Adapter, name_of_part
 from ._as_estimator import as_estimator, as_model
 from ._authors import has_own_code
 from ._coefficients import coefficients, is_linear
@@ -36,6 +36,7 @@ __all__ = [
     "MODEL_CHANGED",
     "NO_DONOR",
     "THRESHOLDED",
+    "Adapter",
     "Caveat",
     "Library",
     "Link",

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import platform
+from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 from typing import Any
 
 from .._evaluation import Evaluation
 from .._model import library_of, name_of_part, wrappers_of
+from ._parameters import parameters_of
 
 _LIBRARIES = ("concept-sklearn", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
 
@@ -33,6 +35,9 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         "has_offset": evaluation.sample.offset is not None,
         "data_hash": evaluation.fingerprint(),
         "model": " > ".join(map(name_of_part, chain)),
+        "parameters": parameters_of(chain),
+        "target": evaluation.target_name,
+        "date": datetime.now(UTC).date().isoformat(),
         "task": task.kind,
         "quantile": task.quantile,
         "output": task.output,
