@@ -184,9 +184,29 @@ class ConceptReport(_Frames):
             raise ValueError(f"The table {name!r} has no figure. Pass its column to sunburst.")
         return chart.draw(self._contents(), name, **options)
 
-    def to_html(self, path: PathLike, *, title: str | None = None, **limits: float) -> None:
-        """Write the review as one file that works offline. ``limits`` go to `findings`."""
-        page = html.page(self._contents(), self.findings(**limits), title)
+    def to_html(
+        self,
+        path: PathLike,
+        *,
+        title: str | None = None,
+        about: Mapping[str, object] | None = None,
+        commentary: str | None = None,
+        **limits: float,
+    ) -> None:
+        """Write the review as one file that works offline, and prints on A4.
+
+        Parameters
+        ----------
+        about : dict, optional
+            Lines for the first screen, such as ``{"Model ID": "PD-7", "Author": "A. Roe"}``.
+        commentary : str, optional
+            Your own conclusions, as plain text. A blank line starts a paragraph.
+        **limits : float
+            As for `findings`. The page names those that differ from the defaults.
+        """
+        page = html.page(
+            self._contents(), Limits(**limits), title=title, about=about, commentary=commentary
+        )
         write_atomically(path, page.encode())
 
     def to_excel(self, path: PathLike, **limits: float) -> None:
@@ -218,7 +238,7 @@ class ConceptReport(_Frames):
         return Contents(self._graph, self._frames, matrices, self._meta, self._details)
 
     def _repr_html_(self) -> str:
-        return html.snippet(self._contents(), self.findings())
+        return html.snippet(self._contents())
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_"):

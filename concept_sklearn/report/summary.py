@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from .._data import node_frame
-from .._support.labels import drop_label, metric_label, numbers_like, percent, sentence
+from .._support.labels import QUADRANTS, drop_label, metric_label, numbers_like, percent, sentence
 from .contents import Contents
 from .tables import TABLES
 
@@ -69,7 +69,7 @@ def as_text(summary: pd.DataFrame) -> str:
         "drop_mean": (drop_title, numbers_like(shown.get("drop_mean", []))),
         "joint_missing_rate": ("all missing", percent),
         "coherence": ("coherence", "{:.2f}".format),
-        "quadrant": ("quadrant", str),
+        "quadrant": ("quadrant", QUADRANTS.__getitem__),
     }
     # A line break or tab in a name would break the alignment.
     names = [
@@ -80,7 +80,7 @@ def as_text(summary: pd.DataFrame) -> str:
     for column, (title, write) in formats.items():
         if column in shown:
             cells = [_cell(value, write) for value in shown[column]]
-            padded = _pad([title, *cells], align_left=write is str)
+            padded = _pad([title, *cells], align_left=column == "quadrant")
             lines = [f"{line}  {cell}" for line, cell in zip(lines, padded, strict=True)]
     if hidden:
         lines.append(f"... and {hidden} more: see summary()")

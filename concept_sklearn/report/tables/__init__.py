@@ -1,7 +1,7 @@
 """The catalogue of a report's tables."""
 
 from . import _ablation, _by_group, _correlation, _direction, _importance, _missing
-from ._charts import DETAIL_CHARTS, DETAIL_NEEDS, SECTIONS, Chart
+from ._charts import DETAIL_CHARTS, DETAIL_NEEDS, RELIANCE, SECTIONS, TREE, Chart
 from ._request import Breakdowns, Request
 from ._spec import Computed, Need, TableSpec
 
@@ -30,8 +30,10 @@ TABLES = {spec.name: spec for spec in _ALL}
 __all__ = [
     "DETAIL_CHARTS",
     "DETAIL_NEEDS",
+    "RELIANCE",
     "SECTIONS",
     "TABLES",
+    "TREE",
     "Breakdowns",
     "Chart",
     "Computed",

@@ -48,5 +48,6 @@ arrange();
 
 Promise.all([...document.querySelectorAll("figure")].map((figure) => {
   const { data, layout } = JSON.parse(figure.querySelector("script").textContent);
+  layout.dragmode = false;  // or a swipe over a figure would zoom it, and not scroll the page
   return Plotly.newPlot(figure.querySelector(".plot"), data, layout, { displayModeBar: false });
 })).then(() => { document.body.dataset.drawn = "true"; });

@@ -1,0 +1,77 @@
+"""The table of the tree, which sorts and folds."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._support.labels import drop_label, numbers_like, percent, sentence
+from ...graph import ConceptGraph
+from ...plotting import branch_colours
+from ..summary import overview
+from ._grid import Writer, count, p_value, plain, two_decimals
+
+_MOST_OPEN_ROWS = 45  # about a page; deeper levels start folded
+
+
+def concept_table(
+    graph: ConceptGraph, summary: pd.DataFrame, cited: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return ``titles`` and ``rows``. The ``cited`` paths start in view, and so are printed."""
+    columns = _columns(summary)
+    colours = branch_colours(graph)
+    shown, _ = overview(summary, _MOST_OPEN_ROWS)
+    opened = set()
+    for path in [*shown.index, *cited]:
+        parent = graph.node(path).parent
+        while parent is not None:
+            opened.add(parent)
+            parent = graph.node(parent).parent
+    writers = [write for _, write in columns.values()]
+    numbers = summary[list(columns)].to_numpy(float).tolist()
+    rows = []
+    for path, values in zip(summary.index, numbers, strict=True):
+        cells = [_cell(value, write) for value, write in zip(values, writers, strict=True)]
+        rows.append(
+            {
+                "node": graph.node(path),
+                "colour": colours[path],
+                "open": path in opened,
+                "cells": cells,
+            }
+        )
+    return {"titles": [title for title, _ in columns.values()], "rows": rows}
+
+
+def _columns(summary: pd.DataFrame) -> dict[str, tuple[str, Writer]]:
+    """Return the summary's columns to show, each with its title and how to write a value."""
+    drop_title = ""
+    if "scoring" in summary:
+        label = sentence(drop_label(summary["scoring"].iloc[0]))
+        drop_title = f"{label} ({summary['strategy'].iloc[0]})"
+    number = numbers_like(summary.get("drop_mean", summary.get("auc_drop_mean", [])))
+    columns: dict[str, tuple[str, Writer]] = {
+        "feature_count": ("Columns", count),
+        "importance_share": ("Importance", percent),
+        "importance_net_share": ("Net share", percent),
+        "drop_mean": (drop_title, number),
+        "auc_drop_mean": ("Drop in ROC AUC", number),
+        "drop_ci_low": ("95% low", number),
+        "drop_ci_high": ("95% high", number),
+        "p_adjusted": ("Adjusted p", p_value),
+        "column_missing_rate": ("Cells missing", percent),
+        "joint_missing_rate": ("All missing", percent),
+        "coherence": ("Coherence", two_decimals),
+    }
+    if drop_title:
+        del columns["auc_drop_mean"]  # it only stands in where there is no ablation table
+    return {name: column for name, column in columns.items() if name in summary}
+
+
+def _cell(value: float, write: Writer) -> tuple[str, str]:
+    """Return a cell's exact value, by which it sorts, and its text."""
+    exact = "" if np.isnan(value) else repr(value)
+    return exact, plain(value, write).text

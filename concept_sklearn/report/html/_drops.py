@@ -1,0 +1,89 @@
+"""The tables on losing a concept: a column per strategy, and the effect on decisions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+import pandas as pd
+
+from ..._support.labels import drop_label, numbers_like, percent, sentence
+from ..contents import Contents
+from ._grid import Cell, Grid, estimate, node_cell, plain
+
+_MOST_STRATEGIES = 5  # side by side on A4; more go into another table
+
+
+def drop_grids(contents: Contents, cited: Collection[str]) -> Iterator[Grid]:
+    """Yield tables of the top-level concepts, and of the nodes that findings cite."""
+    table = contents.tables.get("ablation")
+    if table is None:
+        return
+    table = table[(table["depth"] == 1) | (table.index.isin(cited) & (table["depth"] > 0))]
+    if table.empty:
+        return
+    labels = table["strategy"].unique()
+    for start in range(0, len(labels), _MOST_STRATEGIES):
+        part = table[table["strategy"].isin(labels[start : start + _MOST_STRATEGIES])]
+        for _, of_scorer in part.groupby("scoring", sort=False):
+            yield _drops(contents, of_scorer)
+        of_first = part[part["scoring"] == part["scoring"].iloc[0]]  # decisions have no scorer
+        if of_first["flip_rate"].notna().any():
+            yield _decisions(contents, of_first)
+
+
+def _drops(contents: Contents, table: pd.DataFrame) -> Grid:
+    write = numbers_like(table["drop_mean"])
+    rows = []
+    for path, part in table.groupby(level=0, sort=False):
+        cells = [
+            estimate(row.drop_mean, row.drop_ci_low, row.drop_ci_high, write)
+            for row in part.itertuples()
+        ]
+        rows.append([node_cell(contents.graph, path), *cells])
+    scoring, baseline = table["scoring"].iloc[0], table["baseline_score"].iloc[0]
+    caption = "95% intervals are in small print."
+    if pd.notna(baseline):
+        if scoring.startswith("neg_"):
+            baseline = -baseline  # the title speaks of the loss itself
+        caption += f" With every concept intact it is {numbers_like([baseline])(baseline)}."
+    return Grid(
+        title=f"{sentence(drop_label(scoring))} without a concept, by strategy",
+        headings=["Concept", *table["strategy"].unique()],
+        rows=rows,
+        caption=" ".join([caption, *_notes(table)]),
+    )
+
+
+def _notes(table: pd.DataFrame) -> Iterator[str]:
+    """Say why a cell is empty, or what to mind about it."""
+    noted = table[table["note"].fillna("") != ""]
+    for (strategy, note), part in noted.groupby(["strategy", "note"], sort=False):
+        names = ", ".join(part["name"])
+        if len(part) == table.index.nunique():
+            names = "Every concept"
+        yield f"{names} ({strategy}): {note.removesuffix('.')}."
+
+
+def _decisions(contents: Contents, table: pd.DataFrame) -> Grid:
+    rows = []
+    for path, part in table.groupby(level=0, sort=False):
+        cells = [node_cell(contents.graph, path)]
+        for row in part.itertuples():
+            cell = plain(row.flip_rate, percent)
+            if pd.notna(row.positive_rate):
+                rates = f"{percent(row.baseline_positive_rate)} → {percent(row.positive_rate)}"
+                cell = Cell(cell.text, rates)
+            cells.append(cell)
+        rows.append(cells)
+    caption = "The share of rows whose decision changes."
+    if table["positive_rate"].notna().any():
+        caption += (
+            f" In small print, the share decided as {contents.meta['pos_label']!r} with the "
+            "concept and without it."
+        )
+    return Grid(
+        title="Decisions that change without a concept, by strategy",
+        headings=["Concept", *table["strategy"].unique()],
+        rows=rows,
+        caption=caption,
+    )

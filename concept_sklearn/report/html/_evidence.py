@@ -1,0 +1,154 @@
+"""The numbers behind findings about groups, periods and the tree, with the whole model's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from ..._support.labels import SCALES, number, percent
+from ..contents import Contents
+from ._grid import Cell, Grid, Writer, count, node_cell, p_value, plain, two_decimals
+
+Columns = Mapping[str, tuple[str, Writer]]
+"""A table's columns to show, each with its title and how to write a value."""
+
+_STAR = "A star marks too few rows to judge."
+
+
+def segment_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+    columns: Columns = {
+        "n_rows": ("Rows", count),
+        "importance_share": ("Share of importance", percent),
+        "overall_share": ("Over all rows", percent),
+    }
+    table = contents.tables.get("segment_importance")
+    if table is not None:
+        rows = _cited(table, findings, ["segment_reliance"], "segment")
+        yield from _grid(contents, "Segments that findings name", rows, "segment", columns, "")
+
+
+def group_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+    if (table := contents.tables.get("concept_disparity")) is not None:
+        columns: Columns = {
+            "n_rows": ("Rows", count),
+            "reference": ("Against", str),
+            "gap": ("Gap", number),
+            "gap_ci_low": ("95% low", number),
+            "gap_ci_high": ("95% high", number),
+            "relative_gap": ("In standard deviations", two_decimals),
+            "p_adjusted": ("Adjusted p", p_value),
+        }
+        rows = _with_root(table, _cited(table, findings, ["group_gap"], "group"))
+        rows = rows[rows["group"].astype(str) != rows["reference"].astype(str)]
+        caption = (
+            "A group's mean output less the reference group's, for the whole model and through "
+            f"the concepts that findings name. Scale: {_scale(contents)}."
+        )
+        yield from _grid(contents, "Gaps between groups", rows, "group", columns, caption)
+    if (table := contents.tables.get("proxy_strength")) is not None:
+        columns = {"proxy_strength": ("ROC AUC", two_decimals)}
+        rows = _cited(table, findings, ["proxy", "protected_input"], "attribute")
+        caption = "How well the concept alone predicts the attribute."
+        title = "Proxies and protected inputs that findings name"
+        yield from _grid(contents, title, rows, "attribute", columns, caption)
+
+
+def drift_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+    if (table := contents.tables.get("attribution_drift")) is None:
+        return
+    columns: Columns = {
+        "n_rows": ("Rows", count),
+        "mean_contribution": ("Mean contribution", number),
+        "psi": ("Stability index", two_decimals),
+        "input_psi": ("Of the inputs", two_decimals),
+        "p_adjusted": ("Adjusted p", p_value),
+    }
+    rows = _with_root(table, _cited(table, findings, ["drift"], "period"))
+    caption = (
+        f"Each period against {table['baseline'].iloc[0]}, for the whole model's output and for "
+        f"the concepts that findings name. Scale: {_scale(contents)}."
+    )
+    yield from _grid(contents, "Drift", rows, "period", columns, caption)
+
+
+def direction_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+    if (table := contents.tables.get("effect_direction")) is None:
+        return
+    columns: Columns = {"expect": ("Expected", str), "direction": ("Direction", two_decimals)}
+    rows = table[table.index.isin(findings["path"][findings["code"] == "wrong_direction"])]
+    caption = "The rank correlation of a column's values with its contributions."
+    yield from _grid(contents, "Directions that findings name", rows, None, columns, caption)
+
+
+def correlation_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+    """These are means over blocks of a matrix, which no reader could take from its figure."""
+    measures = {
+        "substitutes": "Of their contributions",
+        "leaky_boundary": "Of the named column with the other's columns (mean, absolute)",
+    }
+    rows = [
+        [
+            node_cell(contents.graph, finding.path),
+            node_cell(contents.graph, finding.related),
+            Cell(measures[finding.code]),
+            plain(finding.value, two_decimals),
+        ]
+        for finding in findings[findings["code"].isin(measures)].itertuples()
+    ]
+    if rows:
+        headings = ["Concept", "Other concept", "Measure", "Correlation"]
+        yield Grid(
+            title="Correlations that findings name", headings=headings, rows=rows, n_labels=3
+        )
+
+
+def _scale(contents: Contents) -> str:
+    return SCALES[contents.meta["attribution"]["scale"]]
+
+
+def _cited(
+    table: pd.DataFrame, findings: pd.DataFrame, codes: list[str], label: str
+) -> pd.DataFrame:
+    """Return the rows of the nodes and labels that findings with these codes name."""
+    chosen = findings[findings["code"].isin(codes)]
+    named = set(zip(chosen["path"], chosen["related"], strict=True))
+    pairs = zip(table.index, table[label], strict=True)
+    return table[[(path, str(value)) in named for path, value in pairs]]
+
+
+def _with_root(table: pd.DataFrame, cited: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([table[table["depth"] == 0], cited[cited["depth"] > 0]])
+
+
+def _grid(
+    contents: Contents,
+    title: str,
+    table: pd.DataFrame,
+    label: str | None,
+    columns: Columns,
+    caption: str,
+) -> Iterator[Grid]:
+    """Yield the rows as a table, if there are any. Older reports lack some columns."""
+    if table.empty:
+        return
+    columns = {name: column for name, column in columns.items() if name in table}
+    labels = [name for name in (label, "class") if name in table]
+    rows = []
+    for path, row in zip(table.index, table.to_dict("records"), strict=True):
+        words = [Cell(_label(row, name)) for name in labels]
+        numbers = [plain(row[name], write) for name, (_, write) in columns.items()]
+        rows.append([node_cell(contents.graph, path), *words, *numbers])
+    if "is_small" in table and table["is_small"].any():
+        caption = f"{caption} {_STAR}"
+    headings = ["Concept", *map(str.capitalize, labels), *(text for text, _ in columns.values())]
+    yield Grid(title=title, headings=headings, rows=rows, caption=caption, n_labels=1 + len(labels))
+
+
+def _label(row: Mapping[str, object], column: str) -> str:
+    if column in ("attribute", "class"):
+        return str(row[column])
+    text = f"{row['attribute']} = {row[column]}"
+    if row["is_small"]:
+        text += " *"
+    return text

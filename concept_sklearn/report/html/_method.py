@@ -1,0 +1,59 @@
+"""The end of the review: how the numbers were made, and what was checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ..._support.labels import SCALES, sentence
+from ..findings import Limits
+
+
+def method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield the title and text of each entry on how the report was made."""
+    if how := meta.get("attribution"):
+        importance = (
+            f"Mean absolute SHAP value of {how['output_of']}'s output, by the {how['method']} "
+            f"method ({', '.join(how['routes'])}). Scale: {SCALES[how['scale']]}."
+        )
+        yield "Importance", importance
+    if how := meta.get("ablation"):
+        yield "Drops", _describe_drops(how)
+        yield "Engine", ": ".join(filter(None, meta["engine"].values()))
+    samples = [
+        f"{what} used {s['rows']:,} of {s['of']:,} rows, limited by {s['limit']}"
+        for what, s in meta["sampling"].items()
+    ]
+    yield "Sampling", "; ".join(samples) or "None: every table used every row."
+    yield "Seed", str(meta["random_state"])
+    yield "Data hash (SHA-256)", meta["data_hash"]
+    yield "Software", ", ".join(f"{name} {version}" for name, version in meta["versions"].items())
+
+
+def _describe_drops(ablation: Mapping[str, Any]) -> str:
+    strategies = []
+    for name, n_repeats in ablation["n_repeats"].items():
+        if n_repeats > 1:
+            strategies.append(f"{name}, {n_repeats} repeats")
+        else:
+            strategies.append(name)
+    text = sentence("; ".join(strategies)) + "."
+    if ablation["cv"]:
+        text += f" Split by {ablation['cv']}."
+    if ablation["threshold"] is not None:
+        text += f" Decision threshold: {ablation['threshold']}."
+    return (
+        f"{text} Intervals cover the sampling of rows and repeats, not another training set. "
+        "P-values are one-sided and adjusted by Holm's method."
+    )
+
+
+def changed_limits(limits: Limits) -> list[str]:
+    """Name the limits that differ from the defaults, since they can remove a finding."""
+    defaults = asdict(Limits())
+    return [
+        f"{name} = {limit:g} (default {defaults[name]:g})"
+        for name, limit in asdict(limits).items()
+        if limit != defaults[name]
+    ]

@@ -1,0 +1,120 @@
+"""The tables on the model as a whole: its scores, by group too, and its challengers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ..._support.labels import metric_label, numbers_like, percent, sentence
+from ...metrics import ALL, SMALL_GROUP
+from ..contents import Contents
+from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
+
+_SHARES = ("event_rate", "positive_rate", "tpr", "fpr", "share_below")
+_RATES = (*_SHARES, "mean_target", "mean_prediction", "impact_ratio")  # all others are scores
+
+
+def performance_grids(contents: Contents) -> Iterator[Grid]:
+    """Yield a table of scores and one of rates, with a row for all rows and for each label."""
+    table = contents.details.get("performance")
+    if table is None:
+        return
+    is_rate = table["metric"].isin(_RATES)
+    caption = "95% intervals are in small print."
+    if (table["n_rows"] < SMALL_GROUP).any():
+        caption += f" A star marks fewer than {SMALL_GROUP} rows."
+    if not is_rate.all():
+        yield _by_label(contents, table[~is_rate], "Scores", caption)
+    if is_rate.any():
+        caption = " ".join([caption, *_notes_on_rates(contents)])
+        yield _by_label(contents, table[is_rate], "Outcomes and predictions", caption)
+
+
+def _notes_on_rates(contents: Contents) -> Iterator[str]:
+    how = contents.meta["performance"]
+    if contents.meta["pos_label"] is not None:
+        yield f"Positive means {contents.meta['pos_label']!r}."
+        if how["threshold"] is None:
+            yield "Decisions are the model's own."
+        else:
+            yield f"Decisions are positive from {how['threshold']:g} up."
+    if "favourable" in how and how["references"]:
+        references = "; ".join(f"{name} = {label}" for name, label in how["references"].items())
+        yield (
+            f"The impact ratio is a group's share decided as {how['favourable']!r}, the "
+            f"favourable decision, over that of the reference group ({references})."
+        )
+
+
+def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str) -> Grid:
+    writers = {
+        str(metric): _writer(contents, str(metric), part["value"])
+        for metric, part in table.groupby("metric", sort=False)
+    }
+    rows = []
+    for (breakdown, label), part in table.groupby(["breakdown", "label"], sort=False, dropna=False):
+        name = "All rows" if breakdown == ALL else f"{breakdown} = {label}"
+        n_rows = part["n_rows"].iloc[0]
+        if n_rows < SMALL_GROUP:
+            name += " *"
+        cells = dict.fromkeys(writers, Cell(UNDEFINED))
+        for row in part.itertuples():
+            cells[row.metric] = estimate(row.value, row.ci_low, row.ci_high, writers[row.metric])
+        rows.append([Cell(name), plain(n_rows, count), *cells.values()])
+    headings = ["", "Rows", *(sentence(metric_label(metric)) for metric in writers)]
+    return Grid(title=title, headings=headings, rows=rows, caption=caption)
+
+
+def _writer(contents: Contents, metric: str, values: Sequence[float]) -> Writer:
+    is_probability = metric == "mean_prediction" and contents.meta["pos_label"] is not None
+    if metric in _SHARES or is_probability:
+        return percent
+    if metric == "impact_ratio":
+        return two_decimals
+    return numbers_like(values)
+
+
+def challenger_grids(contents: Contents) -> Iterator[Grid]:
+    table = contents.details.get("challengers")
+    if table is None or table.empty:
+        return
+    rows = []
+    for row in table.itertuples():
+        write = numbers_like([row.champion_score, row.challenger_score])
+        rows.append(
+            [
+                Cell(row.challenger),
+                Cell(sentence(metric_label(row.metric))),
+                plain(row.champion_score, write),
+                plain(row.challenger_score, write),
+                estimate(row.difference, row.ci_low, row.ci_high, write),
+                plain(row.p_value, p_value),
+            ]
+        )
+    yield Grid(
+        title="Challengers on the same rows",
+        headings=["Challenger", "Score", "This model", "The challenger", "Difference", "p"],
+        rows=rows,
+        n_labels=2,
+        caption="The difference is the challenger's score less this model's, with a paired 95% "
+        "interval. For a loss or an error, a negative one favours the challenger. P-values are "
+        "two-sided and not adjusted.",
+    )
+    swaps = table.drop_duplicates("challenger").set_index("challenger")
+    titles = {
+        "flip_rate": "Decisions that change",
+        "to_positive_rate": "To the positive class",
+        "to_negative_rate": "Away from it",
+    }
+    swaps = swaps[list(titles)].dropna(axis=1, how="all")
+    if not swaps.empty:
+        yield Grid(
+            title="Decisions that a challenger would change",
+            headings=["Challenger", *(titles[column] for column in swaps)],
+            rows=[
+                [Cell(name), *(plain(share, percent) for share in shares)]
+                for name, *shares in swaps.itertuples()
+            ],
+            caption="As shares of all rows.",
+        )

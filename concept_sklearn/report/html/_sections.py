@@ -1,0 +1,81 @@
+"""The body of the review: which figures and tables stand under which heading."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ...plotting import Figure, tag_map
+from ..contents import Contents
+from ..tables import DETAIL_CHARTS, RELIANCE, SECTIONS, TABLES, TREE, Chart
+from . import _evidence
+from ._drops import drop_grids
+from ._grid import Grid
+from ._quality import challenger_grids, performance_grids
+
+_TALLEST_PRINTED = 1150  # pixels of a figure that fit on A4 with its heading and caption
+
+
+@dataclass(frozen=True)
+class Drawing:
+    json: str
+    caption: str
+    print_zoom: float
+
+    @classmethod
+    def of(cls, figure: Figure, caption: str) -> Drawing:
+        # "<" never stands raw in a script element, whatever the names hold.
+        data = figure.to_json().replace("<", "\\u003c")
+        return cls(data, caption, min(1, _TALLEST_PRINTED / figure.layout.height))
+
+
+@dataclass
+class Section:
+    heading: str
+    blocks: list[Drawing | Grid] = field(default_factory=list)
+
+
+def quality_section(contents: Contents) -> Section:
+    blocks: list[Drawing | Grid] = [*performance_grids(contents)]
+    if "calibration" in contents.details:
+        blocks += _drawings(contents, "calibration", DETAIL_CHARTS["calibration"])
+    return Section("How good the model is", [*blocks, *challenger_grids(contents)])
+
+
+def concept_sections(
+    contents: Contents, findings: pd.DataFrame, cited: Collection[str]
+) -> list[Section]:
+    blocks: dict[str, list[Drawing | Grid]] = {heading: [] for heading in SECTIONS}
+    for name, chart in _charts(contents):
+        blocks.setdefault(chart.section, []).extend(_drawings(contents, name, chart))
+    blocks[RELIANCE] += drop_grids(contents, cited)
+    blocks[RELIANCE] += _evidence.direction_grids(contents, findings)
+    blocks[TREE] += _evidence.correlation_grids(contents, findings)
+    blocks["Segments"] += _evidence.segment_grids(contents, findings)
+    blocks["Groups"] += _evidence.group_grids(contents, findings)
+    blocks["Drift"] += _evidence.drift_grids(contents, findings)
+    if any("tag" in node.metadata for node in contents.graph.nodes):
+        caption = "Each colour is one of the tags set in the graph."
+        blocks["Tags"] = [Drawing.of(tag_map(contents.graph), caption)]
+    return [Section(heading, each) for heading, each in blocks.items()]
+
+
+def _drawings(contents: Contents, name: str, chart: Chart) -> Iterator[Drawing]:
+    for options in chart.views(contents, name):
+        yield Drawing.of(chart.draw(contents, name, **options), chart.how_to_read)
+
+
+def _charts(contents: Contents) -> list[tuple[str, Chart]]:
+    """Return the tables and details that have a section, each with its chart."""
+    charts = {name: spec.chart for name, spec in TABLES.items() if name in contents.tables}
+    charts |= {name: chart for name, chart in DETAIL_CHARTS.items() if name in contents.details}
+    if "auc_drop" in charts and "ablation" not in charts:
+        charts["auc_drop"] = TABLES["ablation"].chart
+    shown = [
+        (name, chart)
+        for name, chart in charts.items()
+        if chart is not None and chart.section and not chart.is_blank(contents, name)
+    ]
+    return sorted(shown, key=lambda item: item[1].rank)
