@@ -11,6 +11,7 @@ from ..contents import Contents
 from ._grid import Cell, Grid, estimate, node_cell, plain
 
 _MOST_STRATEGIES = 5  # side by side on A4; more go into another table
+_LISTED_COLUMNS = r": '[^']*'(, '[^']*')*( and \d+ more)?"
 
 
 def drop_grids(contents: Contents, cited: Collection[str]) -> Iterator[Grid]:
@@ -56,7 +57,9 @@ def _drops(contents: Contents, table: pd.DataFrame) -> Grid:
 
 def _notes(table: pd.DataFrame) -> Iterator[str]:
     """Say why a cell is empty, or what to mind about it."""
-    noted = table[table["note"].fillna("") != ""]
+    noted = table.assign(note=table["note"].fillna("").astype(str)).query("note != ''")
+    # Its list of columns would make each concept's note differ, and fill the page.
+    noted = noted.assign(note=noted["note"].str.replace(_LISTED_COLUMNS, "", regex=True))
     for (strategy, note), part in noted.groupby(["strategy", "note"], sort=False):
         names = ", ".join(part["name"])
         if len(part) == table.index.nunique():

@@ -1,0 +1,203 @@
+"""The review's first screen, its end, and how it prints and fits a phone."""
+
+import re
+import shutil
+import subprocess
+from datetime import UTC, date, datetime
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import FAST, GRAPH, ROOT, toy
+from lightgbm import LGBMClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from concept_sklearn import ConceptExplainer, ConceptGraph, ConceptReport
+
+TITLE = 'Review "</style><u>7'
+ABOUT = {"Model ID": "PD-7", "<u>Author": "<u>A. Roe"}
+NUMBER = re.compile(r"(?<![\w.])\d[\d,]*\.\d+%?")
+PHONE = {"width": 390, "height": 800}
+LAPTOP = {"width": 1280, "height": 720}
+
+
+@pytest.fixture(scope="module")
+def rows():
+    X, y = toy(n=1200, missing=True)
+    return X, pd.Series(np.where(y, "yes", "no"), name="defaulted")
+
+
+@pytest.fixture(scope="module")
+def explainer(rows):
+    X, y = rows
+    # Enough concepts for the table to run over a printed page.
+    tree = GRAPH["M"] | {"Noise": {f"Part {number}": ["d", "e"] for number in range(40)}}
+    graph = ConceptGraph.from_dict({"M": tree})
+    model = LGBMClassifier(**FAST)
+    return ConceptExplainer(model, graph, ablation=["permutation", "missing"]).fit(X[:600], y[:600])
+
+
+@pytest.fixture(scope="module")
+def report(rows, explainer):
+    X, y = rows
+    stumps = LGBMClassifier(num_leaves=2, **FAST).fit(X[:600], y[:600])
+    return explainer.report(
+        X[600:],
+        y[600:],
+        include=["importance_sum", "ablation", "concept_disparity", "attribution_drift"],
+        protected={"sex": np.where(X.a[600:] > 0, "F", "M")},
+        periods=np.where(X.c[600:] > 0, 2025, 2024),
+        favourable="no",
+        challengers={"stumps": stumps},
+    )
+
+
+@pytest.fixture(scope="module")
+def page(report, tmp_path_factory):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    path = tmp_path_factory.mktemp("page") / "review.html"
+    report.to_html(path, title=TITLE, about=ABOUT, commentary="Fit <u>for use.\n\nFor a year.")
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport=LAPTOP, has_touch=True)
+        page.set_default_timeout(120_000)
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-drawn]")
+        yield page
+        browser.close()
+
+
+def text_of(report, tmp_path, **options):
+    report.to_html(tmp_path / "review.html", **options)
+    source = (tmp_path / "review.html").read_text()
+    source = re.sub(r"<(script|style).*?</\1>", "", source, flags=re.DOTALL)
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", source)).split())
+
+
+def test_the_first_screen(page, rows, explainer, report):
+    X, y = (each[600:] for each in rows)
+    page.set_viewport_size(LAPTOP)
+    page.evaluate("scrollTo(0, 0)")
+    labels, texts = (page.locator(f"#cover {tag}").all_inner_texts() for tag in ("dt", "dd"))
+    cover = dict(zip(labels, texts, strict=True))
+    auc = roc_auc_score(y, explainer.predict_proba(X)[:, 1])
+    assert cover["Model"].startswith("LGBMClassifier")
+    assert cover["Target"].startswith("defaulted (binary")
+    assert cover["Positive class"] == f"'yes', in {(y == 'yes').mean():.1%} of rows"
+    assert cover["Score"].startswith(f"ROC AUC {auc:.4f} (95% interval")
+    assert cover["Date"].startswith(report.meta["date"])
+    assert ABOUT.items() <= cover.items()
+    assert page.locator("#findings li").nth(2).bounding_box()["y"] < LAPTOP["height"] - 40
+    assert page.locator("#commentary p").all_inner_texts() == ["Fit <u>for use.", "For a year."]
+    assert page.locator("u").count() == 0
+
+
+def test_every_number_in_a_finding_is_in_a_table(page, report):
+    findings = report.findings()
+    assert {"outage_moves_decisions", "group_gap", "drift"} <= set(findings["code"])
+    cells = " ".join(page.locator("table:not(#checks table) tr:visible").all_inner_texts())
+    for message in findings["message"]:
+        assert set(NUMBER.findall(message)) <= set(NUMBER.findall(cells)), message
+
+
+def test_print(page, tmp_path):
+    if shutil.which("pdftotext") is None:
+        pytest.skip("pdftotext is not on PATH")
+    page.click("#open-all")
+    page.pdf(path=tmp_path / "review.pdf", prefer_css_page_size=True)
+    page.click("#close-all")
+
+    def read(option):
+        command = ["pdftotext", option, tmp_path / "review.pdf", "-"]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    sheets = read("-layout").split("\f")[:-1]
+    for number, sheet in enumerate(sheets, start=1):
+        assert f"Page {number} of {len(sheets)}" in sheet
+        assert TITLE in sheet
+    with_table = [sheet for sheet in sheets if re.search(r"Part \d+ +2 +\d", sheet)]
+    assert len(with_table) > 1
+    assert all("Adjusted" in sheet for sheet in with_table)
+    assert "Validated by" in sheets[-1]
+    boxes = read("-bbox")
+    assert float(re.search(r'<page width="([\d.]+)', boxes)[1]) == pytest.approx(595, abs=1)
+    assert max(map(float, re.findall(r'xMax="([\d.]+)', boxes))) < 595 - 38  # 14 mm, in points
+
+
+def test_focus_is_not_under_the_sticky_heading(page):
+    page.set_viewport_size(LAPTOP)
+    page.click("#open-all")
+    toggle = page.locator(".toggle").nth(20)
+    toggle.evaluate("toggle => scrollBy(0, toggle.getBoundingClientRect().top - 5)")
+    toggle.focus()
+    heading = page.locator("#concepts th").first.bounding_box()
+    assert toggle.bounding_box()["y"] >= heading["y"] + heading["height"]
+    page.click("#close-all")
+
+
+def test_on_a_phone_a_swipe_over_a_figure_scrolls_the_page(page):
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    plot = page.locator(".plot").first
+    plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
+    axis = "plot => plot.layout.yaxis.range"
+    before, top = plot.evaluate(axis), page.evaluate("scrollY")
+    touch = page.context.new_cdp_session(page)
+    for kind, y in [("touchStart", 450), *(("touchMove", y) for y in (420, 380, 340, 300))]:
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 250, "y": y}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function("top => scrollY > top + 50", arg=top, timeout=10_000)
+    assert plot.evaluate(axis) == before
+
+
+def test_changed_limits_and_skipped_checks_leave_a_trace(rows, explainer, tmp_path):
+    report = explainer.report(rows[0][600:], include=["feature_counts"])
+    text = text_of(report, tmp_path, psi=9)
+    assert "Limits were changed: psi = 9 (default 0.2)" in text
+    assert re.search(r"Not run\. [^=]*periods[^=]*psi = 9", text)
+    assert "Score Not measured." in text
+    for options in ({"about": "PD-7"}, {"commentary": ["Fit"]}, {"pzi": 9}):
+        with pytest.raises(TypeError, match=next(iter(options))):
+            report.to_html(tmp_path / "review.html", **options)
+
+
+def test_a_released_report_says_what_it_lacks(tmp_path):
+    text = text_of(ConceptReport.load(ROOT / "tests" / "files" / "format_1.report"), tmp_path)
+    for label in ("Score", "Date", "parameters"):
+        assert f"{label} Not recorded" in text
+
+
+def test_provenance_holds_no_rows_and_is_saved(tmp_path):
+    X, y = toy(n=60)
+    secret = X.a + 123456
+    held = {"series": secret, "list": secret.tolist(), "table": [[123456.0]], "few": [1, 2]}
+    keep = FunctionTransformer(lambda X, **_: X, kw_args=held)
+    search = GridSearchCV(LogisticRegression(), {"C": [0.25]}, cv=PredefinedSplit(X.index % 2))
+    explainer = ConceptExplainer(make_pipeline(keep, search), ConceptGraph.from_dict(GRAPH))
+    explainer.fit(X, pd.Series(y, name="bad")).report(include="feature_counts").save(tmp_path / "r")
+    meta = ConceptReport.load(tmp_path / "r").meta
+    assert meta["target"] == "bad"
+    assert (datetime.now(UTC).date() - date.fromisoformat(meta["date"])).days in (0, 1)
+    assert meta["parameters"]["LogisticRegression"]["C"] == "0.25"
+    assert meta["parameters"]["GridSearchCV"]["cv"] == "<PredefinedSplit>"
+    assert "'few': [1, 2]" in meta["parameters"]["Pipeline"]["functiontransformer"]
+    assert "12345" not in str(meta["parameters"])
+
+
+def test_the_target_is_named_after_the_explained_column():
+    X, y = toy("regression", n=40)
+    targets = pd.DataFrame({"price": y, "rent": -y})
+    explainer = ConceptExplainer(LinearRegression(), ConceptGraph.from_dict(GRAPH), output=1)
+    assert explainer.fit(X, targets).report(include="feature_counts").meta["target"] == "rent"
+    explainer.fit(X, targets.to_numpy())
+    assert explainer.report(include="feature_counts").meta["target"] is None
+    assert explainer.report(X[:9], targets[:9], include="feature_counts").meta["target"] == "rent"
