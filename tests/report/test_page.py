@@ -200,4 +200,4 @@ def test_the_target_is_named_after_the_explained_column():
     assert explainer.fit(X, targets).report(include="feature_counts").meta["target"] == "rent"
     explainer.fit(X, targets.to_numpy())
     assert explainer.report(include="feature_counts").meta["target"] is None
-    assert explainer.report(X[:9], targets[:9], include="feature_counts").meta["target"] == "rent"
+    assert explainer.report(X + 1, targets, include="feature_counts").meta["target"] == "rent"

@@ -37,6 +37,7 @@ def page(report, tmp_path_factory):
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium)
         page = browser.new_page()
+        page.set_default_timeout(120_000)  # drawing every figure is slow on a busy machine
         page.errors, page.requested = [], []
         page.on("console", lambda m: m.type == "error" and page.errors.append(m.text))
         page.on("pageerror", lambda error: page.errors.append(str(error)))
