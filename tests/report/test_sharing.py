@@ -64,8 +64,9 @@ def test_every_figure_is_drawn_offline(page):
 def test_names_stay_literal_in_the_page(page):
     assert page.locator('tr[data-depth="1"] td:first-child').all_inner_texts() == AWKWARD
     assert page.locator("body img, body i, body u").count() == 0
-    assert page.locator(".plot").nth(1).locator(".ytick").all_text_contents() == AWKWARD
-    rings = page.locator(".plot").first
+    bars = page.locator(".plot", has_text="Drop in ROC AUC").first
+    assert bars.locator(".ytick").all_text_contents() == AWKWARD
+    rings = page.locator(".plot:has(.sunburst)").first
     assert set(AWKWARD) <= set(rings.locator(".slicetext").all_text_contents())
     for name in AWKWARD:
         rings.locator(".slice", has_text=name).first.dispatch_event("mouseover")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 import pandas as pd
 
-from ..._support.labels import drop_label, numbers_like, percent, sentence
+from ..._support.labels import drop_label, number, numbers_like, percent, sentence
 from ..contents import Contents
 from ._grid import Cell, Grid, estimate, node_cell, plain
 
@@ -33,13 +33,17 @@ def drop_grids(contents: Contents, cited: Collection[str]) -> Iterator[Grid]:
 
 
 def _drops(contents: Contents, table: pd.DataFrame) -> Grid:
-    write = numbers_like(table["drop_mean"])
+    has_values = "values_drop_mean" in table and table["values_drop_mean"].notna().any()
     rows = []
     for path, part in table.groupby(level=0, sort=False):
         cells = [
-            estimate(row.drop_mean, row.drop_ci_low, row.drop_ci_high, write)
+            estimate(row.drop_mean, row.drop_ci_low, row.drop_ci_high, number)
             for row in part.itertuples()
         ]
+        if has_values:  # the same for every strategy
+            values = part[["values_drop_mean", "values_drop_ci_low", "values_drop_ci_high"]]
+            mean, low, high = values.iloc[0]
+            cells.append(estimate(mean, low, high, number))
         rows.append([node_cell(contents.graph, path), *cells])
     scoring, baseline = table["scoring"].iloc[0], table["baseline_score"].iloc[0]
     caption = "95% intervals are in small print."
@@ -47,9 +51,16 @@ def _drops(contents: Contents, table: pd.DataFrame) -> Grid:
         if scoring.startswith("neg_"):
             baseline = -baseline  # the title speaks of the loss itself
         caption += f" With every concept intact it is {numbers_like([baseline])(baseline)}."
+    headings = ["Concept", *table["strategy"].unique()]
+    if has_values:
+        headings.append("values only")
+        caption += (
+            " “Values only” is for concepts that some rows lack: it shuffles the values that are "
+            "there, and leaves the gaps in place."
+        )
     return Grid(
         title=f"{sentence(drop_label(scoring))} without a concept, by strategy",
-        headings=["Concept", *table["strategy"].unique()],
+        headings=headings,
         rows=rows,
         caption=" ".join([caption, *_notes(table)]),
     )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import permutations
 
 import pandas as pd
 
-from ..._support.labels import SCALES, number, percent
+from ..._support.labels import number, percent
 from ..contents import Contents
+from ..tables import scale_by_class
 from ._grid import Cell, Grid, Writer, count, node_cell, p_value, plain, two_decimals
 
 Columns = Mapping[str, tuple[str, Writer]]
@@ -43,14 +45,14 @@ def group_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
         rows = rows[rows["group"].astype(str) != rows["reference"].astype(str)]
         caption = (
             "A group's mean output less the reference group's, for the whole model and through "
-            f"the concepts that findings name. Scale: {_scale(contents)}."
+            f"the concepts that findings name. {scale_by_class(contents.meta)}"
         )
         yield from _grid(contents, "Gaps between groups", rows, "group", columns, caption)
     if (table := contents.tables.get("proxy_strength")) is not None:
         columns = {"proxy_strength": ("ROC AUC", two_decimals)}
-        rows = _cited(table, findings, ["proxy", "protected_input"], "attribute")
+        rows = _cited(table, findings, ["proxy"], "attribute")
         caption = "How well the concept alone predicts the attribute."
-        title = "Proxies and protected inputs that findings name"
+        title = "Proxies that findings name"
         yield from _grid(contents, title, rows, "attribute", columns, caption)
 
 
@@ -61,13 +63,14 @@ def drift_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
         "n_rows": ("Rows", count),
         "mean_contribution": ("Mean contribution", number),
         "psi": ("Stability index", two_decimals),
-        "input_psi": ("Of the inputs", two_decimals),
+        "relative_shift": ("Shift, in standard deviations", two_decimals),
+        "input_psi": ("Index of the inputs", two_decimals),
         "p_adjusted": ("Adjusted p", p_value),
     }
     rows = _with_root(table, _cited(table, findings, ["drift"], "period"))
     caption = (
         f"Each period against {table['baseline'].iloc[0]}, for the whole model's output and for "
-        f"the concepts that findings name. Scale: {_scale(contents)}."
+        f"the concepts that findings name. {scale_by_class(contents.meta)}"
     )
     yield from _grid(contents, "Drift", rows, "period", columns, caption)
 
@@ -82,29 +85,30 @@ def direction_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid
 
 
 def correlation_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
-    """These are means over blocks of a matrix, which no reader could take from its figure."""
-    measures = {
-        "substitutes": "Of their contributions",
-        "leaky_boundary": "Of the named column with the other's columns (mean, absolute)",
-    }
-    rows = [
-        [
-            node_cell(contents.graph, finding.path),
-            node_cell(contents.graph, finding.related),
-            Cell(measures[finding.code]),
-            plain(finding.value, two_decimals),
-        ]
-        for finding in findings[findings["code"].isin(measures)].itertuples()
-    ]
+    """A large matrix is drawn without its numbers, so the cells that findings quote stand here."""
+    graph, rows = contents.graph, []
+    for finding in findings[findings["code"] == "substitutes"].itertuples():
+        pair = node_cell(graph, finding.path), node_cell(graph, finding.related)
+        rows.append([*pair, Cell("Contributions"), plain(finding.value, two_decimals)])
+    for finding in findings[findings["code"] == "leaky_boundary"].itertuples():
+        matrix = contents.matrices["feature_correlation"]
+        quoted = [name for name in matrix.index if f"“{name}”" in finding.message]
+        for a, b in permutations(quoted, 2):
+            if _holds(contents, finding.path, a) and _holds(contents, finding.related, b):
+                pair = (
+                    Cell(str(a), f"in {graph.node(finding.path).name}"),
+                    Cell(str(b), f"in {graph.node(finding.related).name}"),
+                )
+                rows.append([*pair, Cell("Values"), plain(matrix.at[a, b], two_decimals)])
     if rows:
-        headings = ["Concept", "Other concept", "Measure", "Correlation"]
+        headings = ["Between", "And", "Of their", "Correlation"]
         yield Grid(
             title="Correlations that findings name", headings=headings, rows=rows, n_labels=3
         )
 
 
-def _scale(contents: Contents) -> str:
-    return SCALES[contents.meta["attribution"]["scale"]]
+def _holds(contents: Contents, path: str, column: object) -> bool:
+    return str(column) in map(str, contents.graph.descendant_features(path))
 
 
 def _cited(

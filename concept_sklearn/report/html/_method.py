@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from ..._support.labels import SCALES, sentence
+from ..._support.labels import sentence
 from ..findings import Limits
+from ..tables import scale_over_classes
 
 
 def method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -15,7 +16,7 @@ def method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if how := meta.get("attribution"):
         importance = (
             f"Mean absolute SHAP value of {how['output_of']}'s output, by the {how['method']} "
-            f"method ({', '.join(how['routes'])}). Scale: {SCALES[how['scale']]}."
+            f"method ({', '.join(how['routes'])}). {scale_over_classes(meta)}"
         )
         yield "Importance", importance
     if how := meta.get("ablation"):

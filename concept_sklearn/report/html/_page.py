@@ -81,9 +81,9 @@ def snippet(contents: Contents) -> str:
 
 
 def _cited_paths(contents: Contents, findings: pd.DataFrame) -> list[str]:
-    """Return the nodes that findings speak of. ``related`` holds a path, or some label."""
-    named = {*findings["path"], *findings["related"]}
-    return [node.path for node in contents.graph.nodes if node.path in named]
+    """Return the nodes that findings speak of. ``related`` lists paths, or holds a label."""
+    named = f"; {'; '.join([*findings['path'], *findings['related']])}; "
+    return [node.path for node in contents.graph.nodes if f"; {node.path}; " in named]
 
 
 def _paragraphs(text: str) -> list[str]:

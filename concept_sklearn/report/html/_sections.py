@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...plotting import Figure, tag_map
 from ..contents import Contents
-from ..tables import DETAIL_CHARTS, RELIANCE, SECTIONS, TABLES, TREE, Chart
+from ..tables import DETAIL_CHARTS, DIRECTION, RELIANCE, SECTIONS, TABLES, TREE, Chart
 from . import _evidence
 from ._drops import drop_grids
 from ._grid import Grid
@@ -51,7 +51,7 @@ def concept_sections(
     for name, chart in _charts(contents):
         blocks.setdefault(chart.section, []).extend(_drawings(contents, name, chart))
     blocks[RELIANCE] += drop_grids(contents, cited)
-    blocks[RELIANCE] += _evidence.direction_grids(contents, findings)
+    blocks[DIRECTION] += _evidence.direction_grids(contents, findings)
     blocks[TREE] += _evidence.correlation_grids(contents, findings)
     blocks["Segments"] += _evidence.segment_grids(contents, findings)
     blocks["Groups"] += _evidence.group_grids(contents, findings)

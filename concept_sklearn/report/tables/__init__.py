@@ -1,7 +1,17 @@
 """The catalogue of a report's tables."""
 
 from . import _ablation, _by_group, _correlation, _direction, _importance, _missing
-from ._charts import DETAIL_CHARTS, DETAIL_NEEDS, RELIANCE, SECTIONS, TREE, Chart
+from ._charts import (
+    DETAIL_CHARTS,
+    DETAIL_NEEDS,
+    DIRECTION,
+    RELIANCE,
+    SECTIONS,
+    TREE,
+    Chart,
+    scale_by_class,
+    scale_over_classes,
+)
 from ._request import Breakdowns, Request
 from ._spec import Computed, Need, TableSpec
 
@@ -30,6 +40,7 @@ TABLES = {spec.name: spec for spec in _ALL}
 __all__ = [
     "DETAIL_CHARTS",
     "DETAIL_NEEDS",
+    "DIRECTION",
     "RELIANCE",
     "SECTIONS",
     "TABLES",
@@ -40,4 +51,6 @@ __all__ = [
     "Need",
     "Request",
     "TableSpec",
+    "scale_by_class",
+    "scale_over_classes",
 ]
