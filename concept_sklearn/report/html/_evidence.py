@@ -45,7 +45,8 @@ def group_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
         rows = rows[rows["group"].astype(str) != rows["reference"].astype(str)]
         caption = (
             "A group's mean output less the reference group's, for the whole model and through "
-            f"the concepts that findings name. {scale_by_class(contents.meta)}"
+            f"the concepts that findings name. {scale_by_class(contents.meta)} The p-value is "
+            "adjusted over all the attribute's nodes and groups, and the interval is not."
         )
         yield from _grid(contents, "Gaps between groups", rows, "group", columns, caption)
     if (table := contents.tables.get("proxy_strength")) is not None:
@@ -72,7 +73,7 @@ def drift_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
         f"Each period against {table['baseline'].iloc[0]}, for the whole model's output and for "
         f"the concepts that findings name. {scale_by_class(contents.meta)}"
     )
-    yield from _grid(contents, "Drift", rows, "period", columns, caption)
+    yield from _grid(contents, "Stability by period", rows, "period", columns, caption)
 
 
 def direction_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:

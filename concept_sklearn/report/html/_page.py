@@ -63,6 +63,7 @@ def page(
         commentary=_paragraphs(commentary or ""),
         method=list(method(contents.meta)),
         parameters=contents.meta.get("parameters"),
+        meta=contents.meta,
         checks=checks(contents, limits).to_dict("records"),
         plotly=get_plotlyjs(),
     )
