@@ -46,6 +46,11 @@ def faster(work, against, ours, theirs, target, check):
     return Row(work, against, seconds(ours), seconds(theirs), result, f"≥ {target}×", check)
 
 
+def at_most(work, against, ours, theirs, target, check=""):
+    result = f"{ours / theirs:.2f}× the time"
+    return Row(work, against, seconds(ours), seconds(theirs), result, f"≤ {target}×", check)
+
+
 def agreement(ours, theirs, tolerance):
     """Stop if the outputs differ: a speed without agreement means nothing."""
     np.testing.assert_allclose(ours, theirs, atol=tolerance, rtol=0)

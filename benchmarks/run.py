@@ -7,6 +7,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
     os.environ[variable] = "1"  # equal threads for us and for every peer
 
 import calibration_groups  # noqa: E402
+import cliffs_pipelines  # noqa: E402
 import overheads  # noqa: E402
 import peers  # noqa: E402
 import scale  # noqa: E402
@@ -17,6 +18,8 @@ BENCHMARKS = [
     peers.tree_shap,
     peers.forest_shap,
     peers.spearman,
+    cliffs_pipelines.ratio_column,
+    cliffs_pipelines.pca_in_a_concept,
     scale.threads,
     scale.rows,
     scale.columns,

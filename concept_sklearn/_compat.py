@@ -12,7 +12,16 @@ from typing import Any
 
 from ._data import Sample, as_groups
 from ._evaluation import FitDesign, FittedState, Settings, offset_of_fit
-from ._model import ModelView, Task, Trainer, parameter_in, stated_task, wraps_frozen
+from ._model import (
+    ModelView,
+    Sources,
+    Task,
+    Trainer,
+    one_source_each,
+    parameter_in,
+    stated_task,
+    wraps_frozen,
+)
 
 
 class _FitRows:
@@ -63,6 +72,8 @@ def _migrate_view(view: ModelView, task: Task) -> None:
     for name in ("classes", "is_binary", "positive", "methods"):
         del attributes[name]
     attributes["task"] = task
+    if attributes["sources"] is not None:  # each feature had one source, given by its position
+        attributes["sources"] = Sources(one_source_each(attributes["sources"], view.n_columns))
 
 
 _ALIASES: dict[tuple[str, str], type] = {

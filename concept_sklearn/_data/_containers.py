@@ -157,8 +157,19 @@ def _assemble(like: sparse.csr_array, *parts: tuple[np.ndarray, np.ndarray, np.n
 def redraw_columns(
     X: Table, columns: Positions, donors: np.ndarray, pool: Table | None = None
 ) -> Any:
-    """Give row ``i`` the values that row ``donors[i]`` of ``pool`` (X by default) has in them."""
-    source = take_columns(X if pool is None else pool, columns)
+    """Give row ``i`` the values that row ``donors[i]`` of ``pool`` (X by default) has in them.
+
+    With ``donors`` of shape (columns, rows), each column has its own.
+    """
+    if pool is None:
+        pool = X
+    if np.ndim(donors) == 2:
+        if isinstance(pool, np.ndarray):
+            return _put_columns(X, columns, pool[donors.T, np.asarray(columns)])
+        for j, rows in zip(columns, donors, strict=True):
+            X = redraw_columns(X, [j], rows, pool)
+        return X
+    source = take_columns(pool, columns)
     return _put_columns(X, columns, take_rows(source, donors))
 
 

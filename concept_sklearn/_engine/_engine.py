@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class PredictionEngine:
     ``donors`` are the rows that lend values, starting with the test rows. ``choose`` sets up a
     path for them, and ``view`` inspects the model. Both are costly, so they are called on first
     need. Every prediction includes the test rows' offset: see `offset_term` for ``replaces_start``.
+    Without ``may_derive``, the model's own methods give each output of rows that no path serves.
     """
 
     def __init__(
@@ -42,9 +44,11 @@ class PredictionEngine:
         *,
         view: Callable[[], ModelView],
         replaces_start: bool = True,
+        may_derive: bool = False,
     ) -> None:
         self.model, self.task, self.test, self.donors = model, task, test, donors
         self._choose, self._view, self._replaces_start = choose, view, replaces_start
+        self._may_derive = may_derive
         self._cache = Cache()
         self._fallbacks: set[str] = set()
 
@@ -61,13 +65,28 @@ class PredictionEngine:
 
     def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
         """Return what the model, or another like it, says about a changed copy of the test rows."""
-        if self.test.offset is None:
-            return predictions_of(self.model if model is None else model, self.task, X)
         if model is None or model is self.model:
+            if self.test.offset is None:
+                return self._with_one_call(X)
             return self._from_raw(self._view().raw(X))
+        if self.test.offset is None:
+            return predictions_of(model, self.task, X)
         view, raw = ModelView.inspect(model, self.task, X).checked_on(X, SERIAL)
         term = offset_term(view, replace(self.test, X=X), self._replaces_start)
         return view.from_raw(raw + term)
+
+    def _with_one_call(self, X: Table) -> Predictions:
+        """Ask the model for one output, and derive those that were seen to follow from it."""
+        real = predictions_of(self.model, self.task, X)
+        if not self._may_derive or len(real.methods) == 1 or has_own_code(self.model):
+            return real
+        view = self._view()
+        derived = cache(lambda: view.from_raw(view.raw(X)))
+
+        def compute(method: str) -> np.ndarray:
+            return derived()[method] if method in view.derived_methods else real[method]
+
+        return Predictions(compute, real.methods, real.subject)
 
     def with_offset(self, raw: np.ndarray) -> np.ndarray:
         """Return the model's raw output for the test rows, with their offset added."""
@@ -96,22 +115,13 @@ class PredictionEngine:
         ``lenders`` (repeats, rows) holds the row that the interval credits with each draw.
         """
         path = self._choice().path
-        if path is not None and donors.ndim == 2:
-            repeats = (self._from_raw(raw) for raw in path.redraw(columns, donors))
+        if path is None:
+            copies = (redraw_columns(self.test.X, columns, rows, self.donors.X) for rows in donors)
+            repeats = map(self.predict, copies)
         else:
-            if path is not None:
-                self._fallbacks.add("the model itself predicts rows with donors per column")
-            repeats = (self.predict(self._redrawn(columns, rows)) for rows in donors)
+            repeats = map(self._from_raw, path.redraw(columns, donors))
         for predictions, rows in zip(repeats, lenders, strict=True):
             yield replace(predictions, donors=rows)
-
-    def _redrawn(self, columns: np.ndarray, donors: np.ndarray) -> Table:
-        X = self.test.X
-        if donors.ndim == 1:
-            return redraw_columns(X, columns, donors, self.donors.X)
-        for j, rows in zip(columns, donors, strict=True):
-            X = redraw_columns(X, [j], rows, self.donors.X)
-        return X
 
     def fill(self, columns: np.ndarray, values: Sequence[object]) -> Predictions:
         """Return the predictions with each of these columns set to one value."""

@@ -44,9 +44,19 @@ class LinearPath(FastPath):
         self.base = self.totals / self.scale + self.intercept
 
     def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        changed = self._sum_of_terms(self.encoded(columns))
-        unchanged = (self.totals - changed)[: donors.shape[1]]
-        return (unchanged + changed[donors]) / self.scale + self.intercept
+        lent, remade = self.affected(columns, donors)
+        if self.weights[remade].any():  # encoding is then the cost, and the product is nothing
+            return self.by_the_model(columns, donors)
+        terms = self._sum_of_terms(lent)
+        unchanged = (self.totals - terms)[: donors.shape[-1]]
+        if donors.ndim == 2:
+            changed = terms[donors]
+        else:
+            changed = np.zeros((len(donors), *unchanged.shape), dtype=np.int64)
+            for k, source in enumerate(columns):
+                own = lent[self.view.traced_sources().slots[lent] == source]
+                changed += self._sum_of_terms(own)[donors[:, k]]
+        return (unchanged + changed) / self.scale + self.intercept
 
     def _column_blocks(self, columns: np.ndarray) -> Iterator[tuple[Table, np.ndarray]]:
         """Yield these encoded columns a few at a time, with their positions."""

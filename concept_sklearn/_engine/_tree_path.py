@@ -9,13 +9,14 @@ import numpy as np
 from .._data import Table, fill_columns, take_rows
 from .._model import ModelView, agrees, read_ensemble, typical_size
 from .._support.errors import Unsupported
-from .._support.numbers import sample_rows
+from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from .._trees import Redrawer
 from ._path import FastPath
 
 _SMALL_JOB = 50_000_000  # rows x trees that a library predicts while a kernel would compile
 _CHECKED_ROWS = 200
+_MOST_NEW_CODES = 2**24  # held at once: 32 MB
 
 
 class TreePath(FastPath):
@@ -39,18 +40,46 @@ class TreePath(FastPath):
         self.term_size = max(typical_size(self.base), np.abs(ensemble.base).max() + all_trees)
 
     def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        return self.redrawer.redraw(self.encoded(columns), donors)
+        lent, remade = self.affected(columns, donors)
+        coders = self.ensemble.coders_of(np.union1d(lent, remade))
+        needs_encoding = len(self.ensemble.coders_of(remade)) > 0
+        if donors.ndim == 2 and not needs_encoding:
+            return self.redrawer.redraw(coders, donors)
+        n_rows, parts = donors.shape[-1], []
+        for repeats in blocks(len(donors), _MOST_NEW_CODES // (n_rows * max(1, len(coders)))):
+            if needs_encoding:
+                codes = [self._new_codes(coders, columns, rows) for rows in donors[repeats]]
+            else:
+                features = self.ensemble.coded_features[coders]
+                own_donors = self.donors_of(features, columns, donors[repeats])
+                codes = list(self.redrawer.codes[coders[:, None], own_donors])
+            parts.append(self.redrawer.replace(coders, codes))
+        return np.concatenate(parts)
+
+    def _new_codes(self, coders: np.ndarray, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        features = np.unique(self.ensemble.coded_features[coders])
+        parts = []
+        for Z in self.encoded_again(columns, donors):
+            # A ratio of redrawn values can be 0/0 or infinite. The model may refuse that.
+            is_odd = ~np.isfinite(self.ensemble.matrix(Z, features))
+            if is_odd.any():
+                self.view.final_raw(take_rows(Z, np.unique(is_odd.argmax(axis=0))))
+            parts.append(self.ensemble.encode(Z, coders))
+        return np.hstack(parts)
 
     def fill(self, columns: np.ndarray, values: Sequence[object], n_rows: int) -> np.ndarray:
         """The guard has not seen these values, so each fill is checked."""
+        whole, straddling = self.view.traced_sources().touched_by(columns)
+        if len(self.ensemble.coders_of(straddling)):  # these differ from row to row
+            return super().fill(columns, values, n_rows)
         # A step that was only probed may treat the filled values differently on any row.
         n_checked = n_rows if self.view.probed_steps(self.X) else _CHECKED_ROWS
         checked = sample_rows(n_rows, n_checked, seed=0)
         filled = self.view.encode(fill_columns(take_rows(self.X, checked), columns, values))
         own = self.view.final_raw(filled)
-        # A fill is a redraw in which every row takes its values from one filled row.
-        donors = np.zeros((1, n_rows), dtype=np.intp)
-        raw = self.redrawer.redraw(self.encoded(columns), donors, self.ensemble.encode(filled))[0]
+        coders = self.ensemble.coders_of(whole)
+        codes = self.ensemble.encode(take_rows(filled, slice(0, 1)), coders)
+        raw = self.redrawer.replace(coders, [np.repeat(codes, n_rows, axis=1)])[0]
         if not agrees(raw[checked], own, size=self.term_size):
             raise Unsupported(
                 "the model itself predicted filled rows, on which the engine disagreed"

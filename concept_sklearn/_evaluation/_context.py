@@ -52,7 +52,7 @@ def open_fold(
             # As for the explainer's own attribution, the reference is what the model was fit with.
             own = training()
             reference = common.fit_sample if own is None else own.sample
-            attributor = common.settings.attributor(view(), reference or test)
+            attributor = common.settings.attributor(view(), reference or test, common.binding)
         return Additive.of_rows(view(), attributor, test.X)
 
     engine = PredictionEngine(
@@ -62,13 +62,14 @@ def open_fold(
         donors,
         choose,
         view=view,
+        may_derive=native_reason is None,
         replaces_start=common.offset_replaces_start,
     )
     context = AblationContext(
         fold.model,
         test.X,
         test.targets,
-        common.names,
+        common.binding.names,
         engine=engine,
         find_training=training,
         find_additive=additive,

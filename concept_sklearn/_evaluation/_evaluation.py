@@ -167,10 +167,10 @@ class Evaluation:
                 return own
             view = self.view()
             if not own.routes[0].always_adds_up and len(view.overruled_rows(self.sample.X)):
-                return self.state.settings.attributor(view, self.sample)
+                return self.state.new_attributor(view, self.sample)
             if view.explains_as(own.view):
                 return own
-            return self.state.settings.attributor(view, self.state.sample or self.sample)
+            return self.state.new_attributor(view, self.state.sample or self.sample)
 
         return self.cached("attributor", choose)
 
@@ -368,7 +368,7 @@ class Evaluation:
                 trainer=self.state.trainer,
                 task=self.task,
                 settings=self.state.settings,
-                names=self.binding.names,
+                binding=self.binding,
                 offset_replaces_start=self.state.design.offset_replaces_start,
             )
 

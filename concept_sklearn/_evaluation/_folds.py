@@ -22,7 +22,7 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from .._data import Sample
+from .._data import Binding, Sample
 from .._engine import Additive
 from .._model import ModelView, Predictor, Task, Trainer, TrainFunction
 from .._support.cache import Cache
@@ -59,7 +59,7 @@ class Common:
     trainer: TrainFunction | None
     task: Task
     settings: Settings
-    names: list[str]
+    binding: Binding
     offset_replaces_start: bool
     running: Cache = field(default_factory=Cache)
     """The folds that this process is working on, with their encoded rows."""

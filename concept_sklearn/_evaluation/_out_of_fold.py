@@ -97,7 +97,7 @@ def _attributor_of(fold: Fold, common: Common) -> Attributor:
     view = ModelView.inspect(fold.model, common.task, training.sample.X)
     # Contributions are computed as a table reads them, which is too late to find a refused row.
     view.raw(take_rows(common.sample.X, fold.test))
-    return common.settings.attributor(view, training.sample)
+    return common.settings.attributor(view, training.sample, common.binding)
 
 
 def _check_scales(fitted: Attributor, of_folds: Sequence[Attributor]) -> None:

@@ -23,7 +23,7 @@ from .._model import (
     wraps_frozen,
 )
 from .._support.cache import Cache
-from .._support.messages import check_choice
+from .._support.messages import check_choice, warn
 from .._support.numbers import sample_rows
 from .._support.types import Engine
 from ..attribution import Attributor, BaseAttribution, Reference
@@ -43,9 +43,9 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("engine", self.engine, ("auto", "native"))
 
-    def attributor(self, view: ModelView, sample: Sample) -> Attributor:
+    def attributor(self, view: ModelView, sample: Sample, binding: Binding) -> Attributor:
         """Set up the attribution, with its expected value taken over this sample."""
-        reference = Reference(sample.X, sample.weights, self.seed, self.engine)
+        reference = Reference(sample.X, sample.weights, self.seed, self.engine, binding)
         return Attributor(view, self.attribution, reference)
 
 
@@ -121,8 +121,18 @@ class FittedState:
         if (sample := self.sample) is None:
             raise ValueError(self.attribution_failure)
         return self.cache.get(
-            "attributor", lambda: self.settings.attributor(self.view(sample.X), sample)
+            "attributor", lambda: self.new_attributor(self.view(sample.X), sample)
         )
+
+    def new_attributor(self, view: ModelView, sample: Sample) -> Attributor:
+        """Set up the attribution for this view, and warn if a step costs it an exact method."""
+        attributor = self.settings.attributor(view, sample, self.binding)
+        if cause := attributor.why_a_pipeline_is_sampled():
+            warn(
+                f"Contributions are sampled, which is slow and approximate, because {cause}. Let "
+                "each such step work within one concept, or pass attribution='agnostic' to accept."
+            )
+        return attributor
 
     def check_model_is_unchanged(self) -> None:
         if self.witness is None or self.sample is None:

@@ -173,7 +173,7 @@ def _caveat_texts(caveats: Iterable[Caveat], plan: Plan, common: Common) -> list
         if caveat.about == "drop" or plan.options is not None:
             columns_by_text[caveat.text].update(caveat.columns)
     return [
-        f"{text}: {listed(common.names[j] for j in sorted(columns))}" if columns else text
+        f"{text}: {listed(common.binding.names[j] for j in sorted(columns))}" if columns else text
         for text, columns in columns_by_text.items()
     ]
 

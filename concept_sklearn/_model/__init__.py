@@ -12,10 +12,11 @@ from ._outputs import Output
 from ._predictions import NO_DONOR, Caveat, Predictions, predictions_of, take_predictions
 from ._refit import Trainer, TrainFunction, is_frozen, safe_clone
 from ._settle import classifier_task, needs_no_targets, stated_task, task_of
+from ._sources import NO_SLOT, Sources, one_source_each
 from ._stand_in import StandIn
 from ._targets import events_and_times
 from ._task import Task, position_of
-from ._tree_models import check_is_tree_model, native_shap, read_ensemble
+from ._tree_models import check_is_tree_model, has_trees, native_shap, read_ensemble
 from ._types import MODEL_CHANGED, Predictor
 from ._unwrap import (
     THRESHOLDED,
@@ -35,6 +36,7 @@ from .libraries import Library, library_of
 __all__ = [
     "MODEL_CHANGED",
     "NO_DONOR",
+    "NO_SLOT",
     "THRESHOLDED",
     "Adapter",
     "Caveat",
@@ -44,6 +46,7 @@ __all__ = [
     "Output",
     "Predictions",
     "Predictor",
+    "Sources",
     "StandIn",
     "Task",
     "TrainFunction",
@@ -60,6 +63,7 @@ __all__ = [
     "events_and_times",
     "find_link",
     "has_own_code",
+    "has_trees",
     "inner_estimator",
     "is_frozen",
     "is_linear",
@@ -71,6 +75,7 @@ __all__ = [
     "needs_no_targets",
     "offset_in",
     "offset_term",
+    "one_source_each",
     "parameter_in",
     "position_of",
     "predictions_of",

@@ -23,7 +23,7 @@ def coefficients(view: ModelView) -> tuple[np.ndarray, np.ndarray]:
     final = view.final
     weights, intercept = library_of(final).coefficients(final)
     n_inputs, n_outputs = weights.shape[:2]
-    if n_inputs != len(view.traced_sources()) or len(intercept) not in (1, n_outputs):
+    if n_inputs != view.traced_sources().n_features or len(intercept) not in (1, n_outputs):
         raise Unsupported(f"the coefficients of {type(final).__name__} do not match its input")
     intercept = np.broadcast_to(intercept, n_outputs)
     if view.task.output is not None and n_outputs > 1:

@@ -1,4 +1,4 @@
-"""Which input column each encoded column comes from, read from fitted structure.
+"""Which input columns each encoded column comes from, read from fitted structure.
 
 Output names cannot be parsed for this: ``a`` = ``b_c`` and ``a_b`` = ``c`` both give ``a_b_c``.
 """
@@ -6,10 +6,12 @@ Output names cannot be parsed for this: ``a`` = ``b_c`` and ``a_b`` = ``c`` both
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
@@ -18,6 +20,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._data import Table, column, copy_rows, labels_of, take_columns, take_rows
 from ._probe import Untraceable, covering_rows, probe
+from ._sources import Sources, one_source_each
 from ._unwrap import transformers
 
 # These give the same number of outputs for each input, in the inputs' order.
@@ -33,21 +36,26 @@ _EVENLY_SPREAD = {
     "StandardScaler",
     "TargetEncoder",
 }
-# These look column-wise on complete rows, so probing could miss that they mix.
-_MIXING = {"IterativeImputer", "KNNImputer"}
+# Every output of these reads every input. The imputers look column-wise on complete rows, so
+# probing could miss that. For the others it would only be slow.
+_MIXING = {
+    *("IterativeImputer", "KNNImputer", "Normalizer", "Nystroem", "RBFSampler", "KMeans"),
+    *("PCA", "IncrementalPCA", "KernelPCA", "TruncatedSVD", "FastICA", "FactorAnalysis"),
+    *("GaussianRandomProjection", "LinearDiscriminantAnalysis"),
+}
+_MOST_LINKS = 2**24  # between one step's inputs and outputs: some 100 MB
+
+# Given a step of unknown structure, its input and its number of outputs, returns what they read.
+_Prober = Callable[[BaseEstimator, Table, int], sparse.csr_array]
 
 
-# Given a step of unknown structure, its input and its number of outputs, returns their sources.
-_Prober = Callable[[BaseEstimator, Table, int], np.ndarray]
-
-
-def trace(steps: Sequence[BaseEstimator], X: Table) -> np.ndarray:
-    """Return the position in X of each encoded column's source, or raise ``Untraceable``."""
+def trace(steps: Sequence[BaseEstimator], X: Table) -> Sources:
+    """Return the sources in X of each encoded column, or raise ``Untraceable``."""
     sources, unread = _read(steps, X)
     if not unread:
         return sources
-    rows = take_rows(X, covering_rows(X))
-    return _trace_chain(steps, rows, lambda step, inputs, n_out: probe(step, inputs))
+    tracer = _Tracer(lambda step, inputs, n_out: probe(step, inputs))
+    return tracer.sources(steps, take_rows(X, covering_rows(X)))
 
 
 def steps_to_probe(steps: Sequence[BaseEstimator], X: Table) -> list[str]:
@@ -55,28 +63,74 @@ def steps_to_probe(steps: Sequence[BaseEstimator], X: Table) -> list[str]:
     return _read(steps, X)[1]
 
 
-def _read(steps: Sequence[BaseEstimator], X: Table) -> tuple[np.ndarray, list[str]]:
+def _read(steps: Sequence[BaseEstimator], X: Table) -> tuple[Sources, list[str]]:
     """Return the sources, and the steps that could not be read. With any, the sources are void."""
     unread = []
 
-    def pass_over(step: BaseEstimator, inputs: Table, n_out: int) -> np.ndarray:
+    def pass_over(step: BaseEstimator, inputs: Table, n_out: int) -> sparse.csr_array:
         unread.append(type(step).__name__)
-        return np.zeros(n_out, dtype=int)
+        return sparse.csr_array((n_out, _width(inputs)), dtype=bool)
 
     # Two rows show every step's width.
-    return _trace_chain(steps, take_rows(X, slice(0, 2)), pass_over), unread
+    return _Tracer(pass_over).sources(steps, take_rows(X, slice(0, 2))), unread
 
 
-def _trace_chain(steps: Sequence[BaseEstimator], X: Table, prober: _Prober) -> np.ndarray:
-    sources = np.arange(_width(X))
-    for step in steps:
-        Z = step.transform(copy_rows(X))
-        found = _trace_step(step, X, _width(Z), prober)
-        if len(found) != _width(Z):
-            raise Untraceable(f"{type(step).__name__} gives columns that cannot be traced")
-        sources = sources[found]
-        X = Z
-    return sources
+@dataclass
+class _Tracer:
+    """Walks through nested steps. Each part gives the (outputs x inputs) pattern that it reads."""
+
+    prober: _Prober
+    mixing_steps: list[str] = field(default_factory=list)
+
+    def sources(self, steps: Sequence[BaseEstimator], X: Table) -> Sources:
+        reads = self._chain(steps, X)
+        return Sources(reads, tuple(dict.fromkeys(self.mixing_steps)))
+
+    def _chain(self, steps: Sequence[BaseEstimator], X: Table) -> sparse.csr_array:
+        reads = one_source_each(np.arange(_width(X)), _width(X))
+        for step in steps:
+            Z = step.transform(copy_rows(X))
+            own = self._step(step, X, _width(Z))
+            if own.shape != (_width(Z), _width(X)):
+                raise Untraceable(f"{type(step).__name__} gives columns that cannot be traced")
+            reads = own @ reads
+            X = Z
+        return reads
+
+    def _step(self, step: BaseEstimator, X: Table, n_out: int) -> sparse.csr_array:
+        kind = type(step)  # not isinstance: a subclass may transform in another way
+        if _width(X) == 1:
+            return one_source_each(np.zeros(n_out), 1)
+        if kind is FrozenEstimator:
+            return self._step(step.estimator, X, n_out)
+        if kind is Pipeline:
+            return self._chain(transformers(step.steps), X)
+        if kind is FeatureUnion:
+            parts = [part for _, part in step.transformer_list if part != "drop"]
+            # "passthrough" becomes an empty chain, which gives every column as it is.
+            chains = [self._chain(transformers([("", part)]), X) for part in parts]
+            return sparse.vstack(chains, format="csr")
+        if kind is ColumnTransformer:
+            return self._column_transformer(step, X)
+        reads = _known_pattern(step, _width(X), n_out)
+        if reads is None:
+            reads = self.prober(step, X, n_out)
+        if (np.diff(reads.indptr) > 1).any():
+            self.mixing_steps.append(kind.__name__)
+        return reads
+
+    def _column_transformer(self, step: ColumnTransformer, X: Table) -> sparse.csr_array:
+        positions = pd.Series(np.arange(X.shape[1]), index=labels_of(X))
+        parts = []  # its outputs come in the order of its transformers
+        for name, part, selection in step.transformers_:
+            outputs = step.output_indices_[name]
+            n_outputs = outputs.stop - outputs.start
+            if n_outputs == 0:
+                continue
+            inputs = np.atleast_1d(_select(positions, selection))
+            block = column(X, inputs[0]) if len(inputs) == 1 else take_columns(X, inputs)
+            parts.append(self._step(part, block, n_outputs) @ one_source_each(inputs, X.shape[1]))
+        return sparse.vstack(parts, format="csr")
 
 
 def _width(X: Table) -> int:
@@ -86,32 +140,23 @@ def _width(X: Table) -> int:
     return shape[1]
 
 
-def _trace_step(step: BaseEstimator, X: Table, n_out: int, prober: _Prober) -> np.ndarray:
-    n_in = _width(X)
-    kind = type(step)  # not isinstance: a subclass may transform in another way
-    if n_in == 1:
-        return np.zeros(n_out, dtype=int)
-    if kind is FrozenEstimator:
-        return _trace_step(step.estimator, X, n_out, prober)
-    if kind is Pipeline:
-        return _trace_chain(transformers(step.steps), X, prober)
-    if kind is FeatureUnion:
-        parts = [part for _, part in step.transformer_list if part != "drop"]
-        # "passthrough" becomes an empty chain, which gives every column as it is.
-        chains = [transformers([("", part)]) for part in parts]
-        return np.concatenate([_trace_chain(chain, X, prober) for chain in chains])
-    if kind is ColumnTransformer:
-        return _trace_column_transformer(step, X, n_out, prober)
-    if kind.__module__.startswith("sklearn."):
-        if kind.__name__ in _MIXING:
-            raise Untraceable(f"{kind.__name__} mixes columns")
-        if (known := _from_structure(step, n_in, n_out)) is not None:
-            return known
-    return prober(step, X, n_out)
+def _known_pattern(step: BaseEstimator, n_in: int, n_out: int) -> sparse.csr_array | None:
+    """Return what a scikit-learn transformer reads, or None if it is not one known here."""
+    name = type(step).__name__
+    if not type(step).__module__.startswith("sklearn."):
+        return None
+    if name == "PolynomialFeatures":
+        return sparse.csr_array(step.powers_ > 0)
+    if name in _MIXING:
+        if n_out * n_in > _MOST_LINKS:
+            raise Untraceable(f"{name} mixes too many columns")
+        return sparse.csr_array(np.ones((n_out, n_in), dtype=bool))
+    positions = _from_structure(step, n_in, n_out)
+    return None if positions is None else one_source_each(positions, n_in)
 
 
 def _from_structure(step: BaseEstimator, n_in: int, n_out: int) -> np.ndarray | None:
-    """Return the sources for a scikit-learn transformer, or None if it is not one known here."""
+    """Return each output's one source, or None if the step is not known to have such."""
     name = type(step).__name__
     inputs = np.arange(n_in)
     if name in _EVENLY_SPREAD or (name == "FunctionTransformer" and step.func is None):
@@ -151,22 +196,6 @@ def _one_hot_widths(encoder: BaseEstimator) -> list[int]:
             width -= 1
         widths.append(width)
     return widths
-
-
-def _trace_column_transformer(
-    step: ColumnTransformer, X: Table, n_out: int, prober: _Prober
-) -> np.ndarray:
-    positions = pd.Series(np.arange(X.shape[1]), index=labels_of(X))
-    sources = np.zeros(n_out, dtype=int)
-    for name, part, selection in step.transformers_:
-        outputs = step.output_indices_[name]
-        n_outputs = outputs.stop - outputs.start
-        if n_outputs == 0:
-            continue
-        inputs = np.atleast_1d(_select(positions, selection))
-        block = column(X, inputs[0]) if len(inputs) == 1 else take_columns(X, inputs)
-        sources[outputs] = inputs[_trace_step(part, block, n_outputs, prober)]
-    return sources
 
 
 def _select(positions: pd.Series, selection: slice | ArrayLike) -> ArrayLike:

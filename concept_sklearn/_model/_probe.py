@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from .._data import (
     column,
     concat_rows,
     copy_rows,
+    dense,
     fill_columns,
     labels_of,
     mix,
@@ -22,6 +24,7 @@ from .._data import (
     take_rows,
 )
 from .._support.numbers import sample_rows
+from ._sources import Sources
 
 # Probing transforms its rows many times, so they are limited. Every level of a category may have
 # an output of its own, but for a number a few values from each part of its range will do.
@@ -30,14 +33,16 @@ _MOST_LEVELS = 1000
 _ROWS_PER_NUMBER = 20
 # The share of cells that stay when gaps are made: a step needs values to fill the gaps from.
 _KEPT_SHARE = 0.7
+# Each column that a mixed output may read costs a transform. With more, it counts as reading all.
+_MOST_TRIED_ALONE = 256
 
 
 class Untraceable(Exception):
-    """Some encoded column does not have exactly one source."""
+    """It cannot be told which columns some encoded one is made from."""
 
 
-class _MixesColumns(Untraceable):
-    """Some encoded column has several sources."""
+class _ReadsMore(Untraceable):
+    """Some encoded column changes although its known sources do not."""
 
 
 def covering_rows(X: Table) -> np.ndarray:
@@ -62,50 +67,85 @@ def _one_row_per_value(values: pd.Series) -> np.ndarray:
     return rows[np.r_[0, spread]]
 
 
-def probe(step: BaseEstimator, X: Table) -> np.ndarray:
-    """Trace on X. Then try it with gaps: a step may fill one column's from another's values."""
-    sources = _trace_by_shuffling(step, X)
-    try:
-        _trace_by_shuffling(step, _with_gaps(X))
-    except _MixesColumns:
-        raise
-    except Exception:
-        # No fault, whatever a user's step raises here: one that takes no gaps is never given any.
-        pass
-    return sources
+def probe(step: BaseEstimator, X: Table) -> sparse.csr_array:
+    """Return the (outputs x inputs) pattern of what the step reads.
+
+    It is also tried with gaps, since it may fill one column's from another's values.
+    """
+    reads = _trace_by_shuffling(step, X)
+    # No fault, whatever a user's step raises here: one that takes no gaps is never given any.
+    with suppress(Exception):
+        reads = reads + _trace_by_shuffling(step, _with_gaps(X))
+    return reads
 
 
-def check_sources(encode: Callable[[Table], Table], sources: np.ndarray, X: Table) -> None:
-    """Raise `Untraceable` if, on any of these rows, an output reads more than its one source.
+def check_sources(encode: Callable[[Table], Table], sources: Sources, X: Table) -> None:
+    """Raise `Untraceable` if, on any of these rows, an output reads more than its sources.
 
     `probe` finds the sources on a few rows. A step may read another column on a few others.
     """
+    if X.shape[0] == 1:  # there is nothing to shuffle it with
+        return
     _check_by_shuffling(encode, sources, X)
     try:
         _check_by_shuffling(encode, sources, _with_gaps(X))
-    except _MixesColumns:
+    except _ReadsMore:
         raise
     except Exception:  # as in `probe`
         pass
 
 
-def _check_by_shuffling(encode: Callable[[Table], Table], sources: np.ndarray, X: Table) -> None:
-    """Any two columns' numbers differ in some bit, so each moves once while the other stays."""
-    n_rows, n_columns = X.shape
-    intact, inputs = encode(X), np.arange(n_columns)
+def _check_by_shuffling(encode: Callable[[Table], Table], sources: Sources, X: Table) -> None:
+    n_rows = X.shape[0]
+    intact = encode(X)
     # One random cycle, so that no row is its own donor.
     order = np.random.default_rng(0).permutation(n_rows)
     donors = np.empty(n_rows, dtype=int)
     donors[order] = np.roll(order, 1)
-    for bit in range((n_columns - 1).bit_length()):
-        has_bit = (inputs >> bit) & 1 == 1
-        for is_moved in (has_bit, ~has_bit):
-            try:
-                shuffled = encode(redraw_columns(X, inputs[is_moved], donors))
-            except Exception as error:  # a user's step may raise anything
-                raise Untraceable(f"a step fails on shuffled rows: {error}") from error
-            if (_differing_columns(intact, shuffled) & ~is_moved[sources]).any():
-                raise _MixesColumns("a step mixes columns on some rows")
+    shuffle = _shuffler(X, donors)
+    for is_moved in _separating_sets(sources):
+        try:
+            shuffled = encode(shuffle(is_moved))
+        except Exception as error:  # a user's step may raise anything
+            raise Untraceable(f"fails on shuffled rows: {error}") from error
+        may_change = sources.reads @ is_moved
+        if (_differing_columns(intact, shuffled) & ~may_change).any():
+            raise _ReadsMore("mixes columns on some rows")
+
+
+def _separating_sets(sources: Sources) -> Iterator[np.ndarray]:
+    """Yield masks such that, for each output, any other column moves while its sources stay."""
+    inputs = np.arange(sources.reads.shape[1])
+    for has_bit in _bits(len(inputs)):  # any two columns' numbers differ in some bit
+        yield has_bit
+        yield ~has_bit
+    source_sets = sources.mixed_by_columns()
+    if len(source_sets) < len(inputs):
+        yield from (~np.isin(inputs, columns) for columns in source_sets)
+    else:
+        yield from (inputs == j for j in inputs)
+
+
+def _bits(n_columns: int) -> list[np.ndarray]:
+    """Return, for each bit of the columns' numbers, which have it."""
+    numbers = np.arange(n_columns)
+    return [(numbers >> bit) & 1 == 1 for bit in range((n_columns - 1).bit_length())]
+
+
+def _shuffler(X: Table, donors: np.ndarray) -> Callable[[np.ndarray], Table]:
+    """Return a function that takes the columns in a mask from the donor rows."""
+    if not (isinstance(X, pd.DataFrame) and all(X.dtypes == np.dtype(float))):
+        return lambda is_moved: redraw_columns(X, np.flatnonzero(is_moved), donors)
+    # A frame of one block is built, copied and compared many times faster than one of columns.
+    own = np.ascontiguousarray(X.to_numpy().T)
+    lent = own[:, donors]
+
+    def shuffle(is_moved: np.ndarray) -> Table:
+        cells = own.copy()
+        cells[is_moved] = lent[is_moved]
+        return pd.DataFrame(cells.T, X.index, X.columns, copy=False)
+
+    return shuffle
 
 
 def _with_gaps(X: Table) -> Table:
@@ -118,56 +158,84 @@ def _with_gaps(X: Table) -> Table:
     return mix(pool, np.arange(n_rows), np.full(n_rows, n_rows), is_kept)
 
 
-def _trace_by_shuffling(step: BaseEstimator, X: Table) -> np.ndarray:
-    """Find each output's source with two transforms per bit of the column number.
+def _trace_by_shuffling(step: BaseEstimator, X: Table) -> sparse.csr_array:
+    """Find what each output reads, with a few transforms per bit of the column number.
 
     Shuffle the columns whose number has a bit set, then the others. An output with one source
-    changes in exactly one of the two, which spells out that source. One with several changes
-    in both for some bit.
+    changes in exactly one of the two, which spells out that source. One with several changes in
+    both for some bit, and the columns that it may read are then shuffled one by one.
     """
-    name = type(step).__name__
     n_rows, n_in = X.shape
     intact = step.transform(copy_rows(X))
     n_out = 1 if np.ndim(intact) == 1 else np.shape(intact)[1]
-    inputs = np.arange(n_in)
     # The shift moves every row, so it changes any column that is not constant.
-    shuffles = [np.roll(np.arange(n_rows), 1), np.random.default_rng(0).permutation(n_rows)]
+    orders = [np.roll(np.arange(n_rows), 1), np.random.default_rng(0).permutation(n_rows)]
+    shuffles = [_shuffler(X, donors) for donors in orders]
 
-    def changed_by(columns: np.ndarray) -> np.ndarray:
-        results = (step.transform(redraw_columns(X, columns, donors)) for donors in shuffles)
+    def changed_by(is_moved: np.ndarray) -> np.ndarray:
+        try:
+            results = [step.transform(shuffle(is_moved)) for shuffle in shuffles]
+        except Exception as error:  # a user's step may raise anything
+            raise Untraceable(f"{type(step).__name__} fails on shuffled rows: {error}") from error
         return np.logical_or(*(_differing_columns(intact, result) for result in results))
 
-    sources = np.zeros(n_out, dtype=int)
-    is_traced = np.ones(n_out, dtype=bool)
-    for bit in range((n_in - 1).bit_length()):
-        has_bit = (inputs >> bit) & 1 == 1
-        try:
-            with_bit = changed_by(inputs[has_bit])
-            without_bit = changed_by(inputs[~has_bit])
-        except Exception as error:  # a user's step may raise anything
-            raise Untraceable(f"{name} fails on shuffled rows: {error}") from error
-        if (with_bit & without_bit).any():
-            raise _MixesColumns(f"{name} mixes columns")
-        sources |= with_bit.astype(int) << bit
-        is_traced &= with_bit | without_bit
-    if is_traced.all():
-        return sources
+    bits = np.array(_bits(n_in))
+    with_bit = np.array([changed_by(has_bit) for has_bit in bits])
+    without_bit = np.array([changed_by(~has_bit) for has_bit in bits])
+    is_constant = ~(with_bit | without_bit).any(axis=0)
+    is_single = (with_bit ^ without_bit).all(axis=0)
+    spelt = (1 << np.arange(len(bits))) @ with_bit
+    is_single &= spelt < n_in
+    reads = {output: [spelt[output]] for output in np.flatnonzero(is_single)}
+    reads |= _place_constants(X, intact, reads, np.flatnonzero(is_constant))
 
-    # The other outputs are constant on these rows. Place them by position, or else by name.
-    if n_out == n_in and is_traced.any() and (sources == inputs)[is_traced].all():
-        return inputs
-    input_labels = labels_of(X) or []
-    output_labels = labels_of(intact) or [None] * n_out
-    for output in np.flatnonzero(~is_traced):
-        if output_labels[output] not in input_labels:
-            raise Untraceable(f"an output of {name} is constant here, so its source is unknown")
-        sources[output] = input_labels.index(output_labels[output])
-    return sources
+    mixed = np.flatnonzero(~is_single & ~is_constant)
+    may_read = np.ones((len(mixed), n_in), dtype=bool)
+    for has_bit, on, off in zip(bits, with_bit[:, mixed], without_bit[:, mixed], strict=True):
+        may_read[np.ix_(on & ~off, ~has_bit)] = False
+        may_read[np.ix_(off & ~on, has_bit)] = False
+    candidates = np.flatnonzero(may_read.any(axis=0))
+    if len(candidates) <= _MOST_TRIED_ALONE:
+        for j in candidates:
+            may_read[:, j] = changed_by(np.arange(n_in) == j)[mixed]
+    reads |= {output: np.flatnonzero(row) for output, row in zip(mixed, may_read, strict=True)}
+
+    pattern = sparse.lil_array((n_out, n_in), dtype=bool)
+    for output, inputs in reads.items():
+        pattern[output, inputs] = True
+    return pattern.tocsr()
+
+
+def _place_constants(
+    X: Table, intact: Table, traced: dict[int, list[int]], constants: np.ndarray
+) -> dict[int, list[int]]:
+    """A column that is constant here may only be passed on. Find it by position, or by name."""
+    keeps_places = bool(traced) and all(inputs == [output] for output, inputs in traced.items())
+    if keeps_places and len(traced) + len(constants) == X.shape[1] == np.shape(intact)[-1]:
+        return {output: [output] for output in constants}
+    inputs, outputs = labels_of(X), labels_of(intact)
+    if inputs is None or outputs is None:
+        return {}
+    return {k: [inputs.index(outputs[k])] for k in constants if outputs[k] in inputs}
 
 
 def _differing_columns(before: Table, after: Table) -> np.ndarray:
     if sparse.issparse(before):
         return np.asarray((before != after).sum(axis=0)).ravel() > 0
-    old, new = pd.DataFrame(np.asarray(before)), pd.DataFrame(np.asarray(after))
-    both_missing = old.isna() & new.isna()
-    return (old.ne(new) & ~both_missing).any().to_numpy()
+    if isinstance(before, pd.DataFrame) and not all(before.dtypes == np.dtype(float)):
+        # As one array, its numbers would be objects, which are slow to compare.
+        is_float = np.array(before.dtypes == np.dtype(float))
+        differs = np.zeros(len(is_float), dtype=bool)
+        differs[is_float] = _differs(dense(before.loc[:, is_float]), dense(after.loc[:, is_float]))
+        for j in np.flatnonzero(~is_float):
+            differs[j] = _differs(before.iloc[:, j].to_numpy(), after.iloc[:, j].to_numpy())
+        return differs
+    return np.atleast_1d(_differs(np.asarray(before), np.asarray(after)))
+
+
+def _differs(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Compare along the first axis. Two missing values are equal."""
+    old_gaps, new_gaps = pd.isna(old), pd.isna(new)
+    if old.dtype == object or new.dtype == object:  # pandas' NA has no truth value
+        old, new = np.where(old_gaps, None, old), np.where(new_gaps, None, new)
+    return ((old != new) & ~(old_gaps & new_gaps)).any(axis=0)

@@ -14,8 +14,16 @@ from .libraries import library_of
 _FORMAT_ERRORS = (AttributeError, KeyError, IndexError, TypeError, ValueError)
 
 
+def has_trees(view: ModelView) -> bool:
+    try:
+        library_of(view.final).check_has_trees(view.final)
+    except Unsupported:
+        return False
+    return True
+
+
 def check_is_tree_model(view: ModelView) -> None:
-    """Raise `Unsupported` unless the model ends in trees whose features each have one source."""
+    """Raise `Unsupported` unless the model ends in trees whose features can be traced."""
     library_of(view.final).check_has_trees(view.final)
     view.traced_sources()
 

@@ -21,6 +21,7 @@ from ._links import agrees, rounding_of
 from ._outputs import Output, call, find_output, width_of
 from ._predictions import Predictions, predictions_of
 from ._probe import Untraceable, check_sources
+from ._sources import Sources
 from ._task import Task, position_of
 from ._types import Predictor
 from ._unwrap import steps_before, threshold_wrapper, wrappers_of
@@ -45,8 +46,8 @@ class ModelView:
     """The wrapper that sets the decision threshold, if there is one."""
     output: Output
     n_columns: int
-    sources: np.ndarray | None
-    """The raw column behind each encoded one. None if that cannot be told."""
+    sources: Sources | None
+    """The raw columns behind each encoded one. None if that cannot be told."""
     untraceable: str
     """Why ``sources`` is None."""
     derived_methods: tuple[str, ...]
@@ -174,11 +175,11 @@ class ModelView:
 
     def why_sources_fail(self, X: Table) -> str:
         """Return why ``sources`` does not hold on all of these rows. Empty if it does."""
-        if self.probed_steps(X):
+        if probed := self.probed_steps(X):
             try:
                 check_sources(self.encode, self.traced_sources(), X)
             except Untraceable as reason:
-                return str(reason)
+                return f"{' or '.join(dict.fromkeys(probed))} {reason}"
         return ""
 
     def _with_sources_checked(self, X: Table, workers: Workers) -> ModelView:
@@ -211,7 +212,7 @@ class ModelView:
     @property
     def width(self) -> int:
         """The number of raw or encoded columns, whichever is greater."""
-        return max(self.n_columns, 0 if self.sources is None else len(self.sources))
+        return max(self.n_columns, 0 if self.sources is None else self.sources.n_features)
 
     def row_blocks(self, n_rows: int, workers: Workers) -> list[slice]:
         per_worker = -(-n_rows // workers.count)
@@ -222,7 +223,7 @@ class ModelView:
         parts = self.row_blocks(X.shape[0], workers)
         return np.concatenate(workers.threads(lambda rows: self.raw(take_rows(X, rows)), parts))
 
-    def traced_sources(self) -> np.ndarray:
+    def traced_sources(self) -> Sources:
         if self.sources is None:
             raise Unsupported(self.untraceable)
         return self.sources

@@ -149,15 +149,24 @@ class Ensemble:
         self.tables = np.concatenate(tables)
         self.coded_features = np.array([coder.feature for coder in self.coders], dtype=int)
 
-    def encode(self, Z: Table) -> np.ndarray:
-        """Return the codes (coders, rows) of encoded rows."""
-        codes = np.zeros((max(1, len(self.coders)), Z.shape[0]), dtype=np.uint16)
-        features, source = np.unique(self.coded_features, return_inverse=True)
-        for rows in blocks(Z.shape[0] if self.coders else 0, 2**21 // len(codes)):
+    def coders_of(self, features: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.isin(self.coded_features, features))
+
+    def encode(self, Z: Table, chosen: np.ndarray | None = None) -> np.ndarray:
+        """Return the codes (coders, rows) of encoded rows, by default for all coders."""
+        if chosen is None:
+            if not self.coders:  # the leaves read a first line all the same
+                return np.zeros((1, Z.shape[0]), dtype=np.uint16)
+            chosen = np.arange(len(self.coders))
+        codes = np.zeros((len(chosen), Z.shape[0]), dtype=np.uint16)
+        if not len(chosen):
+            return codes
+        features, source = np.unique(self.coded_features[chosen], return_inverse=True)
+        for rows in blocks(Z.shape[0], 2**21 // len(codes)):
             stop_if_abandoned()
             values = self.matrix(take_rows(Z, rows), features)
-            for out, coder, j in zip(codes, self.coders, source, strict=True):
-                out[rows] = coder(values[:, j])
+            for out, number, j in zip(codes, chosen, source, strict=True):
+                out[rows] = self.coders[number](values[:, j])
         return codes
 
     def goes_right(self, codes: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ subtracted, so rows that reach equal leaves stay exactly tied.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -74,19 +74,25 @@ class Redrawer:
         result += self.ensemble.base
         return result
 
-    def redraw(
-        self, features: np.ndarray, donors: np.ndarray, pool: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Return the output (repeats, rows, outputs) of the first rows, redrawn from ``pool``."""
-        changed = np.flatnonzero(np.isin(self.ensemble.coded_features, features))
-        sums = self._run(changed, self.codes if pool is None else pool, donors)
+    def redraw(self, coders: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """Return the output (repeats, rows, outputs) of the first rows, with donors' codes."""
+        return self._outputs(coders, self.codes[coders], donors)
+
+    def replace(self, coders: np.ndarray, codes: Sequence[np.ndarray]) -> np.ndarray:
+        """As `redraw`, given the new codes (coders, rows) of each repeat."""
+        pool = np.hstack(codes)
+        return self._outputs(coders, pool, np.arange(pool.shape[1]).reshape(len(codes), -1))
+
+    def _outputs(self, coders: np.ndarray, pool: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        sums = self._run(coders, np.ascontiguousarray(pool), donors)
         sums[1:] += self.totals[:, : donors.shape[1]] - sums[0]
         return self._as_output(sums[1:])
 
     def _run(self, changed: np.ndarray, pool: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """Return sums (1 + repeats, outputs, rows) that are right up to a term per row.
 
-        The first is for the intact rows. With every column changed, that term is zero.
+        The first is for the intact rows. With every column changed, that term is zero. ``pool``
+        holds the codes that ``donors`` point to, a line for each of the ``changed`` coders.
         """
         with compiled("redraw"):
             from . import _redraw_kernels as kernels

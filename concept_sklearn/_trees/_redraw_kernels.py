@@ -35,7 +35,7 @@ def _load(
             cells[u64(at) + i] = codes[own, first + i]
         for r in range(n_repeats):
             for i in range(width):
-                cells[u64(at + (r + 1) * size) + i] = pool[own, u64(donors[r, first + i])]
+                cells[u64(at + (r + 1) * size) + i] = pool[s, u64(donors[r, first + i])]
 
 
 @kernel

@@ -47,9 +47,7 @@ class ConditionalAblation(InputAblation):
 
     def perturb(self, X: Table, columns: np.ndarray, rng: np.random.Generator) -> Table:
         draw = Sampler(Encoding(X), columns, rng).draw(np.arange(X.shape[0]), rng)
-        for j, rows in zip(columns, draw.sources, strict=True):
-            X = redraw_columns(X, [j], rows)
-        return X
+        return redraw_columns(X, columns, draw.sources)
 
     def ablate(
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator

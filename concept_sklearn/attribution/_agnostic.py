@@ -120,13 +120,13 @@ class _SamplingRoute(Route):
         pool = concat_rows([X, self.background])
         predict: Callable[[Table], np.ndarray] = view.raw
         turn = self.turn
-        if view.sources is not None:
+        if view.sources is not None and not len(view.sources.mixed):
             # Each encoded column has one source, so rows can be encoded once and mixed afterwards.
             encoded = view.encode(pool)
             if isinstance(encoded, np.ndarray) or sparse.issparse(encoded):
                 pool = encoded
                 predict = view.final_raw
-                turn = turn[:, view.sources]
+                turn = turn[:, view.sources.slots]  # for a constant, any turn will do
         shape = (len(turn), 2, n_columns - 1, n_rows)
 
         def evaluate(states: slice) -> np.ndarray:

@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from .._data import Table, take_rows
-from .._model import ModelView, agrees, has_own_code, predictions_of, typical_size
+from .._model import (
+    ModelView,
+    agrees,
+    has_own_code,
+    has_trees,
+    is_linear,
+    predictions_of,
+    typical_size,
+)
 from .._support.errors import Skipped, Unsupported
 from .._support.jit import failure_of
 from .._support.messages import unknown
@@ -19,6 +27,7 @@ from .._support.parallel import Workers
 from ._agnostic import AgnosticAttribution
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Trial
 from ._linear import LinearAttribution
+from ._mixed import MixedFeatures
 from ._tree import TreeAttribution
 
 # In the order in which they are tried: the exact ones first.
@@ -63,6 +72,8 @@ class Attributor:
     and passes to the method's next route if the first disagrees.
     """
 
+    mixed: MixedFeatures | None = None  # also in pickles of the first release
+
     def __init__(
         self, view: ModelView, attribution: str | BaseAttribution | None, reference: Reference
     ) -> None:
@@ -82,6 +93,18 @@ class Attributor:
         else:
             self.sign = 1
             self.expected_value = self.base
+        if self.routes[0].explains_features and len(view.traced_sources().mixed):
+            self.mixed = MixedFeatures.measured(view, self.routes[0], reference)
+
+    def why_a_pipeline_is_sampled(self) -> str:
+        """Name the step that keeps an exact method from the final estimator. Empty if none does."""
+        if self.method != AgnosticAttribution.name or not self.rejected or not self.view.steps:
+            return ""
+        if not (is_linear(self.view) or has_trees(self.view)):
+            return ""
+        own_method = LinearAttribution.name if is_linear(self.view) else TreeAttribution.name
+        prefix = f"{own_method}: "
+        return next(each.removeprefix(prefix) for each in self.rejected if each.startswith(prefix))
 
     def output_names(self) -> list[Hashable] | None:
         """Return the classes, if each has an output of its own."""
@@ -133,7 +156,8 @@ class Attributor:
                 continue
             if adds_up(values, self.base, raw):
                 used.add(route.name)
-                return self._rounded_and_signed(values)
+                values = self._rounded_and_signed(values)
+                return values if self.mixed is None else self.mixed.divide(values)
         if not np.isfinite(raw).all():
             raise ValueError("The model's output is NaN or infinite for some rows. Remove them.")
         raise ValueError(
@@ -149,13 +173,16 @@ class Attributor:
         return values
 
     def describe(self) -> dict[str, Any]:
-        return {
+        described = {
             "method": self.method,
             "scale": self.scale,
             "output_of": type(self.view.final).__name__,
             "expected_value": self.expected_value.tolist(),
             "rejected": [*self.rejected, *failure_of("SHAP")],
-        } | self.routes[0].details()
+        }
+        if self.mixed is not None:
+            described |= self.mixed.describe()
+        return described | self.routes[0].details()
 
 
 @dataclass(frozen=True)

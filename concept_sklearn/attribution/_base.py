@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from .._data import Table
+from .._data import Binding, Table
 from .._model import ModelView
 from .._support.errors import Skipped
 from .._support.types import Engine
@@ -28,6 +27,8 @@ class Reference:
     weights: np.ndarray | None = None
     seed: int = 0
     engine: Engine = "auto"
+    binding: Binding | None = None
+    """The concepts. Without them, each column stands alone."""
 
 
 class Trial(NamedTuple):
@@ -45,6 +46,8 @@ class Route(ABC):
     """Whether its values add up by construction, so that it needs no trial."""
     needs_rounding: ClassVar[bool] = False
     """Whether another route gives the same values, apart from their last bits."""
+    explains_features: ClassVar[bool] = False
+    """Whether it explains the final estimator's features, which may mix raw columns."""
     expected_value: np.ndarray
     """One per output. A route that overrides `trial` can do without."""
 
@@ -52,6 +55,7 @@ class Route(ABC):
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         """Return contributions (rows, raw columns, outputs).
 
+        If the route `explains_features`, the mixed ones follow the columns: see `Sources.slots`.
         X is one block of a job of ``n_rows`` rows, and Z is X encoded.
         """
 
@@ -73,11 +77,3 @@ class BaseAttribution(BaseEstimator, ABC):
     @abstractmethod
     def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         """Yield equivalent routes, best first."""
-
-
-def source_matrix(view: ModelView) -> sparse.csr_array:
-    """Return the (encoded x raw) matrix that sums encoded columns into their sources."""
-    sources = view.traced_sources()
-    n_encoded = len(sources)
-    cells = (np.ones(n_encoded), (np.arange(n_encoded), sources))
-    return sparse.csr_array(cells, shape=(n_encoded, view.n_columns))

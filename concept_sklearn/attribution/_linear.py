@@ -7,11 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from .._data import Table, dense, take_rows
+from .._data import Table, dense, take_columns, take_rows
 from .._model import ModelView, coefficients
 from .._support.errors import Skipped, Unsupported
 from .._support.numbers import blocks
-from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, source_matrix
+from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route
+from ._mixed import check_features_suit_concepts
 
 # The relative error that rounding can leave in a mean of equal numbers.
 _MEAN_ROUNDING = 1e-12
@@ -34,20 +35,26 @@ class LinearAttribution(BaseAttribution):
 
 class _LinearRoute(Route):
     name = "closed form"
+    explains_features = True
 
     def __init__(self, view: ModelView, reference: Reference) -> None:
         weights, intercept = coefficients(view)
-        gather = source_matrix(view)
-        # Per output, the matrix that takes encoded rows to each raw column's term of the sum.
+        check_features_suit_concepts(view, reference)
+        sources = view.traced_sources()
+        gather = sources.into_slots()
+        # Per output, the matrix that takes encoded rows to each slot's term of the sum.
         self.maps = [sparse.diags_array(per_output) @ gather for per_output in weights.T]
         self.mean = self._mean_terms(view, reference)
-        self.expected_value = intercept + self.mean.sum(axis=0)
+        constants = np.flatnonzero(sources.counts == 0)  # such as a polynomial's bias
+        first_row = view.encode(take_rows(reference.X, slice(0, 1)))
+        constant_terms = dense(take_columns(first_row, constants))[0] @ weights[constants]
+        self.expected_value = intercept + constant_terms + self.mean.sum(axis=0)
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         return self._terms(Z) - self.mean
 
     def _terms(self, Z: Table) -> np.ndarray:
-        """Return coefficient times value, as (rows, raw columns, outputs)."""
+        """Return coefficient times value, as (rows, slots, outputs)."""
         if not sparse.issparse(Z):
             Z = dense(Z)
         return np.stack([dense(Z @ per_output) for per_output in self.maps], axis=2)
@@ -58,7 +65,7 @@ class _LinearRoute(Route):
 
         n_rows = reference.X.shape[0]
         weights = np.ones(n_rows) if reference.weights is None else reference.weights
-        total = np.zeros((view.n_columns, len(self.maps)))
+        total = np.zeros((view.traced_sources().n_slots, len(self.maps)))
         for rows in blocks(n_rows, BLOCK_CELLS // view.width):
             total += np.tensordot(weights[rows], terms_of(rows), axes=1)
         mean = total / weights.sum()

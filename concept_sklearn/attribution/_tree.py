@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._data import Table
-from .._model import ModelView, check_is_tree_model, native_shap, read_ensemble
-from .._support.errors import Skipped, Unsupported
+from .._model import NO_SLOT, ModelView, check_is_tree_model, native_shap, read_ensemble
+from .._support.errors import Skipped, Unsupported, require
 from .._trees import TreeShap
-from ._base import BaseAttribution, Reference, Route, Trial, source_matrix
+from ._base import BaseAttribution, Reference, Route, Trial
+from ._mixed import check_features_suit_concepts
 
 
 class TreeAttribution(BaseAttribution):
@@ -24,6 +25,7 @@ class TreeAttribution(BaseAttribution):
     def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         try:
             check_is_tree_model(view)
+            check_features_suit_concepts(view, reference)
         except Unsupported as reason:
             yield Skipped(str(reason))
             return
@@ -39,13 +41,21 @@ class TreeAttribution(BaseAttribution):
 
 def tree_shap(view: ModelView) -> TreeShap:
     """Kept in the view's cache, so that a pickle holds no second copy of the trees."""
-    return view.cache.get(
-        "shap", lambda: TreeShap(read_ensemble(view), view.traced_sources(), view.n_columns)
-    )
+
+    def build() -> TreeShap:
+        ensemble, sources = read_ensemble(view), view.traced_sources()
+        require(
+            NO_SLOT not in sources.slots[ensemble.coded_features],
+            "the trees split on a feature that is constant here, so its source is unknown",
+        )
+        return TreeShap(ensemble, sources.slots, sources.n_slots)
+
+    return view.cache.get("shap", build)
 
 
 class _EngineRoute(Route):
     name = "tree engine"
+    explains_features = True
     needs_rounding = True
 
     def __init__(self, view: ModelView) -> None:
@@ -61,6 +71,7 @@ class _NativeRoute(Route):
     """The library's own values. As a reserve for the engine, it costs nothing until it is used."""
 
     name = "native"
+    explains_features = True
     needs_rounding = True
 
     def __init__(self, view: ModelView) -> None:
@@ -73,6 +84,6 @@ class _NativeRoute(Route):
         """A library tells its expected value only along with the values of some rows."""
         native = native_shap(self.view, Z)
         encoded, expected_value = native[:, :-1], native[0, -1]
-        gather = source_matrix(self.view)
+        gather = self.view.traced_sources().into_slots()
         by_output = [encoded[:, :, output] @ gather for output in range(encoded.shape[2])]
         return Trial(np.stack(by_output, axis=2), expected_value)

@@ -65,7 +65,9 @@ def interaction_table(
     rows = sample_rows(X.shape[0], max_rows, seed)
     Z = view.encode(take_rows(X, rows))
     try:
-        shap = tree_shap(view)
+        shap, sources = tree_shap(view), view.traced_sources()
+        if len(sources.mixed):  # the trees do not see the interaction within such a feature
+            raise Unsupported(f"{' or '.join(sources.mixing_steps)} mixes columns")
         codes = shap.ensemble.encode(Z)
         if not adds_up(shap.values(codes, Z.shape[0]), shap.expected_value, view.final_raw(Z)):
             raise Unsupported("its trees do not reproduce its output on these rows")

@@ -125,7 +125,9 @@ def test_against_the_library(name, seed):
     donors = np.array([rng.permutation(150) for _ in range(2)])
     for columns in ([0], [2], [1, 2, 4]):
         expected = [view.raw(redraw_columns(X, columns, rows)) for rows in donors]
-        np.testing.assert_allclose(redrawer.redraw(np.array(columns), donors), expected, **close)
+        np.testing.assert_allclose(
+            redrawer.redraw(redrawer.ensemble.coders_of(columns), donors), expected, **close
+        )
 
     shap = TreeShap(trees, np.arange(5), 5)
     values = shap.values(codes, n_rows=10**9)

@@ -42,5 +42,5 @@ def test_past_the_limits_on_thresholds_and_kept_leaves(monkeypatch):
     X, y = toy("regression", n=2500, missing=True)
     view = view_of(ensemble.RandomForestRegressor(2, random_state=0).fit(X, y), X)
     trees, donors = read_ensemble(view), np.arange(2500)[::-1]
-    ours = Redrawer(trees, trees.encode(X)).redraw(np.array([0, 3]), donors[None])[0]
+    ours = Redrawer(trees, trees.encode(X)).redraw(trees.coders_of([0, 3]), donors[None])[0]
     np.testing.assert_allclose(ours, view.raw(redraw_columns(X, [0, 3], donors)))
