@@ -10,6 +10,7 @@ import numpy as np
 from .._data import Table, redraw_columns, take_rows
 from .._model import ModelView, agrees, has_own_code, is_linear, predictions_of, typical_size
 from .._support.errors import Unsupported
+from .._support.jit import JobSize
 from .._support.parallel import Workers
 from ._batched_path import BatchedPath
 from ._linear_path import LinearPath
@@ -28,12 +29,12 @@ class Choice:
 
 
 def choose_path(
-    view: ModelView, X: Table, raw: np.ndarray, n_predictions: int, workers: Workers
+    view: ModelView, X: Table, raw: np.ndarray, n_predictions: JobSize, workers: Workers
 ) -> Choice:
     """Take the first path that reproduces the model on X.
 
     ``view`` and ``raw`` come from `ModelView.checked_on` for X. ``n_predictions`` is the number of
-    rows that the whole job will predict.
+    rows that the job will predict.
     """
     if missing := [method for method in view.task.methods if method not in view.derived_methods]:
         reason = f"{' and '.join(missing)} cannot be derived from the model's other outputs"

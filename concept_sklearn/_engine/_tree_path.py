@@ -9,9 +9,10 @@ import numpy as np
 from .._data import Table, fill_columns, take_rows
 from .._model import ModelView, agrees, read_ensemble, typical_size
 from .._support.errors import Unsupported
+from .._support.jit import JobSize
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
-from .._trees import Redrawer
+from .._trees import Redrawer, ledger_for
 from ._path import FastPath
 
 _SMALL_JOB = 50_000_000  # rows x trees that a library predicts while a kernel would compile
@@ -22,10 +23,11 @@ _MOST_NEW_CODES = 2**24  # held at once: 32 MB
 class TreePath(FastPath):
     name = "tree engine"
 
-    def __init__(self, view: ModelView, X: Table, n_predictions: int, workers: Workers) -> None:
+    def __init__(self, view: ModelView, X: Table, n_predictions: JobSize, workers: Workers) -> None:
         super().__init__(view, X)
         self.ensemble = ensemble = read_ensemble(view)
-        if n_predictions * len(ensemble.outputs) <= _SMALL_JOB:
+        work = n_predictions.times(len(ensemble.outputs))
+        if not ledger_for(ensemble).is_worthwhile(work, _SMALL_JOB):
             raise Unsupported("the job is too small to be worth compiling the tree engine")
         codes = np.empty((max(1, len(ensemble.coders)), X.shape[0]), dtype=np.uint16)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._engine import Additive, Choice, PredictionEngine, choose_path
 from .._model import ModelView
+from .._support.jit import JobSize
 from .._support.parallel import Workers
 from ..ablation import AblationContext, Training
 from ._folds import Common, Fold
@@ -38,7 +39,8 @@ def open_fold(
         if native_reason is not None:
             return Choice(None, [native_reason])
         checked_view, raw = checked_view_and_raw()
-        return choose_path(checked_view, donors.X, raw, n_predictions, workers)
+        job = JobSize(n_predictions, here=n_predictions * test.n_rows / donors.n_rows)
+        return choose_path(checked_view, donors.X, raw, job, workers)
 
     def additive() -> Additive:
         plain = additive_without_offset()

@@ -2,7 +2,7 @@
 
 from ._ensemble import Ensemble
 from ._inputs import as_float32, category_positions, numbers
-from ._redraw import Redrawer, fixed_point_scale
+from ._redraw import Redrawer, fixed_point_scale, ledger_for
 from ._shap import TreeShap
 from ._tree import Reading, Tree, bits_of
 
@@ -16,5 +16,6 @@ __all__ = [
     "bits_of",
     "category_positions",
     "fixed_point_scale",
+    "ledger_for",
     "numbers",
 ]

@@ -149,6 +149,10 @@ class Ensemble:
         self.tables = np.concatenate(tables)
         self.coded_features = np.array([coder.feature for coder in self.coders], dtype=int)
 
+    @property
+    def most_leaves(self) -> int:
+        return (int(np.diff(self.roots).max()) + 1) // 2
+
     def coders_of(self, features: np.ndarray) -> np.ndarray:
         return np.flatnonzero(np.isin(self.coded_features, features))
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from .._support.jit import compiled
+from .._support.jit import Ledger, compiled
 from .._support.numbers import blocks
 from .._support.parallel import stop_if_abandoned
 from ._ensemble import Ensemble
@@ -21,6 +22,14 @@ _MOST_KEPT_LEAVES = 2**25
 # rows x repeats x trees.
 _WALKS_PER_CALL = 2**21
 _MASKS_PER_CALL = 2**26
+_MOST_MASKED_LEAVES = 64  # the bits of a word
+_KERNELS = Path(__file__).with_name("_redraw_kernels.py")
+_MASK_LEDGER, _WALK_LEDGER = Ledger(_KERNELS, "mask"), Ledger(_KERNELS, "walk")
+
+
+def ledger_for(ensemble: Ensemble) -> Ledger:
+    """Return the ledger of the kernel that a `Redrawer` would use for these trees."""
+    return _MASK_LEDGER if ensemble.most_leaves <= _MOST_MASKED_LEAVES else _WALK_LEDGER
 
 
 def fixed_point_scale(largest_sum: float) -> float:
@@ -38,8 +47,7 @@ class Redrawer:
         self.value = np.rint(e.value * self.scale).astype(np.int64)
         self.tree_of = np.repeat(np.arange(len(starts)), np.diff(e.roots))
         leaves_before = np.append(0, np.cumsum(~e.is_split))
-        most_leaves = np.diff(leaves_before[e.roots]).max()
-        self.uses_masks = most_leaves <= 64
+        self.uses_masks = e.most_leaves <= _MOST_MASKED_LEAVES
         if self.uses_masks:
             # Going right at a split rules out the leaves of its left subtree.
             self.first_leaf = leaves_before[starts]
@@ -48,7 +56,7 @@ class Redrawer:
                 for n in (np.arange(len(e.end)), e.right)
             )
             self.masks = ~((np.uint64(1) << hi) - (np.uint64(1) << lo))
-            self.masks = self.masks.astype(np.uint32 if most_leaves <= 32 else np.uint64)
+            self.masks = self.masks.astype(np.uint32 if e.most_leaves <= 32 else np.uint64)
             self.value = np.ascontiguousarray(self.value[~e.is_split].T)
         else:
             with compiled("redraw"):

@@ -15,12 +15,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from .._support.errors import Unsupported
-from .._support.jit import compiled
+from .._support.jit import JobSize, Ledger, compiled
 from .._support.numbers import blocks, ratio
 from .._support.parallel import stop_if_abandoned
 from ._ensemble import Ensemble
@@ -29,6 +30,7 @@ _SMALL_JOB = 60_000_000
 """Nodes x points x rows that numpy does in the time it takes to compile a kernel."""
 _WORK_PER_CALL = 2**29
 """The same that the kernel does in a fraction of a second. Ctrl-C waits for it to return."""
+_LEDGER = Ledger(Path(__file__).with_name("_shap_kernel.py"), "shap_rows")
 
 
 @cache
@@ -86,7 +88,8 @@ class TreeShap:
 
     def values(self, codes: np.ndarray, n_rows: int) -> np.ndarray:
         """Return (rows, raw columns, outputs). ``n_rows`` is the size of the whole job."""
-        if n_rows * self.work_per_row > _SMALL_JOB:
+        work = JobSize(n_rows, codes.shape[1]).times(self.work_per_row)
+        if _LEDGER.is_worthwhile(work, _SMALL_JOB):
             with suppress(Unsupported):  # `failure_of` has the reason
                 return self._by_kernel(codes).transpose(2, 1, 0)
         return self._by_numpy(codes).transpose(2, 1, 0)

@@ -9,6 +9,9 @@ from numpy import uint64 as u64
 from .._support.jit import kernel
 
 BLOCK = 128
+# A short block is padded to a multiple of this. All rows then go through the same vector
+# instructions, so that a row's rounding does not depend on its batch.
+_STEP = 16
 
 
 @kernel
@@ -24,7 +27,6 @@ def shap_rows(
     all splits on its feature so far, 1 if it first fails here, and 0 if it failed earlier.
     """
     n_rows, n_columns, most = codes.shape[1], out.shape[1], rule.shape[2]
-    size = u64(BLOCK)
     block = np.zeros(codes.shape[0] * BLOCK, np.uint16)
     totals = np.zeros(out.shape[0] * n_columns * BLOCK)
     state = np.zeros(n_levels * BLOCK)
@@ -32,11 +34,12 @@ def shap_rows(
     sums = np.zeros(n_levels * most * BLOCK)
     gains = np.zeros(n_levels * most * 2)
     path = np.zeros(n_levels, np.int64)
-    for i in range(size):
+    for i in range(BLOCK):
         state[i] = 2.0
 
     for start in range(0, n_rows, BLOCK):
         width = u64(BLOCK if start + BLOCK <= n_rows else n_rows - start)
+        size = (width + u64(_STEP - 1)) // u64(_STEP) * u64(_STEP)
         for c in range(codes.shape[0]):
             for i in range(width):
                 block[u64(c * BLOCK) + i] = codes[c, u64(start) + i]

@@ -77,7 +77,8 @@ def test_compiled_auc_with_ties_and_weights(compiled):
     assert table.baseline_score.iloc[0] == pytest.approx(expected, abs=1e-12)
 
 
-def test_a_small_job_imports_and_compiles_nothing_heavy():
+def test_a_first_small_job_imports_and_compiles_nothing_heavy(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     code = """
 import sys, concept_sklearn as cs
 from sklearn.ensemble import HistGradientBoostingClassifier as Model
