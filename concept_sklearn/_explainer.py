@@ -19,6 +19,7 @@ from ._data import (
     Vector,
     as_rows,
     bind,
+    fingerprint,
     flat_graph,
     index_of,
     labels_of,
@@ -33,6 +34,7 @@ from ._evaluation import (
 )
 from ._model import Link, Wrapper, match_frozen_input, needs_no_targets, wraps_frozen
 from ._scores import Scoring, as_scorers
+from ._support.cache import Cache
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
@@ -43,6 +45,7 @@ from .graph import ConceptGraph, GraphLike
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import Breakdowns, ConceptReport, Rivalry, build_report, outage_strategy, outage_table
 
+_MOST_REFERENCES = 16  # whose mean is remembered, such as one per product
 _SETTLED_IN_FIT = {
     "estimator",
     "graph",
@@ -318,23 +321,25 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         reference : array-like, optional
             Rows from whose mean contribution to measure. By default, from the expected value.
         level : int, optional
-            The depth of the reasons, by default the explainer's. If it is given, a node without
-            ``reason`` metadata takes its nearest ancestor's.
+            The depth of the reasons, by default the explainer's.
         min_contribution : float
             The least contribution that makes a reason, on the contributions' scale.
 
         Returns
         -------
         DataFrame
-            ``row`` (X's index label), ``rank`` from 1, ``path``, ``reason`` (the node's metadata,
-            else its name), ``contribution``, ``leading_column``, ``protected`` (whether the
-            concept holds a column under that tag), and the row's ``leading_value`` in that column.
+            ``row`` (X's index label), ``rank`` from 1, ``path``, ``reason`` (the metadata of
+            the node or its nearest ancestor, else its name), ``contribution``, ``leading_column``,
+            ``protected`` (whether the concept holds a column under that tag), and the row's
+            ``leading_value`` in that column.
         """
         binding, attributor, X = self._state().binding, self._state().attributor(), as_rows(X)
         output = 0 if len(attributor.base) == 1 else attributor.view.task.positive
         if output is None:
             raise ValueError("The model has several outputs. Set pos_label, and fit again.")
-        origin = None if reference is None else self._contributions(as_rows(reference))
+        origin = np.zeros(len(binding.names))
+        if reference is not None:
+            origin = self._mean_contributions(as_rows(reference))[:, output]
         depth = self.level if level is None else level
         check_count("level", depth, least=0)
         return reasons_table(
@@ -347,8 +352,6 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             output=output,
             top=top,
             min_contribution=min_contribution,
-            # The text goes into letters to applicants, so a released call must keep its own.
-            inherits_text=level is not None,
         )
 
     def interactions(self, X: TableLike, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:
@@ -361,6 +364,16 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     def _contributions(self, X: TableLike) -> Contributions:
         X = self._conform(X)
         return Contributions.of_model(self._state().attributor(), X, self._workers())
+
+    def _mean_contributions(self, X: TableLike) -> np.ndarray:
+        """Remembered by the rows' content: a service passes the same ones on every call."""
+
+        def compute() -> np.ndarray:
+            values = self._contributions(X)
+            return np.sum([block.sum(axis=0) for _, block in values], axis=0) / values.shape[0]
+
+        means = self._state().cache.get("mean contributions", Cache)
+        return means.get(fingerprint(self._conform(X), None), compute, keep=_MOST_REFERENCES)
 
     def _node_values(self, X: TableLike, nodes: np.ndarray) -> np.ndarray:
         roll_up = self._state().binding.roll_up

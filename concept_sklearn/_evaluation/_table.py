@@ -160,7 +160,7 @@ def _mean_drop(folds: list[FoldScore], strategy: BaseAblation, is_random: bool) 
     is_one_draw = len(drops) == 1 and is_random
     return {
         "baseline_score": baseline,
-        "ablated_score_mean": baseline - drops.mean(),
+        "ablated_score_mean": np.mean([fold.ablated for fold in folds]),
         "drop_mean": drops.mean(),
         "drop_std": np.nan if is_one_draw else drops.std(),
     }

@@ -27,8 +27,9 @@ _MEAN_RANK_DISTANCE = 1 / 3  # between two random rows. It stands for any change
 def check_features_suit_concepts(view: ModelView, reference: Reference) -> None:
     """Raise `Unsupported` where fixed shares would decide most of the top-level values."""
     sources = view.traced_sources()
+    n_straddling = _straddles_concepts(view, reference).sum()
     require(
-        2 * _straddles_concepts(view, reference).sum() <= np.count_nonzero(sources.counts),
+        n_straddling == 0 or 2 * n_straddling < np.count_nonzero(sources.counts),
         f"{' or '.join(sources.mixing_steps)} mixes columns across concepts in most features",
     )
 

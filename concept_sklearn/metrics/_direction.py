@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import Binding, Table, as_numbers, column, is_nominal, is_sparse
+from .._support.messages import listed, warn
 from .._support.numbers import sort_with_order
 from ..graph import ConceptGraph
 from ._dependence import FEWEST_ROWS, NO_BINS, bins_of
@@ -92,14 +93,13 @@ class Effects:
 def _expected_signs(graph: ConceptGraph) -> list[str]:
     """Return each node's "+" or "-", or "" if neither it nor an ancestor has one."""
     signs = [sign.strip() for sign in inherited(graph, "expect")]
-    for node, sign in zip(graph.nodes, signs, strict=True):
-        if sign not in ("+", "-", ""):
-            raise ValueError(
-                f"The 'expect' of {node.path!r} is {sign!r}. Write '+' if higher values should "
-                "raise the model's output, or '-' if they should lower it. If it means something "
-                "else, rename that key of the metadata."
-            )
-    return signs
+    # No error: in a graph file of the first release, this key may mean something else.
+    if others := sorted(set(signs) - {"+", "-", ""}):
+        warn(
+            f"No direction is checked where the metadata 'expect' is {listed(others)}. Write '+' "
+            "if higher values should raise the model's output, or '-' if they should lower it."
+        )
+    return ["" if sign in others else sign for sign in signs]
 
 
 def _centred_ranks(values: np.ndarray, weights: np.ndarray, tolerance: float) -> np.ndarray:

@@ -20,23 +20,17 @@ def reasons_table(
     binding: Binding,
     nodes: np.ndarray,
     values: Contributions,
-    reference: Contributions | None,
+    origin: np.ndarray,
     *,
     X: Table,
     index: pd.Index,
     output: int,
     top: int,
     min_contribution: float,
-    inherits_text: bool,
 ) -> pd.DataFrame:
+    """``origin`` holds the contribution of each column that reasons are measured from."""
     check_count("top", top)
     check_between("min_contribution", min_contribution, 0)
-    origin = np.zeros(values.shape[1])
-    if reference is not None:
-        origin = (
-            sum((block[:, :, output].sum(axis=0) for _, block in reference), origin)
-            / reference.shape[0]
-        )
     shares, rounding = binding.shares[:, nodes].T.tocsr(), 1e-12 * np.abs(origin).sum()
     # A reason must exceed this, so one of exactly `min_contribution` counts.
     least = max(rounding, np.nextafter(float(min_contribution), -np.inf))
@@ -48,11 +42,7 @@ def reasons_table(
             parts.append((row + rows.start + part.start, *rest))
     row, rank, chosen, size, leader = (np.concatenate(part) for part in zip(*parts, strict=True))
 
-    every = binding.graph.nodes
-    if inherits_text:
-        texts = inherited(binding.graph, "reason")
-    else:
-        texts = [node.metadata.get("reason", "") for node in every]
+    every, texts = binding.graph.nodes, inherited(binding.graph, "reason")
     return pd.DataFrame(
         {
             "row": index.to_flat_index().take(row),

@@ -209,6 +209,16 @@ CORRECTIONS = [
         covers={},
     ),
     Correction(
+        name="Reason text is inherited",
+        reason="A node without its own was given by name. No recorded reason lies below a text.",
+        covers={},
+    ),
+    Correction(
+        name="Exact paths for mixed features",
+        reason="Their contributions were sampled. No recorded Pipeline has just a few of them.",
+        covers={},
+    ),
+    Correction(
         name="Levels that nest",
         reason="Row numbers and types were taken for levels. No recorded dictionary has them.",
         covers={},

@@ -28,8 +28,18 @@ def test_level_inherits_the_nearest_reason_text():
     assert reasons["reason"].tolist() == ["Nearest", "Own", "c"]
     assert reasons["contribution"].tolist() == pytest.approx([3, 2, 1])
     assert reasons["leading_value"].tolist() == [3, 2, 1]
-    # A call that the first release allowed keeps its text.
-    assert fitted(level=3).reasons(ROW, reference=ORIGIN)["reason"].tolist() == ["a", "Own", "c"]
+    assert fitted(level=3).reasons(ROW, reference=ORIGIN).equals(reasons)
+
+
+def test_a_reference_is_explained_once_until_it_changes(monkeypatch):
+    explainer, reference = fitted(), X.copy()
+    first = explainer.reasons(ROW, reference=reference)
+    sizes, explain = [], explainer._contributions
+    monkeypatch.setattr(explainer, "_contributions", lambda X: sizes.append(len(X)) or explain(X))
+    assert explainer.reasons(ROW, reference=reference).equals(first)
+    assert sizes == [1]
+    reference.iloc[:] = 0
+    assert explainer.reasons(ROW, reference=reference).contribution.sum() == pytest.approx(6)
 
 
 def test_small_reasons_are_left_out():

@@ -113,8 +113,9 @@ def test_expect_is_inherited_and_checked():
     graph = GRAPH.with_metadata({"A": {"expect": "+"}, "down": {"expect": "-"}})
     table = fitted(X, y, graph).report(X, include=ONLY).effect_direction
     assert table["expect"].tolist() == ["", "+", "+", "-", "", "", "", ""]
-    with pytest.raises(ValueError, match="'expect' of 'M/A' is 'up'"):
-        fitted(X, y, GRAPH.with_metadata({"A": {"expect": "up"}})).report(X, include=ONLY)
+    with pytest.warns(UserWarning, match="'expect' is 'up'"):
+        report = fitted(X, y, GRAPH.with_metadata({"A": {"expect": "up"}})).report(X, include=ONLY)
+    assert set(report.effect_direction["expect"]) == {""}
 
 
 def test_graph_files_carry_expect(tmp_path):
