@@ -8,15 +8,16 @@ from enum import Enum
 from numbers import Number
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from .._model import Adapter, Predictor, name_of_part
+from .._model import Adapter, name_of_part
 
 _MOST_ITEMS = 20  # a longer list is data rather than a setting
 _MOST_CHARACTERS = 200  # and so is a longer text
 
 
-def parameters_of(chain: Sequence[Predictor]) -> dict[str, dict[str, str]]:
+def parameters_of(chain: Sequence[BaseEstimator]) -> dict[str, dict[str, str]]:
     """Return the parameters of a model and of each wrapper around it, by the part's name."""
     described: dict[str, dict[str, str]] = {}
     for part, inner in zip(chain, [*chain[1:], None], strict=True):
@@ -34,7 +35,7 @@ def parameters_of(chain: Sequence[Predictor]) -> dict[str, dict[str, str]]:
     return described
 
 
-def _stated(estimator: Predictor) -> dict[str, object]:
+def _stated(estimator: BaseEstimator) -> dict[str, object]:
     if isinstance(estimator, Adapter):  # its parameters are ours, not the model's
         return {}
     try:
@@ -76,7 +77,7 @@ def _collection_text(values: Collection[object]) -> str:
     return f"[{', '.join(items)}]"
 
 
-def _estimator_text(estimator: Predictor) -> str:
+def _estimator_text(estimator: BaseEstimator) -> str:
     """Write a step or a member with the parameters that differ from its defaults."""
     declared = inspect.signature(type(estimator).__init__).parameters
     changed = []

@@ -138,7 +138,7 @@ def _grid(
     if table.empty:
         return
     columns = {name: column for name, column in columns.items() if name in table}
-    labels = [name for name in (label, "class") if name in table]
+    labels = [name for name in (label, "class") if name is not None and name in table]
     rows = []
     for path, row in zip(table.index, table.to_dict("records"), strict=True):
         words = [Cell(_label(row, name)) for name in labels]
