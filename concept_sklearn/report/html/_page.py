@@ -58,7 +58,7 @@ def page(
         caveats=contents.meta["notes"],
         changed_limits=changed_limits(limits),
         quality=quality_section(contents),
-        table=concept_table(contents.graph, summarise(contents), cited),
+        table=concept_table(contents.graph, _with_net_share(contents), cited),
         sections=concept_sections(contents, findings, cited),
         commentary=_paragraphs(commentary or ""),
         method=list(method(contents.meta)),
@@ -79,6 +79,15 @@ def snippet(contents: Contents) -> str:
         table=concept_table(contents.graph, shown),
         names=list(contents.tables),
     )
+
+
+def _with_net_share(contents: Contents) -> pd.DataFrame:
+    """Return the summary with the share that dominance goes by, if the report has it."""
+    summary = summarise(contents)
+    table = contents.tables.get("importance_sum")
+    if table is not None and "importance_net_share" in table:
+        summary["importance_net_share"] = table["importance_net_share"]
+    return summary
 
 
 def _cited_paths(contents: Contents, findings: pd.DataFrame) -> list[str]:
