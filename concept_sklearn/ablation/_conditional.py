@@ -9,11 +9,13 @@ import numpy as np
 
 from .._data import Table, opaque_columns, redraw_columns
 from .._model import Caveat, Predictions
+from .._support.numbers import blocks
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
 from ._realism import can_be_told_from_real
 from ._sampler import Encoding, Sampler
 
+_MOST_SOURCES = 2**22  # held at once, over repeats, columns and rows: 32 MB
 _UNREAL = Caveat(
     "No p-value: the redrawn rows can be told from real ones, so the drop and its interval may "
     "include what the other columns already hold",
@@ -61,7 +63,10 @@ class ConditionalAblation(InputAblation):
         caveats = [_UNREAL] if is_unreal else []
         if unread := context.cached(opaque_columns, lambda: opaque_columns(context.donor_rows)):
             caveats.append(Caveat(_UNREAD, unread))
-        for _ in range(self.n_repeats):
-            draw = sampler.draw(np.arange(len(context.y)), rng)
-            (predictions,) = context.redraw(columns, draw.sources[None], lenders=draw.lenders)
-            yield functools.reduce(Predictions.with_caveat, caveats, predictions)
+        rows = np.arange(len(context.y))
+        # The engine does its work on the intact rows once per call, so it gets many repeats.
+        for block in blocks(self.n_repeats, _MOST_SOURCES // (len(rows) * len(columns))):
+            draws = [sampler.draw(rows, rng) for _ in range(self.n_repeats)[block]]
+            sources, lenders = zip(*draws, strict=True)
+            for predictions in context.redraw(columns, sources, lenders=lenders):
+                yield functools.reduce(Predictions.with_caveat, caveats, predictions)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import ndtri
 
-from ._regression import most_related
 from ._sampler import Sampler
 
 _MOST_ROWS = 2000  # per half, which bounds the cost
@@ -31,14 +30,13 @@ def can_be_told_from_real(sampler: Sampler, rng: np.random.Generator) -> bool:
         return True  # too few rows to fit on, so every dependence was ignored
     known, new = (rows[:_MOST_ROWS] for rows in sampler.halves)
     known_gaps, new_gaps = (_gaps(sampler, rows, rng) for rows in (known, new))
-    known_X, new_X = sampler.others(known), sampler.others(new)
-    ranking = most_related(known_X, known_gaps)
+    ranking = sampler.encoding.predictors(known).most_related(known_gaps, ~sampler.is_inside)
 
     guesses = []
     for size in sorted({min(size, len(ranking)) for size in _DIMENSIONS}):
-        chosen = ranking[:size]
+        cells = sampler.encoding.cells[:, ranking[:size]]
         n_neighbours = min(_NEIGHBOURS, len(known))
-        _, near = KDTree(known_X[:, chosen]).query(new_X[:, chosen], n_neighbours)
+        _, near = KDTree(cells[known]).query(cells[new], n_neighbours)
         guesses.append((known_gaps[near] * sampler.weights[known][near, None]).mean(axis=1))
     gaps = np.tile(new_gaps, len(guesses))
     return _any_agrees(np.hstack(guesses), gaps, sampler.weights[new], sampler.units[new])

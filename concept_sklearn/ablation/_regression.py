@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.special import chdtri, ndtr, ndtri
+from scipy.special import chdtri
+
+from ._predictors import TINY, Predictors, unit_columns
 
 # These bound the cost of a fit, which is paid per concept and fold.
 _MOST_PREDICTORS = 96
@@ -13,87 +17,104 @@ _MOST_AXES = 6  # of the residuals, along which curves and products are sought
 
 _ROWS_PER_PREDICTOR = 5  # with fewer, the regression fits mostly noise
 _FEWEST_PREDICTORS = 4
-_MOST_PIECES = 24  # of a curve, which is straight between quantiles
-_ROWS_PER_PIECE = 15
-_ROWS_PER_TAIL = 8  # beyond the outermost knot
 _FALSE_TERMS = 0.05  # the chance that a search among useless terms takes one
 _PENALTIES = np.logspace(-7, 3, 21)  # from next to none to a flat fit, for terms of variance one
-_TINY = 1e-12  # a floor for divisors that are zero for a constant column
+
+Term = Callable[[np.ndarray], np.ndarray]
+"""Makes further terms (terms, rows) from the centred predictors (predictors, rows)."""
 
 
 def fit_and_predict(
-    X: np.ndarray, targets: np.ndarray, weights: np.ndarray, X_new: np.ndarray
+    predictors: Predictors,
+    is_allowed: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    new_rows: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the predictions for X, on which it is fitted, and for ``X_new``."""
-    n_rows, shares = len(X), weights / weights.sum()
-    n_supported = max(_FEWEST_PREDICTORS, n_rows // _ROWS_PER_PREDICTOR)
-    chosen = most_related(X, targets)[: min(_MOST_PREDICTORS, n_supported)]
-    linear = np.vstack([X[:, chosen], X_new[:, chosen]])
-    linear -= linear[:n_rows].mean(axis=0)
-    terms = linear
-    predicted = _ridge(terms, targets, shares)
+    """Return the predictions for the fit rows, whose targets and weights these are, and others."""
+    shares = weights / weights.sum()
+    n_supported = max(_FEWEST_PREDICTORS, len(targets) // _ROWS_PER_PREDICTOR)
+    chosen = predictors.most_related(targets, is_allowed)[: min(_MOST_PREDICTORS, n_supported)]
+    linear = terms = predictors.centred[chosen]
+    intercepts, slopes = _ridge(terms, targets, shares)
+    further: list[Term] = []
     # Each term costs accuracy, so a curve's many come last, for what single terms leave.
     for search in (_products, _curves):
-        left_over = principal_components(targets - predicted[:n_rows], _MOST_AXES)
-        if further_terms := search(linear, _unit_columns(left_over)):
-            terms = np.column_stack([terms, *further_terms])
-            predicted = _ridge(terms, targets, shares)
-    return predicted[:n_rows], predicted[n_rows:]
+        left_over = principal_components(targets - intercepts - terms.T @ slopes, _MOST_AXES)
+        if found := search(predictors, chosen, unit_columns(left_over)):
+            further += found
+            terms = _with_terms(linear, further)
+            intercepts, slopes = _ridge(terms, targets, shares)
+    new = predictors.cells[chosen].take(new_rows, axis=1)
+    new -= predictors.means[chosen, None]
+    return intercepts + terms.T @ slopes, intercepts + _with_terms(new, further).T @ slopes
 
 
-def _ridge(terms: np.ndarray, targets: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Fit on the first rows and predict all, with a penalty per target.
+def _with_terms(linear: np.ndarray, further: list[Term]) -> np.ndarray:
+    if not further:
+        return linear
+    return np.vstack([linear, *(term(linear) for term in further)])
+
+
+def _ridge(
+    terms: np.ndarray, targets: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the intercepts and slopes for ``terms`` (terms, rows), with a penalty per target.
 
     It is chosen by generalised cross-validation, which unlike ``RidgeCV`` needs only the small
     matrix of the terms' products.
     """
-    n_rows = len(targets)
-    terms = terms - shares @ terms[:n_rows]
-    spread = np.sqrt(shares @ terms[:n_rows] ** 2)
-    terms /= np.where(spread > _TINY, spread, np.inf)
-    mean = shares @ targets
-    weighted = terms[:n_rows].T * shares
-    variances, axes = np.linalg.eigh(weighted @ terms[:n_rows])
-    covariances = axes.T @ (weighted @ (targets - mean))
+    centres, mean, roots = terms @ shares, shares @ targets, np.sqrt(shares)
+    weighted = terms - centres[:, None]
+    weighted *= roots
+    products = weighted @ weighted.T
+    spread = np.sqrt(products.diagonal())
+    spread = np.where(spread > TINY, spread, np.inf)[:, None]
+    variances, axes = np.linalg.eigh(products / spread / spread.T)
+    covariances = axes.T @ (weighted @ (roots[:, None] * (targets - mean)) / spread)
 
     gains = 1 / (np.maximum(variances, 0) + _PENALTIES[:, None])  # (penalties, axes)
     explained = (2 * gains - variances * gains**2) @ covariances**2
-    errors = np.maximum(shares @ (targets - mean) ** 2 - explained, _TINY)
+    errors = np.maximum(shares @ (targets - mean) ** 2 - explained, TINY)
     # The parameters, with the mean, per effective row.
     used = (1 + gains @ variances) * (shares @ shares)
-    best = np.argmin(errors / np.maximum(1 - used, _TINY)[:, None] ** 2, axis=0)
-    return mean + terms @ (axes @ (gains[best].T * covariances))
+    best = np.argmin(errors / np.maximum(1 - used, TINY)[:, None] ** 2, axis=0)
+    slopes = axes @ (gains[best].T * covariances) / spread
+    return mean - centres @ slopes, slopes
 
 
-def _curves(X: np.ndarray, residuals: np.ndarray) -> list[np.ndarray]:
-    """Return hinges for each column along which the residuals' mean varies."""
+def _curves(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -> list[Term]:
+    """Return hinges for each predictor along which the residuals' mean varies."""
     n_rows, n_axes = residuals.shape
-    n_pieces = int(np.clip(n_rows // _ROWS_PER_PIECE, 3, _MOST_PIECES))
-    ranked = np.sort(X[:n_rows].T, axis=1)
-    # Even steps of a normal score put knots in the tails too, where a miss is largest.
-    outermost = ndtri(min(_ROWS_PER_TAIL / n_rows, 1 / n_pieces))
-    quantiles = ndtr(np.linspace(outermost, -outermost, n_pieces - 1))
-    knots = [np.unique(row) for row in ranked[:, (quantiles * n_rows).astype(int)]]
-    evidence = np.zeros(X.shape[1])
-    for j in range(X.shape[1]):
-        piece = np.searchsorted(knots[j], X[:n_rows, j])
-        sizes = np.maximum(np.bincount(piece), 1)
-        shares_explained = [(np.bincount(piece, axis) ** 2 / sizes).sum() for axis in residuals.T]
+    axes = np.ascontiguousarray(residuals.T)
+    cuts = [predictors.pieces(predictor) for predictor in chosen]
+    evidence = np.zeros(len(chosen))
+    for j, cut in enumerate(cuts):
+        shares_explained = [(np.bincount(cut.of_row, axis) ** 2 / cut.sizes).sum() for axis in axes]
         evidence[j] = n_rows * max(shares_explained)
-    needed = chdtri(n_pieces - 1, _FALSE_TERMS / (len(evidence) * n_axes))
-    return [np.maximum(X[:, [j]] - knots[j], 0) for j in _strongest(evidence, needed, _MOST_CURVES)]
+    needed = chdtri(predictors.n_pieces - 1, _FALSE_TERMS / (len(evidence) * n_axes))
+
+    def hinges(j: int) -> Term:
+        return lambda linear: np.maximum(linear[j] - cuts[j].knots[:, None], 0)
+
+    return [hinges(j) for j in _strongest(evidence, needed, _MOST_CURVES)]
 
 
-def _products(X: np.ndarray, residuals: np.ndarray) -> list[np.ndarray]:
-    """Return the squares and the products of two columns that correlate with the residuals."""
+def _products(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -> list[Term]:
+    """Return the squares and the products of two predictors that correlate with the residuals."""
     n_rows, n_axes = residuals.shape
-    seen = X[:n_rows]
-    first, second = np.triu_indices(X.shape[1])
-    sums_of_squares = (seen**2).T @ seen**2 - (seen.T @ seen) ** 2 / n_rows
-    covariances = np.max([np.abs((seen.T * axis) @ seen) for axis in residuals.T], axis=0)
-    evidence = (n_rows * covariances**2 / np.maximum(sums_of_squares, _TINY))[first, second]
+    seen = predictors.centred[chosen]
+    squares = seen**2
+    first, second = np.triu_indices(len(chosen))
+    sums_of_squares = squares @ squares.T - (seen @ seen.T) ** 2 / n_rows
+    covariances = np.max([np.abs((seen * axis) @ seen.T) for axis in residuals.T.copy()], axis=0)
+    evidence = (n_rows * covariances**2 / np.maximum(sums_of_squares, TINY))[first, second]
     needed = chdtri(1, _FALSE_TERMS / (len(evidence) * n_axes))
-    return [X[:, first[k]] * X[:, second[k]] for k in _strongest(evidence, needed, _MOST_PRODUCTS)]
+
+    def product(pair: int) -> Term:
+        return lambda linear: linear[first[pair]] * linear[second[pair]]
+
+    return [product(pair) for pair in _strongest(evidence, needed, _MOST_PRODUCTS)]
 
 
 def _strongest(evidence: np.ndarray, needed: float, most: int) -> np.ndarray:
@@ -101,25 +122,9 @@ def _strongest(evidence: np.ndarray, needed: float, most: int) -> np.ndarray:
     return best[evidence[best] > needed]
 
 
-def most_related(X: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Return the positions of X's columns, first those that correlate most with any target."""
-    # Sizes find U-shaped dependence, and the factors of a product.
-    unit_targets = _unit_columns(np.hstack([targets, np.abs(targets)]))
-    by_value = np.abs(_unit_columns(X).T @ unit_targets)
-    by_size = np.abs(_unit_columns(np.abs(X)).T @ unit_targets)
-    strength = np.maximum(by_value, by_size).max(axis=1)
-    return np.argsort(-strength.round(9), kind="stable")  # rounding errors must not break ties
-
-
 def principal_components(values: np.ndarray, most: int) -> np.ndarray:
     centred = values - values.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred)  # by rising variance
-    is_real = variances >= _TINY * variances[-1]  # indicators that sum to one leave an empty axis
+    is_real = variances >= TINY * variances[-1]  # indicators that sum to one leave an empty axis
     is_real[-1] = True
     return centred @ axes[:, is_real][:, -most:]
-
-
-def _unit_columns(values: np.ndarray) -> np.ndarray:
-    """Centre and scale columns, so that their dot products are correlations."""
-    centred = values - values.mean(axis=0)
-    return centred / np.maximum(np.linalg.norm(centred, axis=0), _TINY)

@@ -10,12 +10,15 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from .._data import Table, as_numbers, column, is_nominal
+from .._support.cache import Cache
+from ._predictors import Predictors
 from ._regression import fit_and_predict, principal_components
 from ._weights import uneven_shares
 
 # These bound the cost of a fit, which is paid per concept and fold.
 _MOST_LEVELS = 64
 _MOST_FIT_ROWS = 4000
+_SHARED_ROW_SETS = 3  # the two halves, and the rows that the test of realism learns from
 
 _FEWEST_ROWS = 4  # in each half: one is fitted on, and the other predicted
 _NEIGHBOURS = 10  # the fewest rows that swap residuals: fewer would repeat the same donors
@@ -94,9 +97,17 @@ class Encoding:
     def __init__(self, X: Table) -> None:
         self.columns = [_Column(column(X, j)) for j in range(X.shape[1])]
         self.owner = np.repeat(np.arange(X.shape[1]), [c.cells.shape[1] for c in self.columns])
-        self.cells = np.hstack([c.cells for c in self.columns], dtype=float)
+        self.cells = np.empty((X.shape[0], len(self.owner)), order="F")  # read column by column
+        np.concatenate([c.cells for c in self.columns], axis=1, out=self.cells)
         for part in self.columns:
             del part.cells  # copied above: do not hold the table twice
+        self._predictors = Cache()
+
+    def predictors(self, fit_rows: np.ndarray) -> Predictors:
+        """Every concept gets the same random stream, and so asks for the same rows."""
+        return self._predictors.get(
+            fit_rows.tobytes(), lambda: Predictors(self.cells.T, fit_rows), keep=_SHARED_ROW_SETS
+        )
 
 
 class Draw(NamedTuple):
@@ -158,23 +169,23 @@ class Sampler:
             return
         fit_rows, rows = (half[:_MOST_FIT_ROWS] for half in self.halves)
         targets = np.column_stack(list(plain.values()))
-        _, expected = fit_and_predict(
-            self.others(fit_rows), targets[fit_rows], self.weights[fit_rows], self.others(rows)
-        )
+        _, expected = self._fit_and_predict(fit_rows, targets[fit_rows], rows)
         for j, residuals in zip(plain, (targets[rows] - expected).T, strict=True):
             if not _has_kurtosis_above(residuals, _LIGHT_TAILS):
                 self.targets[:, np.argmax(self.owner == j)] = plain[j]
 
-    def others(self, rows: np.ndarray) -> np.ndarray:
-        """Return these rows' cells outside the concept."""
-        return self.encoding.cells[np.ix_(rows, ~self.is_inside)]
+    def _fit_and_predict(
+        self, fit_rows: np.ndarray, targets: np.ndarray, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit on the cells outside the concept. Return predictions for both sets of rows."""
+        predictors = self.encoding.predictors(fit_rows)
+        return fit_and_predict(predictors, ~self.is_inside, targets, self.weights[fit_rows], rows)
 
     def _predict(self, rows: np.ndarray, fit_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return these rows' expected cells, and how far off those are expected to be."""
-        X, X_new = self.others(fit_rows), self.others(rows)
-        targets, weights = self.targets[fit_rows], self.weights[fit_rows]
-        fitted, expected = fit_and_predict(X, targets, weights, X_new)
-        _, spread = fit_and_predict(X, np.abs(targets - fitted), weights, X_new)
+        targets = self.targets[fit_rows]
+        fitted, expected = self._fit_and_predict(fit_rows, targets, rows)
+        _, spread = self._fit_and_predict(fit_rows, np.abs(targets - fitted), rows)
         return expected.round(_DECIMALS), spread.round(_DECIMALS)
 
     def _fewest_neighbours(self, rows: np.ndarray) -> int:
