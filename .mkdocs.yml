@@ -17,6 +17,7 @@ nav:
   - ablation.md
   - scores.md
   - rows.md
+  - findings.md
   - sharing.md
   - pipelines.md
   - pitfalls.md

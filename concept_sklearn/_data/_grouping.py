@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from .._support.messages import listed, unknown
 from ._alignment import warn_if_reordered
+from ._bands import in_bands, is_measurement
 from ._containers import column
 from ._schema import check_length, labels_of
 from ._types import Table
@@ -29,6 +31,8 @@ class Grouping:
     order: Literal["fixed", "listed", "alphabetical"]
     """What the labels' order means. It is fixed for numbers, dates and an ordered category, and
     listed for an unordered category whose levels someone arranged."""
+    tops: Sequence[float] = ()
+    """The largest number in each group, if the groups are bands of a measurement."""
 
     def on(self, rows: np.ndarray) -> Grouping:
         return replace(self, codes=self.codes[rows])
@@ -41,12 +45,14 @@ class Grouping:
         return np.bincount(self.codes, minlength=len(self.labels))
 
     def position(self, label: object, what: str) -> int:
-        """Find a group that has rows, by its label or that label as text."""
+        """Find a group that has rows, by its label, that label as text, or a number in it."""
         texts = list(map(str, self.labels))
         if _text(label) in texts:
             found = texts.index(_text(label))
         elif label in self.labels:
             found = self.labels.index(label)
+        elif self.tops and isinstance(label, Real) and float(label) <= self.tops[-1]:
+            found = int(np.searchsorted(self.tops, float(label)))
         else:
             raise ValueError(f"{unknown(what, label, self.labels)} (In {self.name!r}.)")
         if not self.sizes()[found]:
@@ -66,10 +72,13 @@ def as_groupings(
     X: Table | None = None,
     names: Sequence[Hashable] = (),
     rows: np.ndarray | None = None,
+    *,
+    bands: bool = True,
 ) -> list[Grouping]:
     """Read labels per row, several such in a frame or dict, or the names of columns of X.
 
-    With ``rows``, only those positions are kept. The others leave no label behind.
+    With ``rows``, only those positions are kept. The others leave no label behind. With ``bands``,
+    a measurement is cut into quarters.
     """
     warn_if_reordered(what, given, X)
     if isinstance(given, Mapping):
@@ -88,7 +97,9 @@ def as_groupings(
         vectors = {getattr(given, "name", None) or what.removesuffix("s"): given}
     if not vectors:
         raise ValueError(f"{what} is empty. Pass one label per row.")
-    return [_grouping(str(name), values, what, n_rows, rows) for name, values in vectors.items()]
+    return [
+        _grouping(str(name), values, what, n_rows, rows, bands) for name, values in vectors.items()
+    ]
 
 
 def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
@@ -98,17 +109,23 @@ def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
     return all(isinstance(key, str) or str(key) in names for key in given)
 
 
-def _grouping(name: str, values: Any, what: str, n_rows: int, rows: np.ndarray | None) -> Grouping:
+def _grouping(
+    name: str, values: Any, what: str, n_rows: int, rows: np.ndarray | None, bands: bool
+) -> Grouping:
     if np.ndim(values) != 1:
         raise ValueError(f"{what} must hold one label per row. Pass several as a DataFrame.")
     check_length(what, values, n_rows)
     if hasattr(values, "to_frame") and not isinstance(values, pd.Index):
         values = column(values.to_frame(), 0)  # keeps the order of a polars Enum
     levels = pd.Categorical(list(values) if isinstance(values, tuple) else values)
+    is_category = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
     if rows is not None:
         levels = levels[rows]
-        if not isinstance(getattr(values, "dtype", None), pd.CategoricalDtype):
+        if not is_category:
             levels = levels.remove_unused_categories()
+    tops: list[float] = []
+    if bands and not is_category and is_measurement(levels):
+        levels, tops = in_bands(levels)
     if len(levels.categories) > _MOST_GROUPS:
         raise ValueError(
             f"{name!r} has {len(levels.categories):,} distinct values, too many for {what}. "
@@ -128,6 +145,7 @@ def _grouping(name: str, values: Any, what: str, n_rows: int, rows: np.ndarray |
         labels,
         np.where(levels.codes < 0, len(labels) - 1, levels.codes).astype(int),
         _order_of(levels),
+        tops,
     )
 
 

@@ -22,7 +22,7 @@ from .._data import (
 )
 from .._engine import Additive
 from .._model import ModelView, Predictions, Predictor, steps_before, wrappers_of
-from .._scores import Scorer, check_threshold
+from .._scores import Scorer, check_threshold, constant_score
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
 from .._support.numbers import sample_rows
@@ -308,6 +308,13 @@ class Evaluation:
             return self._ablate(column_sets, strategies, scorers, options)
         except UndefinedScore as reason:
             return unscored(len(column_sets), strategies, scorers, options, str(reason))
+
+    def constant_score(self, scorer: Scorer) -> float:
+        """Return a constant model's score, as a mean over the folds that `ablate` has scored."""
+        parts = [self.sample]
+        if self.is_cross_fitted:
+            parts = [self.sample.take(fold.test) for fold in self._cross_fitting().folds()]
+        return float(np.mean([constant_score(scorer, self.task, part) for part in parts]))
 
     def _check_offset(self) -> None:
         if self.state.design.offset == "used" and self.sample.offset is None:

@@ -1,6 +1,7 @@
 """Scores of predictions, the variance of their drops, and the effect on decisions."""
 
 from ._bound import BoundScorer
+from ._constant import constant_score
 from ._decisions import DecisionEffect, Decisions, check_threshold
 from ._indicators import Indicator, Rows, indicators_of, share_of
 from ._resolve import ScorerLike, Scoring, as_metric, as_scorers, auc_scorer
@@ -27,6 +28,7 @@ __all__ = [
     "as_scorers",
     "auc_scorer",
     "check_threshold",
+    "constant_score",
     "indicators_of",
     "share_of",
 ]

@@ -6,6 +6,7 @@ from ._context import AblationContext, Training
 from ._missing import FILL_ADVICE, FillValue, MissingAblation, fill_values
 from ._partial import PartialAblation
 from ._permutation import PermutationAblation
+from ._present_values import PresentValuesAblation
 from ._registry import Ablation, StrategyLike, as_strategies
 from ._retrain import RetrainAblation
 from ._shap_marginal import ShapMarginalAblation
@@ -21,6 +22,7 @@ __all__ = [
     "MissingAblation",
     "PartialAblation",
     "PermutationAblation",
+    "PresentValuesAblation",
     "RetrainAblation",
     "ShapMarginalAblation",
     "StrategyLike",

@@ -10,10 +10,18 @@ from ._correlation import Correlations, feature_correlation, nullity_correlation
 from ._direction import DIRECTION_ROWS, Effects
 from ._disparity import concept_disparity, disparity_table, references_of
 from ._drift import attribution_drift, drift_table, periods_of
-from ._importance import Importance, counts_table, feature_counts, importance_sum, utilization
+from ._importance import (
+    Importance,
+    counts_table,
+    feature_counts,
+    importance_sum,
+    net_shares,
+    utilization,
+)
 from ._interactions import INTERACTION_ROWS, concept_interactions, interaction_table
 from ._missing import column_missing_rate, joint_missing_rate, missing_tables
 from ._performance import ALL, CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS, Performance
+from ._protected import protected_nodes
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
 from ._reasons import reasons_table
 from ._segments import segment_importance, segment_table
@@ -50,9 +58,11 @@ __all__ = [
     "interaction_table",
     "joint_missing_rate",
     "missing_tables",
+    "net_shares",
     "node_columns",
     "nullity_correlation",
     "periods_of",
+    "protected_nodes",
     "proxy_strength",
     "proxy_table",
     "reasons_table",

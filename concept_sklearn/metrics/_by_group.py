@@ -27,16 +27,19 @@ class GroupStats:
         self.sizes, totals = grouping.sizes(), np.bincount(codes, weights, n_groups)
         self.weights = np.nan_to_num(ratio(weights, totals[codes]))  # they sum to one per group
         shape = (n_groups, len(binding.paths), values.shape[2])
-        sums, origin = np.zeros((4, n_groups, shape[1] * shape[2])), np.zeros(1)
+        sums, origin = np.zeros((5, n_groups, shape[1] * shape[2])), np.zeros(1)
         for rows, block in values:
             cells = (self.weights[rows], (codes[rows], np.arange(len(block))))
             by_group = sparse.csr_array(cells, shape=(n_groups, len(block)))
             signed, sized = (binding.roll_up(v).reshape(len(v), -1) for v in (block, np.abs(block)))
             origin = signed[0] if rows.start == 0 else origin
             signed, squared = signed - origin, by_group.power(2)
-            sums += [by_group @ sized, by_group @ signed, squared @ signed, squared @ signed**2]
+            powers = signed**2
+            sums[:3] += [by_group @ sized, by_group @ signed, by_group @ powers]
+            sums[3:] += [squared @ signed, squared @ powers]
         sums[:, totals == 0] = np.nan
-        self.importance, offset, first, second = sums.reshape(4, *shape)
+        self.importance, offset, mean_square, first, second = sums.reshape(5, *shape)
+        self.spread = np.sqrt(np.maximum(mean_square - offset**2, 0))
         squares = np.bincount(codes, self.weights**2, n_groups)[:, None, None]
         self.mean = offset + origin.reshape(shape[1:])
         self.effective_size = ratio(1, squares)

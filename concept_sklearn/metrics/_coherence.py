@@ -40,7 +40,7 @@ def coherence_importance(
     DataFrame
         ``coherence``, ``importance_sum``, ``quadrant`` and the two thresholds per path. The
         quadrants are ``well_designed`` (both high), ``kitchen_sink`` (important only),
-        ``redundant`` (coherent only), ``noise`` and ``undefined`` (no coherence).
+        ``redundant`` (coherent only), ``noise`` and ``undefined`` (no coherence, or the root).
     """
     binding, X = bind_rows(graph, X, feature_names, on_unknown)
     importance = Importance(binding, in_order_of(binding, feature_names, importances))
@@ -67,10 +67,12 @@ def coherence_table(
     up = threshold("importance_threshold", importance_threshold, importance.total)
     names = np.array(["noise", "redundant", "kitchen_sink", "well_designed", "undefined"])
     quadrant = (coherence >= across) + 2 * (importance.total >= up)
+    # The root has all the importance, so its place among the concepts would say nothing.
+    has_none = np.isnan(coherence + across + up) | (binding.depths == 0)
     return binding.frame(
         coherence=coherence,
         importance_sum=importance.total,
-        quadrant=names[np.where(np.isnan(coherence + across + up), 4, quadrant)],
+        quadrant=names[np.where(has_none, 4, quadrant)],
         coherence_threshold=across,
         importance_threshold=up,
     )

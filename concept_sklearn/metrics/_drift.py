@@ -52,14 +52,16 @@ def attribution_drift(
     DataFrame
         Per path and period (and class): ``attribute``, ``period``, ``n_rows``, ``is_small``,
         ``baseline``, ``importance_sum``, ``importance_share``, ``mean_contribution``, the
-        population stability index ``psi``, and its ``p_value`` and ``p_adjusted``.
+        population stability index ``psi``, its ``p_value`` and ``p_adjusted``, and
+        ``relative_shift``: how far the contributions' mean and spread have moved, in standard
+        deviations of the baseline's output.
     """
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
     warn_if_reordered("periods", periods, shap_values)
     return drift_table(
         binding,
         values,
-        *periods_of(as_groupings(periods, "periods", values.shape[0]), baseline),
+        *periods_of(as_groupings(periods, "periods", values.shape[0], bands=False), baseline),
         min_size,
     )
 
@@ -97,6 +99,8 @@ def drift_table(
     else:
         p_value = _p_values_over_clusters(binding, values, stats.clusters, edges, base)
     p_value[base] = np.nan
+    # The index is blind to scale. This is the Wasserstein distance, if the shape stays the same.
+    shift = np.hypot(stats.mean - stats.mean[base], stats.spread - stats.spread[base])
     return stats.table(
         "period",
         range(len(psi)),
@@ -108,6 +112,7 @@ def drift_table(
         psi=psi,
         p_value=p_value,
         p_adjusted=holm(p_value.ravel()).reshape(psi.shape),
+        relative_shift=ratio(shift, stats.spread[base, 0]),
         **stats.untestable(base),
     )
 

@@ -10,7 +10,7 @@ from .._support.messages import check_choice, warn
 from .._support.numbers import check_between, ratio, variance_of_mean
 from .._support.types import OnUnknown
 from ..attribution import Contributions
-from ..graph import GraphLike, as_graph
+from ..graph import ConceptGraph, GraphLike, as_graph
 from ._clusters import Clusters, sizes_per_node
 from ._inputs import Aggregation, Importances, Names, bind_values
 
@@ -69,7 +69,8 @@ def importance_sum(
     -------
     DataFrame
         ``importance_sum``, its standard error ``importance_se``, ``importance_share`` of the
-        root, ``importance_net`` (from absolute row sums) and ``feature_count`` per path.
+        root, ``importance_net`` (from absolute row sums), ``importance_net_share`` (which
+        splits each parent's by that) and ``feature_count`` per path.
 
     Examples
     --------
@@ -105,6 +106,23 @@ def utilization(
     """
     binding, contributions = bind_values(graph, feature_names, importances, on_unknown)
     return Importance(binding, contributions, signed, agg).utilization(threshold)
+
+
+def net_shares(graph: ConceptGraph, nets: np.ndarray) -> np.ndarray:
+    """Split each node's share among its children, in proportion to their net importances.
+
+    Net importances do not add up, so over the root's, four equal concepts would each have half.
+    """
+    position = {node.path: index for index, node in enumerate(graph.nodes)}
+    parents = np.array([position[node.parent] for node in graph.nodes if node.parent is not None])
+    of_children = np.bincount(parents, nets[1:], len(nets))
+    if not of_children[0] > 0:  # a constant model, or importances without rows
+        return np.full(len(nets), np.nan)
+    parts = np.nan_to_num(ratio(nets[1:], of_children[parents]))
+    shares = np.ones(len(nets))
+    for node, (parent, part) in enumerate(zip(parents, parts, strict=True), start=1):
+        shares[node] = shares[parent] * part  # a parent comes before its children
+    return shares
 
 
 class Importance:
@@ -168,6 +186,7 @@ class Importance:
             "importance_share": ratio(total, total[0]),
             "importance_net": self._nets[:, position],
             "feature_count": self.binding.counts,
+            "importance_net_share": net_shares(self.binding.graph, self._nets[:, position]),
         }
         if self.note:
             columns["note"] = self.note

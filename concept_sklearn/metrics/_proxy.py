@@ -28,6 +28,7 @@ from .._support.parallel import Workers
 from .._support.types import OnUnknown, RandomState
 from ..graph import GraphLike
 from ._inputs import bind_rows
+from ._recoding import is_recoding
 
 PROXY_ROWS, _MOST_LEVELS = 10_000, 250
 _UNREAD = "free text, vectors and identifiers are not read, so it may be a stronger proxy"
@@ -72,7 +73,8 @@ def proxy_strength(
     DataFrame
         Per path and ``attribute``: ``proxy_strength``, the ROC AUC (one-vs-rest for several
         groups; 0.5 is chance), ``holds_attribute`` (the attribute is one of the node's own
-        columns), the ``n_rows`` used, and a ``note`` with a caveat or the reason for a NaN.
+        columns, under any coding), the ``n_rows`` used, and a ``note`` with a caveat or the reason
+        for a NaN.
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
     groupings = as_groupings(groups, "groups", X.shape[0], X, binding.names)
@@ -106,12 +108,18 @@ def proxy_table(
             scores, note = dict(zip(distinct, results, strict=True)), ""
         unread = set(opaque_columns(used.X) if folds else [])
         notes = [note if unread.isdisjoint(columns) else _UNREAD for columns in binding.columns]
-        own = binding.names.index(grouping.name) if grouping.name in binding.names else -1
+        groups = used.group_codes()
+        own = {
+            j
+            for j, name in enumerate(binding.names)
+            if name == grouping.name
+            or (folds and j not in unread and is_recoding(column(used.X, j), target, groups))
+        }
         tables.append(
             binding.frame(
                 attribute=grouping.name,
                 proxy_strength=[scores.get(tuple(columns), np.nan) for columns in binding.columns],
-                holds_attribute=[own in columns for columns in binding.columns],
+                holds_attribute=[not own.isdisjoint(columns) for columns in binding.columns],
                 n_rows=len(rows),
                 note=np.where(binding.counts > 0, notes, "not in X").tolist(),
             )

@@ -12,6 +12,7 @@ from .._data import Binding, Table, column, is_sparse
 from .._support.numbers import blocks, check_between, check_count
 from ..attribution import Contributions
 from ._inherited import inherited
+from ._protected import protected_nodes
 
 _CACHED_CELLS = 2**17
 
@@ -97,8 +98,5 @@ def _labels(texts: list[Any], positions: np.ndarray) -> pd.Categorical:
 
 def _is_protected(binding: Binding) -> np.ndarray:
     """Whether each node holds a column under a ``protected`` tag anywhere in the graph."""
-    tags = [
-        node.metadata.get("tag", "").casefold().replace(";", ",") for node in binding.graph.nodes
-    ]
-    tagged = np.array(["protected" in map(str.strip, tag.split(",")) for tag in tags], dtype=float)
+    tagged = np.isin(binding.paths, protected_nodes(binding.graph)).astype(float)
     return (binding.members @ tagged) @ binding.members > 0

@@ -124,22 +124,28 @@ class ConceptReport(_Frames):
         proxy: float = Limits.proxy,
         psi: float = Limits.psi,
         segment_shift: float = Limits.segment_shift,
+        negligible: float = Limits.negligible,
+        drift_shift: float = Limits.drift_shift,
+        impact_ratio: float = Limits.impact_ratio,
+        direction: float = Limits.direction,
     ) -> pd.DataFrame:
         """Say in plain sentences what stands out, the most severe first.
 
         Parameters
         ----------
         dominant_share : float
-            The share of importance from which one concept carries the model.
+            The share of net importance from which one concept carries the model.
         outage_rate : float
             The share of rows from which an outage is frequent.
         damage : float
-            The drop from which a loss is damaging, as a share of the score above chance.
+            The drop from which a loss is damaging, as a share of the model's skill: its score
+            less a constant model's.
         rate_shift, flip_rate : float
             The change in the positive rate, or the share of changed decisions, from which an
             outage moves decisions.
         idle_share : float
-            The share of importance from which a concept without a real drop is named.
+            The share of importance from which a concept without a real drop, or a column with the
+            wrong direction, is named.
         low_coherence : float
             The coherence below which an important concept is a kitchen sink.
         leak : float
@@ -154,6 +160,16 @@ class ConceptReport(_Frames):
             The stability index from which contributions have drifted.
         segment_shift : float
             The rise in a concept's share of importance within a segment that is named.
+        negligible : float
+            The share of the model's skill under which a drop's whole interval must lie for the
+            concept to add next to nothing.
+        drift_shift : float
+            The shift of a concept's contributions from which its drift matters, in standard
+            deviations of the output.
+        impact_ratio : float
+            The ratio of two groups' rates of the favourable decision below which it is named.
+        direction : float
+            The strength from which a rank correlation of the unexpected sign is named.
 
         Returns
         -------

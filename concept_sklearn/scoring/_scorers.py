@@ -225,9 +225,13 @@ class ImportanceShare(_ConceptScorer):
         As in `AblatedScore`.
     greater_is_better : bool
         Whether relying on them is wanted.
+    net : bool
+        Add up ``importance_net_share``, which many columns that cancel do not inflate, and not
+        ``importance_share``.
     """
 
     _is_scored = False
+    net = False  # for the first release's pickles
 
     def __init__(
         self,
@@ -235,11 +239,14 @@ class ImportanceShare(_ConceptScorer):
         *,
         graph: GraphLike | None = None,
         greater_is_better: bool = False,
+        net: bool = False,
     ) -> None:
         if concepts is None:
             raise ValueError("ImportanceShare needs concepts. Name at least one.")
         super().__init__(concepts, graph)
         self.greater_is_better = greater_is_better
+        if net:  # so that the repr names it only then
+            self.net = net
 
     def __call__(
         self,
@@ -251,9 +258,10 @@ class ImportanceShare(_ConceptScorer):
         evaluation = self._evaluation(estimator, X, y, sample_weight)
         binding = evaluation.binding
         nodes = binding.outermost(binding.find(self.concepts))
-        total = Importance(binding, evaluation.contributions()).total
-        if total[0] == 0:
+        table = Importance(binding, evaluation.contributions()).table()
+        shares = table["importance_net_share" if self.net else "importance_share"].to_numpy()
+        if np.isnan(shares[0]):
             warn("ImportanceShare is NaN: the model is constant, so there is nothing to share.")
             return np.nan
-        share = float(total[nodes].sum() / total[0])
+        share = float(shares[nodes].sum())
         return share if self.greater_is_better else -share

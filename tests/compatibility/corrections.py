@@ -31,7 +31,7 @@ class Correction:
     name: str
     """As in the table of docs/compatibility.md."""
     reason: str
-    covers: dict[str, list[str] | None]
+    covers: dict[str, list[str | None] | None]
     """Patterns of entries, each with its columns. None is for no table, or one with other rows."""
     allows: Callable[[Any, Any], bool] = anything
     """What must still hold between a released cell or value and the current one."""
@@ -57,6 +57,7 @@ ASSOCIATIONS = [
 ]
 INTERVAL = ["drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"]
 REDRAWN = [*ABLATED, "drop_std", "auc_drop_mean", "auc_drop_std"]
+FINDING_COLUMNS = ["code", "severity", "path", "message", "value", "limit", "drop", "related"]
 
 CORRECTIONS = [
     Correction(
@@ -221,6 +222,22 @@ CORRECTIONS = [
     Correction(
         name="Levels that nest",
         reason="Row numbers and types were taken for levels. No recorded dictionary has them.",
+        covers={},
+    ),
+    Correction(
+        name="Findings that are true",
+        reason="Rules drew conclusions that their evidence did not bear.",
+        covers={"*/findings": [None, *FINDING_COLUMNS]},
+    ),
+    Correction(
+        name="The root has no quadrant",
+        reason="It has all the importance, so it was always in a high one.",
+        covers={"*coherence*": ["quadrant"], "*/summary": ["quadrant"]},
+        allows=lambda released, current: current == "undefined",
+    ),
+    Correction(
+        name="Attributes under any coding",
+        reason="A recoded attribute was its own proxy, and each number was a group.",
         covers={},
     ),
 ]

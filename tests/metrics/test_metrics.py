@@ -134,6 +134,7 @@ def test_quadrants():
     table = cs.coherence_importance(tree, X, list(X)[::-1], [1, 0, 0, 0, 0, 5, 5, 5, 5])
     expected = ["well_designed", "kitchen_sink", "redundant", "noise", "undefined"]
     assert table.query("depth == 1").quadrant.tolist() == expected
+    assert table.quadrant["R"] == "undefined"
 
 
 def test_frames_merge_and_survive_files(tmp_path, values):

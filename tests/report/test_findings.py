@@ -28,8 +28,9 @@ def blocks(n_rows, seed):
 def test_planted_problems_in_the_credit_data(model):
     X, y, graph = make_credit(3000)
     found = ConceptExplainer(model, graph, cv=3).fit(X, y).report().findings()
-    assert {("frequent_outage", "Vendor"), ("no_real_drop", "Noise")} <= named(found)
-    assert len(found) <= 5
+    assert {("frequent_outage", "Vendor"), ("protected_input", "sex")} <= named(found)
+    assert found.query("code in ['no_real_drop', 'undecided']").message.str.contains("Noise").any()
+    assert len(found) <= 6
     assert found.value[0] == pytest.approx(X.vendor_score.isna().mean())
 
 

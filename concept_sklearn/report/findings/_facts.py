@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..contents import Contents
 from ._limits import Limits
 
 MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
+_SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
 
 
 @dataclass
@@ -35,7 +38,15 @@ class Facts(Contents):
     limits: Limits
 
     def name(self, path: str) -> str:
-        return f"“{self.graph.node(path).name}”"
+        """Quote a node's name, or its path if another node has that name too."""
+        name = self.graph.node(path).name
+        if self._name_counts[name] > 1:
+            return f"“{path}”"
+        return f"“{name}”"
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(node.name for node in self.graph.nodes)
 
     def outermost(self, table: pd.DataFrame) -> Iterator[Any]:
         """Say a thing once, of the widest concept that it is true of.
@@ -53,19 +64,44 @@ class Facts(Contents):
             return np.nan
         return float(table["importance_share"][path])
 
-    def drops(self, *families: str) -> pd.DataFrame | None:
+    def drops(self, *families: str) -> pd.DataFrame:
         """Return the first scorer's rows for a strategy of the first of these families that ran.
 
-        ``skill`` is what a drop is measured against: the score above chance, or the loss itself.
+        ``skill`` is what a drop is measured against: the score less a constant model's.
         """
-        table = self.tables.get("ablation")
-        if table is None:
-            return None
+        table = self.tables["ablation"]
         scoring = table["scoring"].iloc[0]
-        chance = self.scorer(scoring)["chance"] or 0
+        table = table[table["scoring"] == scoring]
+        table = table.assign(skill=table["baseline_score"] - self.constant_score(scoring))
         for family in families:
             for label in table["strategy"].unique():
                 if self.strategy(label)["family"] == family:
-                    rows = table[(table["scoring"] == scoring) & (table["strategy"] == label)]
-                    return rows.assign(skill=(rows["baseline_score"] - chance).abs())
-        return None
+                    return table[table["strategy"] == label]
+        return table.iloc[:0]
+
+    def constant_score(self, scoring: str) -> float:
+        """Return what a constant model gets from the scorer with this label. NaN if unknown."""
+        score = self.meta["ablation"].get("constant_scores", {}).get(scoring)
+        if score is None:  # as in a report that the first release saved
+            scorer = self.scorer(scoring)
+            score = 0 if scorer["family"] == "r2" else scorer["chance"]
+        return np.nan if score is None else score
+
+    def toward_pos_label(self, name: str) -> pd.DataFrame:
+        """Return a table with only ``pos_label``'s rows if it is set. ``of`` names the class."""
+        table = self.tables[name]
+        if "class" not in table:
+            return table.assign(of="")
+        if self.meta["pos_label"] is not None:
+            table = table[table["class"] == self.meta["pos_label"]]
+        return table.assign(of=[f" toward class {value}" for value in table["class"]])
+
+
+def worst(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
+    """Keep each path's row of the largest size."""
+    table = table.assign(size=size.to_numpy()).sort_values("size", ascending=False, kind="stable")
+    return table[~table.index.duplicated()]
+
+
+def is_significant(table: pd.DataFrame) -> pd.Series:
+    return (table["p_adjusted"] < _SIGNIFICANCE) & ~table["is_small"]

@@ -8,12 +8,12 @@ from dataclasses import asdict
 import pandas as pd
 
 from ..contents import Contents
-from . import _group_rules, _rules
+from . import _drop_rules, _group_rules, _protected_rules, _tree_rules
 from ._facts import Facts, Finding
 from ._limits import Limits
 from ._rule import Rule
 
-RULES = _rules.RULES + _group_rules.RULES
+RULES = [*_drop_rules.RULES, *_protected_rules.RULES, *_group_rules.RULES, *_tree_rules.RULES]
 _SEVERITIES = ["high", "medium", "low"]
 _MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
 
@@ -28,11 +28,17 @@ def _run(contents: Contents, limits: Limits) -> Iterator[tuple[Rule, str, list[F
             yield rule, "", list(rule.search(facts))
 
 
+def _rank(finding: Finding, root: str) -> tuple[int, bool, float]:
+    """The most severe come first, then those of the whole model, then the furthest from a limit."""
+    severity = _SEVERITIES.index(finding.severity)
+    return severity, finding.path != root, -abs(finding.value - finding.limit)
+
+
 def find(contents: Contents, limits: Limits) -> pd.DataFrame:
     found: list[Finding] = []
     for _, _, findings in _run(contents, limits):
-        # Furthest from the limit first. The later sort by severity is stable, and keeps this.
-        ranked = sorted(findings, key=lambda finding: -abs(finding.value - finding.limit))
+        # The later sort by severity is stable, and keeps this order.
+        ranked = sorted(findings, key=lambda finding: _rank(finding, contents.graph.root))
         if len(ranked) > _MOST_PER_CODE:
             last_listed = ranked[_MOST_PER_CODE - 1]
             n_more = len(ranked) - _MOST_PER_CODE

@@ -1,18 +1,20 @@
-"""Findings about segments, groups and periods."""
+"""Findings about periods and segments, and about labels with too few rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
-from ..._support.labels import SCALES, number, percent
+from ..._data import concept_rows
+from ..._support.labels import percent
 from ..._support.messages import listed
 from ...metrics import FEW_CLUSTERS, SMALL_GROUP
-from . import _rule
-from ._facts import MOST_LISTED, Facts, Finding
+from ._facts import MOST_LISTED, Facts, Finding, is_significant, worst
+from ._rule import needs_comparison, needs_table, rule
 
-_SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
+_MOSTLY = 0.5  # of a concept's shift, from which its drifted parts account for it
 _LABEL_COLUMNS = {
     "segment_importance": "segment",
     "concept_disparity": "group",
@@ -20,108 +22,69 @@ _LABEL_COLUMNS = {
 }
 
 
-def _worst(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
-    """Keep each path's row of the largest size."""
-    table = table.assign(size=size.to_numpy()).sort_values("size", ascending=False, kind="stable")
-    return table[~table.index.duplicated()]
-
-
-def _toward_pos_label(facts: Facts, name: str) -> pd.DataFrame | None:
-    """Return a table with only ``pos_label``'s rows if it is set. ``of`` names the class."""
-    table = facts.tables.get(name)
-    if table is None:
-        return None
-    if "class" not in table:
-        return table.assign(of="")
-    pos_label = facts.meta["pos_label"]
-    if pos_label is not None:
-        table = table[table["class"] == pos_label]
-    return table.assign(of=[f" toward class {value}" for value in table["class"]])
-
-
-def _is_significant(table: pd.DataFrame) -> pd.Series:
-    return (table["p_adjusted"] < _SIGNIFICANCE) & ~table["is_small"]
-
-
-@_rule.rule(
-    "The output differs between protected groups",
-    needs=[_rule.table("concept_disparity")],
-    limits=["group_gap"],
-)
-def group_gap(facts: Facts) -> Iterator[Finding]:
-    if (table := _toward_pos_label(facts, "concept_disparity")) is None:
-        return
-    limit = facts.limits.group_gap
-    scale = SCALES[facts.meta["attribution"]["scale"]]
-    wide_gaps = table[_is_significant(table) & (table["relative_gap"].abs() >= limit)]
-    for _, part in wide_gaps.groupby("attribute"):
-        for row in facts.outermost(_worst(part, part["relative_gap"].abs())):
-            direction = "higher" if row.gap > 0 else "lower"
-            text = (
-                f"Through {facts.name(row.Index)}, the output{row.of} for {row.attribute} = "
-                f"{row.group} is {number(abs(row.gap))} {direction} than for "
-                f"{row.reference} ({scale})."
-            )
-            yield Finding(
-                "group_gap", "medium", row.Index, text, row.size, limit, related=str(row.group)
-            )
-
-
-@_rule.rule(
-    "A concept gives a protected attribute away",
-    needs=[_rule.table("proxy_strength")],
-    limits=["proxy"],
-)
-def proxy(facts: Facts) -> Iterator[Finding]:
-    if (table := facts.tables.get("proxy_strength")) is None:
-        return
-    limit = facts.limits.proxy
-    # A concept that holds the attribute itself predicts it trivially.
-    proxies = table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]]
-    for _, part in proxies.groupby("attribute"):
-        for row in facts.outermost(part):
-            text = (
-                f"{facts.name(row.Index)} is a proxy for {row.attribute}: alone, it predicts it "
-                f"with a ROC AUC of {row.proxy_strength:.2f}."
-            )
-            yield Finding(
-                "proxy", "medium", row.Index, text, row.proxy_strength, limit, related=row.attribute
-            )
-
-
-@_rule.rule(
-    "The output or a concept has drifted", needs=[_rule.table("attribution_drift")], limits=["psi"]
+@rule(
+    "The output, or a concept's part of it, has drifted",
+    needs=[needs_table("attribution_drift"), needs_comparison("attribution_drift", "period")],
+    limits=["psi", "drift_shift"],
 )
 def drift(facts: Facts) -> Iterator[Finding]:
-    if (table := _toward_pos_label(facts, "attribution_drift")) is None:
-        return
-    limit = facts.limits.psi
-    table = table[_is_significant(table) & (table["psi"] >= limit)]
-    for row in facts.outermost(_worst(table, table["psi"])):
-        if facts.share(row.Index) < facts.limits.idle_share:
-            continue  # too unimportant to matter; an unknown share (NaN) is still reported
+    table, limit = facts.toward_pos_label("attribution_drift"), facts.limits.psi
+    table = table[is_significant(table) & (table["psi"] >= limit)]
+    whole = table[table["depth"] == 0]
+    for row in worst(whole, whole["psi"]).itertuples():
+        text = (
+            f"The model's output{row.of} has drifted: its stability index is {row.psi:.2f} in "
+            f"{row.period}, against {row.baseline}."
+        )
+        yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
+
+    table = concept_rows(table)
+    if "relative_shift" in table:
+        # "Not below" keeps a shift that is unknown, because the baseline's output was constant.
+        table = table[~(table["relative_shift"] < facts.limits.drift_shift)]
+    else:  # a report that the first release saved
+        shares = table.index.map(facts.share).to_numpy(float)
+        table = table[~(shares < facts.limits.idle_share)].assign(relative_shift=np.nan)
+    table = table[_is_source(table)]
+    for row in worst(table, table["psi"]).itertuples():
         text = (
             f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
             f"stability index is {row.psi:.2f} in {row.period}, against {row.baseline}."
         )
+        if not np.isnan(row.relative_shift):
+            text += (
+                f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
+            )
         yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
 
-@_rule.rule(
+def _is_source(drifted: pd.DataFrame) -> np.ndarray:
+    """Mark the rows whose drift does not mostly come from narrower concepts among these."""
+    is_source = np.ones(len(drifted), dtype=bool)
+    shifts = drifted["relative_shift"].to_numpy()
+    for rows in drifted.groupby(["period", "of"]).indices.values():
+        paths = drifted.index[rows]
+        for row in rows[np.argsort(-drifted["depth"].to_numpy()[rows])]:  # the narrowest first
+            below = rows[paths.str.startswith(f"{drifted.index[row]}/") & is_source[rows]]
+            if len(below):
+                is_source[row] = shifts[below].sum() < _MOSTLY * shifts[row]
+    return is_source
+
+
+@rule(
     "A segment leans on one concept",
-    needs=[_rule.table("segment_importance")],
+    needs=[needs_table("segment_importance")],
     limits=["segment_shift"],
 )
 def segment_reliance(facts: Facts) -> Iterator[Finding]:
-    if (table := facts.tables.get("segment_importance")) is None:
-        return
+    table = facts.tables["segment_importance"]
     limit = facts.limits.segment_shift
     table = table[~table["is_small"]]
     if "p_adjusted" in table:  # rows in groups: their number says little about chance
-        table = table[_is_significant(table)]
+        table = table[is_significant(table)]
     if "overall_share" not in table:  # a report that the first release saved
         table = table.assign(overall_share=table.index.map(facts.share).to_numpy(float))
-    table = _worst(table, table["importance_share"] - table["overall_share"])
+    table = worst(table, table["importance_share"] - table["overall_share"])
     for row in facts.outermost(table[table["size"] >= limit]):
         text = (
             f"For {row.attribute} = {row.segment}, {facts.name(row.Index)} has "
@@ -133,7 +96,13 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
         )
 
 
-@_rule.rule("A segment, group or period is too small to judge", needs=[], limits=[])
+def _has_breakdowns(facts: Facts) -> str:
+    if _LABEL_COLUMNS.keys() & facts.tables.keys():
+        return ""
+    return "There is no table by segment, protected group or period."
+
+
+@rule("A segment, group or period is too small to judge", needs=[_has_breakdowns])
 def small_group(facts: Facts) -> Iterator[Finding]:
     for name, label in _LABEL_COLUMNS.items():
         if name in facts.tables:
@@ -158,4 +127,4 @@ def _too_few(
         )
 
 
-RULES = [group_gap, proxy, drift, segment_reliance, small_group]
+RULES = [drift, segment_reliance, small_group]

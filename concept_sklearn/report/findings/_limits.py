@@ -24,6 +24,10 @@ class Limits:
     proxy: float = 0.75
     psi: float = 0.2
     segment_shift: float = 0.15
+    negligible: float = 0.01
+    drift_shift: float = 0.1
+    impact_ratio: float = 0.8
+    direction: float = 0.3
 
     def __post_init__(self) -> None:
         for name, limit in asdict(self).items():

@@ -37,7 +37,7 @@ def rule(
     return lambda search: Rule(search.__name__, title, search, needs, limits)
 
 
-def table(name: str) -> Need:
+def needs_table(name: str) -> Need:
     def need(facts: Facts) -> str:
         if name in facts.tables:
             return ""
@@ -47,15 +47,27 @@ def table(name: str) -> Need:
     return need
 
 
-def drops(*families: str) -> Need:
+def needs_drops(*families: str) -> Need:
     def need(facts: Facts) -> str:
-        if reason := table("ablation")(facts):
+        if reason := needs_table("ablation")(facts):
             return reason
         rows = facts.drops(*families)
-        if rows is None:
+        if rows.empty:
             return f"It needs one of these ablation strategies: {listed(families)}."
         if rows["drop_mean"].isna().all():
             return "No drop could be computed on these rows."
         return ""
+
+    return need
+
+
+def needs_comparison(name: str, label: str) -> Need:
+    """A table that holds no usable test must not pass for one that shows no difference."""
+
+    def need(facts: Facts) -> str:
+        table = facts.tables[name]
+        if (table["p_value"].notna() & ~table["is_small"]).any():
+            return ""
+        return f"No two {label}s have enough rows to compare."
 
     return need

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from ... import metrics, plotting
+from ..._data import concept_rows
 from ..._evaluation import AblationResults
 from ..._scores import Scorer, as_scorers, auc_scorer
 from ...ablation import BaseAblation, as_strategies, repeats_of, strategy_identity
 from ._charts import RELIANCE, Chart, noted, of_table, positive_class
+from ._missing import missing_rates
 from ._request import Request
 from ._spec import Computed, TableSpec
 
@@ -33,6 +38,8 @@ def _run(request: Request) -> dict[str, Computed]:
     tables = {
         "ablation": metrics.ablation_table(evaluation.binding, rows[rows["scorer"] < len(shown)])
     }
+    if asked and results.fold_sizes:
+        tables["ablation"] = _with_drops_of_values(request, tables["ablation"], asked)
     if "auc_drop" in request.tables:
         position = [auc.is_same_as(scorer) for scorer in results.scorers].index(True)
         of_auc = rows[(rows["scorer"] == position) & (rows["strategy"] == first_strategy)]
@@ -40,6 +47,29 @@ def _run(request: Request) -> dict[str, Computed]:
         tables["auc_drop"] = table.assign(scoring=auc.label)
     meta = {"engine": results.engine, "ablation": _describe(request, strategies, shown, results)}
     return {name: Computed(table, meta=meta, notes=results.notes) for name, table in tables.items()}
+
+
+def _with_drops_of_values(
+    request: Request, table: pd.DataFrame, scorers: Sequence[Scorer]
+) -> pd.DataFrame:
+    """Add, for concepts that some rows wholly lack, what their values are worth on the others."""
+    evaluation = request.evaluation
+    rates = missing_rates(request)["joint_missing_rate"]
+    paths = concept_rows(rates).query("joint_missing_rate > 0").index
+    if paths.empty:
+        return table
+    column_sets = [evaluation.binding.columns[node] for node in rates.index.get_indexer(paths)]
+    strategies = {"values": PresentValuesAblation()}
+    drops = evaluation.ablate(column_sets, strategies, scorers, request.options).table
+    drops.index = pd.MultiIndex.from_arrays([paths[drops["item"]], drops["scoring"]])
+    drops = drops.reindex(pd.MultiIndex.from_arrays([table.index, table["scoring"]]))
+    names = ["drop_mean", "drop_ci_low", "drop_ci_high"]
+    return table.assign(**{f"values_{name}": drops[name].to_numpy() for name in names})
+
+
+def _constant_scores(request: Request, scorers: Sequence[Scorer]) -> dict[str, float | None]:
+    scores = {each.label: request.evaluation.constant_score(each) for each in scorers}
+    return {label: None if np.isnan(score) else score for label, score in scores.items()}
 
 
 def _describe(
@@ -57,6 +87,7 @@ def _describe(
         "n_repeats": {label: int(repeats_of(each)) for label, each in strategies.items()},
         "scoring": [scorer.label for scorer in scorers],
         "scorer_identities": {each.label: each.identity(evaluation.task) for each in scorers},
+        "constant_scores": _constant_scores(request, scorers if results.fold_sizes else []),
         "cross_fitted": evaluation.is_cross_fitted,
         "threshold": None if threshold is None else float(threshold),
         "n_bootstrap": int(request.options.n_bootstrap),

@@ -10,7 +10,7 @@ from ._request import Request
 from ._spec import TableSpec
 
 
-def _rates(request: Request) -> dict[str, pd.DataFrame]:
+def missing_rates(request: Request) -> dict[str, pd.DataFrame]:
     evaluation = request.evaluation
     return evaluation.cached(
         metrics.missing_tables,
@@ -22,13 +22,13 @@ def _rates(request: Request) -> dict[str, pd.DataFrame]:
 
 COLUMN_MISSING_RATE = TableSpec(
     name="column_missing_rate",
-    compute=lambda request: _rates(request)["column_missing_rate"],
+    compute=lambda request: missing_rates(request)["column_missing_rate"],
     headline=["feature_count", "column_missing_rate"],
     chart=Chart(of_table(plotting.rate_map, "column_missing_rate", "Cells that are missing")),
 )
 JOINT_MISSING_RATE = TableSpec(
     name="joint_missing_rate",
-    compute=lambda request: _rates(request)["joint_missing_rate"],
+    compute=lambda request: missing_rates(request)["joint_missing_rate"],
     headline=["feature_count", "joint_missing_rate"],
     chart=Chart(
         of_table(plotting.joint_missing_map),

@@ -44,16 +44,20 @@ class Breakdowns:
         references = metrics.references_of(by_group, reference)
         by_period, first = None, 0
         if periods is not None:
-            by_period, first = metrics.periods_of(_read(evaluation, periods, "periods"), baseline)
+            by_period, first = metrics.periods_of(
+                _read(evaluation, periods, "periods", bands=False), baseline
+            )
         return cls(by_segment, by_group, references, by_period, first)
 
 
-def _read(evaluation: Evaluation, given: Labels | None, what: str) -> list[Grouping]:
+def _read(
+    evaluation: Evaluation, given: Labels | None, what: str, bands: bool = True
+) -> list[Grouping]:
     if given is None:
         return []
     rows = evaluation.given
     names = evaluation.binding.names
-    return as_groupings(given, what, rows.n_rows, rows.X, names, evaluation.counted)
+    return as_groupings(given, what, rows.n_rows, rows.X, names, evaluation.counted, bands=bands)
 
 
 @dataclass(frozen=True, kw_only=True)

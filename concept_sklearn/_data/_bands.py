@@ -1,0 +1,41 @@
+"""Cutting a measurement, such as an age, into a few groups."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ._containers import is_numeric
+
+_MOST_CODES = 20  # more distinct numbers than this are a measurement, and not codes of groups
+_QUARTILES = [0.25, 0.5, 0.75]
+_DIGITS = range(4, 18)  # from few enough to read, to enough for any two floats
+
+
+def is_measurement(levels: pd.Categorical) -> bool:
+    return len(levels.categories) > _MOST_CODES and is_numeric(levels.categories.to_series())
+
+
+def in_bands(levels: pd.Categorical) -> tuple[pd.Categorical, list[float]]:
+    """Return each row's quarter, named by its range, and the top of each. Ties stay together."""
+    distinct = levels.categories.to_numpy(dtype=float)
+    cuts = np.quantile(levels.codes[levels.codes >= 0], _QUARTILES, method="inverted_cdf")
+    # A cut at the largest value would split nothing off, though most rows may have that value.
+    last = len(distinct) - 1
+    tops = np.unique([*np.minimum(cuts, last - 1), last])
+    bottoms = np.concatenate([[0], tops[:-1] + 1])
+    texts = _texts(distinct[np.union1d(bottoms, tops)])
+    names = []
+    for low, high in zip(distinct[bottoms], distinct[tops], strict=True):
+        names.append(texts[low] if low == high else f"{texts[low]} to {texts[high]}")
+    codes = np.where(levels.codes < 0, -1, np.searchsorted(tops, levels.codes))
+    return pd.Categorical.from_codes(codes, names, ordered=True), distinct[tops].tolist()
+
+
+def _texts(numbers: np.ndarray) -> dict[float, str]:
+    """Write whole numbers in full, and the others with enough digits to tell them all apart."""
+    for digits in _DIGITS:
+        texts = {n: f"{n:.0f}" if n.is_integer() else f"{n:.{digits}g}" for n in numbers}
+        if len(set(texts.values())) == len(texts):
+            break
+    return texts

@@ -1,0 +1,193 @@
+"""Findings about the model's skill, and about what it loses without a concept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ..._support.labels import drop_label, number, percent
+from ...metrics import net_shares
+from ._facts import MOST_LISTED, Facts, Finding
+from ._rule import needs_drops, needs_table, rule
+from ._skill import has_skill, is_scored, shortfall
+
+_DOMINANT_MULTIPLE = 2  # of an even share: among few concepts, a large share is to be expected
+_ALWAYS_DOMINANT_SHARE = 0.8  # caps that multiple, which for two concepts would ask for 100%
+# Under these, the drop is this model's, and other concepts cannot make up for the lost one.
+_RELIANCE = ("permutation", "shap_marginal", "missing")
+_ANY = (*_RELIANCE, "conditional", "retrain")
+_OUTAGE = ("missing", "permutation", "shap_marginal", "conditional", "retrain")
+
+
+@rule("The model is no better than chance", needs=[is_scored])
+def no_skill(facts: Facts) -> Iterator[Finding]:
+    if finding := shortfall(facts):
+        yield finding
+
+
+def _is_damaging(facts: Facts, drops: pd.DataFrame, column: str = "drop") -> pd.Series:
+    """Whether a drop is real and large. An unknown interval or skill does not excuse one."""
+    size = drops[f"{column}_mean"]
+    is_small = size < facts.limits.damage * drops["skill"]
+    may_be_zero = drops[f"{column}_ci_low"] <= 0
+    return (size > 0) & ~is_small & ~may_be_zero
+
+
+@rule(
+    "A concept that matters is often missing",
+    needs=[needs_table("joint_missing_rate"), needs_drops(*_OUTAGE), has_skill],
+    limits=["outage_rate", "damage"],
+)
+def frequent_outage(facts: Facts) -> Iterator[Finding]:
+    limit = facts.limits.outage_rate
+    rates = facts.tables["joint_missing_rate"]["joint_missing_rate"]
+    drops = facts.drops(*_OUTAGE).assign(rate=rates)
+    drops = drops[_is_damaging(facts, drops) & (drops["rate"] >= limit) & (drops["rate"] > 0)]
+    knows_values = "values_drop_mean" in drops  # not in a report that the first release saved
+    if knows_values:
+        drops = drops[_is_damaging(facts, drops, "values_drop")]
+    for row in facts.outermost(drops):
+        text = (
+            f"{facts.name(row.Index)} is wholly missing in {percent(row.rate)} of rows, and "
+            f"losing it brings a {drop_label(row.scoring)} of {number(row.drop_mean)} "
+            f"({row.strategy})."
+        )
+        if knows_values:
+            severity = "high"
+            text += (
+                f" Shuffling only the values that are there brings {number(row.values_drop_mean)}."
+            )
+        else:
+            severity = "medium"
+            text += " This report does not show whether its values matter, or only its gaps."
+        yield Finding("frequent_outage", severity, row.Index, text, row.rate, limit, row.drop_mean)
+
+
+@rule(
+    "An outage would change many decisions",
+    needs=[needs_drops("missing")],
+    limits=["rate_shift", "flip_rate"],
+)
+def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
+    drops = facts.drops("missing")
+    shift_limit = facts.limits.rate_shift
+    flip_limit = facts.limits.flip_rate
+    drops = drops.assign(moved=(drops["positive_rate"] - drops["baseline_positive_rate"]).abs())
+    past_a_limit = (drops["moved"] >= shift_limit) | (drops["flip_rate"] >= flip_limit)
+    for row in facts.outermost(drops[past_a_limit]):
+        text = (
+            f"An outage of {facts.name(row.Index)} changes {percent(row.flip_rate)} of decisions."
+        )
+        if not np.isnan(row.moved):
+            text += (
+                f" The share decided as {facts.meta['pos_label']!r} goes from "
+                f"{percent(row.baseline_positive_rate)} to {percent(row.positive_rate)}."
+            )
+        if row.moved >= shift_limit:
+            value, limit = row.moved, shift_limit
+        else:
+            value, limit = row.flip_rate, flip_limit
+        yield Finding(
+            "outage_moves_decisions", "high", row.Index, text, value, limit, row.drop_mean
+        )
+
+
+@rule(
+    "One concept carries the model",
+    needs=[needs_table("importance_sum"), needs_drops(*_ANY), has_skill],
+    limits=["dominant_share", "damage"],
+)
+def dominant_concept(facts: Facts) -> Iterator[Finding]:
+    table, drops = facts.tables["importance_sum"], facts.drops(*_ANY)
+    # As in importance_net_share, which a report that the first release saved lacks.
+    shares = pd.Series(net_shares(facts.graph, table["importance_net"].to_numpy()), table.index)
+    level = 1
+    if table["depth"].eq(1).sum() == 1:
+        level = 2  # an only child of the root has all the importance, so compare its children
+    shares = shares[(table["depth"] == level) & (table["feature_count"] > 0)]
+    if len(shares) < 2:
+        return
+    well_above_even = min(_ALWAYS_DOMINANT_SHARE, _DOMINANT_MULTIPLE / len(shares))
+    limit = max(facts.limits.dominant_share, well_above_even)
+    drops = drops.assign(share=shares)
+    for row in drops[(drops["share"] >= limit) & _is_damaging(facts, drops)].itertuples():
+        text = (
+            f"{facts.name(row.Index)} carries the model, with {percent(row.share)} of its net "
+            f"importance. Losing it brings a {drop_label(row.scoring)} of {number(row.drop_mean)}."
+        )
+        yield Finding(
+            "dominant_concept", "medium", row.Index, text, row.share, limit, row.drop_mean
+        )
+
+
+def _has_intervals(facts: Facts) -> str:
+    if facts.drops(*_RELIANCE)["drop_ci_high"].notna().any():
+        return ""
+    return "The drops have no intervals. Their notes say why."
+
+
+_IDLE_NEEDS = [needs_table("importance_sum"), needs_drops(*_RELIANCE), _has_intervals, has_skill]
+
+
+def _without_real_drop(facts: Facts) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Split the weighty nodes whose drop may be zero: those where it is surely small, the rest."""
+    drops = facts.drops(*_RELIANCE)
+    drops = drops.assign(share=drops.index.map(facts.share))
+    drops = drops[(drops["drop_ci_low"] <= 0) & (drops["share"] >= facts.limits.idle_share)]
+    # A wide interval shows too few rows, not the lack of a drop. So may a scorer that is too coarse
+    # to show any skill, as accuracy is for a rare class.
+    is_small = drops["drop_ci_high"] < facts.limits.negligible * drops["skill"]
+    is_small &= drops["skill"] > 0
+    return drops[is_small], drops[~is_small]
+
+
+@rule(
+    "A concept has weight, but adds next to nothing",
+    needs=_IDLE_NEEDS,
+    limits=["idle_share", "negligible"],
+)
+def no_real_drop(facts: Facts) -> Iterator[Finding]:
+    idle, _ = _without_real_drop(facts)
+    limit = facts.limits.idle_share
+    for row in facts.outermost(idle):
+        text = (
+            f"{facts.name(row.Index)} has {percent(row.share)} of the importance, but adds next "
+            f"to nothing: the {drop_label(row.scoring)} without it is at most "
+            f"{number(row.drop_ci_high)} (the top of its 95% interval)."
+        )
+        yield Finding("no_real_drop", "medium", row.Index, text, row.share, limit, row.drop_mean)
+
+
+@rule(
+    "The rows cannot tell whether a concept adds anything",
+    needs=_IDLE_NEEDS,
+    limits=["idle_share", "negligible"],
+)
+def undecided(facts: Facts) -> Iterator[Finding]:
+    idle, unsure = _without_real_drop(facts)
+    settled = tuple(f"{path}/" for path in idle.index)
+    rows = [row for row in facts.outermost(unsure) if not row.Index.startswith(settled)]
+    if not rows:
+        return
+    rows.sort(key=lambda row: -row.share)
+    names = ", ".join(facts.name(row.Index) for row in rows[:MOST_LISTED])
+    if len(rows) > MOST_LISTED:
+        names += f" and {len(rows) - MOST_LISTED} more"
+    text = (
+        f"These rows do not settle what is lost without {names}: the "
+        f"{drop_label(rows[0].scoring)} may be zero, or large enough to matter."
+    )
+    related = "; ".join(row.Index for row in rows)
+    yield Finding("undecided", "low", facts.graph.root, text, len(rows), 0, related=related)
+
+
+RULES = [
+    no_skill,
+    frequent_outage,
+    outage_moves_decisions,
+    dominant_concept,
+    no_real_drop,
+    undecided,
+]

@@ -1,0 +1,187 @@
+"""Findings about protected attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._data import MISSING
+from ..._support.labels import SCALES, number, percent
+from ..._support.numbers import ratio
+from ...metrics import SMALL_GROUP, protected_nodes
+from ._facts import Facts, Finding, is_significant, worst
+from ._rule import needs_comparison, needs_table, rule
+
+
+def _protected_leaves(facts: Facts) -> dict[str, tuple[str, str]]:
+    """Return, by path, the attribute that a leaf holds (or "") and why it counts as protected."""
+    found = {}
+    attributes = facts.meta.get("performance", {}).get("references", {})
+    tagged = protected_nodes(facts.graph)
+    tagged_paths = tuple(f"{path}/" for path in tagged)
+    for node in facts.graph.nodes:
+        if node.column is not None and str(node.column) in attributes:
+            found[node.path] = str(node.column), "is a protected attribute"
+        elif node.column is not None and f"{node.path}/".startswith(tagged_paths):
+            found[node.path] = "", "is tagged as protected"
+    if (table := facts.tables.get("proxy_strength")) is not None:
+        for row in table[table["holds_attribute"] & (table["kind"] == "feature")].itertuples():
+            why = f"holds the protected attribute {row.attribute}"
+            if row.name == row.attribute:
+                why = "is a protected attribute"
+            found[row.Index] = row.attribute, why
+    return found
+
+
+def _knows_what_is_protected(facts: Facts) -> str:
+    if "proxy_strength" in facts.tables or _protected_leaves(facts):
+        return ""
+    return "No node is tagged 'protected', and there is no proxy_strength table to match columns."
+
+
+@rule(
+    "The model uses a protected column",
+    needs=[needs_table("importance_sum"), _knows_what_is_protected],
+)
+def protected_input(facts: Facts) -> Iterator[Finding]:
+    named = set()  # a column may be in the tree twice
+    for path, (attribute, why) in _protected_leaves(facts).items():
+        column, share = facts.graph.node(path).column, facts.share(path)
+        if share > 0 and column not in named:
+            named.add(column)
+            size = percent(share) if share >= 0.001 else "under 0.1%"
+            text = (
+                f"The model uses {facts.name(path)}, which {why}. It has {size} of the importance."
+            )
+            yield Finding("protected_input", "high", path, text, share, 0, related=attribute)
+
+
+def _has_impact_ratios(facts: Facts) -> str:
+    table = facts.details.get("performance")
+    if table is not None and (table["metric"] == "impact_ratio").any():
+        return ""
+    return "It needs a classifier's decisions, `protected` and `favourable`."
+
+
+class _Group(NamedTuple):
+    label: object
+    n_rows: int
+    value: float
+    """Its impact ratio, with an interval."""
+    ci_low: float
+    ci_high: float
+
+
+@rule(
+    "A protected group gets the favourable decision less often",
+    needs=[_has_impact_ratios],
+    limits=["impact_ratio"],
+)
+def adverse_impact(facts: Facts) -> Iterator[Finding]:
+    table, how = facts.details["performance"], facts.meta["performance"]
+    root, limit = facts.graph.root, facts.limits.impact_ratio
+    for attribute, part in table[table["metric"] == "impact_ratio"].groupby("breakdown"):
+        reference = how["references"][attribute]
+        if part["value"].isna().all():
+            text = (
+                f"No row with {attribute} = {reference} gets the favourable decision "
+                f"({how['favourable']!r}), so there is no impact ratio against that group."
+            )
+            yield Finding("adverse_impact", "medium", root, text, 0, limit, related=str(reference))
+            continue
+        groups = [_Group(*row) for row in part[list(_Group._fields)].itertuples(index=False)]
+        for group in groups:
+            yield from _shortfall(facts, attribute, group, groups)
+
+
+def _shortfall(
+    facts: Facts, attribute: str, group: _Group, groups: list[_Group]
+) -> Iterator[Finding]:
+    """Set a group against the one that it most clearly trails. The reference may itself trail."""
+    how, limit = facts.meta["performance"], facts.limits.impact_ratio
+    reference = how["references"][attribute]
+    ahead = [
+        other
+        for other in groups
+        if other.label == reference or (other.n_rows >= SMALL_GROUP and other.label != MISSING)
+        if group.value < min(limit, 1) * other.value
+    ]
+    if not ahead:
+        return
+    other = max(ahead, key=lambda other: other.ci_low)
+    # The reference's interval has no width. For two other groups, this bound is a cautious one.
+    at_most = float(ratio(group.ci_high, other.ci_low))
+    text = (
+        f"{attribute} = {group.label} gets the favourable decision ({how['favourable']!r}) less "
+        f"often than {other.label}: the impact ratio against {reference} is "
+    )
+    text += " and ".join(
+        f"{each.value:.2f} ({each.ci_low:.2f} to {each.ci_high:.2f}) for {each.label}"
+        for each in (group, other)
+        if each.label != reference
+    )
+    if group.n_rows < SMALL_GROUP or np.isnan(at_most) or at_most >= 1:
+        severity = "low"
+        text += ". There are too few rows to rule out chance."
+    else:
+        severity = "high" if at_most < limit else "medium"
+        text += "."
+    value = group.value / other.value
+    path = facts.graph.root
+    yield Finding("adverse_impact", severity, path, text, value, limit, related=str(group.label))
+
+
+@rule(
+    "The output, or a concept's part of it, differs between protected groups",
+    needs=[needs_table("concept_disparity"), needs_comparison("concept_disparity", "group")],
+    limits=["group_gap"],
+)
+def group_gap(facts: Facts) -> Iterator[Finding]:
+    table, limit = facts.toward_pos_label("concept_disparity"), facts.limits.group_gap
+    scale = SCALES[facts.meta["attribution"]["scale"]]
+    wide_gaps = table[is_significant(table) & (table["relative_gap"].abs() >= limit)]
+    for _, part in wide_gaps.groupby("attribute"):
+        widest = worst(part, part["relative_gap"].abs())
+        for row in (*widest[widest["depth"] == 0].itertuples(), *facts.outermost(widest)):
+            where = "Overall" if row.depth == 0 else f"Through {facts.name(row.Index)}"
+            direction = "higher" if row.gap > 0 else "lower"
+            text = (
+                f"{where}, the output{row.of} for {row.attribute} = {row.group} is "
+                f"{number(abs(row.gap))} {direction} than for {row.reference} ({scale})."
+            )
+            yield Finding(
+                "group_gap", "medium", row.Index, text, row.size, limit, related=str(row.group)
+            )
+
+
+def _has_strengths(facts: Facts) -> str:
+    table: pd.DataFrame = facts.tables["proxy_strength"]
+    if table["proxy_strength"].notna().any():
+        return ""
+    return f"No strength could be computed: {table['note'].iloc[0]}."
+
+
+@rule(
+    "A concept gives a protected attribute away",
+    needs=[needs_table("proxy_strength"), _has_strengths],
+    limits=["proxy"],
+)
+def proxy(facts: Facts) -> Iterator[Finding]:
+    table, limit = facts.tables["proxy_strength"], facts.limits.proxy
+    # A concept that holds the attribute itself predicts it trivially.
+    proxies = table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]]
+    for _, part in proxies.groupby("attribute"):
+        for row in facts.outermost(part):
+            text = (
+                f"{facts.name(row.Index)} is a proxy for {row.attribute}: alone, it predicts it "
+                f"with a ROC AUC of {row.proxy_strength:.2f}."
+            )
+            yield Finding(
+                "proxy", "medium", row.Index, text, row.proxy_strength, limit, related=row.attribute
+            )
+
+
+RULES = [protected_input, adverse_impact, group_gap, proxy]
