@@ -154,7 +154,7 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
     for row in facts.outermost(idle):
         text = (
             f"{facts.name(row.Index)} has {percent(row.share)} of the importance, but adds next "
-            f"to nothing: the {drop_label(row.scoring)} without it is at most "
+            f"to nothing to this model: the {drop_label(row.scoring)} without it is at most "
             f"{number(row.drop_ci_high)} (the top of its 95% interval)."
         )
         yield Finding("no_real_drop", "medium", row.Index, text, row.share, limit, row.drop_mean)
