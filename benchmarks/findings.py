@@ -139,7 +139,9 @@ PLANTED = {
 def count_false_alarms(runs):
     alarms = [Study(seed).findings() for seed in range(runs)]
     causes = Counter(finding for found in alarms for finding in found)
-    print(f"clean: {sum(map(bool, alarms))} of {runs} have a false finding {dict(causes)}", flush=True)
+    print(
+        f"clean: {sum(map(bool, alarms))} of {runs} have a false finding {dict(causes)}", flush=True
+    )
 
 
 def count_found(plant, runs):

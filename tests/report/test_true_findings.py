@@ -41,8 +41,16 @@ def test_constant_scores_are_those_of_scikit_learns_dummies():
     X, y, rng = rows(200)
     weights, amounts = rng.random(200), np.exp(X.a)
     for model, target, dummies in [
-        (LogisticRegression(), y, dict.fromkeys(["accuracy", "neg_log_loss", "roc_auc", "f1"], DummyClassifier())),
-        (LinearRegression(), amounts, {"r2": DummyRegressor(), "neg_mean_absolute_error": DummyRegressor(strategy="median")}),
+        (
+            LogisticRegression(),
+            y,
+            dict.fromkeys(["accuracy", "neg_log_loss", "roc_auc", "f1"], DummyClassifier()),
+        ),
+        (
+            LinearRegression(),
+            amounts,
+            {"r2": DummyRegressor(), "neg_mean_absolute_error": DummyRegressor(strategy="median")},
+        ),
     ]:
         explainer = frozen(model.fit(X, target), X, target, scoring=list(dummies))
         meta = explainer.report(include="ablation", sample_weight=weights).meta
@@ -71,7 +79,10 @@ def test_adding_nothing_needs_a_narrow_interval():
     assert of(many, "undecided").empty
     assert of(few, "no_real_drop").empty
     assert "M/C" in of(few, "undecided").related.item()
-    assert f"at most {many.ablation.drop_ci_high['M/C']:.4f}" in of(many, "no_real_drop").message.item()
+    assert (
+        f"at most {many.ablation.drop_ci_high['M/C']:.4f}"
+        in of(many, "no_real_drop").message.item()
+    )
 
 
 @pytest.mark.parametrize("slope", [0, 1])
@@ -102,7 +113,13 @@ def test_net_shares_add_up_and_ignore_what_cancels():
 def test_an_attribute_is_held_under_any_coding():
     rng = np.random.default_rng(0)
     level = rng.integers(3, size=300)
-    X = pd.DataFrame({"dummy": level == 1, "ranges": level + rng.random(300), "near": level + rng.normal(size=300) / 2})
+    X = pd.DataFrame(
+        {
+            "dummy": level == 1,
+            "ranges": level + rng.random(300),
+            "near": level + rng.normal(size=300) / 2,
+        }
+    )
     X["merged"] = level + 3 * rng.integers(2, size=300)
     table = cs.proxy_strength({"M": list(X)}, X, np.array(list("xyz"))[level], cv=2)
     assert table.holds_attribute.tolist() == [True, True, True, False, True]
@@ -125,7 +142,9 @@ def test_a_measurement_is_cut_into_quarters():
 def test_adverse_impact_does_not_depend_on_the_reference(reference):
     X, y, _ = rows()
     label, explainer = np.where(X.a > 0, "x", "y"), logistic(X, y)
-    report = explainer.report(protected=label, reference=reference, favourable=0, include="performance")
+    report = explainer.report(
+        protected=label, reference=reference, favourable=0, include="performance"
+    )
     rates = pd.Series(explainer.predict(X) == 0).groupby(label).mean()
     (found,) = of(report, "adverse_impact").itertuples()
     assert (found.severity, found.related) == ("high", "x")
