@@ -180,4 +180,4 @@ def test_a_wrong_direction_needs_weight_and_a_trend():
 
 def test_a_report_of_the_first_release_still_gives_findings():
     report = cs.ConceptReport.load(ROOT / "tests" / "files" / "format_1.report")
-    assert report.findings().code.tolist() == ["dominant_concept", "undecided"]
+    assert report.findings().code.tolist() == ["dominant_concept", "no_real_drop"]

@@ -12,7 +12,13 @@ from ... import metrics, plotting
 from ..._data import concept_rows
 from ..._evaluation import AblationResults
 from ..._scores import Scorer, as_scorers, auc_scorer
-from ...ablation import BaseAblation, as_strategies, repeats_of, strategy_identity
+from ...ablation import (
+    BaseAblation,
+    PresentValuesAblation,
+    as_strategies,
+    repeats_of,
+    strategy_identity,
+)
 from ._charts import RELIANCE, Chart, noted, of_table, positive_class
 from ._missing import missing_rates
 from ._request import Request
