@@ -94,7 +94,8 @@ def test_an_outage_needs_values_that_matter(slope):
     model = make_pipeline(SimpleImputer(add_indicator=True), LinearRegression()).fit(X, y)
     report = frozen(model, X, y, scoring="neg_mean_squared_error").report(include=DROPS)
     # A shuffle adds twice the variance of the term, on the rows that have it.
-    assert report.ablation.values_drop_mean["M/C"] == pytest.approx(2 * slope * 0.7, abs=0.12)
+    expected = 2 * (model[-1].coef_[2] * X.c).var() * (~is_absent).mean()
+    assert report.ablation.values_drop_mean["M/C"] == pytest.approx(expected, abs=0.1)
     assert report.ablation.drop_mean["M/C"] > 3
     assert len(of(report, "frequent_outage")) == slope
 
