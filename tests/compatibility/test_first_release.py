@@ -136,7 +136,7 @@ def differences(entry, released, current):
             yield f"{entry}: the column {column!r} is gone"
             continue
         old, new = released[column], current[column]
-        if old.dtype != new.dtype:
+        if old.dtype != new.dtype and len(old):  # pandas infers no type from no rows
             yield f"{entry}, column {column!r}: {old.dtype} became {new.dtype}"
         for row, before, after in zip(released.index, old, new, strict=True):
             if not is_accepted(entry, column, before, after):
