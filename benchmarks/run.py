@@ -9,6 +9,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 import calibration_groups  # noqa: E402
 import cliffs_pipelines  # noqa: E402
 import cliffs_small_jobs  # noqa: E402
+import cliffs_strategies  # noqa: E402
 import overheads  # noqa: E402
 import peers  # noqa: E402
 import scale  # noqa: E402
@@ -23,6 +24,7 @@ BENCHMARKS = [
     cliffs_pipelines.pca_in_a_concept,
     cliffs_small_jobs.small_batches,
     cliffs_small_jobs.one_row,
+    cliffs_strategies.conditional,
     scale.threads,
     scale.rows,
     scale.columns,

@@ -43,7 +43,15 @@ from .ablation import Ablation, as_strategies
 from .attribution import AgnosticAttribution, BaseAttribution, Contributions, as_attribution
 from .graph import ConceptGraph, GraphLike
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
-from .report import Breakdowns, ConceptReport, Rivalry, build_report, outage_strategy, outage_table
+from .report import (
+    Breakdowns,
+    ConceptReport,
+    Rivalry,
+    Scope,
+    build_report,
+    outage_strategy,
+    outage_table,
+)
 
 _MOST_REFERENCES = 16  # whose mean is remembered, such as one per product
 _SETTLED_IN_FIT = {
@@ -408,6 +416,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         groups: Vector | str | None = None,
         offset: Vector | None = None,
         include: Iterable[str] | None = None,
+        concepts: str | Iterable[str] | None = None,
+        max_depth: int | None = None,
         threshold: float | None = None,
         n_bootstrap: int = 0,
         segments: Labels | None = None,
@@ -438,6 +448,12 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             prediction that is scored.
         include : list of str, optional
             The tables to compute. By default, all that apply. ``"performance"`` may be named too.
+        concepts : str or list of str, optional
+            Ablate only these nodes, given by path or unique name, and not their parts. The other
+            nodes' drops are NaN, with a note. Tables without drops still cover the whole tree.
+        max_depth : int, optional
+            Ablate only down to this depth, where the top-level concepts have 1. With ``concepts``:
+            those nodes, and their parts down to this depth.
         threshold : float, optional
             Count a row as positive from this probability of ``pos_label`` up (this decision
             value, for a model without probabilities). By default ``predict`` decides.
@@ -468,6 +484,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             ablation=self.ablation,
             scoring=self.scoring,
             options=AblationOptions(threshold, n_bootstrap),
+            scope=Scope.checked(evaluation.binding, concepts, max_depth),
             breakdowns=breakdowns,
             rivalry=Rivalry.checked(evaluation, favourable, challengers),
             include=include,

@@ -5,12 +5,13 @@ from ._build import build_report
 from ._compare import compare_reports
 from ._outage import outage_strategy, outage_table
 from ._report import ConceptReport
-from .tables import Breakdowns
+from .tables import Breakdowns, Scope
 
 __all__ = [
     "Breakdowns",
     "ConceptReport",
     "Rivalry",
+    "Scope",
     "build_report",
     "compare_reports",
     "outage_strategy",

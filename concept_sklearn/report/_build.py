@@ -14,7 +14,7 @@ from ..ablation import Ablation
 from ._assessment import Assessment, Rivalry, assess
 from ._provenance import describe
 from ._report import ConceptReport
-from .tables import TABLES, Breakdowns, Computed, Need, Request, TableSpec
+from .tables import TABLES, Breakdowns, Computed, Need, Request, Scope, TableSpec
 
 PERFORMANCE = "performance"  # no table, since it has no paths, but `include` may name it
 _MOST_CORRELATED_COLUMNS = 5_000  # a square matrix of 200 MB
@@ -30,6 +30,7 @@ def build_report(
     ablation: Ablation,
     scoring: Scoring,
     options: AblationOptions,
+    scope: Scope,
     breakdowns: Breakdowns,
     rivalry: Rivalry,
     include: Iterable[str] | None,
@@ -50,6 +51,7 @@ def build_report(
         ablation=ablation,
         scoring=scoring,
         options=options,
+        scope=scope,
         breakdowns=breakdowns,
         tables=names,
     )

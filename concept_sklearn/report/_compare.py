@@ -12,7 +12,7 @@ from .._data import node_frame
 from .._support.messages import listed, warn
 from ..graph import UNASSIGNED
 from ._report import ConceptReport
-from .contents import Contents
+from .contents import Contents, scope_note
 
 _MUST_AGREE = {"data_hash": "their data", "weighted": "being weighted", "pos_label": "pos_label"}
 
@@ -141,12 +141,17 @@ def _add_drops(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str
     _add_change(frame, tables, "drop_mean")
     _add_column(frame, tables, "drop_ci_low")
     _add_column(frame, tables, "drop_ci_high")
+    notes = [
+        f"Some drops of {name!r} are NaN. {note}"
+        for name, report in reports.items()
+        if (note := scope_note(report.meta))
+    ]
     if len({run.describe_strategy() for run in best}) == 1:
-        return []
+        return notes
     used = "; ".join(f"{name!r} used {run.describe_strategy()}" for name, run in chosen.items())
     note = f"The drops come from different strategies: {used}. Use one for all the reports."
     warn(note)
-    return [note]
+    return [*notes, note]
 
 
 def _common_nodes(reports: Mapping[str, Contents]) -> pd.DataFrame:

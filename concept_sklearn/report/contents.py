@@ -45,6 +45,21 @@ class Contents:
         return {"family": label, "parameters": None, "chance": chance}
 
 
+def scope_of(meta: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return the limits that were set on the nodes to ablate, if any were."""
+    return meta.get("ablation", {}).get("scope")
+
+
+def scope_note(meta: Mapping[str, Any]) -> str:
+    """Say that nodes were left out of the ablation. Empty if none were."""
+    scope = scope_of(meta)
+    if scope is None or not scope["n_left_out"]:
+        return ""
+    n_ablated = len(scope["ablated"])
+    n_nodes = n_ablated + scope["n_left_out"]
+    return f"Ablation covers only {n_ablated:,} of {n_nodes:,} nodes."
+
+
 _FIRST_FAMILIES = {
     "PermutationAblation": "permutation",
     "MissingAblation": "missing",

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from ..contents import Contents
+from ..contents import Contents, scope_note
 from . import _drop_rules, _group_rules, _protected_rules, _tree_rules
 from ._facts import Facts, Finding
 from ._limits import Limits
@@ -47,11 +47,14 @@ def find(contents: Contents, limits: Limits) -> pd.DataFrame:
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     frame = pd.DataFrame(map(asdict, found), columns=list(Finding.__annotations__))
     # An empty table would otherwise have columns of objects.
-    return frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
+    frame = frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
+    if note := scope_note(contents.meta):
+        frame.attrs["notes"] = [note]
+    return frame
 
 
 def checks(contents: Contents, limits: Limits) -> pd.DataFrame:
-    """List every rule: whether it ran, why not, and its limits.
+    """List every rule: whether it ran, why not or on what part, and its limits.
 
     ``n_found`` also counts the findings that `find` leaves out of a long list.
     """
@@ -60,7 +63,7 @@ def checks(contents: Contents, limits: Limits) -> pd.DataFrame:
             "code": rule.code,
             "title": rule.title,
             "ran": not reason,
-            "reason": reason,
+            "reason": reason or rule.blind_spot(contents),
             "limit": ", ".join(f"{name} = {getattr(limits, name):g}" for name in rule.limits),
             "n_found": len(findings),
         }

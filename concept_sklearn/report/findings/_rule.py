@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from ..._data import concept_rows
 from ..._support.messages import listed
+from ..contents import Contents, scope_note
 from ._facts import Facts, Finding
 
 Search = Callable[[Facts], Iterable[Finding]]
@@ -29,6 +31,12 @@ class Rule:
                 return reason
         return ""
 
+    def blind_spot(self, contents: Contents) -> str:
+        """Say what the rule does not see, even if it runs."""
+        if any(isinstance(need, _NeedForDrops) for need in self.needs):
+            return scope_note(contents.meta)
+        return ""
+
 
 def rule(
     title: str, *, needs: Sequence[Need] = (), limits: Sequence[str] = ()
@@ -47,18 +55,25 @@ def needs_table(name: str) -> Need:
     return need
 
 
-def needs_drops(*families: str) -> Need:
-    def need(facts: Facts) -> str:
+@dataclass(frozen=True)
+class _NeedForDrops:
+    families: Sequence[str]
+
+    def __call__(self, facts: Facts) -> str:
         if reason := needs_table("ablation")(facts):
             return reason
-        rows = facts.drops(*families)
+        rows = facts.drops(*self.families)
         if rows.empty:
-            return f"It needs one of these ablation strategies: {listed(families)}."
+            return f"It needs one of these ablation strategies: {listed(self.families)}."
         if rows["drop_mean"].isna().all():
             return "No drop could be computed on these rows."
+        if scope_note(facts.meta) and concept_rows(rows)["drop_mean"].isna().all():
+            return "It judges concepts, and only columns within them were ablated."
         return ""
 
-    return need
+
+def needs_drops(*families: str) -> Need:
+    return _NeedForDrops(families)
 
 
 def needs_comparison(name: str, label: str) -> Need:

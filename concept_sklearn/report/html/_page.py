@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..contents import Contents
+from ..contents import Contents, scope_note, scope_of
 from ..findings import Limits, checks, find
 from ..summary import headline, overview, score_line, summarise
 from ._concepts import concept_table
@@ -49,6 +49,8 @@ def page(
     title = title or f"Concept review: {contents.graph.nodes[0].name}"
     findings = find(contents, limits)
     cited = _cited_paths(contents, findings)
+    if scope := scope_of(contents.meta):  # what the user named is shown, however deep it lies
+        cited += scope["concepts"] or []
     template = _templates().get_template("review.html")
     return template.render(
         title=title,
@@ -75,6 +77,7 @@ def snippet(contents: Contents) -> str:
     return template.render(
         headline=headline(contents.meta),
         score=score_line(contents),
+        scope=scope_note(contents.meta),
         findings=find(contents, Limits()).to_dict("records"),
         table=concept_table(contents.graph, shown),
         names=list(contents.tables),

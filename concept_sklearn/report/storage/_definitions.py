@@ -112,7 +112,7 @@ _ON_SHEET = {
         "code": "The check's name on the sheet 'findings'.",
         "title": "What the check looks for.",
         "ran": "Whether the report holds what the check needs.",
-        "reason": "Why the check did not run.",
+        "reason": "Why the check did not run, or ran on only a part of the tree.",
         "limit": "The limits that were in force.",
         "n_found": "The number of findings, including any left out of a long list.",
     },

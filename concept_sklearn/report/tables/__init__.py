@@ -13,6 +13,7 @@ from ._charts import (
     scale_over_classes,
 )
 from ._request import Breakdowns, Request
+from ._scope import Scope
 from ._spec import Computed, Need, TableSpec
 
 # In the order in which a report lists them.
@@ -50,6 +51,7 @@ __all__ = [
     "Computed",
     "Need",
     "Request",
+    "Scope",
     "TableSpec",
     "scale_by_class",
     "scale_over_classes",

@@ -19,6 +19,7 @@ from ...ablation import (
     repeats_of,
     strategy_identity,
 )
+from ..contents import Contents, scope_note, scope_of
 from ._charts import RELIANCE, Chart, noted, of_table, positive_class
 from ._missing import missing_rates
 from ._request import Request
@@ -35,7 +36,7 @@ def _run(request: Request) -> dict[str, Computed]:
     if "auc_drop" in request.tables and not any(map(auc.is_same_as, asked)):
         extra = [auc]
 
-    column_sets = metrics.node_columns(evaluation.binding)
+    column_sets = request.scope.column_sets()
     options = request.options if asked else None
     results = evaluation.ablate(column_sets, strategies, [*asked, *extra], options)
     results.warn()
@@ -52,7 +53,13 @@ def _run(request: Request) -> dict[str, Computed]:
         table = metrics.auc_drop_view(metrics.ablation_table(evaluation.binding, of_auc))
         tables["auc_drop"] = table.assign(scoring=auc.label)
     meta = {"engine": results.engine, "ablation": _describe(request, strategies, shown, results)}
-    return {name: Computed(table, meta=meta, notes=results.notes) for name, table in tables.items()}
+    notes = list(results.notes)
+    if note := scope_note(meta):
+        notes.append(
+            f"{note} The others have no drop, no finding on drops clears them, and Holm's "
+            "adjustment does not count them."
+        )
+    return {name: Computed(table, meta=meta, notes=notes) for name, table in tables.items()}
 
 
 def _with_drops_of_values(
@@ -61,7 +68,7 @@ def _with_drops_of_values(
     """Add, for concepts that some rows wholly lack, what their values are worth on the others."""
     evaluation = request.evaluation
     rates = missing_rates(request)["joint_missing_rate"]
-    paths = concept_rows(rates).query("joint_missing_rate > 0").index
+    paths = concept_rows(rates[request.scope.includes]).query("joint_missing_rate > 0").index
     if paths.empty:
         return table
     column_sets = [evaluation.binding.columns[node] for node in rates.index.get_indexer(paths)]
@@ -94,6 +101,7 @@ def _describe(
         "scoring": [scorer.label for scorer in scorers],
         "scorer_identities": {each.label: each.identity(evaluation.task) for each in scorers},
         "constant_scores": _constant_scores(request, scorers if results.fold_sizes else []),
+        "scope": request.scope.describe(),
         "cross_fitted": evaluation.is_cross_fitted,
         "threshold": None if threshold is None else float(threshold),
         "n_bootstrap": int(request.options.n_bootstrap),
@@ -104,6 +112,13 @@ def _describe(
 
 def _shared_run(request: Request) -> dict[str, Computed]:
     return request.evaluation.cached(_run, lambda: _run(request))
+
+
+def _draw_bars(contents: Contents, name: str, **options: Any) -> plotting.Figure:
+    table = contents.tables[name].copy()
+    if scope := scope_of(contents.meta):  # an empty bar would look like no drop
+        table = table[table.index.isin(scope["ablated"])]
+    return plotting.ablation_bar(contents.graph, table, **options)
 
 
 ABLATION = TableSpec(
@@ -120,7 +135,7 @@ ABLATION = TableSpec(
         "p_adjusted",
     ],
     chart=Chart(
-        noted(of_table(plotting.ablation_bar), positive_class),
+        noted(_draw_bars, positive_class, scope_note),
         RELIANCE,
         "The longer a bar, the worse the model does without that concept. An interval that reaches "
         "zero may mean no loss. A concept's bar is not the sum of its parts'.",
@@ -136,5 +151,5 @@ AUC_DROP = TableSpec(
     compute=lambda request: _shared_run(request)["auc_drop"],
     needs=["class_scores", "labels"],
     headline=["auc_drop_mean"],
-    chart=Chart(noted(of_table(plotting.auc_drop_map), positive_class)),
+    chart=Chart(noted(of_table(plotting.auc_drop_map), positive_class, scope_note)),
 )

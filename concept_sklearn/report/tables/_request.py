@@ -10,6 +10,7 @@ from ..._data import Grouping, Labels, as_groupings
 from ..._evaluation import AblationOptions, Evaluation
 from ..._scores import Scoring
 from ...ablation import Ablation
+from ._scope import Scope
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Request:
     ablation: Ablation
     scoring: Scoring
     options: AblationOptions
+    scope: Scope
     breakdowns: Breakdowns
     tables: Collection[str]
     """The names of all the tables that this report computes."""
