@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._data import Table
-from .._model import NO_SLOT, ModelView, check_is_tree_model, native_shap, read_ensemble
+from .._model import NO_SLOT, ModelView, check_is_tree_model, library_of, native_shap, read_ensemble
 from .._support.errors import Skipped, Unsupported, require
 from .._trees import TreeShap
 from ._base import BaseAttribution, Reference, Route, Trial
@@ -43,6 +43,11 @@ def tree_shap(view: ModelView) -> TreeShap:
     """Kept in the view's cache, so that a pickle holds no second copy of the trees."""
 
     def build() -> TreeShap:
+        library = library_of(view.final)
+        require(
+            not library.shap_differs_from_engine,
+            f"{library.name} computes SHAP values by rules that the tree engine does not follow",
+        )
         ensemble, sources = read_ensemble(view), view.traced_sources()
         require(
             NO_SLOT not in sources.slots[ensemble.coded_features],

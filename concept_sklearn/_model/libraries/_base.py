@@ -36,6 +36,8 @@ class Library(Protocol):
     """What it puts before a column's number, if it makes up names for an array's columns."""
     offset_parameter: str | None = None
     """The argument of its ``fit`` that takes an offset per row."""
+    shap_differs_from_engine: bool = False
+    """Whether `native_shap` follows rules of its own, so that the tree engine only predicts."""
 
     def input_errors(self) -> tuple[type[Exception], ...]:
         """Return the exceptions with which its estimators refuse rows."""

@@ -1,4 +1,4 @@
-"""CatBoost. Its trees are not read, so it predicts and explains them itself."""
+"""CatBoost. Trees with numeric and one-hot splits are read in `_catboost_trees`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..._data import Table
+from ..._trees import Reading
 from .._purpose import Purpose
 from ._base import Library
+from ._catboost_trees import read_model
 
 if TYPE_CHECKING:
     import catboost
@@ -25,6 +27,9 @@ class CatBoost(Library):
     takes_sparse_nan = True
     made_up_prefix = ""
     offset_parameter = "baseline"
+    # The engine's values equal CatBoost's for most symmetric trees, but not wherever a leaf has no
+    # training rows: under monotone constraints both add up and yet differ, so no guard would tell.
+    shap_differs_from_engine = True
 
     def input_errors(self) -> tuple[type[Exception], ...]:
         from catboost import CatBoostError
@@ -71,6 +76,9 @@ class CatBoost(Library):
 
     def check_has_trees(self, estimator: catboost.CatBoost) -> None:
         """Every CatBoost model has."""
+
+    def read_trees(self, estimator: catboost.CatBoost) -> Reading:
+        return read_model(estimator)
 
     def native_shap(self, estimator: catboost.CatBoost, Z: Table) -> np.ndarray:
         from catboost import Pool
