@@ -190,7 +190,7 @@ def partial_outage(runs):
         yield covers(table.iloc[0], share * 2 * SLOPES["Strong"] ** 2)
 
 
-def classifier(runs, scoring, n_bootstrap=0):
+def classifier(runs, scoring):
     """The true drop is measured on many more rows, by scikit-learn's scorer."""
     design, rng, scorer = Design(False, False), np.random.default_rng(runs), get_scorer(scoring)
     X, y, _ = design.draw(rng, 100 * TRAINING_ROWS)
@@ -200,7 +200,7 @@ def classifier(runs, scoring, n_bootstrap=0):
     for seed in range(runs):
         X, y, _ = design.draw(np.random.default_rng(seed))
         explainer = explainer_of(FrozenEstimator(model), seed, scoring).fit(X, y > 0)
-        table = explainer.outage("Strong", ablation="permutation", n_bootstrap=n_bootstrap)
+        table = explainer.outage("Strong", ablation="permutation")
         yield covers(table.iloc[0], truth)
 
 
@@ -208,7 +208,8 @@ def other_cases(runs):
     coverages = {
         "a shuffle of 30% of the rows, with weights and groups": partial_outage(runs),
         "a shuffle, by ROC AUC": classifier(runs, "roc_auc"),
-        "a shuffle, by average precision, 20 resamples": classifier(runs, "average_precision", 20),
+        "a shuffle, by average precision": classifier(runs, "average_precision"),
+        "a shuffle, by F1": classifier(runs, "f1"),
     }
     alarms = rate(list(retrained_trees(runs)), most=MOST_FALSE_ALARMS)
     lines = [

@@ -8,6 +8,7 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 import calibration_groups  # noqa: E402
 import cliffs_pipelines  # noqa: E402
+import cliffs_scores  # noqa: E402
 import cliffs_small_jobs  # noqa: E402
 import cliffs_strategies  # noqa: E402
 import overheads  # noqa: E402
@@ -22,6 +23,8 @@ BENCHMARKS = [
     peers.spearman,
     cliffs_pipelines.ratio_column,
     cliffs_pipelines.pca_in_a_concept,
+    cliffs_scores.catboost,
+    cliffs_scores.other_scores,
     cliffs_small_jobs.small_batches,
     cliffs_small_jobs.one_row,
     cliffs_strategies.conditional,

@@ -39,6 +39,13 @@ def rows(n_rows, seed, n_top=5, missing=True):
 @cache
 def model(name, n_top=5):
     """Return a fitted model that predicts on one thread."""
+    if name == "CatBoost":
+        from catboost import CatBoostClassifier
+
+        quiet = {"verbose": 0, "allow_writing_files": False}
+        booster = CatBoostClassifier(300, learning_rate=0.05, thread_count=1, **quiet)
+        return booster.fit(*rows(N_TRAIN, 1))
+
     from lightgbm import LGBMClassifier
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.impute import SimpleImputer

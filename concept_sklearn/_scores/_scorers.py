@@ -27,11 +27,8 @@ from ._made import (
 from ._trials import perfect_predictions
 from .measures import MEASURES, Estimate, Measure, Targets, pinball
 
-# The named scorers whose value depends on which of two classes is the positive one.
-_ONE_SIDED = (
-    *("average_precision", "f1", "jaccard", "precision", "recall"),
-    *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
-)
+# The named scorers without a measure whose value depends on which of two classes is positive.
+_ONE_SIDED = ("jaccard", "positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 _TRIED_ROWS = 200  # enough to show whether a model predicts quantities or labels
 
 
@@ -98,7 +95,9 @@ class NamedScorer(Scorer):
         if measure := self._measure(task):
             _check_has_method(self.label, measure.methods, task)
             return
-        if self.name in MEASURES and task.classes is None and "binary" in MEASURES[self.name].kinds:
+        measure = MEASURES.get(self.name)
+        is_for_classifiers = measure and "binary" in measure.kinds and measure.refuses_regressors
+        if is_for_classifiers and task.classes is None:
             raise ValueError(
                 f"The scorer {self.name!r} needs a classifier, but the model is a regressor. "
                 f"Use a scorer such as {task.default_scorer!r}."

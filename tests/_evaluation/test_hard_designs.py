@@ -136,7 +136,7 @@ def test_an_offset_that_the_model_was_fitted_without():
     ("scoring", "others"), [("balanced_accuracy", CLASS), ("average_precision", 0)]
 )
 def test_a_class_that_a_fold_lacks_is_named(scoring, others):
-    warnings.filterwarnings("ignore", "No positive class found")  # scikit-learn's own
+    warnings.filterwarnings("ignore", "average_precision is ill-defined")
     explainer = explainer_of(LogisticRegression(), scoring=scoring)
     explainer.fit(X, np.where(ROW < 2, 7, others))
     with pytest.warns(UserWarning, match="class 7"):

@@ -6,6 +6,7 @@ from lightgbm import LGBMClassifier
 from scipy import stats
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.model_selection import RepeatedKFold
 
 from concept_sklearn import ConceptExplainer, MissingAblation
@@ -52,7 +53,10 @@ def test_auc_gets_paired_delong():
 
 @pytest.mark.parametrize(
     ("task", "name", "twin"),
-    [("regression", "r2", "explained_variance"), ("binary", "balanced_accuracy", "recall_macro")],
+    [
+        ("regression", "r2", "explained_variance"),
+        ("binary", "f1", make_scorer(fbeta_score, beta=1)),
+    ],
 )
 def test_bootstrap_is_opt_in_and_agrees_with_the_closed_form(task, name, twin):
     model = LinearRegression() if task == "regression" else LogisticRegression()

@@ -240,4 +240,9 @@ CORRECTIONS = [
         reason="A recoded attribute was its own proxy, and each number was a group.",
         covers={},
     ),
+    Correction(
+        name="Intervals for precision and recall",
+        reason="They were NaN, or came from a bootstrap that left out the donors.",
+        covers={"binary/given/ablation": [*INTERVAL, "note"], "row_designs/bootstrap/*": INTERVAL},
+    ),
 ]

@@ -115,3 +115,6 @@ class Measure:
     methods: Collection[str] = ("predict",)
     """The prediction methods, of which the model must have one."""
     needs_labels: bool = True
+    refuses_regressors: bool = True
+    """For a measure of classifiers. If False, scikit-learn's scorer takes a model without classes,
+    which may still predict labels."""
