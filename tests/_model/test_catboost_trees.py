@@ -139,7 +139,7 @@ def test_ablation_equals_the_native_one(monkeypatch, settings, said):
     assert said in str(fast.meta["engine"])
 
 
-@pytest.mark.parametrize("name", ["one-hot", "monotone"])
+@pytest.mark.parametrize("name", ["one-hot", "plain"])
 def test_contributions_are_catboosts_own_also_with_empty_leaves(name):
     model, X, y = fitted(*MODELS[name])
     assert (model.get_leaf_weights() == 0).any()

@@ -27,8 +27,9 @@ class CatBoost(Library):
     takes_sparse_nan = True
     made_up_prefix = ""
     offset_parameter = "baseline"
-    # The engine's values equal CatBoost's for most symmetric trees, but not wherever a leaf has no
-    # training rows: under monotone constraints both add up and yet differ, so no guard would tell.
+    # The engine's values equal CatBoost's for plain symmetric trees. They differ for other grow
+    # policies with empty leaves, and under monotone constraints, where CatBoost's depend on the
+    # rows at hand. The engine's still add up, so no guard would notice.
     shap_differs_from_engine = True
 
     def input_errors(self) -> tuple[type[Exception], ...]:
