@@ -3,26 +3,46 @@
 Columns that are missing on the same rows form a tile, so each pair of tiles has one set of
 complete rows and needs one product. A column is sorted once, into dense codes; its ranks on any
 subset of rows then follow in linear time by counting codes.
+
+Scattered gaps make a tile of every column, and products gain nothing. A kernel then ranks and
+multiplies pair by pair.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
+from .._support.errors import Unsupported
+from .._support.jit import JobSize, Ledger, compiled
 from .._support.numbers import blocks, ratio, sort_with_order
-from .._support.parallel import Workers
+from .._support.parallel import SERIAL, Workers, stop_if_abandoned
 
 _TILE_CELLS = 2**24
 _THREAD_CELLS = 2**21
 """Below this, threads cost more than they save."""
+_THREAD_ROWS = 10_000
+"""Below this, a call of the kernel is so short that threads would only wait for the GIL."""
+_FEW_COLUMNS = 3
+"""Up to this many columns with the same gaps, the kernel is quicker than their product."""
+_COMPILE_CELLS = 10**8
+"""Rows times pairs that NumPy ranks in the time that compiling takes."""
+_PAIR_CELLS = 2000
+"""What NumPy's calls for one pair cost, in rows."""
+_LEDGER = Ledger(Path(__file__).with_name("_rank_kernel.py"), "spearman")
+
+Reader = Callable[[int], np.ndarray]
 
 
 def correlate(
-    read: Callable[[int], np.ndarray], n_rows: int, n_columns: int, ranked: bool, workers: Workers
+    read: Reader, n_rows: int, n_columns: int, ranked: bool, workers: Workers
 ) -> np.ndarray:
     """Correlate the columns that ``read`` returns as floats, with NaN where missing."""
     patterns: dict[bytes, list[int]] = {}
@@ -31,12 +51,89 @@ def correlate(
         missing = np.isnan(values)
         if not missing.all() and np.nanmin(values) < np.nanmax(values):
             patterns.setdefault(np.packbits(missing).tobytes(), []).append(j)
-    tiles = [
-        group[part]
-        for group in patterns.values()
-        for part in blocks(len(group), _TILE_CELLS // n_rows)
-    ]
-    keeps_codes = ranked and n_rows * n_columns <= 8 * _TILE_CELLS
+    groups = list(patterns.values())
+    matrix = np.full((n_columns, n_columns), np.nan)
+    if ranked and len(groups) > 1:
+        large = [group for group in groups if len(group) > _FEW_COLUMNS]
+        scattered = [j for group in groups if len(group) <= _FEW_COLUMNS for j in group]
+        others = [j for group in large for j in group]
+        n_pairs = len(scattered) * (len(scattered) / 2 + len(others))
+        work = n_pairs * (n_rows + _PAIR_CELLS)
+        if scattered and _LEDGER.is_worthwhile(JobSize(work, work), _COMPILE_CELLS):
+            with suppress(Unsupported):  # without numba, the products give the same numbers
+                _fill_by_pairs(matrix, read, n_rows, scattered, others, workers)
+                groups = large
+    _fill_by_products(matrix, read, n_rows, groups, ranked, workers)
+    return _tidy(matrix)
+
+
+class _Coded(NamedTuple):
+    """A column as the kernel takes it. Unsigned, so that numba looks for no negative index."""
+
+    codes: np.ndarray
+    counts: np.ndarray
+    gaps: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> _Coded:
+        gaps = np.flatnonzero(np.isnan(values))
+        codes = _dense_codes(values) + 1
+        codes[gaps] = 0
+        counts = np.bincount(codes).astype(np.int32)
+        return cls(codes.view(np.uint32), counts, gaps.astype(np.uint32))
+
+
+def _fill_by_pairs(
+    matrix: np.ndarray,
+    read: Reader,
+    n_rows: int,
+    scattered: list[int],
+    others: list[int],
+    workers: Workers,
+) -> None:
+    """Correlate the ranks of each scattered column with those of every column."""
+    with compiled("correlation"):
+        from ._rank_kernel import spearman
+
+        # Compiled here, so that an error in reading a column is not taken for numba's.
+        trial = _Coded.of(np.arange(2.0))
+        spearman(*trial, *trial)
+    columns = scattered + others
+    if n_rows < _THREAD_ROWS:
+        workers = SERIAL
+
+    def coded(positions: range) -> dict[int, _Coded]:
+        results = workers.threads(lambda a: _Coded.of(read(columns[a])), positions)
+        return dict(zip(positions, results, strict=True))
+
+    def fill(left: dict[int, _Coded], right: dict[int, _Coded], a: int) -> None:
+        stop_if_abandoned()
+        later = [b for b in right if b >= a]
+        partners = [columns[b] for b in later]
+        values = [spearman(*left[a], *right[b]) for b in later]
+        matrix[columns[a], partners] = matrix[partners, columns[a]] = values
+
+    # Two blocks of columns are held at a time.
+    size = _TILE_CELLS // n_rows
+    for first in blocks(len(scattered), size):
+        left = coded(range(first.start, first.stop))
+        workers.threads(partial(fill, left, left), list(left))
+        rest = range(first.stop, len(columns))
+        for second in blocks(len(rest), size):
+            workers.threads(partial(fill, left, coded(rest[second])), list(left))
+
+
+def _fill_by_products(
+    matrix: np.ndarray,
+    read: Reader,
+    n_rows: int,
+    groups: list[list[int]],
+    ranked: bool,
+    workers: Workers,
+) -> None:
+    """Correlate the columns of ``groups``, each of which is missing on one set of rows."""
+    tiles = [group[part] for group in groups for part in blocks(len(group), _TILE_CELLS // n_rows)]
+    keeps_codes = ranked and n_rows * len(matrix) <= 8 * _TILE_CELLS
     codes: dict[int, np.ndarray] = {}
     masks: dict[int, np.ndarray] = {}
 
@@ -61,7 +158,6 @@ def correlate(
         workers.threads(fill, blocks(len(tile), _THREAD_CELLS // size))
         return result
 
-    matrix = np.full((n_columns, n_columns), np.nan)
     for a, first in enumerate(tiles):
         last, left = None, np.empty(0)
         for second in tiles[a:]:
@@ -77,7 +173,6 @@ def correlate(
                 left @ (left if second is first else standardised(second, chosen, len(rows))).T
             )
             matrix[np.ix_(first, second)], matrix[np.ix_(second, first)] = product, product.T
-    return _tidy(matrix)
 
 
 def _tidy(matrix: np.ndarray) -> np.ndarray:
