@@ -11,6 +11,7 @@ import cliffs_pipelines  # noqa: E402
 import cliffs_scores  # noqa: E402
 import cliffs_small_jobs  # noqa: E402
 import cliffs_strategies  # noqa: E402
+import cliffs_tables  # noqa: E402
 import overheads  # noqa: E402
 import peers  # noqa: E402
 import scale  # noqa: E402
@@ -28,6 +29,8 @@ BENCHMARKS = [
     cliffs_small_jobs.small_batches,
     cliffs_small_jobs.one_row,
     cliffs_strategies.conditional,
+    cliffs_tables.scattered_gaps,
+    cliffs_tables.protected_attributes,
     scale.threads,
     scale.rows,
     scale.columns,

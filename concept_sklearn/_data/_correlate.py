@@ -30,8 +30,6 @@ _THREAD_CELLS = 2**21
 """Below this, threads cost more than they save."""
 _THREAD_ROWS = 10_000
 """Below this, a call of the kernel is so short that threads would only wait for the GIL."""
-_FEW_COLUMNS = 3
-"""Up to this many columns with the same gaps, the kernel is quicker than their product."""
 _COMPILE_CELLS = 10**8
 """Rows times pairs that NumPy ranks in the time that compiling takes."""
 _PAIR_CELLS = 2000
@@ -54,15 +52,15 @@ def correlate(
     groups = list(patterns.values())
     matrix = np.full((n_columns, n_columns), np.nan)
     if ranked and len(groups) > 1:
-        large = [group for group in groups if len(group) > _FEW_COLUMNS]
-        scattered = [j for group in groups if len(group) <= _FEW_COLUMNS for j in group]
-        others = [j for group in large for j in group]
+        shared = [group for group in groups if len(group) > 1]
+        scattered = [group[0] for group in groups if len(group) == 1]
+        others = [j for group in shared for j in group]
         n_pairs = len(scattered) * (len(scattered) / 2 + len(others))
         work = n_pairs * (n_rows + _PAIR_CELLS)
         if scattered and _LEDGER.is_worthwhile(JobSize(work, work), _COMPILE_CELLS):
             with suppress(Unsupported):  # without numba, the products give the same numbers
                 _fill_by_pairs(matrix, read, n_rows, scattered, others, workers)
-                groups = large
+                groups = shared
     _fill_by_products(matrix, read, n_rows, groups, ranked, workers)
     return _tidy(matrix)
 

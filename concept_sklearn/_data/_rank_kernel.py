@@ -38,20 +38,13 @@ def spearman(
     """Return NaN if either column is constant on the shared rows."""
     x_ranks = _centred_ranks(x_codes, x_counts, y_gaps)
     y_ranks = _centred_ranks(y_codes, y_counts, x_gaps)
-    n_rows = len(x_codes)
-    # Integer sums are exact and quick. This many squares of ranks cannot overflow them.
-    step = 2**62 // n_rows**2
     xy = xx = yy = 0.0
-    for start in range(0, n_rows, step):
-        x_part, y_part = x_codes[start : start + step], y_codes[start : start + step]
-        part_xy = part_xx = part_yy = 0
-        for row in range(len(x_part)):
-            x = x_ranks[x_part[row]] * (y_part[row] != 0)
-            y = y_ranks[y_part[row]] * (x_part[row] != 0)
-            part_xy += x * y
-            part_xx += x * x
-            part_yy += y * y
-        xy += part_xy
-        xx += part_xx
-        yy += part_yy
+    for row in range(len(x_codes)):
+        x_code, y_code = x_codes[row], y_codes[row]
+        # A gap in either column makes both zero. A branch would be mispredicted.
+        x = float(x_ranks[x_code] * (y_code != 0))
+        y = float(y_ranks[y_code] * (x_code != 0))
+        xy += x * y
+        xx += x * x
+        yy += y * y
     return xy / np.sqrt(xx * yy)
