@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from .._data import (
@@ -188,9 +187,32 @@ def _predictability(
         random_state=seed,
     )
     matrix = np.column_stack(features)
-    is_in, scores = np.eye(target.max() + 1)[target], []
+    # Most nodes have few distinct rows, and each is predicted and ranked only once.
+    _, first_rows, cells = np.unique(_row_codes(matrix), return_index=True, return_inverse=True)
+    n_labels, scores = target.max() + 1, []
     for train, test in folds:
         model.fit(matrix[train], target[train], sample_weight=take_rows(weights, train))
-        chances = model.predict_proba(matrix[test])
-        scores.append(roc_auc_score(is_in[test], chances, sample_weight=take_rows(weights, test)))
+        tested, places = np.unique(cells[test], return_inverse=True)
+        chances = model.predict_proba(matrix[first_rows[tested]])
+        totals = np.bincount(
+            places * n_labels + target[test], take_rows(weights, test), chances.size
+        ).reshape(chances.shape)
+        for own_chances, inside in zip(chances.T, totals.T, strict=True):
+            scores.append(_roc_auc(own_chances, inside, totals.sum(axis=1) - inside))
     return float(np.mean(scores))
+
+
+def _row_codes(matrix: np.ndarray) -> np.ndarray:
+    """Give equal rows one code, by hashing: to sort whole rows is much slower."""
+    codes = np.zeros(len(matrix), dtype=np.int64)
+    for values in matrix.T:
+        own, distinct = pd.factorize(values)
+        codes = pd.factorize(codes * len(distinct) + own)[0]
+    return codes
+
+
+def _roc_auc(scores: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> float:
+    """Each score has a weight inside the group and one outside it. Ties count half."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    inside, outside = np.bincount(ranks, inside), np.bincount(ranks, outside)
+    return inside @ (outside.cumsum() - outside / 2) / (inside.sum() * outside.sum())
