@@ -1,4 +1,5 @@
 import tracemalloc
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,16 @@ def numbers_of(report):
     return {name: t.reset_index(drop=True).select_dtypes("number") for name, t in report.items()}
 
 
+def toy_rows(model):
+    X, y = toy(n=160, missing=isinstance(model, LGBMClassifier))
+    return X.mask(X.abs() < 0.3, 0.0), y
+
+
+@cache
+def numbers_on_pandas(model):
+    return numbers_of(report(model, *toy_rows(model)))
+
+
 BOXES = {
     "array": lambda X: X.to_numpy(),
     "list": lambda X: X.to_numpy().tolist(),
@@ -53,13 +64,12 @@ BOXES = {
     ids=type,
 )
 def test_the_same_values_give_the_same_report(model, box):
-    X, y = toy(n=160, missing=isinstance(model, LGBMClassifier))
-    X = X.mask(X.abs() < 0.3, 0.0)
+    X, y = toy_rows(model)
     try:
         model.fit(BOXES[box](X), y)
     except (ValueError, AttributeError):
         pytest.skip("the model itself refuses this container")
-    assert_same_tables(*(numbers_of(report(model, rows, y)) for rows in (X, BOXES[box](X))), 1e-6)
+    assert_same_tables(numbers_on_pandas(model), numbers_of(report(model, BOXES[box](X), y)), 1e-6)
 
 
 def mixed():
@@ -80,19 +90,8 @@ def as_days(X):
     return (np.asarray(X, dtype="datetime64[D]") - np.datetime64("2020")) / np.timedelta64(1, "D")
 
 
-@pytest.mark.parametrize(
-    "box",
-    [
-        lambda X: X.astype({"a": "category", "c": "int8"}),
-        lambda X: X.astype({"a": "string", "b": "boolean", "c": "Int64", "e": "Float64"}),
-        lambda X: X.astype({"a": "string[pyarrow]", "b": "bool[pyarrow]", "c": "int64[pyarrow]"}),
-        pl.from_pandas,
-        lambda X: pl.from_pandas(X).cast({"a": pl.Categorical, "d": pl.Date}),
-        lambda X: pl.from_pandas(X).cast({"a": pl.Enum(list("uvw"))}),
-    ],
-)
-def test_mixed_dtypes_reach_the_model_as_they_were_fitted(box):
-    X, y = mixed()
+def mixed_report(X, y):
+    """Return the report, and the containers and dtypes that the model was given."""
     seen = set()
 
     def spy(rows):
@@ -115,10 +114,29 @@ def test_mixed_dtypes_reach_the_model_as_they_were_fitted(box):
         SimpleImputer(),
         LogisticRegression(tol=1e-12, max_iter=999),
     )
-    strategies = [*STRATEGIES, cs.ConditionalAblation(1)]
-    expected = report(model, X, y, strategies)
-    seen.clear()
-    assert_same_tables(expected, report(model, box(X), y, strategies), 1e-6)
+    return report(model, X, y, [*STRATEGIES, cs.ConditionalAblation(1)]), seen
+
+
+@pytest.fixture(scope="module")
+def plain_mixed_report():
+    return mixed_report(*mixed())[0]
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        lambda X: X.astype({"a": "category", "c": "int8"}),
+        lambda X: X.astype({"a": "string", "b": "boolean", "c": "Int64", "e": "Float64"}),
+        lambda X: X.astype({"a": "string[pyarrow]", "b": "bool[pyarrow]", "c": "int64[pyarrow]"}),
+        pl.from_pandas,
+        lambda X: pl.from_pandas(X).cast({"a": pl.Categorical, "d": pl.Date}),
+        lambda X: pl.from_pandas(X).cast({"a": pl.Enum(list("uvw"))}),
+    ],
+)
+def test_mixed_dtypes_reach_the_model_as_they_were_fitted(box, plain_mixed_report):
+    X, y = mixed()
+    boxed_report, seen = mixed_report(box(X), y)
+    assert_same_tables(plain_mixed_report, boxed_report, 1e-6)
     assert len(seen) == 1
 
 
