@@ -289,8 +289,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     def explain(self, X: TableLike) -> pd.DataFrame:
         """Return each row's contribution at every node, with X's index and paths as columns.
 
-        ``attrs`` holds the ``expected_value`` and the ``scale``, which `waterfall` reads, and
-        the ``link`` from several classes' margins to their probabilities if there is one.
+        ``attrs`` holds the ``expected_value`` and the ``scale``, which `waterfall` reads. It
+        also has a binary model's ``pos_label``, or the ``link`` from several classes' margins to
+        their probabilities if there is one.
         """
         nodes, attributor = np.arange(len(self._state().binding.paths)), self._state().attributor()
         X = as_rows(X)
@@ -301,6 +302,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             "expected_value": np.squeeze(attributor.expected_value).tolist(),
             "scale": attributor.scale,
         }
+        task = self._state().task
+        if task.classes is not None and task.is_binary:
+            frame.attrs["pos_label"] = task.classes.tolist()[task.positive]
         link = attributor.view.output.link
         if link in (Link("softmax"), Link("normalised sigmoid")):
             frame.attrs["link"] = link.name

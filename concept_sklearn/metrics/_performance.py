@@ -62,6 +62,8 @@ class Performance:
             for grouping, reference in protected:
                 records += self._impact_ratios(grouping, reference, favourable)
         table = pd.DataFrame(records, columns=PERFORMANCE_COLUMNS)
+        # The figures of a single row would be that person's outcome and prediction.
+        table.loc[table["n_rows"] == 1, ["value", "ci_low", "ci_high"]] = np.nan
         # One column holds "all" beside the labels of every attribute, which keep their own types.
         return table.astype({"label": object, "n_rows": int, "value": float})
 

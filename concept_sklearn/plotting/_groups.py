@@ -65,7 +65,7 @@ def group_heatmap(
     """Draw concepts against groups, for a segment, disparity, proxy, drift or class table.
 
     ``value`` is the column to draw, by default the table's main one. ``output`` picks one
-    class if the table has several. Small groups are starred.
+    class if the table has several. Small groups are starred, and do not set the colours' range.
     """
     frame, value, title = chosen_rows(frame, value, output)
     kind = next((name for name in ("segment", "group", "period") if name in frame), None)
@@ -93,7 +93,10 @@ def group_heatmap(
     headings = _headings([part.iloc[0] for part in parts], keys, "<br>" if is_roomy else " ")
     write = percent if value == "importance_share" else numbers_like(10 * z.ravel())
     texts = [["" if np.isnan(v) else write(v) for v in row] for row in z]
+    is_small = np.array([bool(part.iloc[0].get("is_small")) for part in parts])
     colours = colour_range(z)
+    if not is_small.all():  # the noise of a few rows would wash out the other groups
+        colours = colour_range(z[:, ~is_small])
     if value == "proxy_strength":
         colours = {"zmin": 0.5, "zmax": 1, "colorscale": SEQUENTIAL}
     trace = colours | {
@@ -109,7 +112,7 @@ def group_heatmap(
         "colorbar": {
             "thickness": 12,
             "outlinewidth": 0,
-            "tickformat": ".0%" * (value == "importance_share"),
+            "tickformat": ".0%" if value == "importance_share" else "",
         },
     }
     if kind and frame["attribute"].nunique() == 1:
@@ -132,6 +135,8 @@ def group_heatmap(
         result.update_xaxes(title_text=literal(frame["attribute"].iloc[0], 30))
     if is_comparison:
         with_notes(result, compared_with(frame))
+    if is_small.any():
+        with_notes(result, "* Too few rows to judge.")
     return result
 
 

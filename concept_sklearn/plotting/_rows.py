@@ -30,7 +30,9 @@ def _one_output(
     title = SCALES.get(attrs.get("scale", ""), "output")
     outputs = [c[len(root) + 1 : -1] for c in frame if c.startswith(f"{root}[") and c.endswith("]")]
     if root in frame or not outputs:
-        if attrs.get("scale") in ("log_odds", "probability"):
+        if "pos_label" in attrs:
+            title += f" of class {attrs['pos_label']}"
+        elif attrs.get("scale") in ("log_odds", "probability"):  # a frame of the first release
             title += " of the positive class"
         return frame, base[0], title
     if str(output) not in outputs:

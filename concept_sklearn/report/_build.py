@@ -12,7 +12,7 @@ from .._support.errors import UndefinedScore
 from .._support.messages import check_choice, warn
 from ..ablation import Ablation
 from ._assessment import Assessment, Rivalry, assess
-from ._provenance import describe
+from ._provenance import describe, notes_on_bands
 from ._report import ConceptReport
 from .tables import TABLES, Breakdowns, Computed, Need, Request, Scope, TableSpec
 
@@ -64,6 +64,7 @@ def build_report(
     else:
         assessment = Assessment(meta={"metric": None, "skipped": "It was not in `include`."})
     meta = _meta(evaluation, results, assessment) | {"skipped": dict(sorted(skipped.items()))}
+    meta["notes"] += notes_on_bands([*breakdowns.segments, *breakdowns.protected])
     tables = {name: result.table for name, result in results.items()}
     matrices = {name: m for result in results.values() for name, m in result.matrices.items()}
     details = {name: frame for each in results.values() for name, frame in each.details.items()}

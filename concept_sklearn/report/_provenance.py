@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import platform
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 from typing import Any
 
+from .._data import Grouping
 from .._evaluation import Evaluation
 from .._model import library_of, name_of_part, wrappers_of
 from ._parameters import parameters_of
@@ -53,6 +55,16 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         routes = {"routes": sorted(evaluation.attribution_routes)}
         meta["attribution"] = evaluation.attributor().describe() | routes
     return meta
+
+
+def notes_on_bands(groupings: Sequence[Grouping]) -> list[str]:
+    """Name the attributes that were cut into bands, since codes can pass for a measurement."""
+    names = dict.fromkeys(grouping.name for grouping in groupings if grouping.tops)
+    return [
+        f"{name!r} has many distinct numbers, so it was cut at its quartiles. If they are codes, "
+        "pass them as a category or as text to compare each one."
+        for name in names
+    ]
 
 
 def plain_label(label: object) -> str | int | float:

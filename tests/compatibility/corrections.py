@@ -241,6 +241,11 @@ CORRECTIONS = [
         covers={},
     ),
     Correction(
+        name="Figures show every class and the whole model",
+        reason="They drew only the last class, and no gap or drift of the whole model.",
+        covers={},
+    ),
+    Correction(
         name="Intervals for precision and recall",
         reason="They were NaN, or came from a bootstrap that left out the donors.",
         covers={"binary/given/ablation": [*INTERVAL, "note"], "row_designs/bootstrap/*": INTERVAL},

@@ -167,3 +167,17 @@ def test_categories_and_gaps_are_not_joined_to_numbers():
     figure = dependence_plot(GRAPH, bins)
     assert [list(trace.y) for trace in figure.data[1:]] == [[0.1, 0.2], [-1]]
     assert figure.layout.xaxis.ticktext == ("1", "2", "&lt;i&gt;")
+
+
+def test_a_binary_waterfall_names_its_class():
+    explainer, X, _ = explainer_of("binary", pos_label=0)
+    figure = cs.waterfall(GRAPH, explainer.explain(X[:1]))
+    assert figure.layout.xaxis.title.text == "Log-odds of class 0"
+
+
+def test_a_small_group_does_not_set_the_colour_range():
+    groups = np.repeat(["most", "many", "few"], [100, 50, 3])
+    values = np.zeros((len(groups), 5))
+    values[:, 0] = np.repeat([0, 1, 50], [100, 50, 3])
+    table = cs.concept_disparity(GRAPH, list("abcde"), values, groups)
+    assert cs.group_heatmap(GRAPH, table).data[0].zmax == pytest.approx(1)

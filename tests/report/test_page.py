@@ -174,6 +174,7 @@ def test_a_released_report_says_what_it_lacks(tmp_path):
     text = text_of(ConceptReport.load(ROOT / "tests" / "files" / "format_1.report"), tmp_path)
     for label in ("Score", "Date", "parameters"):
         assert f"{label} Not recorded" in text
+    assert "Net share" in text  # which the finding on dominance quotes
 
 
 def test_provenance_holds_no_rows_and_is_saved(tmp_path):

@@ -174,3 +174,14 @@ def test_it_is_saved_with_the_report(tmp_path):
     loaded = cs.ConceptReport.load(tmp_path / "r")
     pd.testing.assert_frame_equal(loaded.performance, report.performance)
     pd.testing.assert_frame_equal(loaded.challengers, report.challengers)
+
+
+def test_one_row_gives_nothing_away_and_bands_are_noted():
+    X, y, _ = rows(300)
+    explainer = frozen(LogisticRegression().fit(X, y), X, y)
+    protected = {"kind": ["rare"] + ["usual"] * 299, "region": np.arange(300) % 25}
+    report = explainer.report(X, y, include=ONLY, protected=protected, favourable=0)
+    assert part(report, "kind", "rare")[["value", "ci_low", "ci_high"]].isna().all(axis=None)
+    assert part(report, "kind", "usual")["value"].notna().all()
+    (note,) = [note for note in report.meta["notes"] if "quartiles" in note]
+    assert "'region'" in note

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ...metrics import net_shares
 from ..contents import Contents, scope_note, scope_of
 from ..findings import Limits, checks, find
 from ..summary import headline, overview, score_line, summarise
@@ -85,11 +86,11 @@ def snippet(contents: Contents) -> str:
 
 
 def _with_net_share(contents: Contents) -> pd.DataFrame:
-    """Return the summary with the share that dominance goes by, if the report has it."""
+    """Return the summary with the share that dominance goes by, which older reports lack."""
     summary = summarise(contents)
-    table = contents.tables.get("importance_sum")
-    if table is not None and "importance_net_share" in table:
-        summary["importance_net_share"] = table["importance_net_share"]
+    if (table := contents.tables.get("importance_sum")) is not None:
+        nets = table["importance_net"].to_numpy()
+        summary["importance_net_share"] = net_shares(contents.graph, nets)
     return summary
 
 
