@@ -11,6 +11,7 @@ nav:
   - review.md
   - quality.md
   - outages.md
+  - selection.md
   - graphs.md
   - metrics.md
   - attribution.md

@@ -15,6 +15,7 @@ import cliffs_tables  # noqa: E402
 import overheads  # noqa: E402
 import peers  # noqa: E402
 import scale  # noqa: E402
+import selection  # noqa: E402
 
 BENCHMARKS = [
     peers.full_report,
@@ -39,6 +40,8 @@ BENCHMARKS = [
     overheads.agnostic_report,
     overheads.reasons,
     overheads.start_up,
+    selection.overhead,
+    selection.greedy_search,
     calibration_groups.gaps_and_drift,
 ]
 

@@ -52,6 +52,7 @@ from .plotting import (
 )
 from .report import ConceptReport, compare_reports
 from .scoring import AblatedScore, ImportanceShare, best_subject_to, best_within
+from .selection import ConceptFilter, ConceptSelector
 
 __version__ = "0.1.0"
 _compat.install()
@@ -64,8 +65,10 @@ __all__ = [
     "Caveat",
     "ConceptDropout",
     "ConceptExplainer",
+    "ConceptFilter",
     "ConceptGraph",
     "ConceptReport",
+    "ConceptSelector",
     "ConditionalAblation",
     "ImportanceShare",
     "InputAblation",

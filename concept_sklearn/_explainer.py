@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import (
@@ -32,7 +32,14 @@ from ._evaluation import (
     Settings,
     fit_state,
 )
-from ._model import Link, Wrapper, match_frozen_input, needs_no_targets, wraps_frozen
+from ._model import (
+    Link,
+    Wrapper,
+    match_frozen_input,
+    needs_no_targets,
+    requesting_groups,
+    wraps_frozen,
+)
 from ._scores import Scoring, as_scorers
 from ._support.cache import Cache
 from ._support.messages import listed, warn
@@ -41,7 +48,7 @@ from ._support.parallel import Workers
 from ._support.types import Engine, OnUnknown, RandomState, Verbose
 from .ablation import Ablation, as_strategies
 from .attribution import AgnosticAttribution, BaseAttribution, Contributions, as_attribution
-from .graph import ConceptGraph, GraphLike
+from .graph import ConceptGraph, GraphLike, position_of
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
     Breakdowns,
@@ -234,9 +241,15 @@ class ConceptExplainer(TransformerMixin, Wrapper):
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Request ``groups`` for the report, and route the rest to the wrapped estimator."""
-        own = MetadataRequest(owner=type(self).__name__)
-        own.fit.add_request(param="groups", alias=True)
-        return super().get_metadata_routing().add_self_request(own)
+        return requesting_groups(self, super().get_metadata_routing())
+
+    def columns_of(self, concept: str) -> list[Hashable]:
+        """Return the names of X's columns under a path or unique name. An array's are positions."""
+        state = self._state()
+        columns = state.binding.columns[position_of(state.binding.graph, concept)].tolist()
+        if state.schema.labels is None:
+            return columns
+        return [state.schema.labels[j] for j in columns]
 
     def _checked_settings(self) -> Settings:
         if self.keep_rows not in ("memory", "pickle", False):

@@ -15,10 +15,12 @@ from ._containers import (
     is_sparse,
     mix,
     null_mask,
+    put_columns,
     redraw_columns,
     take_columns,
     take_rows,
     typical_value,
+    with_index_of,
 )
 from ._grouping import MISSING, Grouping, as_groupings
 from ._sample import Sample, as_groups, as_offset
@@ -34,6 +36,7 @@ from ._schema import (
     index_of,
     labels_of,
     name_of_target,
+    record_columns,
     row_hashes,
 )
 from ._types import CorrelationMethod, Labels, Table, TableLike, Vector
@@ -83,10 +86,13 @@ __all__ = [
     "null_mask",
     "opaque_columns",
     "positions_by_label",
+    "put_columns",
+    "record_columns",
     "redraw_columns",
     "row_hashes",
     "take_columns",
     "take_rows",
     "typical_value",
     "warn_if_reordered",
+    "with_index_of",
 ]

@@ -123,7 +123,7 @@ def null_mask(X: Table) -> Any:
     return np.asarray(pd.isna(X), dtype=bool)
 
 
-def _put_columns(X: Table, columns: Positions, block: Any) -> Any:
+def put_columns(X: Table, columns: Positions, block: Any) -> Any:
     """Return X with these columns replaced by those of ``block``, a table of the same kind."""
     if isinstance(X, pd.DataFrame):
         result = X.copy(deep=int(pd.__version__.split(".")[0]) < 3)
@@ -148,6 +148,13 @@ def _put_columns(X: Table, columns: Positions, block: Any) -> Any:
     return result
 
 
+def with_index_of(like: Table, X: Table) -> Any:
+    """Return X with the row labels of another table, if they are pandas frames."""
+    if isinstance(like, pd.DataFrame) and isinstance(X, pd.DataFrame):
+        return X.set_axis(like.index)
+    return X
+
+
 def _assemble(like: sparse.csr_array, *parts: tuple[np.ndarray, np.ndarray, np.ndarray]) -> Any:
     """Stored zeros stay stored and absent entries absent: XGBoost tells them apart."""
     data, rows, columns = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
@@ -165,12 +172,12 @@ def redraw_columns(
         pool = X
     if np.ndim(donors) == 2:
         if isinstance(pool, np.ndarray):
-            return _put_columns(X, columns, pool[donors.T, np.asarray(columns)])
+            return put_columns(X, columns, pool[donors.T, np.asarray(columns)])
         for j, rows in zip(columns, donors, strict=True):
             X = redraw_columns(X, [j], rows, pool)
         return X
     source = take_columns(pool, columns)
-    return _put_columns(X, columns, take_rows(source, donors))
+    return put_columns(X, columns, take_rows(source, donors))
 
 
 def mix(pool: Table, first: np.ndarray, second: np.ndarray, use_first: np.ndarray) -> Any:
@@ -213,7 +220,7 @@ def fill_columns(X: Table, columns: Positions, values: Sequence[Any]) -> Any:
             block = block.astype(X.dtype)
         if is_sparse(X):
             block = type(X)(block)
-    return _put_columns(X, columns, take_rows(block, np.zeros(n_rows, dtype=int)))
+    return put_columns(X, columns, take_rows(block, np.zeros(n_rows, dtype=int)))
 
 
 def _holds(dtype: ColumnDtype, value: Any) -> bool:

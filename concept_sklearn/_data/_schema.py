@@ -25,6 +25,15 @@ def labels_of(X: object) -> list[Hashable] | None:
     return list(narwhal(X).columns) if is_other_frame(X) else None
 
 
+def record_columns(estimator: Any, labels: list[Hashable] | None, n_columns: int) -> None:
+    """Set scikit-learn's attributes for the columns that were seen in ``fit``."""
+    estimator.n_features_in_ = n_columns
+    if labels is not None and all(isinstance(label, str) for label in labels):
+        estimator.feature_names_in_ = np.array(labels, dtype=object)
+    elif hasattr(estimator, "feature_names_in_"):  # from an earlier fit
+        del estimator.feature_names_in_
+
+
 def check_unique(labels: Sequence[Hashable]) -> None:
     if repeated := [name for name, count in Counter(map(str, labels)).items() if count > 1]:
         raise ValueError(f"There are duplicate column names: {listed(repeated)}. Rename them.")

@@ -37,6 +37,8 @@ class AblationResults:
     """
     scorers: Sequence[Scorer]
     fold_sizes: Sequence[int]
+    fold_scores: np.ndarray
+    """The ablated score (rows of the table, folds)."""
     engine: dict[str, str]
     notes: list[str]
     warnings: list[str]
@@ -83,6 +85,7 @@ def combine(
         table=table,
         scorers=plan.scorers,
         fold_sizes=plan.fold_sizes,
+        fold_scores=np.array([row.get("per_fold", [np.nan] * len(folds)) for row in rows]),
         engine={"path": " and ".join(paths), "reason": "; ".join(reasons)},
         notes=[f"{text}." for text in _caveat_texts(caveats, plan, common)] + undefined,
         warnings=[f"{text}." for text in _caveat_texts(warned, plan, common)] + undefined,
@@ -109,6 +112,7 @@ def unscored(
         table=table.drop(columns=_WORKING, errors="ignore"),
         scorers=scorers,
         fold_sizes=[],
+        fold_scores=np.empty((len(rows), 0)),
         engine={"path": "native", "reason": "nothing was scored"},
         notes=[message],
         warnings=[message],
@@ -125,6 +129,7 @@ def _across_folds(
     scores = [outcome.scores[scorer_position] for outcome in outcomes]
     is_random = hasattr(strategy, "n_repeats") or any(outcome.is_random for outcome in outcomes)
     row: dict[str, Any] = _mean_drop(scores, strategy, is_random)
+    row["per_fold"] = [np.mean(score.ablated) for score in scores]
     caveats = [caveat for outcome in outcomes for caveat in outcome.caveats]
     notes = [score.note for score in scores if score.note] + _caveat_texts(caveats, plan, common)
     if plan.options is not None:

@@ -3,14 +3,14 @@
 from .._support.errors import Unsupported
 from ._adapter import Adapter, name_of_part
 from ._as_estimator import as_estimator, as_model
-from ._authors import has_own_code
+from ._authors import has_own_code, is_library_code
 from ._coefficients import coefficients, is_linear
-from ._fit_params import offset_in, parameter_in, queries_in, snapshot, with_final_names
+from ._fit_params import offset_in, own_name, parameter_in, queries_in, snapshot, with_final_names
 from ._links import Link, agrees, find_link, typical_size
 from ._offsets import offset_term, was_fitted_with_offset
 from ._outputs import Output
 from ._predictions import NO_DONOR, Caveat, Predictions, predictions_of, take_predictions
-from ._refit import Trainer, TrainFunction, is_frozen, safe_clone
+from ._refit import Trainer, TrainFunction, is_frozen, parts_of, safe_clone
 from ._settle import classifier_task, needs_no_targets, stated_task, task_of
 from ._sources import NO_SLOT, Sources, one_source_each
 from ._stand_in import StandIn
@@ -30,7 +30,7 @@ from ._unwrap import (
     wraps_frozen,
 )
 from ._view import ModelView
-from ._wrapper import Wrapper
+from ._wrapper import Wrapper, requesting_groups
 from .libraries import Library, library_of
 
 __all__ = [
@@ -66,6 +66,7 @@ __all__ = [
     "has_trees",
     "inner_estimator",
     "is_frozen",
+    "is_library_code",
     "is_linear",
     "library_of",
     "match_fitted_input",
@@ -76,11 +77,14 @@ __all__ = [
     "offset_in",
     "offset_term",
     "one_source_each",
+    "own_name",
     "parameter_in",
+    "parts_of",
     "position_of",
     "predictions_of",
     "queries_in",
     "read_ensemble",
+    "requesting_groups",
     "safe_clone",
     "snapshot",
     "stated_task",

@@ -19,6 +19,11 @@ def _is_known(method: object) -> bool:
     return author == _OUR_PACKAGE or any(library.name == author for library in LIBRARIES)
 
 
+def is_library_code(estimator: object) -> bool:
+    """Whether a model library that is known here wrote the estimator's class."""
+    return any(type(estimator).__module__.partition(".")[0] == each.name for each in LIBRARIES)
+
+
 def has_own_code(model: Predictor) -> bool:
     """Whether a user wrote a prediction method of the model, or of a wrapper around it.
 

@@ -105,7 +105,7 @@ def queries_of_sizes(sizes: Vector) -> np.ndarray:
 def takes_groups(estimator: BaseEstimator) -> bool:
     """Whether ``groups`` can be passed to this estimator's ``fit`` without metadata routing."""
     if getattr(type(estimator), "_delegates", False):  # one of this library's wrappers
-        return takes_groups(estimator.estimator)
+        return hasattr(estimator, "_splits_by_groups") or takes_groups(estimator.estimator)
     parameters = inspect.signature(estimator.fit).parameters
     is_search = hasattr(estimator, "cv") and hasattr(estimator, "refit")
     if "groups" in parameters or is_search or isinstance(estimator, RFECV):

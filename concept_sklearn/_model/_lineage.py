@@ -143,7 +143,10 @@ def _width(X: Table) -> int:
 def _known_pattern(step: BaseEstimator, n_in: int, n_out: int) -> sparse.csr_array | None:
     """Return what a scikit-learn transformer reads, or None if it is not one known here."""
     name = type(step).__name__
-    if not type(step).__module__.startswith("sklearn."):
+    package = type(step).__module__.partition(".")[0]
+    if package == "concept_sklearn" and hasattr(step, "_output_sources"):
+        return one_source_each(step._output_sources(), n_in)  # noqa: SLF001, hidden from users
+    if package != "sklearn":
         return None
     if name == "PolynomialFeatures":
         return sparse.csr_array(step.powers_ > 0)

@@ -36,20 +36,21 @@ def clone_by_parts(estimator: BaseEstimator) -> BaseEstimator:
     return result
 
 
-def _parts(value: object) -> Iterator[BaseEstimator]:
+def parts_of(value: object) -> Iterator[BaseEstimator]:
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _parts(item)
+            yield from parts_of(item)
     elif hasattr(value, "get_params") and not isinstance(value, type):
         yield value
         if not isinstance(value, FrozenEstimator):
-            yield from _parts(list(value.get_params(deep=False).values()))
+            yield from parts_of(list(value.get_params(deep=False).values()))
 
 
 def is_frozen(estimator: object) -> bool:
     """Whether fitting would leave some predictor inside this estimator as it is."""
     return any(
-        isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in _parts(estimator)
+        isinstance(part, FrozenEstimator) and hasattr(part, "predict")
+        for part in parts_of(estimator)
     )
 
 

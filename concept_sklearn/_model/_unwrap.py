@@ -57,8 +57,14 @@ def transformers(steps: Sequence[tuple[str, BaseEstimator]]) -> list[BaseEstimat
 
 def steps_before(chain: Sequence[BaseEstimator]) -> list[BaseEstimator]:
     """Return the transformers that rows pass through on their way down a chain of wrappers."""
-    pipelines = [wrapper for wrapper in chain if isinstance(wrapper, Pipeline)]
-    return [step for pipeline in pipelines for step in transformers(pipeline.steps[:-1])]
+    steps = []
+    for wrapper in chain:
+        if isinstance(wrapper, Pipeline):
+            steps += transformers(wrapper.steps[:-1])
+        elif getattr(type(wrapper), "_delegates", False):  # one of this library's wrappers
+            own = getattr(wrapper, "_input_step", None)
+            steps += [] if own is None else [own]
+    return steps
 
 
 def match_fitted_input(

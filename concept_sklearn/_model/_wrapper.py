@@ -11,11 +11,16 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import (
+    MetadataRequest,
+    MetadataRouter,
+    MethodMapping,
+    process_routing,
+)
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Schema, Table, TableLike, Vector, as_table, check_length
+from .._data import Schema, Table, TableLike, Vector, as_table, check_length, record_columns
 from ._as_estimator import as_model
 from ._authors import safe_to_pass
 from ._fit_params import FROZEN_PARAMETERS, takes_groups
@@ -34,10 +39,19 @@ def _inner_has(method: str) -> Callable[[Any], Any]:
     return available_if(check)
 
 
+def requesting_groups(wrapper: Wrapper, router: MetadataRouter) -> MetadataRouter:
+    """Add the wrapper's own request for ``groups`` in ``fit``."""
+    own = MetadataRequest(owner=type(wrapper).__name__)
+    own.fit.add_request(param="groups", alias=True)
+    return router.add_self_request(own)
+
+
 class Wrapper(MetaEstimatorMixin, BaseEstimator):
     _delegates = True  # tells inner_estimator to look through it
     estimator: BaseEstimator
     estimator_: BaseEstimator
+    n_features_in_: int
+    feature_names_in_: np.ndarray
     _schema: Schema
 
     def _given(self) -> BaseEstimator:
@@ -66,11 +80,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):
     def _store(self, model: BaseEstimator, labels: list[Hashable] | None, schema: Schema) -> None:
         self.estimator_ = model
         self._schema = schema
-        self.n_features_in_ = schema.n_columns
-        if labels is not None and all(isinstance(label, str) for label in labels):
-            self.feature_names_in_ = np.array(labels, dtype=object)
-        elif hasattr(self, "feature_names_in_"):  # from an earlier fit
-            del self.feature_names_in_
+        record_columns(self, labels, schema.n_columns)
 
     def _conform(self, X: TableLike) -> Table:
         check_is_fitted(self, "estimator_")

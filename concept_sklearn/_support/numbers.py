@@ -6,6 +6,7 @@ from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import beta
 
 from .types import RandomState
 
@@ -91,3 +92,20 @@ def sort_with_order(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fix = np.argsort(ranked, kind="stable")
         return ranked[fix], keys[fix]
     return ranked, keys
+
+
+def shapley_values(worth: np.ndarray) -> np.ndarray:
+    """Return each player's value, from the worth of every coalition along the first axis.
+
+    A coalition's position has a bit set for each of its members.
+    """
+    n_players = len(worth).bit_length() - 1
+    coalitions = np.arange(len(worth))
+    sizes = np.array([coalition.bit_count() for coalition in range(len(worth))])
+    values = []
+    for player in range(n_players):
+        without = coalitions[(coalitions >> player) & 1 == 0]
+        chances = beta(sizes[without] + 1, n_players - sizes[without])  # that just these come first
+        gains = worth[without | (1 << player)] - worth[without]
+        values.append(np.einsum("c,c...->...", chances, gains))
+    return np.array(values)

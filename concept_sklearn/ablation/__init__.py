@@ -8,7 +8,7 @@ from ._partial import PartialAblation
 from ._permutation import PermutationAblation
 from ._present_values import PresentValuesAblation
 from ._registry import Ablation, StrategyLike, as_strategies
-from ._retrain import RetrainAblation
+from ._retrain import RetrainAblation, retrain_values
 from ._shap_marginal import ShapMarginalAblation
 
 __all__ = [
@@ -30,5 +30,6 @@ __all__ = [
     "as_strategies",
     "fill_values",
     "repeats_of",
+    "retrain_values",
     "strategy_identity",
 ]

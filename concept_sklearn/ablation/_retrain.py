@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from .._data import column, fill_columns
+from .._data import Table, column, fill_columns
 from .._model import Predictions, is_frozen
 from ._base import BaseAblation
 from ._context import FROZEN_MODEL, AblationContext
@@ -34,10 +34,7 @@ class RetrainAblation(BaseAblation):
         self, context: AblationContext, columns: np.ndarray, rng: np.random.Generator
     ) -> Iterable[Predictions]:
         X_train = context.X_train
-        values = [
-            weighted_typical(_without_blanks(column(X_train, j)), context.weights_train)
-            for j in columns
-        ]
+        values = retrain_values(X_train, columns, context.weights_train)
         try:
             model = context.refit(fill_columns(X_train, columns, values))
         except np.linalg.LinAlgError as error:
@@ -46,6 +43,11 @@ class RetrainAblation(BaseAblation):
                 f"so ({error}). Give it a small penalty, or choose another strategy."
             ) from error
         yield context.predict(fill_columns(context.X, columns, values), model)
+
+
+def retrain_values(X: Table, columns: np.ndarray, weights: np.ndarray | None) -> list[object]:
+    """Return the observed value at which to hold each of these columns."""
+    return [weighted_typical(_without_blanks(column(X, j)), weights) for j in columns]
 
 
 def _without_blanks(values: pd.Series) -> pd.Series:

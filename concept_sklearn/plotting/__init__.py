@@ -5,6 +5,7 @@ from ._calibration import calibration_plot
 from ._correlation import correlation_block, interaction_heatmap
 from ._direction import dependence_plot, direction_bar
 from ._drift import drift_lines
+from ._frontier import frontier_plot
 from ._groups import group_heatmap
 from ._maps import auc_drop_map, joint_missing_map, rate_map, tag_map, utilization_map
 from ._rows import concept_violin, waterfall
@@ -25,6 +26,7 @@ __all__ = [
     "dependence_plot",
     "direction_bar",
     "drift_lines",
+    "frontier_plot",
     "group_heatmap",
     "interaction_heatmap",
     "joint_missing_map",

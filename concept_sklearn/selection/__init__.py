@@ -1,0 +1,6 @@
+"""Choosing which concepts a model gets."""
+
+from ._filter import ConceptFilter
+from ._selector import ConceptSelector
+
+__all__ = ["ConceptFilter", "ConceptSelector"]

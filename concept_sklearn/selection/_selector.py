@@ -1,0 +1,242 @@
+"""Choosing concepts by what they add and what they cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.validation import check_is_fitted
+
+from .._data import (
+    Schema,
+    Table,
+    TableLike,
+    Vector,
+    bind,
+    fill_columns,
+    flat_graph,
+    labels_of,
+    take_rows,
+)
+from .._evaluation import CrossValidation, Evaluation, FittedState, Settings, fit_state
+from .._model import Wrapper, is_frozen, requesting_groups
+from .._scores import Scorer, ScorerLike, as_metric, as_scorers
+from .._support.messages import warn
+from .._support.numbers import as_seed, check_between
+from .._support.parallel import Workers
+from .._support.types import RandomState
+from ..ablation import retrain_values
+from ..graph import GraphLike
+from ..plotting import Figure, frontier_plot
+from ._candidates import Candidates, Subset
+from ._kept import KeepsColumns, KeptColumns
+from ._search import MOST_EXHAUSTIVE, Search
+from ._without import Without
+
+
+class ConceptSelector(KeepsColumns, Wrapper):
+    """Choose the concepts that are worth their cost, and refit the estimator on those.
+
+    Like ``RFECV``, it is both a feature selector and a model. After `fit`, a frame need not have
+    the dropped columns. With neither ``budget`` nor ``tolerance``, it takes the cheapest subset
+    within one paired standard error of the best.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or Pipeline to clone and fit. It cannot be frozen.
+    graph : ConceptGraph, dict or path, optional
+        The concept tree. By default, one leaf per column.
+    concepts : str or list of str, optional
+        The candidates, by default the top-level concepts. Other columns always stay.
+    costs : dict, optional
+        Each candidate's cost. By default its ``cost`` metadata, or else one each.
+    budget : float, optional
+        Take the best score among the subsets that cost at most this.
+    tolerance : float, optional
+        Take the cheapest subset whose score is within this of the best affordable one.
+    scoring : str or callable, optional
+        By default, the score that suits the model's objective.
+    cv : int, float or splitter
+        The folds on which every subset is scored, as in `ConceptExplainer`.
+    n_jobs : int, optional
+        The number of workers. Results do not depend on it.
+    random_state : int or None
+        The seed of the folds. The estimator keeps its own.
+
+    Attributes
+    ----------
+    selected_ : list of str
+        The paths of the chosen candidates.
+    frontier_ : DataFrame
+        A row per subset that was tried, cheapest first: ``concepts``, ``cost``, ``score``,
+        ``score_se`` and ``is_efficient``. ``attrs`` names the ``scoring`` and the ``search``.
+    worth_ : Series
+        Each candidate's Shapley share of the score. NaN unless every subset was scored.
+    estimator_ : estimator
+        The clone that was fitted on the choice, with all rows.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from concept_sklearn.datasets import make_credit
+    >>> X, y, graph = make_credit(1000)
+    >>> model = HistGradientBoostingClassifier(max_iter=10)
+    >>> costs = {"Vendor": 5, "Income": 1}
+    >>> selector = ConceptSelector(model, graph, concepts=list(costs), costs=costs, budget=5)
+    >>> selector.fit(X, y).selected_
+    ['Credit risk/Vendor']
+    """
+
+    _splits_by_groups = True  # so an explainer around it passes them on
+
+    def __init__(
+        self,
+        estimator: BaseEstimator,
+        graph: GraphLike | None = None,
+        *,
+        concepts: str | Iterable[str] | None = None,
+        costs: Mapping[str, float] | None = None,
+        budget: float | None = None,
+        tolerance: float | None = None,
+        scoring: ScorerLike | None = None,
+        cv: CrossValidation = 5,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.graph = graph
+        self.concepts = concepts
+        self.costs = costs
+        self.budget = budget
+        self.tolerance = tolerance
+        self.scoring = scoring
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Vector, **params: Any) -> ConceptSelector:
+        """Score subsets of the candidates, choose one, and fit on it.
+
+        ``params`` are as in `ConceptExplainer.fit`: weights, groups and offsets reach the scores.
+        """
+        X, y = self._check_fit_input(X, y)
+        if is_frozen(self._given()):
+            raise ValueError("ConceptSelector must refit, so the model cannot be frozen.")
+        labels, workers = labels_of(X), Workers(self.n_jobs, "auto")
+        graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
+        candidates = Candidates.checked(bind(graph, labels, X.shape[1]), self.concepts, self.costs)
+        self._check_limits(candidates)
+        as_scorers(self.scoring)
+        state = fit_state(
+            self._given(),
+            X,
+            y,
+            params=params,
+            routed=self._route("fit", params),
+            binding=candidates.binding,
+            schema=Schema(X, labels),
+            # Every subset has models of its own, so no shortcut would be used twice.
+            settings=Settings(seed=as_seed(self.random_state), engine="native"),
+            pickles_rows=False,
+        )
+        evaluation = Evaluation.of_rows(state, workers, None, None, cv=self.cv)
+        scorer, strategy = as_metric(self.scoring, state.task), Without.for_model(state)
+        scores = _SubsetScores(evaluation, candidates, strategy, scorer)
+        search = Search(candidates, scores.on_folds, self.budget, self.tolerance)
+        search.run()
+        choice = search.choice()
+
+        self._kept, model = _refit(
+            state, candidates.dropped_columns(choice), strategy.leaves_out, y
+        )
+        self.selected_: list[str] = list(candidates.paths(choice))
+        self.worth_: pd.Series = search.worth()
+        self.frontier_: pd.DataFrame = search.frontier()
+        notes = [*scores.warnings, *evaluation.leaks()]
+        if not search.is_exhaustive:
+            notes.append(
+                f"With over {MOST_EXHAUSTIVE} candidates the search is greedy. It scored "
+                f"{len(self.frontier_)} subsets, may have missed the best, and leaves worth_ NaN."
+            )
+        how = "exhaustive" if search.is_exhaustive else "greedy"
+        self.frontier_.attrs = {"scoring": scorer.label, "search": how, "budget": self.budget}
+        self._store(model, labels, state.schema)
+        for note in notes:
+            warn(note)
+        return self
+
+    def _check_limits(self, candidates: Candidates) -> None:
+        if self.tolerance is not None:
+            check_between("tolerance", self.tolerance, 0)
+        if self.budget is None:
+            return
+        check_between("budget", self.budget, 0)
+        if self.budget < min(candidates.costs) and not candidates.leaves_a_column(frozenset()):
+            raise ValueError(
+                f"Nothing meets the budget of {self.budget:g}: the cheapest candidate costs "
+                f"{min(candidates.costs):g}, and there is no other column. Raise the budget."
+            )
+
+    def plot(self) -> Figure:
+        """Draw the score of each subset against its cost, with the choice marked."""
+        check_is_fitted(self)
+        return frontier_plot(self.frontier_, tuple(self.selected_))
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Request ``groups`` for the folds, and route the rest to the wrapped estimator."""
+        return requesting_groups(self, super().get_metadata_routing())
+
+    @property
+    def _input_step(self) -> KeptColumns | None:
+        """Tells `steps_before` what lies between this and ``estimator_``."""
+        return vars(self).get("_kept")
+
+    def _conform(self, X: TableLike) -> Table:
+        check_is_fitted(self)
+        return self._kept.transform(X)
+
+
+class _SubsetScores:
+    """Subsets that share all their columns are fitted once."""
+
+    def __init__(
+        self, evaluation: Evaluation, candidates: Candidates, strategy: Without, scorer: Scorer
+    ) -> None:
+        self.evaluation, self.candidates, self.strategy = evaluation, candidates, strategy
+        self.scorers = [scorer]
+        self.by_dropped: dict[tuple[int, ...], np.ndarray] = {}
+        self.warnings: dict[str, None] = {}
+
+    def on_folds(self, subsets: Sequence[Subset]) -> np.ndarray:
+        keys = [tuple(self.candidates.dropped_columns(each).tolist()) for each in subsets]
+        if new := [key for key in dict.fromkeys(keys) if key not in self.by_dropped]:
+            column_sets = [np.array(key, dtype=int) for key in new]
+            results = self.evaluation.ablate(column_sets, {"without": self.strategy}, self.scorers)
+            if results.table["baseline_score"].isna().all():
+                raise ValueError(f"Cannot choose concepts. {' '.join(results.warnings)}")
+            self.scorers = list(results.scorers)  # a function's direction is settled once
+            self.warnings |= dict.fromkeys(results.warnings)
+            self.by_dropped.update(zip(new, results.fold_scores, strict=True))
+        return np.array([self.by_dropped[key] for key in keys])
+
+
+def _refit(
+    state: FittedState, dropped: np.ndarray, leaves_out: bool, y: Vector
+) -> tuple[KeptColumns, BaseEstimator]:
+    sample = state.sample
+    assert sample is not None and state.trainer is not None
+    if not len(dropped):
+        return KeptColumns(sample.X, dropped), state.model
+    filler = None
+    if not leaves_out:
+        # The kept columns too, so that no row of the user's stays in the fitted selector.
+        every = np.arange(sample.X.shape[1])
+        values = retrain_values(sample.X, every, sample.weights)
+        filler = fill_columns(take_rows(sample.X, np.zeros(1, dtype=int)), every, values)
+    kept = KeptColumns(sample.X, dropped, filler)
+    return kept, state.trainer(kept.transform(sample.X), y)
