@@ -112,7 +112,7 @@ def unscored(
         table=table.drop(columns=_WORKING, errors="ignore"),
         scorers=scorers,
         fold_sizes=[],
-        fold_scores=np.empty((len(rows), 0)),
+        fold_scores=np.full((len(rows), 1), np.nan),
         engine={"path": "native", "reason": "nothing was scored"},
         notes=[message],
         warnings=[message],

@@ -79,7 +79,11 @@ class KeepsColumns(SelectorMixin):
     def transform(self, X: TableLike) -> Table:
         """Return the kept columns, in X's kind of container. A frame need not have the others."""
         check_is_fitted(self)
+        self._check_values(X)
         return self._kept.select(X, type(self).__name__)
+
+    def _check_values(self, X: TableLike) -> None:
+        """Any value can be passed on."""
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

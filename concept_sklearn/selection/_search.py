@@ -31,7 +31,14 @@ class Search:
     def is_exhaustive(self) -> bool:
         return len(self.candidates) <= MOST_EXHAUSTIVE
 
+    @property
+    def has_scores(self) -> bool:
+        return bool(np.isfinite(self._score(self.candidates.everything)))
+
     def run(self) -> None:
+        self._try([self.candidates.everything])
+        if not self.has_scores:  # the rows are at fault, so the other fits would be in vain
+            return
         if self.is_exhaustive:
             self._try(self._all_subsets())
             return
@@ -139,7 +146,7 @@ class Search:
 
     def worth(self) -> pd.Series:
         paths = pd.Index(self.candidates.paths(self.candidates.everything), name="path")
-        if not self.is_exhaustive:
+        if not (self.is_exhaustive and self.has_scores):
             return pd.Series(np.nan, paths, name="worth")
         scores = np.array([self.fold_scores[each].mean() for each in self._all_subsets()])
         return pd.Series(shapley_values(scores), paths, name="worth")

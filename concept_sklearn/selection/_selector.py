@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
@@ -149,7 +151,14 @@ class ConceptSelector(KeepsColumns, Wrapper):
         scores = _SubsetScores(evaluation, candidates, strategy, scorer)
         search = Search(candidates, scores.on_folds, self.budget, self.tolerance)
         search.run()
-        choice = search.choice()
+        notes = [*scores.warnings, *evaluation.leaks()]
+        if search.has_scores:
+            choice = search.choice()
+        elif self.budget is None or candidates.cost(candidates.everything) <= self.budget:
+            choice = candidates.everything
+            notes.append("No subset can be scored, so every candidate is kept.")
+        else:
+            raise ValueError(f"Cannot choose within the budget. {' '.join(scores.warnings)}")
 
         self._kept, model = _refit(
             state, candidates.dropped_columns(choice), strategy.leaves_out, y
@@ -157,8 +166,7 @@ class ConceptSelector(KeepsColumns, Wrapper):
         self.selected_: list[str] = list(candidates.paths(choice))
         self.worth_: pd.Series = search.worth()
         self.frontier_: pd.DataFrame = search.frontier()
-        notes = [*scores.warnings, *evaluation.leaks()]
-        if not search.is_exhaustive:
+        if search.has_scores and not search.is_exhaustive:
             notes.append(
                 f"With over {MOST_EXHAUSTIVE} candidates the search is greedy. It scored "
                 f"{len(self.frontier_)} subsets, may have missed the best, and leaves worth_ NaN."
@@ -191,6 +199,11 @@ class ConceptSelector(KeepsColumns, Wrapper):
         """Request ``groups`` for the folds, and route the rest to the wrapped estimator."""
         return requesting_groups(self, super().get_metadata_routing())
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False  # one score must decide
+        return tags
+
     @property
     def _input_step(self) -> KeptColumns | None:
         """Tells `steps_before` what lies between this and ``estimator_``."""
@@ -198,7 +211,14 @@ class ConceptSelector(KeepsColumns, Wrapper):
 
     def _conform(self, X: TableLike) -> Table:
         check_is_fitted(self)
+        self._check_values(X)
         return self._kept.transform(X)
+
+    def _check_values(self, X: TableLike) -> None:
+        """scikit-learn asks a selector to refuse an array that its estimator would refuse."""
+        is_bare = not isinstance(self.estimator, Pipeline)  # whose tags leave out its imputers
+        if isinstance(X, np.ndarray) and is_bare and not get_tags(self).input_tags.allow_nan:
+            assert_all_finite(X, input_name="X", estimator_name=type(self).__name__)
 
 
 class _SubsetScores:
@@ -217,8 +237,6 @@ class _SubsetScores:
         if new := [key for key in dict.fromkeys(keys) if key not in self.by_dropped]:
             column_sets = [np.array(key, dtype=int) for key in new]
             results = self.evaluation.ablate(column_sets, {"without": self.strategy}, self.scorers)
-            if results.table["baseline_score"].isna().all():
-                raise ValueError(f"Cannot choose concepts. {' '.join(results.warnings)}")
             self.scorers = list(results.scorers)  # a function's direction is settled once
             self.warnings |= dict.fromkeys(results.warnings)
             self.by_dropped.update(zip(new, results.fold_scores, strict=True))

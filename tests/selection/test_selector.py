@@ -241,6 +241,16 @@ def test_bad_input(options, message):
         selector(**options).fit(*rows(30))
 
 
+def test_without_a_score_everything_is_kept():
+    X, _ = rows(30)
+    with pytest.warns(UserWarning) as caught:
+        fitted = selector().fit(X, np.ones(30))
+    assert "every candidate is kept" in str(caught[-1].message)
+    assert len(fitted.selected_) == 4 and fitted.worth_.isna().all()
+    with pytest.raises(ValueError, match=r"within the budget.*constant"):
+        selector(budget=5).fit(X, np.ones(30))
+
+
 def test_the_filter_can_be_searched_over_and_explained():
     X, y = rows()
     pipeline = make_pipeline(cs.ConceptFilter(GRAPH), Ridge())
@@ -258,7 +268,7 @@ def test_the_filter_can_be_searched_over_and_explained():
     [
         cs.ConceptFilter(None),
         cs.ConceptSelector(LogisticRegression(), concepts=[0], cv=2),
-        cs.ConceptSelector(Ridge(), concepts=[0], cv=2),
+        cs.ConceptSelector(Ridge(), concepts=[0]),
     ],
 )
 def test_scikit_learn_conformance(estimator):
