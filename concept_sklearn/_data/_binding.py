@@ -74,7 +74,10 @@ class Binding:
             raise ValueError("No concept was given. Name at least one.")
         found = list(dict.fromkeys(position_of(self.graph, key) for key in keys))
         if empty := [self.paths[node] for node in found if not self.counts[node]]:
-            raise ValueError(f"No column of {listed(empty)} is in X. Check the graph's spelling.")
+            raise ValueError(
+                f"No column of {listed(empty)} is in X (n_features={len(self.names)}). Check the "
+                "graph's spelling."
+            )
         return found
 
     def outermost(self, nodes: Sequence[int]) -> list[int]:

@@ -132,7 +132,9 @@ class Task:
     def check_targets(self, y: np.ndarray) -> None:
         """Refuse targets against which this model cannot be scored."""
         if len(y) < 2:
-            raise ValueError("There is only one row (n_samples=1), which is too few to score. Pass more rows.")
+            raise ValueError(
+                "There is only one row (n_samples=1), which is too few to score. Pass more rows."
+            )
         if self.n_outputs > 1 and self.classes is None:
             raise UndefinedScore(
                 f"The model predicts {self.n_outputs} values per row. Choose one with output=."

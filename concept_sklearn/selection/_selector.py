@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, assert_all_finite, get_tags
+from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
@@ -127,6 +127,8 @@ class ConceptSelector(KeepsColumns, Wrapper):
         ``params`` are as in `ConceptExplainer.fit`: weights, groups and offsets reach the scores.
         """
         X, y = self._check_fit_input(X, y)
+        if np.shape(y)[1:] == (1,):
+            y = column_or_1d(y, warn=True)
         if is_frozen(self._given()):
             raise ValueError("ConceptSelector must refit, so the model cannot be frozen.")
         labels, workers = labels_of(X), Workers(self.n_jobs, "auto")
