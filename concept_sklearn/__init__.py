@@ -14,7 +14,7 @@ from .ablation import (
     RetrainAblation,
     ShapMarginalAblation,
 )
-from .attribution import AgnosticAttribution, LinearAttribution, TreeAttribution
+from .attribution import AgnosticAttribution, ConceptAttribution, LinearAttribution, TreeAttribution
 from .graph import ConceptGraph
 from .metrics import (
     attribution_drift,
@@ -63,6 +63,7 @@ __all__ = [
     "AgnosticAttribution",
     "BaseAblation",
     "Caveat",
+    "ConceptAttribution",
     "ConceptDropout",
     "ConceptExplainer",
     "ConceptFilter",

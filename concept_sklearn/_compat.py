@@ -22,6 +22,7 @@ from ._model import (
     stated_task,
     wraps_frozen,
 )
+from .attribution import LinearRoute
 
 
 class _FitRows:
@@ -39,6 +40,7 @@ class _Fitted:
             task = Task("regression")
         if attributor is not None:
             _migrate_view(attributor.view, task)
+            attributor.model_view = attributor.view
         sample = trainer = None
         design = FitDesign()
         if (rows := old["rows"]) is not None:
@@ -80,6 +82,7 @@ _ALIASES: dict[tuple[str, str], type] = {
     ("report._fitted", "Fitted"): _Fitted,
     ("report._fitted", "FitRows"): _FitRows,
     ("ablation._context", "Settings"): Settings,
+    ("attribution._linear", "_LinearRoute"): LinearRoute,
 }
 
 

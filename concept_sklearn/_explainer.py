@@ -47,7 +47,13 @@ from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
 from ._support.types import Engine, OnUnknown, RandomState, Verbose
 from .ablation import Ablation, as_strategies
-from .attribution import AgnosticAttribution, BaseAttribution, Contributions, as_attribution
+from .attribution import (
+    AgnosticAttribution,
+    BaseAttribution,
+    Contributions,
+    as_attribution,
+    settled,
+)
 from .graph import ConceptGraph, GraphLike, position_of
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
@@ -88,8 +94,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         The concept tree. By default, one leaf per column.
     ablation : str, BaseAblation or list, optional
         What losing a concept means. By default, ``"permutation"``.
-    attribution : {"tree", "linear", "agnostic"} or attribution object, optional
-        By default, the first of these that adds up to the model's output.
+    attribution : {"tree", "linear", "agnostic", "concept"} or attribution object, optional
+        By default, the first of the first three that adds up to the model's output.
     scoring : str, callable, list or dict, optional
         By default, the score that suits the model's objective, such as ``roc_auc`` or ``r2``.
     cv : int, float or splitter
@@ -216,12 +222,14 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             may be a column's name, and goes on only to an estimator that takes it.
         """
         X, y = self._check_fit_input(X, y)
-        estimator, settings = self._given(), self._checked_settings()
+        estimator = self._given()
+        self._check_parameters()
         labels = labels_of(X)
         graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
         binding = bind(graph, labels, X.shape[1], self.on_unknown)
         X = match_frozen_input(estimator, X)
         schema = Schema(X, labels)
+        settings = self._settings(schema)
         state = fit_state(
             estimator,
             X,
@@ -251,7 +259,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             return columns
         return [state.schema.labels[j] for j in columns]
 
-    def _checked_settings(self) -> Settings:
+    def _check_parameters(self) -> None:
         if self.keep_rows not in ("memory", "pickle", False):
             raise ValueError(
                 f"keep_rows must be 'memory', 'pickle' or False; got {self.keep_rows!r}."
@@ -261,7 +269,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         for strategy in as_strategies(self.ablation).values():
             strategy.check_estimator(self._given())
         self._workers()
-        attribution = as_attribution(self.attribution)
+
+    def _settings(self, schema: Schema) -> Settings:
+        attribution = settled(self.attribution, schema)
         return Settings(
             self.pos_label, as_seed(self.random_state), self.engine, attribution, self.output
         )
@@ -386,9 +396,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             state.binding, state.view(X), X, self.level, max_rows, state.settings.seed
         )
 
-    def _contributions(self, X: TableLike) -> Contributions:
+    def _contributions(self, X: TableLike, level: int | None = None) -> Contributions:
         X = self._conform(X)
-        return Contributions.of_model(self._state().attributor(), X, self._workers())
+        return Contributions.of_model(self._state().attributor(), X, self._workers(), level=level)
 
     def _mean_contributions(self, X: TableLike) -> np.ndarray:
         """Remembered by the rows' content: a service passes the same ones on every call."""
@@ -401,8 +411,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         return means.get(fingerprint(self._conform(X), None), compute, keep=_MOST_REFERENCES)
 
     def _node_values(self, X: TableLike, nodes: np.ndarray) -> np.ndarray:
-        roll_up = self._state().binding.roll_up
-        return self._contributions(X).collect(lambda v: roll_up(v, nodes).reshape(len(v), -1))
+        binding = self._state().binding
+        values = self._contributions(X, level=int(binding.depths[nodes].max()))
+        return values.collect(lambda v: binding.roll_up(v, nodes).reshape(len(v), -1))
 
     def _node_names(self, nodes: np.ndarray) -> list[str]:
         attributor, paths = self._state().attributor(), self._state().binding.paths

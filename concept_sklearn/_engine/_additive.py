@@ -32,6 +32,8 @@ class Additive:
         """``contributions`` are those of X, if they are known."""
         if contributions is None:
             contributions = Contributions.of_model(attributor, X, SERIAL)
+        if attributor.scale != view.output.scale:  # another was asked for
+            view = attributor.view
         # An attributor points to pos_label. Its sign turns that back to the raw output's class.
         values = contributions.collect(lambda block: attributor.sign * block)
         return cls(view, values, view.raw(X).astype(float))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._engine import Additive, Choice, PredictionEngine, choose_path
 from .._model import ModelView
+from .._support.errors import UndefinedScore
 from .._support.jit import JobSize
 from .._support.parallel import Workers
 from ..ablation import AblationContext, Training
@@ -44,6 +45,8 @@ def open_fold(
 
     def additive() -> Additive:
         plain = additive_without_offset()
+        if test.offset is not None and plain.view.output.scale == "probability":
+            raise UndefinedScore("An offset cannot be added to contributions in probability.")
         return replace(plain, raw=engine.with_offset(plain.raw))
 
     def additive_without_offset() -> Additive:

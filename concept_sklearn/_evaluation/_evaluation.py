@@ -168,7 +168,7 @@ class Evaluation:
             view = self.view()
             if not own.routes[0].always_adds_up and len(view.overruled_rows(self.sample.X)):
                 return self.state.new_attributor(view, self.sample)
-            if view.explains_as(own.view):
+            if view.explains_as(own.model_view):
                 return own
             return self.state.new_attributor(view, self.state.sample or self.sample)
 

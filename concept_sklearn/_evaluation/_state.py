@@ -112,7 +112,7 @@ class FittedState:
             X = self.sample.X
             return self.cache.get("view", lambda: ModelView.inspect(self.model, self.task, X))
         if self.kept_attributor is not None and self.kept_attributor.view.model is self.model:
-            return self.kept_attributor.view
+            return self.kept_attributor.model_view
         return ModelView.inspect(self.model, self.task, rows_at_hand)
 
     def attributor(self) -> Attributor:

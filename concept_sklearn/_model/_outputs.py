@@ -29,6 +29,8 @@ class Output:
     """Whether it equals what ``decision_function`` returns."""
     width: type[np.floating] = field(default=np.float64, compare=False)
     """The float type of the model's own response."""
+    is_additive: bool = True
+    """False for one that a user chose in place of the sum of the model's trees or terms."""
 
 
 def call(estimator: BaseEstimator, source: str, Z: Table, task: Task) -> np.ndarray:

@@ -17,7 +17,7 @@ from .._support.numbers import blocks, sample_rows
 from .._support.parallel import SERIAL, Workers
 from ._authors import has_own_code, overruled_rows
 from ._lineage import steps_to_probe, trace
-from ._links import agrees, rounding_of
+from ._links import Link, agrees, rounding_of
 from ._outputs import Output, call, find_output, width_of
 from ._predictions import Predictions, predictions_of
 from ._probe import Untraceable, check_sources
@@ -222,6 +222,27 @@ class ModelView:
     def raw_in_blocks(self, X: Table, workers: Workers) -> np.ndarray:
         parts = self.row_blocks(X.shape[0], workers)
         return np.concatenate(workers.threads(lambda rows: self.raw(take_rows(X, rows)), parts))
+
+    def of_probabilities(self) -> ModelView:
+        """Return the view whose raw output is the classifier's probability."""
+        if self.output.scale == "probability":
+            return self
+        if self.task.classes is None or not self.task.is_served_by(self.final, "predict_proba"):
+            raise ValueError(
+                "scale='probability' needs a classifier with predict_proba. Leave scale out."
+            )
+        output = Output(
+            "predict_proba",
+            "probability",
+            Link(),
+            is_decision_function=False,
+            width=self.output.width,
+            is_additive=False,
+        )
+        methods = ["predict_proba"]
+        if "predict" in self.derived_methods and self.thresholded is None:
+            methods.append("predict")
+        return replace(self, output=output, derived_methods=tuple(methods), cache=Cache())
 
     def traced_sources(self) -> Sources:
         if self.sources is None:

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 from .errors import Unsupported, require
 
-KernelName = Literal["redraw", "SHAP", "AUC", "correlation"]
+KernelName = Literal["redraw", "SHAP", "coalition", "AUC", "correlation"]
 _MESSAGE_LENGTH = 200  # numba's messages can fill pages
 # A failure lasts for the process, so that no later call pays for compiling in vain.
 _failures: dict[KernelName, str] = {}

@@ -1,5 +1,6 @@
 """One array form for tree ensembles, and the kernels that run on it. Knows no model library."""
 
+from ._coalitions import coalition_values, count_deep_leaves
 from ._ensemble import Ensemble
 from ._inputs import as_float32, category_positions, numbers
 from ._redraw import Redrawer, fixed_point_scale, ledger_for
@@ -15,6 +16,8 @@ __all__ = [
     "as_float32",
     "bits_of",
     "category_positions",
+    "coalition_values",
+    "count_deep_leaves",
     "fixed_point_scale",
     "ledger_for",
     "numbers",

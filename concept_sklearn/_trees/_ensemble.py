@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -148,6 +149,20 @@ class Ensemble:
                 self.table[node], n_cells = n_cells, n_cells + len(goes_right)
         self.tables = np.concatenate(tables)
         self.coded_features = np.array([coder.feature for coder in self.coders], dtype=int)
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        """-1 at a root."""
+        parent, splits = np.full(len(self.end), -1), np.flatnonzero(self.is_split)
+        parent[splits + 1] = parent[self.right[splits]] = splits
+        return parent
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        depth = np.zeros(len(self.end), dtype=int)
+        for number, level in enumerate(self.levels):
+            depth[level] = number
+        return depth
 
     @property
     def most_leaves(self) -> int:

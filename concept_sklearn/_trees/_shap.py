@@ -57,22 +57,15 @@ class TreeShap:
     def __init__(self, ensemble: Ensemble, sources: np.ndarray, n_columns: int) -> None:
         self.ensemble, self.n_columns = ensemble, n_columns
         n_nodes = len(ensemble.end)
-        splits = np.flatnonzero(ensemble.is_split)
-        self.parent = parent = np.full(n_nodes, -1)
-        parent[splits + 1] = parent[ensemble.right[splits]] = splits
+        self.parent = parent = ensemble.parent
         feature = np.where(parent < 0, -1, ensemble.feature[parent])
         self.target = np.where(parent < 0, 0, sources[feature])
         self.previous = _previous_edges(parent, feature)
 
         self.fraction = np.nan_to_num(ratio(ensemble.cover, ensemble.cover[parent]), nan=0.5)
         self.share = np.ones(n_nodes + 1)  # the extra 1 is the share before a feature's first edge
-        self.depth, reach, distinct = (
-            np.zeros(n_nodes, int),
-            np.ones(n_nodes),
-            np.zeros(n_nodes, int),
-        )
-        for depth, level in enumerate(ensemble.levels[1:], 1):
-            self.depth[level] = depth
+        reach, distinct = np.ones(n_nodes), np.zeros(n_nodes, int)
+        for level in ensemble.levels[1:]:
             self.share[level] = self.fraction[level] * self.share[self.previous[level]]
             reach[level] = self.fraction[level] * reach[parent[level]]
             distinct[level] = distinct[parent[level]] + (self.previous[level] < 0)
@@ -104,7 +97,7 @@ class TreeShap:
             rule[n_points, :, :n_points] = _quadrature(n_points)
         out = np.zeros((len(e.base), self.n_columns, codes.shape[1]))
         splits = (e.column, e.low, e.high, e.table, e.tables)
-        edges = (self.parent, self.previous, self.depth, self.fraction, self.share, self.target)
+        edges = (self.parent, self.previous, e.depth, self.fraction, self.share, self.target)
         # Trees are grouped whatever the rows, so that a row's sum does not depend on its batch.
         n_trees, work_per_block = len(e.outputs), BLOCK * self.work_per_row
         groups = blocks(n_trees, n_trees * _WORK_PER_CALL // work_per_block)

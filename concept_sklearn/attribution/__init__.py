@@ -1,10 +1,11 @@
 """Per-row, per-column contributions."""
 
 from ._agnostic import AgnosticAttribution
-from ._attributor import Attributor, adds_up, as_attribution
+from ._attributor import Attributor, adds_up, as_attribution, settled
 from ._base import BaseAttribution, Reference
+from ._concept import ConceptAttribution
 from ._contributions import KEPT_CELLS, Contributions, UserValues
-from ._linear import LinearAttribution
+from ._linear import LinearAttribution, LinearRoute
 from ._tree import TreeAttribution, tree_shap
 
 __all__ = [
@@ -12,12 +13,15 @@ __all__ = [
     "AgnosticAttribution",
     "Attributor",
     "BaseAttribution",
+    "ConceptAttribution",
     "Contributions",
     "LinearAttribution",
+    "LinearRoute",
     "Reference",
     "TreeAttribution",
     "UserValues",
     "adds_up",
     "as_attribution",
+    "settled",
     "tree_shap",
 ]

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from .._data import Table, concat_rows, mix, take_rows
-from .._model import MODEL_CHANGED, ModelView, agrees
+from .._data import Table, take_rows
+from .._model import ModelView
 from .._support.numbers import blocks, check_count
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route
+from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
 
 # Averages over fewer rows say too little, so a report explains this many whatever its budget.
-_FEWEST_ROWS = 50
-# Relative to the model's output, a value below this is only rounding in an unused column.
-_ROUNDING = 1e-13
+FEWEST_ROWS = 50
 
 
 class AgnosticAttribution(BaseAttribution):
@@ -78,7 +76,7 @@ class _SamplingRoute(Route):
         self.evals_per_row = max(1, 2 * len(chosen) * (n_columns - 1))
 
     def row_limit(self) -> int:
-        return max(_FEWEST_ROWS, self.max_evals // self.evals_per_row)
+        return max(FEWEST_ROWS, self.max_evals // self.evals_per_row)
 
     def details(self) -> dict[str, Any]:
         return {
@@ -88,54 +86,13 @@ class _SamplingRoute(Route):
         }
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
-        # These values add up whatever the model has become, so the usual guard would not notice.
-        if not agrees(self.view.raw(self.background), self.start) and np.isfinite(self.start).all():
-            raise ValueError(MODEL_CHANGED)
-        cells_per_row = 2 * X.shape[1] * self.view.width  # in both walks from one background row
+        check_model_is_unchanged(self.view, self.background, self.start)
+        cells_per_row = max(self.evals_per_row * self.start.shape[1], self.view.width)
         parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
         return np.concatenate([self._block_values(take_rows(X, rows)) for rows in parts])
 
     def _block_values(self, X: Table) -> np.ndarray:
-        n_columns = X.shape[1]
-        end = self.view.raw(X).astype(float)
-        if n_columns == 1:
-            return (end - self.expected_value)[:, None]
-        total = np.zeros((n_columns, *end.shape))
-        walks = self._outputs_on_the_way(X)
-        for (forward, backward), start, turn in zip(walks, self.start, self.turn, strict=True):
-            first = np.broadcast_to(start, end.shape)[None]
-            last = end[None]
-            gains = np.diff(np.concatenate([first, forward, last]), axis=0)
-            # The way back undoes the switches in the same order, so its steps are losses.
-            gains -= np.diff(np.concatenate([last, backward, first]), axis=0)
-            total += gains[turn]
-        total /= 2 * len(self.turn)
-        total[np.abs(total) < _ROUNDING * np.abs(self.start).max()] = 0
-        return total.transpose(1, 0, 2)
-
-    def _outputs_on_the_way(self, X: Table) -> np.ndarray:
-        """Return (background rows, directions, steps, explained rows, outputs)."""
-        view = self.view
-        n_rows, n_columns = X.shape
-        pool = concat_rows([X, self.background])
-        predict: Callable[[Table], np.ndarray] = view.raw
-        turn = self.turn
-        if view.sources is not None and not len(view.sources.mixed):
-            # Each encoded column has one source, so rows can be encoded once and mixed afterwards.
-            encoded = view.encode(pool)
-            if isinstance(encoded, np.ndarray) or sparse.issparse(encoded):
-                pool = encoded
-                predict = view.final_raw
-                turn = turn[:, view.sources.slots]  # for a constant, any turn will do
-        shape = (len(turn), 2, n_columns - 1, n_rows)
-
-        def evaluate(states: slice) -> np.ndarray:
-            numbers = np.arange(states.start, states.stop)
-            origin, direction, step, row = np.unravel_index(numbers, shape)
-            has_switched = turn[origin] <= step[:, None]
-            is_backward = direction[:, None] == 1
-            return predict(mix(pool, row, n_rows + origin, has_switched ^ is_backward))
-
-        batches = blocks(self.evals_per_row * n_rows, BLOCK_CELLS // view.width)
-        outputs = np.concatenate([evaluate(batch) for batch in batches]).astype(float)
-        return outputs.reshape(*shape, -1)
+        end, origins = self.view.raw(X).astype(float), np.arange(len(self.turn))
+        gains = Mixtures(self.view, X, self.background).walk(self.turn, origins, self.start, end)
+        values = np.take_along_axis(gains, self.turn[:, :, None, None], axis=1).mean(axis=0)
+        return without_rounding(values, self.start).transpose(1, 0, 2)

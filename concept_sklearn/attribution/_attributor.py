@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data import Table, take_rows
+from .._data import Schema, Table, take_rows
 from .._model import (
     ModelView,
     agrees,
@@ -26,12 +26,14 @@ from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from ._agnostic import AgnosticAttribution
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Trial
+from ._concept import ConceptAttribution
 from ._linear import LinearAttribution
 from ._mixed import MixedFeatures
 from ._tree import TreeAttribution
 
 # In the order in which they are tried: the exact ones first.
-_METHODS = {cls.name: cls for cls in (TreeAttribution, LinearAttribution, AgnosticAttribution)}
+_AUTOMATIC = (TreeAttribution, LinearAttribution, AgnosticAttribution)
+_METHODS = {cls.name: cls for cls in (*_AUTOMATIC, ConceptAttribution)}
 # A few rows are enough to choose a route, because every later block is checked too.
 _TRIAL_ROWS = 20
 # Of a float's 53 bits, the rest may differ between two routes to the same contribution.
@@ -59,6 +61,12 @@ def as_attribution(attribution: str | BaseAttribution | None) -> BaseAttribution
     return _METHODS[attribution]()
 
 
+def settled(attribution: str | BaseAttribution | None, schema: Schema) -> BaseAttribution | None:
+    """As `as_attribution`, checked against X's columns."""
+    method = as_attribution(attribution)
+    return None if method is None else method._settled(schema)  # noqa: SLF001, hidden from users
+
+
 def adds_up(values: np.ndarray, base: np.ndarray, raw: np.ndarray) -> bool:
     """Whether contributions (rows, columns, outputs) and the expected value sum to the output."""
     sizes = (np.abs(values).sum(axis=1) + np.abs(base)).max(axis=1)
@@ -69,7 +77,8 @@ class Attributor:
     """The first method that adds up to the model's output, ready to explain any rows.
 
     The method and its expected value are then fixed. Every later block of rows is checked too,
-    and passes to the method's next route if the first disagrees.
+    and passes to the method's next route if the first disagrees. ``view`` has the output that is
+    explained, which is that of ``model_view`` unless another scale was asked for.
     """
 
     mixed: MixedFeatures | None = None  # also in pickles of the first release
@@ -77,8 +86,11 @@ class Attributor:
     def __init__(
         self, view: ModelView, attribution: str | BaseAttribution | None, reference: Reference
     ) -> None:
-        choice = _choose(view, as_attribution(attribution), reference)
+        self.model_view = view
+        if (asked_for := as_attribution(attribution)) is not None:
+            view = asked_for._explained(view)  # noqa: SLF001, hidden from users
         self.view = view
+        choice = _choose(view, asked_for, reference)
         self.scale = view.output.scale
         self.method = choice.method
         self.routes = choice.routes
@@ -120,12 +132,24 @@ class Attributor:
         return blocks(n_rows, size)
 
     def values(
-        self, X: Table, raw: np.ndarray | None, workers: Workers, n_rows: int, used: set[str]
+        self,
+        X: Table,
+        raw: np.ndarray | None,
+        workers: Workers,
+        n_rows: int,
+        used: set[str],
+        level: int | None = None,
     ) -> np.ndarray:
-        """Return (rows, columns, outputs) for one block, and note the route in ``used``."""
+        """Return (rows, columns, outputs) for one block, and note the route in ``used``.
+
+        ``raw`` is that of ``model_view``. With ``level``, only sums down to that depth are right.
+        """
+        if self.view is not self.model_view:
+            raw = None
 
         def explain(rows: slice) -> np.ndarray:
-            return self._checked_values(take_rows(X, rows), take_rows(raw, rows), n_rows, used)
+            own, own_raw = take_rows(X, rows), take_rows(raw, rows)
+            return self._checked_values(own, own_raw, n_rows, used, level)
 
         if reason := self.view.why_sources_fail(X):
             raise ValueError(_MISREAD.format(reason))
@@ -138,7 +162,7 @@ class Attributor:
         return np.concatenate(parts)
 
     def _checked_values(
-        self, X: Table, raw: np.ndarray | None, n_rows: int, used: set[str]
+        self, X: Table, raw: np.ndarray | None, n_rows: int, used: set[str], level: int | None
     ) -> np.ndarray:
         Z = self.view.encode(X)
         if raw is None:  # first, so that the model itself refuses what it cannot take
@@ -150,7 +174,7 @@ class Attributor:
         refusal = None
         for route in self.routes:
             try:
-                values = route.values(X, Z, n_rows)
+                values = route.values_at(level, X, Z, n_rows)
             except Unsupported as reason:
                 refusal = reason
                 continue
@@ -198,7 +222,7 @@ class _Choice:
 
 
 def _choose(view: ModelView, asked_for: BaseAttribution | None, reference: Reference) -> _Choice:
-    methods = [cls() for cls in _METHODS.values()] if asked_for is None else [asked_for]
+    methods = [cls() for cls in _AUTOMATIC] if asked_for is None else [asked_for]
     tried = sample_rows(reference.X.shape[0], _TRIAL_ROWS, reference.seed)
     X = take_rows(reference.X, np.union1d(tried, view.overruled_rows(reference.X)[:_TRIAL_ROWS]))
     rejected = []
@@ -217,7 +241,9 @@ def _choose(view: ModelView, asked_for: BaseAttribution | None, reference: Refer
                     rejected.append(f"{method.name}: {problem}")
                     continue
                 expected_value, step = trial.expected_value, _rounding_step(route, trial)
-            reserves = [later for later in routes if isinstance(later, Route)]
+            reserves = []
+            if method.has_equivalent_routes:
+                reserves = [later for later in routes if isinstance(later, Route)]
             return _Choice(method.name, [route, *reserves], expected_value, step, rejected)
     raise ValueError(
         f"Cannot attribute this model's output ({'; '.join(rejected)}). "

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import Binding, Table
+from .._data import Binding, Schema, Table
 from .._model import ModelView
 from .._support.errors import Skipped
 from .._support.types import Engine
@@ -59,6 +59,10 @@ class Route(ABC):
         X is one block of a job of ``n_rows`` rows, and Z is X encoded.
         """
 
+    def values_at(self, level: int | None, X: Table, Z: Table, n_rows: int) -> np.ndarray:
+        """As `values`, but only their sums for the nodes down to this depth need be right."""
+        return self.values(X, Z, n_rows)
+
     def trial(self, X: Table, Z: Table) -> Trial:
         return Trial(self.values(X, Z, X.shape[0]), self.expected_value)
 
@@ -73,7 +77,17 @@ class Route(ABC):
 
 class BaseAttribution(BaseEstimator, ABC):
     name: ClassVar[str]
+    has_equivalent_routes: ClassVar[bool] = True
+    """Whether a later route can stand in for an earlier one on some rows."""
+
+    def _settled(self, schema: Schema) -> BaseAttribution:
+        """Check the parameters against X's columns, and return what the explainer should keep."""
+        return self
+
+    def _explained(self, view: ModelView) -> ModelView:
+        """Return the view whose raw output is explained."""
+        return view
 
     @abstractmethod
     def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
-        """Yield equivalent routes, best first."""
+        """Yield the routes, best first."""

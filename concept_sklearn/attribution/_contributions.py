@@ -96,8 +96,9 @@ class Contributions:
         weights: np.ndarray | None = None,
         raw: np.ndarray | None = None,
         groups: np.ndarray | None = None,
+        level: int | None = None,
     ) -> Contributions:
-        """Compute on each pass. ``raw`` is the model's output for X, if it is known."""
+        """Compute on each pass. See `Attributor.values` for ``raw`` and ``level``."""
         n_rows, n_columns = X.shape
         n_outputs = len(attributor.base)
         used = set() if routes_used is None else routes_used
@@ -106,7 +107,7 @@ class Contributions:
             with workers.progress(n_rows, "Explaining rows") as advance:
                 for rows in attributor.row_blocks(n_rows):
                     block, block_raw = take_rows(X, rows), take_rows(raw, rows)
-                    yield rows, attributor.values(block, block_raw, workers, n_rows, used)
+                    yield rows, attributor.values(block, block_raw, workers, n_rows, used, level)
                     advance(rows.stop - rows.start)
 
         shape = (n_rows, n_columns, n_outputs)

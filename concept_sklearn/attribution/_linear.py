@@ -28,12 +28,12 @@ class LinearAttribution(BaseAttribution):
 
     def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         try:
-            yield _LinearRoute(view, reference)
+            yield LinearRoute(view, reference)
         except Unsupported as reason:
             yield Skipped(str(reason))
 
 
-class _LinearRoute(Route):
+class LinearRoute(Route):
     name = "closed form"
     explains_features = True
 

@@ -27,14 +27,14 @@ _MEAN_RANK_DISTANCE = 1 / 3  # between two random rows. It stands for any change
 def check_features_suit_concepts(view: ModelView, reference: Reference) -> None:
     """Raise `Unsupported` where fixed shares would decide most of the top-level values."""
     sources = view.traced_sources()
-    n_straddling = _straddles_concepts(view, reference).sum()
+    n_straddling = straddles_concepts(view, reference).sum()
     require(
         n_straddling == 0 or 2 * n_straddling < np.count_nonzero(sources.counts),
         f"{' or '.join(sources.mixing_steps)} mixes columns across concepts in most features",
     )
 
 
-def _straddles_concepts(view: ModelView, reference: Reference) -> np.ndarray:
+def straddles_concepts(view: ModelView, reference: Reference) -> np.ndarray:
     """Return, for each mixed feature, whether no top-level concept holds all of its sources."""
     sources, binding = view.traced_sources(), reference.binding
     if binding is None or not len(sources.mixed):
@@ -60,7 +60,7 @@ class MixedFeatures:
         X = take_rows(reference.X, rows)
         Z = view.encode(X)
         importance = np.abs(route.values(X, Z, len(rows))).sum(axis=(0, 2))
-        split = importance[view.n_columns :] @ _straddles_concepts(view, reference)
+        split = importance[view.n_columns :] @ straddles_concepts(view, reference)
         split_share = float(split / importance.sum()) if split else 0.0
 
         names = labels_of(X) or range(view.n_columns)

@@ -1,0 +1,72 @@
+"""Shapley values of nested coalitions (Owen 1977; Winter 1989) against background rows.
+
+A player's features come from the row once it has joined, and from a background row until then. At a
+leaf, call a player *gaining* if only the row passes its splits, and *losing* if only the background
+row does. A gaining player adds the leaf's value in the orders where it comes after all other
+gaining ones and before all losing ones, and a losing one takes it away likewise. Orders keep each
+group together, so that chance is a product over the levels above the player: a! b! / (a + b + 1)!
+for a gaining and b losing siblings, or zero if a sibling holds both kinds.
+
+Rows matter to a leaf only through which players they fail. So each distinct pattern of the rows is
+paired with each of the background, and the cost grows with rows plus background.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import beta
+
+from .._support.errors import require
+from .._support.jit import compiled
+from .._support.numbers import blocks
+from .._support.parallel import stop_if_abandoned
+from ._ensemble import Ensemble
+
+_WORK_PER_CALL = 2**24  # nodes x rows. Ctrl-C waits for the kernel to return
+_DEEP = 16  # below this depth, nearly every row has a pattern of its own
+
+
+def count_deep_leaves(ensemble: Ensemble) -> int:
+    """Count the leaves at which the cost grows with rows times background."""
+    return sum(int((~ensemble.is_split[level]).sum()) for level in ensemble.levels[_DEEP:])
+
+
+def coalition_values(
+    ensemble: Ensemble,
+    codes: np.ndarray,
+    background_codes: np.ndarray,
+    weights: np.ndarray,
+    player_of_feature: np.ndarray,
+    ancestors: np.ndarray,
+) -> np.ndarray:
+    """Return (rows, players, outputs).
+
+    ``weights`` sum to one. ``ancestors`` is (players, levels): each player's groups from the top
+    down, in sorted order.
+    """
+    with compiled("coalition"):
+        from ._coalition_kernel import MOST_PLAYERS, coalition_rows
+
+    e = ensemble
+    require(
+        min(len(ancestors), len(e.levels) - 1) <= MOST_PLAYERS,
+        f"the trees are over {MOST_PLAYERS} levels deep",
+    )
+    counts = np.arange(1, MOST_PLAYERS + 2)
+    chances = np.pad(beta(counts[:, None], counts), (1, 0))
+    splits = (e.column, e.low, e.high, e.table, e.tables)
+    edges = (e.parent, e.depth, player_of_feature[e.feature], np.ascontiguousarray(ancestors))
+    value, nodes_per_tree = e.value / e.divisor, 2 * e.most_leaves
+
+    out = np.zeros((len(e.base), len(ancestors), codes.shape[1]))
+    # Fewer rows than the background has would spend most of a call on the background.
+    for rows in blocks(codes.shape[1], max(len(weights), _WORK_PER_CALL // nodes_per_tree)):
+        both = np.ascontiguousarray(np.hstack([codes[:, rows], background_codes]))
+        sums = np.zeros(out[:, :, rows].shape)
+        for group in blocks(len(e.outputs), _WORK_PER_CALL // (nodes_per_tree * both.shape[1])):
+            stop_if_abandoned()
+            trees = (value, e.roots[group.start : group.stop + 1], e.outputs[group])
+            with compiled("coalition"):
+                coalition_rows(both, weights, *splits, *edges, chances, *trees, len(e.levels), sums)
+        out[:, :, rows] = sums
+    return out.transpose(2, 1, 0)

@@ -1,0 +1,136 @@
+"""Concepts' Shapley values for any model, by predicting mixtures of rows and background rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._data import Table, take_rows
+from .._model import ModelView
+from .._support.numbers import blocks, shapley_values
+from ._agnostic import FEWEST_ROWS
+from ._base import BLOCK_CELLS, Reference, Route
+from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
+from ._players import Players
+
+_MOST_ENUMERATED = 10  # concepts: their 1,022 coalitions cost as much as walks over 500 columns
+_FEWEST_WALKS = 100  # a smaller background is walked from several times
+
+
+def evals_per_background_row(players: Players, walks_per_row: int = 1) -> int:
+    n_top = len(players.cut(players.top_level))
+    walking = 2 * (len(players) - 1) * walks_per_row
+    if n_top > _MOST_ENUMERATED:
+        return walking
+    enumerating = max(1, 2**n_top - 2)
+    return enumerating if n_top == len(players) else enumerating + walking
+
+
+class CoalitionRoute(Route):
+    """Exact at the top level, if it has few concepts. The rest comes from sampled orders."""
+
+    name = "coalitions"
+    always_adds_up = True
+
+    def __init__(
+        self, view: ModelView, background: Reference, players: Players, max_evals: int
+    ) -> None:
+        assert background.weights is not None
+        self.view, self.players, self.max_evals = view, players, max_evals
+        self.background, self.weights = background.X, background.weights
+        self.start = view.raw(self.background).astype(float)
+        self.expected_value = self.weights @ self.start
+        self.top = players.cut(players.top_level)
+        self.walks_per_row = -(-_FEWEST_WALKS // len(self.weights))
+        self.seed = background.seed
+
+    def _evals_per_row(self, players: Players) -> int:
+        return len(self.weights) * evals_per_background_row(players, self.walks_per_row)
+
+    def row_limit(self) -> int:
+        return max(FEWEST_ROWS, self.max_evals // self._evals_per_row(self.players))
+
+    def details(self) -> dict[str, Any]:
+        if len(self.top) > _MOST_ENUMERATED:
+            exact = "no level: orders are sampled"
+        elif len(self.top) < len(self.players):
+            exact = "top level: orders are sampled below it"
+        else:
+            exact = "every level"
+        return {
+            "background_rows": len(self.weights),
+            "exact": exact,
+            "evals_per_row": self._evals_per_row(self.players),
+            "max_evals": self.max_evals,
+        }
+
+    def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
+        return self.values_at(None, X, Z, n_rows)
+
+    def values_at(self, level: int | None, X: Table, Z: Table, n_rows: int) -> np.ndarray:
+        check_model_is_unchanged(self.view, self.background, self.start)
+        players = self.players.cut(level)
+        cells_per_row = max(self._evals_per_row(players) * self.start.shape[1], self.view.width)
+        parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
+        values = np.concatenate([self._block(players, take_rows(X, rows)) for rows in parts], 1)
+        return players.in_slots(without_rounding(values, self.start).transpose(1, 0, 2))
+
+    def _block(self, players: Players, X: Table) -> np.ndarray:
+        """Return (players, rows, outputs)."""
+        end = self.view.raw(X).astype(float)
+        if len(players) == 1:
+            return (end - self.expected_value)[None]
+        mixtures = Mixtures(self.view, X, self.background)
+        if len(self.top) > _MOST_ENUMERATED:
+            return self._sampled(players, mixtures, end)
+        exact = self._enumerated(mixtures, end)
+        if len(players) == len(self.top):
+            return exact
+        return _made_to_add_up(players, self._sampled(players, mixtures, end), exact)
+
+    def _enumerated(self, mixtures: Mixtures, end: np.ndarray) -> np.ndarray:
+        """Return the top-level Shapley values. A coalition's number has a bit for each member."""
+        n_top, n_background = len(self.top), len(self.weights)
+
+        def recipe(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            coalition, origin = np.divmod(numbers, n_background)
+            return origin, ((coalition[:, None] + 1) >> self.top.of_slot) & 1 == 1
+
+        outputs = mixtures.outputs((2**n_top - 2) * n_background, recipe)
+        means = np.einsum(
+            "b,cbro->cro", self.weights, outputs.reshape(-1, n_background, *end.shape)
+        )
+        worth = np.concatenate(
+            [np.broadcast_to(self.expected_value, end.shape)[None], means, [end]]
+        )
+        return shapley_values(worth)
+
+    def _sampled(self, players: Players, mixtures: Mixtures, end: np.ndarray) -> np.ndarray:
+        origins = np.tile(np.arange(len(self.weights)), self.walks_per_row)
+        # Siblings go in the order of random keys. Every cut uses the same, and so the same orders.
+        n_groups = self.players.ancestors.max() + 1
+        keys = np.random.default_rng(self.seed).random((len(origins), n_groups))
+        orders = np.lexsort(np.moveaxis(keys[:, players.ancestors[:, ::-1]], 2, 0))
+        turns = np.argsort(orders, axis=1)
+        gains = mixtures.walk(turns[:, players.of_slot], origins, self.start[origins], end)
+        of_players = np.take_along_axis(gains, turns[:, :, None, None], axis=1)
+        return np.einsum("w,wpro->pro", self.weights[origins] / self.walks_per_row, of_players)
+
+
+def _made_to_add_up(players: Players, sampled: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    """Pass each concept's sampling error down to its children, level by level.
+
+    They take it in proportion to their size, so that a column which does nothing gets nothing.
+    """
+    wanted = exact
+    for level in range(players.top_level, players.ancestors.shape[1]):
+        firsts = players.first_of_each_group(level + 1)
+        families = np.searchsorted(firsts, players.first_of_each_group(level))
+        parent = np.repeat(np.arange(len(families)), np.diff(families, append=len(firsts)))
+        own = np.add.reduceat(sampled, firsts)
+        sizes = np.abs(own)
+        sizes += np.add.reduceat(sizes, families)[parent] == 0  # if all are zero, evenly
+        error = wanted - np.add.reduceat(own, families)
+        wanted = own + sizes * (error / np.add.reduceat(sizes, families))[parent]
+    return wanted
