@@ -14,6 +14,7 @@ import cliffs_strategies  # noqa: E402
 import cliffs_tables  # noqa: E402
 import overheads  # noqa: E402
 import peers  # noqa: E402
+import players  # noqa: E402
 import scale  # noqa: E402
 import selection  # noqa: E402
 
@@ -23,6 +24,9 @@ BENCHMARKS = [
     peers.tree_shap,
     peers.forest_shap,
     peers.spearman,
+    players.against_woodelf,
+    players.growth,
+    players.any_model,
     cliffs_pipelines.ratio_column,
     cliffs_pipelines.pca_in_a_concept,
     cliffs_scores.catboost,

@@ -26,6 +26,11 @@ def is_sparse(X: object) -> TypeGuard[sparse.csr_array]:
     return sparse.issparse(X)
 
 
+def is_float_frame(X: object) -> TypeGuard[pd.DataFrame]:
+    """Whether X is a pandas frame of float64 alone, which can be handled as one array."""
+    return isinstance(X, pd.DataFrame) and all(X.dtypes == np.dtype(float))
+
+
 def is_other_frame(X: object) -> bool:
     """Whether X is a data frame, but not pandas'."""
     if isinstance(X, pd.DataFrame | np.ndarray) or not hasattr(X, "columns"):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from .._data import Table, is_sparse, redraw_columns, take_rows
+from .._data import Table, is_float_frame, is_sparse, redraw_columns, take_rows
 from .._model import ModelView
 from .._support.numbers import blocks
 from ._path import FastPath
@@ -70,7 +70,7 @@ def _stacks(Z: Table, rows: slice, columns: np.ndarray, draws: list[np.ndarray])
             part = stack[: draw.size]
             part[:, columns] = Z[np.ix_(draw.ravel(), columns)]
             yield part
-    elif isinstance(Z, pd.DataFrame) and all(Z.dtypes == np.dtype(float)):
+    elif is_float_frame(Z):
         buffer, lent = np.array(stack, order="C"), Z.iloc[:, columns].to_numpy()
         for draw in draws:
             part = buffer[: draw.size]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from .._data import (
     copy_rows,
     dense,
     fill_columns,
+    is_float_frame,
     labels_of,
     mix,
     redraw_columns,
@@ -35,6 +37,7 @@ _ROWS_PER_NUMBER = 20
 _KEPT_SHARE = 0.7
 # Each column that a mixed output may read costs a transform. With more, it counts as reading all.
 _MOST_TRIED_ALONE = 256
+_GAP = np.array(None)
 
 
 class Untraceable(Exception):
@@ -134,7 +137,7 @@ def _bits(n_columns: int) -> list[np.ndarray]:
 
 def _shuffler(X: Table, donors: np.ndarray) -> Callable[[np.ndarray], Table]:
     """Return a function that takes the columns in a mask from the donor rows."""
-    if not (isinstance(X, pd.DataFrame) and all(X.dtypes == np.dtype(float))):
+    if not is_float_frame(X):
         return lambda is_moved: redraw_columns(X, np.flatnonzero(is_moved), donors)
     # A frame of one block is built, copied and compared many times faster than one of columns.
     own = np.ascontiguousarray(X.to_numpy().T)
@@ -186,7 +189,7 @@ def _trace_by_shuffling(step: BaseEstimator, X: Table) -> sparse.csr_array:
     is_single = (with_bit ^ without_bit).all(axis=0)
     spelt = (1 << np.arange(len(bits))) @ with_bit
     is_single &= spelt < n_in
-    reads = {output: [spelt[output]] for output in np.flatnonzero(is_single)}
+    reads = {int(output): [int(spelt[output])] for output in np.flatnonzero(is_single)}
     reads |= _place_constants(X, intact, reads, np.flatnonzero(is_constant))
 
     mixed = np.flatnonzero(~is_single & ~is_constant)
@@ -198,7 +201,8 @@ def _trace_by_shuffling(step: BaseEstimator, X: Table) -> sparse.csr_array:
     if len(candidates) <= _MOST_TRIED_ALONE:
         for j in candidates:
             may_read[:, j] = changed_by(np.arange(n_in) == j)[mixed]
-    reads |= {output: np.flatnonzero(row) for output, row in zip(mixed, may_read, strict=True)}
+    for output, row in zip(mixed.tolist(), may_read, strict=True):
+        reads[output] = np.flatnonzero(row).tolist()
 
     pattern = sparse.lil_array((n_out, n_in), dtype=bool)
     for output, inputs in reads.items():
@@ -222,7 +226,8 @@ def _place_constants(
 def _differing_columns(before: Table, after: Table) -> np.ndarray:
     if sparse.issparse(before):
         return np.asarray((before != after).sum(axis=0)).ravel() > 0
-    if isinstance(before, pd.DataFrame) and not all(before.dtypes == np.dtype(float)):
+    if isinstance(before, pd.DataFrame) and not is_float_frame(before):
+        after = cast(pd.DataFrame, after)
         # As one array, its numbers would be objects, which are slow to compare.
         is_float = np.array(before.dtypes == np.dtype(float))
         differs = np.zeros(len(is_float), dtype=bool)
@@ -237,5 +242,5 @@ def _differs(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Compare along the first axis. Two missing values are equal."""
     old_gaps, new_gaps = pd.isna(old), pd.isna(new)
     if old.dtype == object or new.dtype == object:  # pandas' NA has no truth value
-        old, new = np.where(old_gaps, None, old), np.where(new_gaps, None, new)
+        old, new = np.where(old_gaps, _GAP, old), np.where(new_gaps, _GAP, new)
     return ((old != new) & ~(old_gaps & new_gaps)).any(axis=0)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._data import Schema, Table, TableLike, copy_rows, take_rows
+from .._data import Schema, Table, TableLike, as_table, copy_rows, take_rows
 from .._model import NO_SLOT, ModelView, has_trees, is_linear, read_ensemble
 from .._support.errors import Skipped, Unsupported, require
 from .._support.messages import check_choice
@@ -110,7 +110,7 @@ class ConceptAttribution(BaseAttribution):
         """Return the reference with the background as its rows, and weights that sum to one."""
         X, weights, size = reference.X, reference.weights, _DEFAULT_BACKGROUND
         if self.background is not None:
-            X, weights = self.background, None
+            X, weights = as_table(self.background), None
             size = X.shape[0] if affordable is None else max(affordable, _DEFAULT_BACKGROUND)
         if self.background_size is not None:
             size = self.background_size

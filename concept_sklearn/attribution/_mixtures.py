@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import Table, concat_rows, mix
+from .._data import Table, concat_rows, is_float_frame, mix
 from .._model import MODEL_CHANGED, ModelView, agrees
 from .._support.numbers import blocks
 from ._base import BLOCK_CELLS
@@ -53,13 +53,12 @@ class Mixtures:
 
     def _rows(self, origins: np.ndarray, is_replaced: np.ndarray) -> Table:
         pool, n_rows = self.pool, self.n_rows
-        is_float_frame = isinstance(pool, pd.DataFrame) and all(pool.dtypes == np.dtype(float))
-        if is_float_frame or isinstance(pool, np.ndarray):
+        if is_float_frame(pool) or isinstance(pool, np.ndarray):
             # One pass by broadcasting, where `mix` takes three.
             cells = np.ascontiguousarray(pool)
             mixed = np.where(is_replaced[:, None], cells[:n_rows], cells[n_rows + origins, None])
             mixed = mixed.reshape(-1, cells.shape[1])
-            if is_float_frame:
+            if isinstance(pool, pd.DataFrame):
                 return pd.DataFrame(mixed, columns=pool.columns, copy=False)
             return mixed
         own = np.tile(np.arange(n_rows), len(origins))

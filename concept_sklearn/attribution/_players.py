@@ -29,7 +29,7 @@ class Players:
         for node, parent in enumerate(binding.parents.tolist()[1:], start=1):
             of_node.append([*of_node[parent], node])
         leaves: list[list[Lineage]] = [[] for _ in binding.names]
-        for node in np.flatnonzero(~binding.is_concept):
+        for node in np.flatnonzero(~binding.is_concept).tolist():
             for j in binding.columns[node]:
                 leaves[j].append(of_node[node])
         homes = [_shared_start(each) for each in leaves]
