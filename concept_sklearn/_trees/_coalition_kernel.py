@@ -9,6 +9,8 @@ from numpy import uint64 as u64
 from .._support.jit import kernel
 
 MOST_PLAYERS = 64  # on one path: the bits of a pattern
+_BATCH = 256  # pairs of patterns whose working arrays stay in the fastest cache
+_NONE = u64(0)  # numba would compare a pattern with a plain 0 as floats
 _GOLDEN = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio, which spreads patterns over a table
 
 
@@ -78,35 +80,63 @@ def _nest(on_path: Array, ancestors: Array, members: Array, first_child: Array, 
 
 
 @kernel
-def _add_pair(
-    gains: np.uint64, losses: np.uint64, weight: float, n_groups: int, members: Array,
-    first_child: Array, bit: Array, chances: Array, reach: Array, sums: Array,
-) -> None:  # fmt: skip
-    """Add each player's signed chance of deciding whether the leaf is reached.
+def _pair_up(
+    own: Array, first: int, other: Array, other_weights: Array, gains: Array, losses: Array,
+    owners: Array, weights: Array,
+) -> tuple[int, int]:  # fmt: skip
+    """Fill a batch of pairs, from ``own[first]`` on. Return the next pattern, and their number."""
+    p, n_pairs = first, 0
+    while p < len(own) and n_pairs < _BATCH:
+        pattern, start = own[p], n_pairs
+        for q in range(u64(len(other))):
+            # Where a player fails on both rows, no mixture of them gets here.
+            owners[u64(n_pairs)] = q
+            n_pairs += pattern & other[q] == _NONE
+        for i in range(u64(start), u64(n_pairs)):
+            q = owners[i]
+            gains[i], losses[i], weights[i], owners[i] = other[q], pattern, other_weights[q], p
+        p += 1
+    return p, n_pairs
 
-    The leaf is reached once all of ``gains`` come from the row, and until one of ``losses`` does.
+
+@kernel
+def _add_pairs(
+    n_pairs: int, n_groups: int, gains: Array, losses: Array, owners: Array, members: Array,
+    first_child: Array, bit: Array, chances: Array, reach: Array, counts: Array, per_pattern: Array,
+) -> None:  # fmt: skip
+    """Add each player's signed chance of deciding the leaf to the pattern that owns the pair.
+
+    The leaf is reached once all of a pair's ``gains`` come from the row, and until one of its
+    ``losses`` does. ``reach[0]`` holds the pairs' weights. Pairs are innermost, so loops vectorise.
     """
-    reach[0] = weight
-    for g in range(u64(n_groups)):
-        first, last = u64(first_child[g]), u64(first_child[g + u64(1)])
-        if first == last:
-            sign = np.int64(members[g] & gains != 0) - np.int64(members[g] & losses != 0)
-            sums[u64(bit[g])] += sign * reach[g]
+    pairs = u64(n_pairs)
+    for g in range(n_groups):
+        own = members[g]
+        if first_child[g] == first_child[g + 1]:
+            k = u64(bit[g])
+            if g == 0:  # a lone player, which may neither gain nor lose
+                for i in range(pairs):
+                    reach[0, i] *= (gains[i] | losses[i]) != _NONE
+            for i in range(pairs):
+                per_pattern[k, owners[i]] += reach[g, i] if own & gains[i] else -reach[g, i]
             continue
-        n_gaining = n_losing = n_both = 0
-        for child in range(first, last):
-            has_gain, has_loss = members[child] & gains != 0, members[child] & losses != 0
-            n_gaining += has_gain
-            n_losing += has_loss
-            n_both += has_gain & has_loss
-        # A child that holds both never lets the leaf be reached from outside of it.
-        inside = reach[g] * (n_both <= 1)
-        as_both = inside * chances[u64(n_gaining), u64(n_losing)]
-        as_gain = inside * (n_both == 0) * chances[u64(n_gaining), u64(n_losing + 1)]
-        as_loss = inside * (n_both == 0) * chances[u64(n_gaining + 1), u64(n_losing)]
-        for child in range(first, last):
-            has_gain, has_loss = members[child] & gains != 0, members[child] & losses != 0
-            reach[child] = (as_both if has_loss else as_gain) if has_gain else as_loss * has_loss
+        for i in range(pairs):
+            counts[0, i] = counts[1, i] = counts[2, i] = 0
+        for child in range(first_child[g], first_child[g + 1]):
+            held = members[child]
+            for i in range(pairs):
+                has_gain, has_loss = held & gains[i] != _NONE, held & losses[i] != _NONE
+                counts[0, i] += has_gain
+                counts[1, i] += has_loss
+                counts[2, i] += has_gain & has_loss
+        for child in range(first_child[g], first_child[g + 1]):
+            held = members[child]
+            for i in range(pairs):
+                has_gain, has_loss = held & gains[i] != _NONE, held & losses[i] != _NONE
+                # A sibling that holds both kinds shuts the leaf whether it has joined or not.
+                is_open = (counts[2, i] == (has_gain & has_loss)) & (has_gain | has_loss)
+                chance = chances[u64(counts[0, i] - has_gain), u64(counts[1, i] - has_loss)]
+                reach[child, i] = reach[g, i] * chance * is_open
 
 
 @kernel
@@ -118,7 +148,7 @@ def coalition_rows(
     """Add every row's values to ``out`` (outputs, players, rows).
 
     ``codes`` holds the rows, then the background rows, which have these ``weights``.
-    ``chances[a + 1, b + 1]`` is a! b! / (a + b + 1)!.
+    ``chances[a, b]`` is a! b! / (a + b + 1)!.
     """
     n_all, n_rows = codes.shape[1], out.shape[2]
     failed = np.zeros((n_levels, n_all), np.uint64)
@@ -127,13 +157,16 @@ def coalition_rows(
     slots = np.full(1 << slot_bits, -1, np.int32)
     own, other = np.zeros(n_rows, np.uint64), np.zeros(len(weights), np.uint64)
     own_numbers, other_numbers = np.zeros(n_rows, np.uint32), np.zeros(len(weights), np.uint32)
-    other_weights, partners = np.zeros(len(weights)), np.zeros(len(weights) + 1, np.int64)
-    members, reach = np.zeros(2 * MOST_PLAYERS, np.uint64), np.zeros(2 * MOST_PLAYERS)
+    other_weights = np.zeros(len(weights))
+    room = _BATCH + len(weights)  # a batch ends only after a whole pattern
+    members, reach = np.zeros(2 * MOST_PLAYERS, np.uint64), np.zeros((2 * n_levels, room))
+    gains, losses = np.zeros(room, np.uint64), np.zeros(room, np.uint64)
+    owners, counts = np.zeros(room, np.uint32), np.zeros((3, room), np.int64)
     first_child, bit = (
         np.zeros(2 * MOST_PLAYERS + 1, np.int64),
         np.zeros(2 * MOST_PLAYERS, np.int64),
     )
-    sums, per_pattern = np.zeros(MOST_PLAYERS), np.zeros((min(n_levels, MOST_PLAYERS), n_rows))
+    per_pattern = np.zeros((min(n_levels, MOST_PLAYERS), n_rows))
 
     for tree in range(len(outputs)):
         for edge in range(roots[tree] + 1, roots[tree + 1]):
@@ -164,19 +197,11 @@ def coalition_rows(
                 other_weights[other_numbers[i]] += weights[i]
             n_own = _distinct(now[:n_rows], m, slots, slot_bits, own, own_numbers)
             n_groups = _nest(on_path[:m], ancestors, members, first_child, bit)
-            for p in range(n_own):
-                n_partners = u64(0)  # where a player fails on both rows, no mixture gets here
-                for q in range(u64(n_other)):
-                    partners[n_partners] = q
-                    n_partners += u64(own[p] & other[q] == 0)
-                sums[:m] = 0
-                for q in partners[:n_partners]:
-                    _add_pair(
-                        other[q], own[p], other_weights[q], n_groups, members, first_child, bit,
-                        chances, reach, sums,
-                    )  # fmt: skip
-                for k in range(m):
-                    per_pattern[k, p] = sums[k]
+            per_pattern[:m, :n_own] = 0
+            p = 0
+            while p < n_own:
+                p, n_pairs = _pair_up(own[:n_own], p, other[:n_other], other_weights, gains, losses, owners, reach[0])
+                _add_pairs(n_pairs, n_groups, gains, losses, owners, members, first_child, bit, chances, reach, counts, per_pattern)
             for v in range(value.shape[1]):
                 size = value[edge, v]
                 for k in range(m):

@@ -53,7 +53,7 @@ def coalition_values(
         f"the trees are over {MOST_PLAYERS} levels deep",
     )
     counts = np.arange(1, MOST_PLAYERS + 2)
-    chances = np.pad(beta(counts[:, None], counts), (1, 0))
+    chances = beta(counts[:, None], counts)
     splits = (e.column, e.low, e.high, e.table, e.tables)
     edges = (e.parent, e.depth, player_of_feature[e.feature], np.ascontiguousarray(ancestors))
     value, nodes_per_tree = e.value / e.divisor, 2 * e.most_leaves
