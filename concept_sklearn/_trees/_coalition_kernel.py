@@ -200,8 +200,23 @@ def coalition_rows(
             per_pattern[:m, :n_own] = 0
             p = 0
             while p < n_own:
-                p, n_pairs = _pair_up(own[:n_own], p, other[:n_other], other_weights, gains, losses, owners, reach[0])
-                _add_pairs(n_pairs, n_groups, gains, losses, owners, members, first_child, bit, chances, reach, counts, per_pattern)
+                p, n_pairs = _pair_up(
+                    own[:n_own], p, other[:n_other], other_weights, gains, losses, owners, reach[0]
+                )
+                _add_pairs(
+                    n_pairs,
+                    n_groups,
+                    gains,
+                    losses,
+                    owners,
+                    members,
+                    first_child,
+                    bit,
+                    chances,
+                    reach,
+                    counts,
+                    per_pattern,
+                )
             for v in range(value.shape[1]):
                 size = value[edge, v]
                 for k in range(m):

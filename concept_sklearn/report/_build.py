@@ -63,7 +63,8 @@ def build_report(
         assessment = assess(evaluation, breakdowns, rivalry, options.threshold)
     else:
         assessment = Assessment(meta={"metric": None, "skipped": "It was not in `include`."})
-    meta = _meta(evaluation, results, assessment) | {"skipped": dict(sorted(skipped.items()))}
+    meta = _meta(evaluation, results, assessment)
+    meta["skipped"] = dict(sorted(skipped.items()))
     meta["notes"] += notes_on_bands([*breakdowns.segments, *breakdowns.protected])
     tables = {name: result.table for name, result in results.items()}
     matrices = {name: m for result in results.values() for name, m in result.matrices.items()}
