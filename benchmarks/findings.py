@@ -76,6 +76,11 @@ def outage(study):
     return study.findings(DROPS)
 
 
+def failed_feed(study):
+    study.is_absent[TRAINING_ROWS:] = True
+    return outage(study)
+
+
 def fitted_noise(study):
     study.slopes |= {"a": 2, "b": 2, "c": 2, "w": 0}
     study.is_absent[:] = False  # this model takes no gaps
@@ -126,6 +131,7 @@ PLANTED = {
     useless: [("no_skill", "M")],
     dominant: [("dominant_concept", "M/A")],
     outage: [("frequent_outage", "M/Feed")],
+    failed_feed: [("frequent_outage", "M/Feed")],
     fitted_noise: [("no_real_drop", "M/Weak")],
     thin_gap: [("group_gap", "M")],
     adverse: [("adverse_impact", "M")],

@@ -182,3 +182,94 @@ def test_a_wrong_direction_needs_weight_and_a_trend():
 def test_a_report_of_the_first_release_still_gives_findings():
     report = cs.ConceptReport.load(ROOT / "tests" / "files" / "format_1.report")
     assert report.findings().code.tolist() == ["dominant_concept", "no_real_drop"]
+
+
+def listed_checks(report):
+    return checks(report._contents(), Limits()).set_index("code")
+
+
+@pytest.mark.parametrize(("rate", "fill"), [(1, 0), (1, 1), (0.99, 1)])
+def test_a_feed_that_has_failed_altogether_is_an_outage_and_not_idle(rate, fill):
+    X, y, rng = rows()
+    model = make_pipeline(SimpleImputer(strategy="constant", fill_value=fill), LogisticRegression())
+    explainer = cs.ConceptExplainer(model, TREE).fit(X, y)
+    failed = X.assign(c=X.c.mask(rng.random(len(X)) < rate))
+    report = explainer.report(failed, y, include=[*DROPS, "utilization"])
+    assert of(report, "frequent_outage").path.tolist() == ["M/C"]
+    assert of(report, "no_real_drop").empty
+    assert not report.findings().message.str.contains("does not use").any()
+
+
+def test_a_rare_concept_whose_gaps_are_the_signal_is_no_outage():
+    X, _, rng = rows(3000)
+    is_absent = rng.random(3000) < 0.85
+    y = X.a + 3 * is_absent + rng.normal(size=3000)
+    X["c"] = X.c.mask(is_absent)
+    model = make_pipeline(SimpleImputer(add_indicator=True), LinearRegression()).fit(X, y)
+    assert of(frozen(model, X, y).report(include=DROPS), "frequent_outage").empty
+
+
+def test_a_proxy_beside_the_attribute_is_found():
+    X, y, rng = rows()
+    X["sex"] = rng.integers(2, size=len(X))
+    X["c"] += 2 * X.sex
+    explainer = logistic(X, y, {"M": {"A": ["a", "b"], "Person": ["sex", "c"]}})
+    report = explainer.report(include="proxy_strength", protected="sex")
+    assert of(report, "proxy").path.tolist() == ["M/Person/c"]
+
+
+@pytest.mark.parametrize(
+    ("shifts", "expected"),
+    [
+        ([0, 0, 0], None),
+        ([0, 0.27, -0.27], "higher for g = y than for z"),
+        ([0, 0.9, 0.6], "also passes the limit for z"),
+    ],
+)
+def test_gaps_of_every_group_are_found(shifts, expected):
+    X, y, _ = rows(8000)
+    codes = np.resize([0, 0, 1, 2], len(X))
+    model = LogisticRegression().fit(X, y)
+    X["a"] += np.take(shifts, codes)
+    group = pd.Series(np.take(list("xyz"), codes), name="g")
+    report = frozen(model, X, y).report(include="concept_disparity", protected=group)
+    messages = of(report, "group_gap").query("path == 'M'").message
+    if expected is None:
+        assert messages.empty
+    else:
+        assert expected in messages.item()
+
+
+def test_findings_that_get_no_sentence_are_named():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 7)), columns=list("abcdefg"))
+    graph = cs.ConceptGraph.from_dict({"M": {"P": list(X)}})
+    graph = graph.with_metadata({"P": {"tag": "protected"}})
+    y = X @ 2.0 ** -np.arange(7)
+    report = frozen(LinearRegression().fit(X, y), X, y, graph).report(include="importance_sum")
+    assert of(report, "protected_input").message.iloc[-1].endswith("(2 more like this: “f”, “g”.)")
+    assert "only by their name or tag" in listed_checks(report).reason["protected_input"]
+
+
+def test_checks_state_the_limit_that_was_applied():
+    X, y, _ = rows(200)
+    limit = listed_checks(logistic(X, y).report(include=DROPS)).limit["dominant_concept"]
+    assert limit.endswith("Among only 3 concepts, the share must be 66.7%.")
+
+
+@pytest.mark.filterwarnings("ignore:No missing value")
+def test_a_check_with_nothing_to_compare_is_no_all_clear():
+    X, y, _ = rows(200)
+    report = logistic(X, y).report(include="performance", protected=np.ones(200), favourable=0)
+    assert not listed_checks(report).ran["adverse_impact"]
+    model = make_pipeline(SimpleImputer(), LinearRegression()).fit(X, X.a)
+    report = frozen(model, X, X.a, ablation="missing").report(include="ablation")
+    assert "decisions" in listed_checks(report).reason["outage_moves_decisions"]
+
+
+def test_checks_name_the_concepts_that_have_no_drop():
+    X, y, _ = rows(200)
+    contents = logistic(X, y).report(include=DROPS)._contents()
+    contents.tables["ablation"].loc["M/B", "drop_mean"] = np.nan
+    check = checks(contents, Limits()).set_index("code").loc["no_real_drop"]
+    assert check.ran
+    assert check.reason == "No drop could be computed for “B”."

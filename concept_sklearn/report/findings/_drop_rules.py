@@ -9,12 +9,14 @@ import pandas as pd
 
 from ..._support.labels import drop_label, number, percent
 from ...metrics import net_shares
-from ._facts import MOST_LISTED, Facts, Finding
+from ._facts import Facts, Finding
 from ._rule import needs_drops, needs_table, rule
 from ._skill import has_skill, is_scored, shortfall
 
 _DOMINANT_MULTIPLE = 2  # of an even share: among few concepts, a large share is to be expected
 _ALWAYS_DOMINANT_SHARE = 0.8  # caps that multiple, which for two concepts would ask for 100%
+_MOSTLY_ABSENT = 0.8  # of rows: the few that are left can show only a fraction of the drop
+_WEIGHTY_SHARE = 0.05  # of the importance: more than a rarely filled concept usually has
 # Under these, the drop is this model's, and other concepts cannot make up for the lost one.
 _RELIANCE = ("permutation", "shap_marginal", "missing")
 _ANY = (*_RELIANCE, "conditional", "retrain")
@@ -33,6 +35,22 @@ def _is_damaging(facts: Facts, drops: pd.DataFrame, column: str = "drop") -> pd.
     is_small = size < facts.limits.damage * drops["skill"]
     may_be_zero = drops[f"{column}_ci_low"] <= 0
     return (size > 0) & ~is_small & ~may_be_zero
+
+
+def _too_absent_to_judge(facts: Facts) -> pd.DataFrame:
+    """Return the drops that are small for want of values, as when a feed has failed altogether."""
+    drops = facts.drops(*_OUTAGE)
+    if "joint_missing_rate" not in facts.tables:
+        return drops.iloc[:0]
+    rates = facts.tables["joint_missing_rate"]["joint_missing_rate"]
+    drops = drops.assign(rate=rates, share=drops.index.map(facts.share))
+    drops = drops[drops["rate"] >= _MOSTLY_ABSENT]
+    # The most that the values may bring, against what would matter on the rows that have them.
+    at_most = drops.get("values_drop_ci_high", drops["drop_ci_high"])
+    is_harmless = at_most < facts.limits.damage * drops["skill"] * (1 - drops["rate"])
+    # With no value at all, an imputer can leave a concept that matters without any importance.
+    is_empty = np.isclose(drops["rate"], 1)
+    return drops[is_empty | ((drops["share"] >= _WEIGHTY_SHARE) & ~is_harmless)]
 
 
 @rule(
@@ -64,10 +82,31 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
             text += " This report does not show whether its values matter, or only its gaps."
         yield Finding("frequent_outage", severity, row.Index, text, row.rate, limit, row.drop_mean)
 
+    unsure = _too_absent_to_judge(facts)
+    unsure = unsure[(unsure["rate"] >= limit) & ~_is_within(unsure.index, drops.index)]
+    for row in facts.outermost(unsure):
+        text = (
+            f"{facts.name(row.Index)} is wholly missing in {percent(row.rate)} of rows, so they "
+            "cannot show what its values are worth. Check whether its source has failed."
+        )
+        yield Finding("frequent_outage", "medium", row.Index, text, row.rate, limit, row.drop_mean)
+
+
+def _is_within(paths: pd.Index, concepts: pd.Index) -> np.ndarray:
+    """Mark the paths that are among these concepts, or inside one."""
+    starts = tuple(f"{concept}/" for concept in concepts)
+    return np.array([f"{path}/".startswith(starts) for path in paths], dtype=bool)
+
+
+def _has_decisions(facts: Facts) -> str:
+    if facts.drops("missing")["flip_rate"].notna().any():
+        return ""
+    return "It needs a model that makes decisions."
+
 
 @rule(
     "An outage would change many decisions",
-    needs=[needs_drops("missing")],
+    needs=[needs_drops("missing"), _has_decisions],
     limits=["rate_shift", "flip_rate"],
 )
 def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
@@ -94,24 +133,44 @@ def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
         )
 
 
-@rule(
-    "One concept carries the model",
-    needs=[needs_table("importance_sum"), needs_drops(*_ANY), has_skill],
-    limits=["dominant_share", "damage"],
-)
-def dominant_concept(facts: Facts) -> Iterator[Finding]:
-    table, drops = facts.tables["importance_sum"], facts.drops(*_ANY)
+def _rival_shares(facts: Facts) -> pd.Series:
+    """Return the net shares of the concepts among which one may dominate."""
+    table = facts.tables["importance_sum"]
     # As in importance_net_share, which a report that the first release saved lacks.
     shares = pd.Series(net_shares(facts.graph, table["importance_net"].to_numpy()), table.index)
     level = 1
     if table["depth"].eq(1).sum() == 1:
         level = 2  # an only child of the root has all the importance, so compare its children
-    shares = shares[(table["depth"] == level) & (table["feature_count"] > 0)]
-    if len(shares) < 2:
-        return
-    well_above_even = min(_ALWAYS_DOMINANT_SHARE, _DOMINANT_MULTIPLE / len(shares))
-    limit = max(facts.limits.dominant_share, well_above_even)
-    drops = drops.assign(share=shares)
+    return shares[(table["depth"] == level) & (table["feature_count"] > 0)]
+
+
+def _has_rivals(facts: Facts) -> str:
+    if len(_rival_shares(facts)) < 2:
+        return "It needs two concepts to compare."
+    return ""
+
+
+def _dominance_limit(facts: Facts) -> float:
+    well_above_even = min(_ALWAYS_DOMINANT_SHARE, _DOMINANT_MULTIPLE / len(_rival_shares(facts)))
+    return max(facts.limits.dominant_share, well_above_even)
+
+
+def _raised_dominance_limit(facts: Facts) -> str:
+    limit = _dominance_limit(facts)
+    if limit == facts.limits.dominant_share:
+        return ""
+    return f"Among only {len(_rival_shares(facts))} concepts, the share must be {percent(limit)}."
+
+
+@rule(
+    "One concept carries the model",
+    needs=[needs_table("importance_sum"), needs_drops(*_ANY), has_skill, _has_rivals],
+    limits=["dominant_share", "damage"],
+    limit_note=_raised_dominance_limit,
+)
+def dominant_concept(facts: Facts) -> Iterator[Finding]:
+    limit = _dominance_limit(facts)
+    drops = facts.drops(*_ANY).assign(share=_rival_shares(facts))
     for row in drops[(drops["share"] >= limit) & _is_damaging(facts, drops)].itertuples():
         text = (
             f"{facts.name(row.Index)} carries the model, with {percent(row.share)} of its net "
@@ -140,6 +199,8 @@ def _without_real_drop(facts: Facts) -> tuple[pd.DataFrame, pd.DataFrame]:
     # to show any skill, as accuracy is for a rare class.
     is_small = drops["drop_ci_high"] < facts.limits.negligible * drops["skill"]
     is_small &= drops["skill"] > 0
+    # Values that are not there cannot be shuffled, so their lack of a drop proves nothing.
+    is_small &= ~_is_within(drops.index, _too_absent_to_judge(facts).index)
     return drops[is_small], drops[~is_small]
 
 
@@ -172,9 +233,7 @@ def undecided(facts: Facts) -> Iterator[Finding]:
     if not rows:
         return
     rows.sort(key=lambda row: -row.share)
-    names = ", ".join(facts.name(row.Index) for row in rows[:MOST_LISTED])
-    if len(rows) > MOST_LISTED:
-        names += f" and {len(rows) - MOST_LISTED} more"
+    names = facts.names(row.Index for row in rows)
     text = (
         f"These rows do not settle what is lost without {names}: the "
         f"{drop_label(rows[0].scoring)} may be zero, or large enough to matter."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from ..contents import Contents
 from ._limits import Limits
 
 MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
-_SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
+SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
 
 
 @dataclass
@@ -44,16 +44,19 @@ class Facts(Contents):
             return f"“{path}”"
         return f"“{name}”"
 
+    def names(self, paths: Iterable[str]) -> str:
+        return in_a_sentence([self.name(path) for path in paths])
+
     @cached_property
     def _name_counts(self) -> Counter[str]:
         return Counter(node.name for node in self.graph.nodes)
 
-    def outermost(self, table: pd.DataFrame) -> Iterator[Any]:
+    def outermost(self, table: pd.DataFrame, *, with_columns: bool = False) -> Iterator[Any]:
         """Say a thing once, of the widest concept that it is true of.
 
         The rows are named tuples whose fields are the table's columns, so they have no fixed type.
         """
-        rows = concept_rows(table)
+        rows = table[table["depth"] > 0] if with_columns else concept_rows(table)
         above = tuple(f"{path}/" for path in rows.index)
         return (row for row in rows.itertuples() if not row.Index.startswith(above))
 
@@ -97,6 +100,13 @@ class Facts(Contents):
         return table.assign(of=[f" toward class {value}" for value in table["class"]])
 
 
+def in_a_sentence(words: list[str]) -> str:
+    text = ", ".join(words[:MOST_LISTED])
+    if len(words) > MOST_LISTED:
+        text += f" and {len(words) - MOST_LISTED} more"
+    return text
+
+
 def worst(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
     """Keep each path's row of the largest size."""
     table = table.assign(size=size.to_numpy()).sort_values("size", ascending=False, kind="stable")
@@ -104,4 +114,4 @@ def worst(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
 
 
 def is_significant(table: pd.DataFrame) -> pd.Series:
-    return (table["p_adjusted"] < _SIGNIFICANCE) & ~table["is_small"]
+    return (table["p_adjusted"] < SIGNIFICANCE) & ~table["is_small"]

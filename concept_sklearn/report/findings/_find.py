@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..contents import Contents, scope_note
 from . import _drop_rules, _group_rules, _protected_rules, _tree_rules
-from ._facts import Facts, Finding
+from ._facts import Facts, Finding, in_a_sentence
 from ._limits import Limits
 from ._rule import Rule
 
@@ -18,9 +18,8 @@ _SEVERITIES = ["high", "medium", "low"]
 _MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
 
 
-def _run(contents: Contents, limits: Limits) -> Iterator[tuple[Rule, str, list[Finding]]]:
+def _run(facts: Facts) -> Iterator[tuple[Rule, str, list[Finding]]]:
     """Yield each rule, why it did not run, and what it found."""
-    facts = Facts(**vars(contents), limits=limits)
     for rule in RULES:
         if reason := rule.obstacle(facts):
             yield rule, reason, []
@@ -34,15 +33,23 @@ def _rank(finding: Finding, root: str) -> tuple[int, bool, float]:
     return severity, finding.path != root, -abs(finding.value - finding.limit)
 
 
+def _rest(facts: Facts, unlisted: list[Finding]) -> str:
+    """Name what the findings that get no sentence are about: a node, or else a group or period."""
+    subjects = [
+        each.related if each.path == facts.graph.root else facts.name(each.path)
+        for each in unlisted
+    ]
+    return f" ({len(unlisted)} more like this: {in_a_sentence(list(dict.fromkeys(subjects)))}.)"
+
+
 def find(contents: Contents, limits: Limits) -> pd.DataFrame:
+    facts = Facts(**vars(contents), limits=limits)
     found: list[Finding] = []
-    for _, _, findings in _run(contents, limits):
+    for _, _, findings in _run(facts):
         # The later sort by severity is stable, and keeps this order.
         ranked = sorted(findings, key=lambda finding: _rank(finding, contents.graph.root))
         if len(ranked) > _MOST_PER_CODE:
-            last_listed = ranked[_MOST_PER_CODE - 1]
-            n_more = len(ranked) - _MOST_PER_CODE
-            last_listed.message += f" ({n_more} more like this are not listed.)"
+            ranked[_MOST_PER_CODE - 1].message += _rest(facts, ranked[_MOST_PER_CODE:])
         found += ranked[:_MOST_PER_CODE]
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     frame = pd.DataFrame(map(asdict, found), columns=list(Finding.__annotations__))
@@ -58,14 +65,22 @@ def checks(contents: Contents, limits: Limits) -> pd.DataFrame:
 
     ``n_found`` also counts the findings that `find` leaves out of a long list.
     """
+    facts = Facts(**vars(contents), limits=limits)
     return pd.DataFrame(
         {
             "code": rule.code,
             "title": rule.title,
             "ran": not reason,
-            "reason": reason or rule.blind_spot(contents),
-            "limit": ", ".join(f"{name} = {getattr(limits, name):g}" for name in rule.limits),
+            "reason": reason or rule.blind_spot(facts),
+            "limit": _limit_text(rule, facts, has_run=not reason),
             "n_found": len(findings),
         }
-        for rule, reason, findings in _run(contents, limits)
+        for rule, reason, findings in _run(facts)
     )
+
+
+def _limit_text(rule: Rule, facts: Facts, *, has_run: bool) -> str:
+    text = ", ".join(f"{name} = {getattr(facts.limits, name):g}" for name in rule.limits)
+    if has_run and rule.limit_note is not None and (note := rule.limit_note(facts)):
+        text += f". {note}"
+    return text

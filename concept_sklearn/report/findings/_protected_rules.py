@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from ..._data import MISSING
 from ..._support.labels import SCALES, number, percent
 from ..._support.numbers import ratio
 from ...metrics import SMALL_GROUP, protected_nodes
-from ._facts import Facts, Finding, is_significant, worst
+from ._facts import SIGNIFICANCE, Facts, Finding, in_a_sentence, is_significant, worst
 from ._rule import needs_comparison, needs_table, rule
 
 
@@ -42,9 +44,16 @@ def _knows_what_is_protected(facts: Facts) -> str:
     return "No node is tagged 'protected', and there is no proxy_strength table to match columns."
 
 
+def _unmatched_codings(facts: Facts) -> str:
+    if "proxy_strength" in facts.tables:
+        return ""
+    return "Without a proxy_strength table, columns are matched only by their name or tag."
+
+
 @rule(
     "The model uses a protected column",
     needs=[needs_table("importance_sum"), _knows_what_is_protected],
+    left_out=_unmatched_codings,
 )
 def protected_input(facts: Facts) -> Iterator[Finding]:
     named = set()  # a column may be in the tree twice
@@ -61,9 +70,11 @@ def protected_input(facts: Facts) -> Iterator[Finding]:
 
 def _has_impact_ratios(facts: Facts) -> str:
     table = facts.details.get("performance")
-    if table is not None and (table["metric"] == "impact_ratio").any():
-        return ""
-    return "It needs a classifier's decisions, `protected` and `favourable`."
+    if table is None or not (table["metric"] == "impact_ratio").any():
+        return "It needs a classifier's decisions, `protected` and `favourable`."
+    if not table["breakdown"][table["metric"] == "impact_ratio"].duplicated().any():
+        return "All rows are in one group."
+    return ""
 
 
 class _Group(NamedTuple):
@@ -142,9 +153,11 @@ def _shortfall(
 def group_gap(facts: Facts) -> Iterator[Finding]:
     table, limit = facts.toward_pos_label("concept_disparity"), facts.limits.group_gap
     scale = SCALES[facts.meta["attribution"]["scale"]]
-    wide_gaps = table[is_significant(table) & (table["relative_gap"].abs() >= limit)]
-    for _, part in wide_gaps.groupby("attribute"):
-        widest = worst(part, part["relative_gap"].abs())
+    for _, gaps in table.groupby("attribute"):
+        wide = gaps[is_significant(gaps) & (gaps["relative_gap"].abs() >= limit)]
+        if not (wide["depth"] == 0).any():
+            yield from _gap_across_the_reference(facts, gaps[gaps["depth"] == 0], scale)
+        widest = worst(wide, wide["relative_gap"].abs())
         for row in (*widest[widest["depth"] == 0].itertuples(), *facts.outermost(widest)):
             where = "Overall" if row.depth == 0 else f"Through {facts.name(row.Index)}"
             direction = "higher" if row.gap > 0 else "lower"
@@ -152,9 +165,42 @@ def group_gap(facts: Facts) -> Iterator[Finding]:
                 f"{where}, the output{row.of} for {row.attribute} = {row.group} is "
                 f"{number(abs(row.gap))} {direction} than for {row.reference} ({scale})."
             )
+            others = wide["group"][(wide.index == row.Index) & (wide["group"] != row.group)]
+            if row.depth == 0 and len(others):
+                labels = in_a_sentence([str(label) for label in others.unique()])
+                text += f" The gap also passes the limit for {labels}."
             yield Finding(
                 "group_gap", "medium", row.Index, text, row.size, limit, related=str(row.group)
             )
+
+
+def _gap_across_the_reference(facts: Facts, whole: pd.DataFrame, scale: str) -> Iterator[Finding]:
+    """Two groups can be far apart, although each is near a reference that lies between them."""
+    limit = facts.limits.group_gap
+    whole = whole[~whole["is_small"] & whole["p_value"].notna()]
+    found = []
+    for _, part in whole.groupby("of"):
+        if len(part) < 2:
+            continue
+        low, *_, high = part.sort_values("gap").itertuples()
+        # Both intervals hold the reference's noise, which cancels, so this error is a cautious one.
+        margins = [each.gap_ci_high - each.gap for each in (low, high)]
+        error = np.hypot(*margins) / stats.norm.isf(SIGNIFICANCE / 2)
+        n_tests = comb(len(part), 2) * whole["of"].nunique()  # the widest pair was picked
+        is_real = high.gap - low.gap > error * stats.norm.isf(SIGNIFICANCE / 2 / n_tests)
+        size = high.relative_gap - low.relative_gap
+        if is_real and size >= limit:
+            text = (
+                f"Overall, the output{high.of} is higher for {high.attribute} = {high.group} than "
+                f"for {low.group}: their gaps from {high.reference} are {number(high.gap)} and "
+                f"{number(low.gap)} ({scale})."
+            )
+            group = str(high.group)
+            found.append(
+                Finding("group_gap", "medium", high.Index, text, size, limit, related=group)
+            )
+    if found:
+        yield max(found, key=lambda finding: finding.value)
 
 
 def _has_strengths(facts: Facts) -> str:
@@ -174,7 +220,8 @@ def proxy(facts: Facts) -> Iterator[Finding]:
     # A concept that holds the attribute itself predicts it trivially.
     proxies = table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]]
     for _, part in proxies.groupby("attribute"):
-        for row in facts.outermost(part):
+        # A column counts too: beside the attribute itself, no concept would give it away.
+        for row in facts.outermost(part, with_columns=True):
             text = (
                 f"{facts.name(row.Index)} is a proxy for {row.attribute}: alone, it predicts it "
                 f"with a ROC AUC of {row.proxy_strength:.2f}."

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from ..._data import concept_rows
 from ..._support.messages import listed
-from ..contents import Contents, scope_note
+from ..contents import scope_note
 from ._facts import Facts, Finding
 
 Search = Callable[[Facts], Iterable[Finding]]
 Need = Callable[[Facts], str]
 """Returns why a rule cannot run, as a sentence, or "" if it can."""
+Remark = Callable[[Facts], str]
+"""Returns what to mind about a rule that ran, or "" if there is nothing."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Rule:
     needs: Sequence[Need]
     limits: Sequence[str]
     """The names of the limits that it reads."""
+    left_out: Remark | None = None
+    """What it did not look at."""
+    limit_note: Remark | None = None
+    """How the limit that it applied differs from the one that was set."""
 
     def obstacle(self, facts: Facts) -> str:
         """Return the reason of the first need that is not met. Each may rely on those before it."""
@@ -31,18 +37,24 @@ class Rule:
                 return reason
         return ""
 
-    def blind_spot(self, contents: Contents) -> str:
-        """Say what the rule does not see, even if it runs."""
-        if any(isinstance(need, _NeedForDrops) for need in self.needs):
-            return scope_note(contents.meta)
-        return ""
+    def blind_spot(self, facts: Facts) -> str:
+        """Say what the rule did not see, although it ran."""
+        notes = [need.left_out(facts) for need in self.needs if isinstance(need, _NeedForDrops)]
+        if self.left_out is not None:
+            notes.append(self.left_out(facts))
+        return " ".join(filter(None, notes))
 
 
 def rule(
-    title: str, *, needs: Sequence[Need] = (), limits: Sequence[str] = ()
+    title: str,
+    *,
+    needs: Sequence[Need] = (),
+    limits: Sequence[str] = (),
+    left_out: Remark | None = None,
+    limit_note: Remark | None = None,
 ) -> Callable[[Search], Rule]:
     """Make a rule of a function, whose name is the code of its findings."""
-    return lambda search: Rule(search.__name__, title, search, needs, limits)
+    return lambda search: Rule(search.__name__, title, search, needs, limits, left_out, limit_note)
 
 
 def needs_table(name: str) -> Need:
@@ -70,6 +82,15 @@ class _NeedForDrops:
         if scope_note(facts.meta) and concept_rows(rows)["drop_mean"].isna().all():
             return "It judges concepts, and only columns within them were ablated."
         return ""
+
+    def left_out(self, facts: Facts) -> str:
+        if note := scope_note(facts.meta):
+            return note
+        rows = concept_rows(facts.drops(*self.families))
+        unknown = rows.index[rows["drop_mean"].isna() & (rows["feature_count"] > 0)]
+        if unknown.empty:
+            return ""
+        return f"No drop could be computed for {facts.names(unknown)}."
 
 
 def needs_drops(*families: str) -> Need:

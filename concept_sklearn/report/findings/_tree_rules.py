@@ -27,8 +27,11 @@ _SIGNS = {"+": 1, "-": -1}
 @rule("A concept is not used", needs=[needs_table("utilization")])
 def unused_concept(facts: Facts) -> Iterator[Finding]:
     table = facts.tables["utilization"]
+    rates = facts.tables.get("joint_missing_rate")
     for row in facts.outermost(table[~table["is_used"] & (table["feature_count"] > 0)]):
         text = f"The model does not use {facts.name(row.Index)} at all."
+        if rates is not None and np.isclose(rates["joint_missing_rate"][row.Index], 1):
+            text = f"{facts.name(row.Index)} has no effect on these rows, which all lack it."
         yield Finding("unused_concept", "low", row.Index, text, row.feature_count, 0)
 
 
@@ -184,14 +187,14 @@ def _has_expectations(facts: Facts) -> str:
 def wrong_direction(facts: Facts) -> Iterator[Finding]:
     table, limit = facts.tables["effect_direction"], facts.limits.direction
     against = -table["direction"] * table["expect"].map(_SIGNS).astype(float)
-    toward = ""
+    of_class = ""
     if facts.meta["pos_label"] is not None:
-        toward = f" toward {facts.meta['pos_label']!r}"
+        of_class = f" for class {facts.meta['pos_label']!r}"
     for row in table[(against >= limit) & (against > 0)].itertuples():
         if facts.share(row.Index) >= facts.limits.idle_share:
             found, expected = ("raise", "lower") if row.direction > 0 else ("lower", "raise")
             text = (
-                f"Higher values of {facts.name(row.Index)} {found} the output{toward} (rank "
+                f"Higher values of {facts.name(row.Index)} {found} the output{of_class} (rank "
                 f"correlation {row.direction:.2f}), but are expected to {expected} it."
             )
             yield Finding("wrong_direction", "medium", row.Index, text, abs(row.direction), limit)
