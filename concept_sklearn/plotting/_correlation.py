@@ -13,7 +13,17 @@ from .._support.labels import SCALES, number
 from ..graph import UNASSIGNED, ConceptGraph, GraphLike, as_graph, split_path
 from ._bars import series_bars
 from ._nodes import by_path
-from ._style import DIVERGING, GREY, INK, SEQUENTIAL, Figure, branch_colours, figure, with_notes
+from ._style import (
+    DIVERGING,
+    GREY,
+    INK,
+    SEQUENTIAL,
+    Figure,
+    branch_colours,
+    figure,
+    with_cell_text,
+    with_notes,
+)
 from ._text import literal, short_labels
 
 _MOST_TICKS, _SIDE = 42, 560
@@ -104,7 +114,7 @@ def _square(
     if len(names) <= 12:
         write = "{:z.2f}".format if colours else number
         text = matrix.map(lambda value: "" if np.isnan(value) else write(value))
-        trace |= {"text": text.to_numpy().tolist(), "texttemplate": "%{text}"}
+        trace = with_cell_text(trace | {"text": text.to_numpy().tolist()})
     has_ticks = len(names) <= _MOST_TICKS
     ticks = short_labels(names, 22)
     room = 20 + has_ticks * int(6.5 * min(22, max(map(len, names))))
@@ -117,7 +127,7 @@ def _square(
         "showgrid": False,
         "ticks": "",
     }
-    return figure(
+    result = figure(
         [trace],
         title,
         side + 50 + room,
@@ -128,6 +138,9 @@ def _square(
         shapes=shapes,
         annotations=notes,
     )
+    if matrix.isna().to_numpy().any():
+        with_notes(result, "Grey: undefined on these rows.")
+    return result
 
 
 def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict], list[dict]]:

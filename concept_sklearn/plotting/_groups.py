@@ -11,7 +11,16 @@ from .._support.labels import numbers_like, percent
 from .._support.messages import check_choice
 from ..graph import GraphLike
 from ._nodes import by_path, hovers, listed_rows, node_table
-from ._style import GREY, SEQUENTIAL, Figure, colour_range, figure, row_axis, with_notes
+from ._style import (
+    GREY,
+    SEQUENTIAL,
+    Figure,
+    colour_range,
+    figure,
+    row_axis,
+    with_cell_text,
+    with_notes,
+)
 from ._text import literal, short_labels
 
 _TITLES = {
@@ -21,6 +30,7 @@ _TITLES = {
     "importance_share": "Share of importance",
 }
 _MOST_GROUPS = 40
+_MOST_WITH_NUMBERS = 12  # more columns leave a cell no room for its number
 WHOLE_MODEL = "Whole model"
 
 
@@ -93,6 +103,13 @@ def group_heatmap(
     headings = _headings([part.iloc[0] for part in parts], keys, "<br>" if is_roomy else " ")
     write = percent if value == "importance_share" else numbers_like(10 * z.ravel())
     texts = [["" if np.isnan(v) else write(v) for v in row] for row in z]
+    holds = np.zeros(z.shape, dtype=bool)
+    if value == "proxy_strength" and "holds_attribute" in frame:
+        holds = np.column_stack(
+            [labels.index.isin(part.index[part["holds_attribute"]]) for part in parts]
+        )
+    for row, column in np.argwhere(holds):
+        texts[row][column] += " †"
     is_small = np.array([bool(part.iloc[0].get("is_small")) for part in parts])
     colours = colour_range(z)
     if not is_small.all():  # the noise of a few rows would wash out the other groups
@@ -103,7 +120,6 @@ def group_heatmap(
         "type": "heatmap",
         "z": z,
         "text": texts,
-        "texttemplate": "%{text}" if len(parts) <= 12 else "",
         "hovertext": [
             hovers([path] * len(parts), [f"{h}: {t}" for h, t in zip(headings, row, strict=True)])
             for path, row in zip(labels.index, texts, strict=True)
@@ -115,6 +131,8 @@ def group_heatmap(
             "tickformat": ".0%" if value == "importance_share" else "",
         },
     }
+    if len(parts) <= _MOST_WITH_NUMBERS:
+        trace = with_cell_text(trace)
     if kind and frame["attribute"].nunique() == 1:
         title += f", by {frame['attribute'].iloc[0]}"
     result = figure(
@@ -137,6 +155,8 @@ def group_heatmap(
         with_notes(result, compared_with(frame))
     if is_small.any():
         with_notes(result, "* Too few rows to judge.")
+    if holds.any():
+        with_notes(result, "† Holds the attribute itself, so it is no proxy.")
     return result
 
 

@@ -44,6 +44,7 @@ LEGEND_BELOW = {
 }
 _TITLE_LETTERS, _NOTE_LETTERS = 42, 52  # what fits in a line on a phone
 _TITLE_LINE = 20  # pixels
+_TINT_UNDER_TEXT = 0.6  # the strongest on which INK keeps a contrast of 4.5 to 1
 
 
 def branch_colours(graph: ConceptGraph) -> dict[str, str]:
@@ -63,6 +64,12 @@ def tint(colour: str, strength: float) -> str:
     """Mix a colour with white."""
     channels = (int(colour[i : i + 2], 16) for i in (1, 3, 5))
     return "#" + "".join(f"{round(255 + (c - 255) * strength):02x}" for c in channels)
+
+
+def with_cell_text(heatmap: dict[str, Any]) -> dict[str, Any]:
+    """Print a heatmap's ``text``. Neither of Plotly's own text colours reads on a middle shade."""
+    scale = [(place, tint(colour, _TINT_UNDER_TEXT)) for place, colour in heatmap["colorscale"]]
+    return heatmap | {"texttemplate": "%{text}", "textfont": {"color": INK}, "colorscale": scale}
 
 
 def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout: object) -> Figure:

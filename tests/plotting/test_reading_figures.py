@@ -181,3 +181,27 @@ def test_a_small_group_does_not_set_the_colour_range():
     values[:, 0] = np.repeat([0, 1, 50], [100, 50, 3])
     table = cs.concept_disparity(GRAPH, list("abcde"), values, groups)
     assert cs.group_heatmap(GRAPH, table).data[0].zmax == pytest.approx(1)
+
+
+def luminance(colour):
+    """As WCAG 2 defines it."""
+    channels = np.array([int(colour[i : i + 2], 16) for i in (1, 3, 5)]) / 255
+    linear = np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+    return linear @ [0.2126, 0.7152, 0.0722]
+
+
+def test_numbers_can_be_read_on_every_shade_and_grey_is_explained():
+    matrix = pd.DataFrame([[1, np.nan], [np.nan, 1]], index=["a", "b"], columns=["a", "b"])
+    figure = cs.correlation_block({"M": {"A": ["a", "b"]}}, matrix)
+    assert "Grey: undefined" in words(figure)
+    for trace in (figure.data[0], grouped_report("binary").plot("concept_disparity").data[0]):
+        for _, shade in trace.colorscale:
+            assert (luminance(shade) + 0.05) / (luminance(trace.textfont.color) + 0.05) >= 4.5
+
+
+def test_a_concept_that_holds_the_attribute_is_marked():
+    X = pd.DataFrame({"sex": np.arange(100) % 2, "a": np.arange(100.0) // 2})
+    graph = {"M": {"Person": ["sex"], "A": ["a"]}}
+    figure = cs.group_heatmap(graph, cs.proxy_strength(graph, X, X["sex"], cv=2))
+    assert ["†" in row[0] for row in figure.data[0].text] == [True, False]
+    assert "† Holds the attribute itself" in words(figure)

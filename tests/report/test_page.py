@@ -133,6 +133,28 @@ def test_print(page, tmp_path):
     assert max(map(float, re.findall(r'xMax="([\d.]+)', boxes))) < 595 - 38  # 14 mm, in points
 
 
+def test_on_paper_no_short_interval_or_word_of_a_heading_breaks(page):
+    page.emulate_media(media="print")
+    broken = page.evaluate(
+        """() => [...document.querySelectorAll(".grid th, .grid td:not(.words) .short")].filter(
+            (cell) => [...cell.textContent.matchAll(cell.matches("th") ? /\\w+/g : /.+/g)].some(
+                (match) => {
+                    const range = new Range();
+                    range.setStart(cell.firstChild, match.index);
+                    range.setEnd(cell.firstChild, match.index + match[0].length);
+                    return range.getClientRects().length > 1;
+                })).map((cell) => cell.textContent)"""
+    )
+    page.emulate_media(media="null")
+    assert broken == []
+
+
+def test_the_reference_group_has_no_interval_against_itself(page):
+    text = page.get_by_label("Outcomes and predictions").inner_text()
+    assert "reference" in text
+    assert "1.00 to 1.00" not in text
+
+
 def test_focus_is_not_under_the_sticky_heading(page):
     page.set_viewport_size(LAPTOP)
     page.click("#open-all")
@@ -147,6 +169,8 @@ def test_focus_is_not_under_the_sticky_heading(page):
 def test_on_a_phone_a_swipe_over_a_figure_scrolls_the_page(page):
     page.set_viewport_size(PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    hint = "caption => getComputedStyle(caption, '::before').content"
+    assert "sideways" in page.locator("figcaption").first.evaluate(hint)
     plot = page.locator(".plot").first
     plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
     axis = "plot => plot.layout.yaxis.range"

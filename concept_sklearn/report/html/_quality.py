@@ -52,15 +52,18 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
         str(metric): _writer(contents, str(metric), part["value"])
         for metric, part in table.groupby("metric", sort=False)
     }
+    references = contents.meta["performance"]["references"]
     rows = []
     for (breakdown, label), part in table.groupby(["breakdown", "label"], sort=False, dropna=False):
         name = "All rows" if breakdown == ALL else f"{breakdown} = {label}"
         n_rows = part["n_rows"].iloc[0]
         if n_rows < SMALL_GROUP:
-            name += " *"
+            name += "\N{NO-BREAK SPACE}*"
         cells = dict.fromkeys(writers, Cell(UNDEFINED))
         for row in part.itertuples():
             cells[row.metric] = estimate(row.value, row.ci_low, row.ci_high, writers[row.metric])
+            if row.metric == "impact_ratio" and references[breakdown] == label:
+                cells[row.metric] = Cell(cells[row.metric].text, "reference")
         rows.append([Cell(name), plain(n_rows, count), *cells.values()])
     headings = ["", "Rows", *(sentence(metric_label(metric)) for metric in writers)]
     return Grid(title=title, headings=headings, rows=rows, caption=caption)
