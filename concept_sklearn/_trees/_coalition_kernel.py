@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray as Array
 from numpy import uint64 as u64
@@ -10,8 +12,33 @@ from .._support.jit import kernel
 
 MOST_PLAYERS = 64  # on one path: the bits of a pattern
 _BATCH = 256  # pairs of patterns whose working arrays stay in the fastest cache
+_MOST_TABULATED = 16  # players: a table of all their patterns takes 8 MB
 _NONE = u64(0)  # numba would compare a pattern with a plain 0 as floats
 _GOLDEN = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio, which spreads patterns over a table
+
+
+class Groups(NamedTuple):
+    """The part of the players' tree that holds one path's players, breadth first.
+
+    Group ``g`` has the pattern ``members[g]``, and its children run from ``first_child[g]`` to
+    ``first_child[g + 1]``. One without children is the path's player number ``bit[g]``.
+    """
+
+    members: Array
+    first_child: Array
+    bit: Array
+
+
+class Batch(NamedTuple):
+    """Pairs of a row's pattern, number ``owners[i]``, and a background row's."""
+
+    gains: Array
+    losses: Array
+    owners: Array
+    reach: Array
+    """(groups, pairs): the pair's weight, times the chance that the leaf hangs on the group."""
+    counts: Array
+    """(3, pairs): how many children of one group hold a gain, a loss, and both."""
 
 
 @kernel
@@ -48,12 +75,9 @@ def _distinct(
 
 
 @kernel
-def _nest(on_path: Array, ancestors: Array, members: Array, first_child: Array, bit: Array) -> int:
-    """Build the part of the players' tree that holds this path's players, breadth first.
-
-    Group ``g`` has the pattern ``members[g]``, and its children run from ``first_child[g]`` to
-    ``first_child[g + 1]``. One without children is the player ``on_path[bit[g]]``.
-    """
+def _nest(on_path: Array, ancestors: Array, groups: Groups) -> int:
+    """Fill ``groups`` for this path's players, and return their number."""
+    members, first_child, bit = groups
     order = np.argsort(on_path)  # players are numbered so that every group's are adjacent
     start, stop = np.zeros(2 * len(order), np.int64), np.zeros(2 * len(order), np.int64)
     stop[0] = len(order)
@@ -81,10 +105,10 @@ def _nest(on_path: Array, ancestors: Array, members: Array, first_child: Array, 
 
 @kernel
 def _pair_up(
-    own: Array, first: int, other: Array, other_weights: Array, gains: Array, losses: Array,
-    owners: Array, weights: Array,
-) -> tuple[int, int]:  # fmt: skip
+    own: Array, first: int, other: Array, other_weights: Array, batch: Batch
+) -> tuple[int, int]:
     """Fill a batch of pairs, from ``own[first]`` on. Return the next pattern, and their number."""
+    gains, losses, owners, weights = batch.gains, batch.losses, batch.owners, batch.reach[0]
     p, n_pairs = first, 0
     while p < len(own) and n_pairs < _BATCH:
         pattern, start = own[p], n_pairs
@@ -101,14 +125,15 @@ def _pair_up(
 
 @kernel
 def _add_pairs(
-    n_pairs: int, n_groups: int, gains: Array, losses: Array, owners: Array, members: Array,
-    first_child: Array, bit: Array, chances: Array, reach: Array, counts: Array, per_pattern: Array,
-) -> None:  # fmt: skip
+    batch: Batch, n_pairs: int, groups: Groups, n_groups: int, chances: Array, per_pattern: Array
+) -> None:
     """Add each player's signed chance of deciding the leaf to the pattern that owns the pair.
 
     The leaf is reached once all of a pair's ``gains`` come from the row, and until one of its
     ``losses`` does. ``reach[0]`` holds the pairs' weights. Pairs are innermost, so loops vectorise.
     """
+    gains, losses, owners, reach, counts = batch
+    members, first_child, bit = groups
     pairs = u64(n_pairs)
     for g in range(n_groups):
         own = members[g]
@@ -140,6 +165,46 @@ def _add_pairs(
 
 
 @kernel
+def _sum_over_supersets(table: Array) -> None:
+    """Replace each pattern's entry by the sum over all patterns that have its bits."""
+    size, flag = u64(len(table)), u64(1)
+    while flag < size:
+        for start in range(u64(0), size, flag + flag):
+            for pattern in range(u64(start), u64(start) + flag):
+                table[pattern] += table[pattern + flag]
+        flag += flag
+
+
+@kernel
+def _tabulate(
+    background: Array, weights: Array, n_bits: int, groups: Groups, n_groups: int, chances: Array,
+    batch: Batch, per_pattern: Array,
+) -> None:  # fmt: skip
+    """Fill ``per_pattern`` for every possible pattern, coalition by coalition.
+
+    A coalition reaches the leaf with the background rows that pass all absent players. It counts
+    like a pair in which its members gain and the absent lose, for every row that fails only those.
+    """
+    size = 1 << n_bits
+    everyone = u64(size - 1)
+    passing = np.zeros(size)
+    for i in range(u64(len(background))):
+        passing[everyone ^ background[i]] += weights[i]
+    _sum_over_supersets(passing)
+
+    per_pattern[:n_bits, :size] = 0
+    for first in range(0, size, _BATCH):
+        n_pairs = min(_BATCH, size - first)
+        for i in range(n_pairs):
+            absent = u64(first + i)
+            batch.gains[i], batch.losses[i] = everyone ^ absent, absent
+            batch.owners[i], batch.reach[0, i] = absent, passing[absent]
+        _add_pairs(batch, n_pairs, groups, n_groups, chances, per_pattern)
+    for k in range(n_bits):
+        _sum_over_supersets(per_pattern[k, :size])
+
+
+@kernel
 def coalition_rows(
     codes: Array, weights: Array, column: Array, low: Array, high: Array, table: Array,
     tables: Array, parent: Array, depth: Array, player: Array, ancestors: Array, chances: Array,
@@ -156,17 +221,25 @@ def coalition_rows(
     slot_bits = int(np.log2(n_all)) + 2
     slots = np.full(1 << slot_bits, -1, np.int32)
     own, other = np.zeros(n_rows, np.uint64), np.zeros(len(weights), np.uint64)
-    own_numbers, other_numbers = np.zeros(n_rows, np.uint32), np.zeros(len(weights), np.uint32)
+    own_numbers, other_numbers = np.zeros(n_rows, np.uint64), np.zeros(len(weights), np.uint64)
     other_weights = np.zeros(len(weights))
     room = _BATCH + len(weights)  # a batch ends only after a whole pattern
-    members, reach = np.zeros(2 * MOST_PLAYERS, np.uint64), np.zeros((2 * n_levels, room))
-    gains, losses = np.zeros(room, np.uint64), np.zeros(room, np.uint64)
-    owners, counts = np.zeros(room, np.uint32), np.zeros((3, room), np.int64)
-    first_child, bit = (
-        np.zeros(2 * MOST_PLAYERS + 1, np.int64),
-        np.zeros(2 * MOST_PLAYERS, np.int64),
+    batch = Batch(
+        gains=np.zeros(room, np.uint64),
+        losses=np.zeros(room, np.uint64),
+        owners=np.zeros(room, np.uint32),
+        reach=np.zeros((2 * n_levels, room)),
+        counts=np.zeros((3, room), np.int64),
     )
-    per_pattern = np.zeros((min(n_levels, MOST_PLAYERS), n_rows))
+    groups = Groups(
+        members=np.zeros(2 * MOST_PLAYERS, np.uint64),
+        first_child=np.zeros(2 * MOST_PLAYERS + 1, np.int64),
+        bit=np.zeros(2 * MOST_PLAYERS, np.int64),
+    )
+    # A table pays until it is about twice the background. The rows have no say in this choice,
+    # so that not even a value's last bit depends on its batch.
+    most_tabulated = min(int(np.log2(len(weights))) + 1, _MOST_TABULATED, n_levels)
+    per_pattern = np.empty((min(n_levels, MOST_PLAYERS), max(n_rows, 1 << most_tabulated)))
 
     for tree in range(len(outputs)):
         for edge in range(roots[tree] + 1, roots[tree + 1]):
@@ -191,35 +264,25 @@ def coalition_rows(
             if not value[edge].any():  # a split, or a leaf that adds nothing
                 continue
 
-            n_other = _distinct(now[n_rows:], m, slots, slot_bits, other, other_numbers)
-            other_weights[:n_other] = 0
-            for i in range(len(weights)):
-                other_weights[other_numbers[i]] += weights[i]
-            n_own = _distinct(now[:n_rows], m, slots, slot_bits, own, own_numbers)
-            n_groups = _nest(on_path[:m], ancestors, members, first_child, bit)
-            per_pattern[:m, :n_own] = 0
-            p = 0
-            while p < n_own:
-                p, n_pairs = _pair_up(
-                    own[:n_own], p, other[:n_other], other_weights, gains, losses, owners, reach[0]
-                )
-                _add_pairs(
-                    n_pairs,
-                    n_groups,
-                    gains,
-                    losses,
-                    owners,
-                    members,
-                    first_child,
-                    bit,
-                    chances,
-                    reach,
-                    counts,
-                    per_pattern,
-                )
+            n_groups = _nest(on_path[:m], ancestors, groups)
+            if m <= most_tabulated:
+                _tabulate(now[n_rows:], weights, m, groups, n_groups, chances, batch, per_pattern)
+                numbers = now
+            else:
+                n_other = _distinct(now[n_rows:], m, slots, slot_bits, other, other_numbers)
+                other_weights[:n_other] = 0
+                for i in range(len(weights)):
+                    other_weights[other_numbers[i]] += weights[i]
+                n_own = _distinct(now[:n_rows], m, slots, slot_bits, own, own_numbers)
+                per_pattern[:m, :n_own] = 0
+                p = 0
+                while p < n_own:
+                    p, n_pairs = _pair_up(own[:n_own], p, other[:n_other], other_weights, batch)
+                    _add_pairs(batch, n_pairs, groups, n_groups, chances, per_pattern)
+                numbers = own_numbers
             for v in range(value.shape[1]):
                 size = value[edge, v]
                 for k in range(m):
                     totals, of_player = out[outputs[tree] + v, on_path[k]], per_pattern[k]
                     for i in range(u64(n_rows)):
-                        totals[i] += size * of_player[own_numbers[i]]
+                        totals[i] += size * of_player[numbers[i]]

@@ -7,8 +7,10 @@ gaining ones and before all losing ones, and a losing one takes it away likewise
 group together, so that chance is a product over the levels above the player: a! b! / (a + b + 1)!
 for a gaining and b losing siblings, or zero if a sibling holds both kinds.
 
-Rows matter to a leaf only through which players they fail. So each distinct pattern of the rows is
-paired with each of the background, and the cost grows with rows plus background.
+Rows matter to a leaf only through which players they fail. So a leaf gets a table of values by that
+pattern, and the cost grows with rows plus background. On a path with few players, sums over subsets
+fill it for every pattern at once. On a longer one, each distinct pattern of the rows is paired with
+each of the background.
 """
 
 from __future__ import annotations
