@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._support.labels import metric_label, number, sentence
+from .._support.labels import number, score_label, sentence
 from ._style import GREY, LEGEND_BELOW, MUTED, PALETTE, POSITIVE, Figure, figure, with_notes
 from ._text import literal
 
@@ -26,7 +26,7 @@ def frontier_plot(frontier: pd.DataFrame, chosen: tuple[str, ...]) -> Figure:
         "Score against cost",
         460,
         xaxis={"title": "Cost", "zeroline": False},
-        yaxis={"title": literal(sentence(metric_label(frontier.attrs["scoring"])))},
+        yaxis={"title": literal(_axis_title(frontier.attrs["scoring"]))},
         legend=LEGEND_BELOW,
         margin_b=85,
     )
@@ -35,6 +35,11 @@ def frontier_plot(frontier: pd.DataFrame, chosen: tuple[str, ...]) -> Figure:
     return with_notes(
         result, "Cross-validated, with one standard error", f"Chosen: {_names(chosen)}"
     )
+
+
+def _axis_title(scoring: str) -> str:
+    name = score_label(scoring)
+    return f"Negative {name}" if scoring.startswith("neg_") else sentence(name)
 
 
 def _names(paths: tuple[str, ...]) -> str:

@@ -83,8 +83,8 @@ def _costs(binding: Binding, nodes: list[int], given: Mapping[str, float] | None
     else:
         raise TypeError(f"costs must be a dict from concepts to numbers; got {given!r}.")
     if missing := [binding.paths[node] for node in nodes if node not in known]:
-        where = "in costs" if given is not None else "as its 'cost' metadata, or pass costs"
-        raise ValueError(f"There is no cost for {listed(missing)}. Give each candidate's {where}.")
+        where = "in costs" if given is not None else "as 'cost' metadata, or pass costs"
+        raise ValueError(f"There is no cost for {listed(missing)}. Price every candidate {where}.")
     for node in nodes:
         name = f"The cost of {binding.paths[node]!r}"
         check_between(name, known[node], 0)

@@ -35,6 +35,14 @@ class Search:
     def has_scores(self) -> bool:
         return bool(np.isfinite(self._score(self.candidates.everything)))
 
+    @property
+    def is_futile(self) -> bool:
+        """Whether no affordable subset beats a model that has no column at all."""
+        nothing: Subset = frozenset()
+        if self.candidates.leaves_a_column(nothing):
+            return False
+        return self._score(self._best()) <= self._score(nothing)
+
     def run(self) -> None:
         self._try([self.candidates.everything])
         if not self.has_scores:  # the rows are at fault, so the other fits would be in vain

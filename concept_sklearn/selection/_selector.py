@@ -156,6 +156,12 @@ class ConceptSelector(KeepsColumns, Wrapper):
         notes = [*scores.warnings, *evaluation.leaks()]
         if search.has_scores:
             choice = search.choice()
+            notes += scores.undefined()
+            if search.is_futile:
+                notes.append(
+                    "No affordable subset scores better than a model without any column, so the "
+                    "choice means little. Check the model, and that greater scores are better."
+                )
         elif self.budget is None or candidates.cost(candidates.everything) <= self.budget:
             choice = candidates.everything
             notes.append("No subset can be scored, so every candidate is kept.")
@@ -174,7 +180,7 @@ class ConceptSelector(KeepsColumns, Wrapper):
                 f"{len(self.frontier_)} subsets, may have missed the best, and leaves worth_ NaN."
             )
         how = "exhaustive" if search.is_exhaustive else "greedy"
-        self.frontier_.attrs = {"scoring": scorer.label, "search": how, "budget": self.budget}
+        self.frontier_.attrs = {"scoring": scores.label, "search": how, "budget": self.budget}
         self._store(model, labels, state.schema)
         for note in notes:
             warn(note)
@@ -233,6 +239,22 @@ class _SubsetScores:
         self.scorers = [scorer]
         self.by_dropped: dict[tuple[int, ...], np.ndarray] = {}
         self.warnings: dict[str, None] = {}
+        self.why_undefined: list[str] = []
+
+    @property
+    def label(self) -> str:
+        """A bare loss function's values are negated, so it is named as scikit-learn would."""
+        (scorer,) = self.scorers
+        return f"neg_{scorer.label}" if getattr(scorer, "is_loss", False) else scorer.label
+
+    def undefined(self) -> list[str]:
+        """Return the warning about subsets without a score, if there are any."""
+        if not self.why_undefined:
+            return []
+        return [
+            f"{len(self.why_undefined)} of the subsets got no score, so they cannot be chosen and "
+            f"worth_ is NaN. For the first, {self.why_undefined[0]}."
+        ]
 
     def on_folds(self, subsets: Sequence[Subset]) -> np.ndarray:
         keys = [tuple(self.candidates.dropped_columns(each).tolist()) for each in subsets]
@@ -240,7 +262,11 @@ class _SubsetScores:
             column_sets = [np.array(key, dtype=int) for key in new]
             results = self.evaluation.ablate(column_sets, {"without": self.strategy}, self.scorers)
             self.scorers = list(results.scorers)  # a function's direction is settled once
+            if len(self.scorers) > 1:
+                raise ValueError("One score must decide, but the scorer returns several.")
             self.warnings |= dict.fromkeys(results.warnings)
+            is_undefined = ~np.isfinite(results.fold_scores).all(axis=1)
+            self.why_undefined += results.table["note"][is_undefined].tolist()
             self.by_dropped.update(zip(new, results.fold_scores, strict=True))
         return np.array([self.by_dropped[key] for key in keys])
 

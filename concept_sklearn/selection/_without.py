@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from numbers import Number
 
 import numpy as np
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from .._data import take_columns
+from .._data import Table, fill_columns, take_columns
 from .._evaluation import FittedState
 from .._model import Predictions, Trainer, is_library_code, own_name, parts_of
-from ..ablation import AblationContext, RetrainAblation
+from .._support.errors import UndefinedScore
+from ..ablation import AblationContext, RetrainAblation, retrain_values
 
 # Lists, mappings and functions may address columns, unless they go by one of these names.
 _NOT_ABOUT_COLUMNS = {
@@ -22,6 +28,9 @@ _ABOUT_COLUMNS = ("constraint", "categorical_", "cat_", "contri", "penalty_featu
 _COUNTS_COLUMNS = ("k", "max_features", "n_components", "n_features_to_select", "n_clusters")
 _ABOUT_ROWS = {"sample_weight", "groups", "group", "qid", "init_score", "base_margin", "baseline"}
 _PRIORS = {"binary": DummyClassifier, "multiclass": DummyClassifier, "regression": DummyRegressor}
+_WEIGHS_CLASSES = ("class_weight", "scale_pos_weight", "is_unbalance")
+_NAMES_A_LOSS = ("loss", "objective", "criterion")
+_ROBUST_LOSS = re.compile("absolute|l1|mae|huber")  # these aim at the median, or near it
 
 
 def takes_any_columns(trainer: Trainer) -> bool:
@@ -49,19 +58,33 @@ def _may_address(name: str, value: object) -> bool:
     return not isinstance(value, Number)
 
 
+def aims_off_centre(trainer: Trainer) -> bool:
+    """Whether, knowing nothing, the model would predict other than the class prior or the mean."""
+    for part in parts_of(trainer.estimator):
+        parameters = part.get_params(deep=False)
+        weighs_classes = any(parameters.get(name) is not None for name in _WEIGHS_CLASSES)
+        is_robust = any(_ROBUST_LOSS.search(str(parameters.get(name))) for name in _NAMES_A_LOSS)
+        if weighs_classes or is_robust or isinstance(part, TransformedTargetRegressor):
+            return True
+    return False
+
+
 class Without(RetrainAblation):
     def __init__(
-        self, leaves_out: bool, prior: type[DummyClassifier | DummyRegressor] | None
+        self,
+        leaves_out: bool,
+        prior: type[DummyClassifier | DummyRegressor] | None,
+        is_off_centre: bool,
     ) -> None:
         self.leaves_out = leaves_out
         self.prior = prior
+        self.is_off_centre = is_off_centre
 
     @classmethod
     def for_model(cls, state: FittedState) -> Without:
         assert isinstance(state.trainer, Trainer)
-        # Many models cannot be fitted on constants alone, and what they should give is known.
         prior = None if state.design.offset == "used" else _PRIORS.get(state.task.kind)
-        return cls(takes_any_columns(state.trainer), prior)
+        return cls(takes_any_columns(state.trainer), prior, aims_off_centre(state.trainer))
 
     def baseline(self, context: AblationContext) -> Predictions:
         return context.cached(Without, lambda: context.predict(context.X))
@@ -72,11 +95,49 @@ class Without(RetrainAblation):
         kept = np.setdiff1d(np.arange(context.X.shape[1]), columns)
         if not len(columns):
             yield self.baseline(context)
-        elif not len(kept) and self.prior is not None:
-            model = self.prior().fit(context.X_train, context.y_train, context.weights_train)
-            yield context.predict(context.X, model)
-        elif len(kept) and self.leaves_out:
-            model = context.refit(take_columns(context.X_train, kept))
-            yield context.predict(take_columns(context.X, kept), model)
+        elif not len(kept):
+            yield self._knowing_nothing(context, columns)
+        elif self.leaves_out:
+            yield _refitted(context, lambda X: take_columns(X, kept))
         else:
-            yield from super().ablate(context, columns, rng)
+            yield _held_constant(context, columns)
+
+    def _knowing_nothing(self, context: AblationContext, columns: np.ndarray) -> Predictions:
+        """Many models fail on constants, or give nonsense. So the prior is used where it can be."""
+        if self.prior is None or self.is_off_centre:
+            try:
+                return _held_constant(context, columns)
+            except Exception as error:  # each library refuses constants in a way of its own
+                if self.prior is None:
+                    return _undefined(self.baseline(context), error)
+        model = self.prior().fit(context.X_train, context.y_train, context.weights_train)
+        return context.predict(context.X, model)
+
+
+def _held_constant(context: AblationContext, columns: np.ndarray) -> Predictions:
+    values = retrain_values(context.X_train, columns, context.weights_train)
+    try:
+        return _refitted(context, lambda X: fill_columns(X, columns, values))
+    except np.linalg.LinAlgError as error:
+        raise ValueError(
+            "A concept is left out by holding its columns constant, and this model cannot be "
+            f"fitted so ({error}). Give it a small penalty."
+        ) from error
+
+
+def _refitted(context: AblationContext, change: Callable[[Table], Table]) -> Predictions:
+    model = context.refit(change(context.X_train))
+    predictions = context.predict(change(context.X), model)
+    if predictions.subject is None:  # under an offset
+        return predictions
+    # A scorer may read columns itself, such as each loan's size. It must see the real ones.
+    whole = make_pipeline(FunctionTransformer(change).set_output(transform="default"), model)
+    subject = predictions.subject._replace(model=whole, rows=lambda: context.X)
+    return replace(predictions, subject=subject)
+
+
+def _undefined(like: Predictions, error: Exception) -> Predictions:
+    def compute(method: str) -> np.ndarray:
+        raise UndefinedScore(f"the model cannot be fitted without any column ({error})")
+
+    return Predictions(compute, like.methods)

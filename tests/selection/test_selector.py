@@ -9,11 +9,11 @@ import pytest
 from helpers import FAST, real_data
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import clone
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import r2_score
+from sklearn.metrics import mean_squared_error, r2_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -137,6 +137,60 @@ def test_what_goes_by_position_is_not_shifted():
     assert scores[()] < 0.02  # left rises with y, and is not allowed to
 
 
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_scorer_sees_the_real_values_of_a_dropped_column(by_name):
+    def weighted_by_noise(model, X, y):
+        return r2_score(y, model.predict(X), sample_weight=X.n1**2)
+
+    def taking(columns):
+        return make_pipeline(make_column_transformer(("passthrough", columns)), Ridge())
+
+    X, y = rows()
+    fitted = selector(taking(list(X)) if by_name else Ridge(), scoring=weighted_by_noise).fit(X, y)
+    expected = cross_val_score(taking(["left"]), X, y, cv=CV, scoring=weighted_by_noise).mean()
+    assert scores_of(fitted)["M/Left",] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "scoring"),
+    [
+        (LogisticRegression(class_weight="balanced"), lambda y: y > 2, "neg_log_loss"),
+        (TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp), np.exp, "r2"),
+        (LGBMRegressor(objective="l1", **FAST), np.exp, "neg_mean_absolute_error"),
+    ],
+)
+def test_no_column_scores_as_the_model_itself_would(model, target, scoring):
+    X, y = rows()
+    fitted = selector(model, scoring=scoring, budget=10).fit(X, target(y))
+    expected = cross_val_score(model, X * 0, target(y), cv=CV, scoring=scoring).mean()
+    assert scores_of(fitted)[()] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_model_that_refuses_constants_still_gets_a_choice():
+    catboost = pytest.importorskip("catboost")
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    model = catboost.CatBoostRegressor(10, loss_function="Quantile:alpha=0.9", **quiet)
+    with pytest.warns(UserWarning, match="cannot be fitted without any column"):
+        fitted = selector(model, budget=3).fit(*rows(200))
+    assert fitted.selected_ == ["M/Right"] and fitted.worth_.isna().all()
+
+
+def test_a_choice_that_is_no_better_than_nothing_warns():
+    def loss(model, X, y):
+        return mean_squared_error(y, model.predict(X))
+
+    X, y = rows()
+    with pytest.warns(UserWarning, match="better than a model without any column"):
+        selector(graph=None, costs=None, scoring=loss).fit(X[["d1", "d2"]], y)
+
+
+@pytest.mark.parametrize("scoring", [mean_squared_error, "neg_mean_squared_error"])
+def test_a_negated_loss_is_called_so(scoring):
+    fitted = selector(scoring=scoring).fit(*rows(60))
+    assert fitted.frontier_.score.max() < 0
+    assert fitted.plot().layout.yaxis.title.text == "Negative mean squared error"
+
+
 def test_other_and_shared_columns_stay():
     X, y = rows()
     graph = {"M": GRAPH["M"] | {"Dear": ["d1", "d2", "left"]}}
@@ -233,6 +287,7 @@ def test_nhanes_with_made_up_prices():
         ({"budget": 0.5}, "Nothing meets the budget"),
         ({"cv": 0.3}, "no standard error"),
         ({"scoring": ["r2", "explained_variance"]}, "one scorer"),
+        ({"scoring": lambda model, X, y: {"a": 1, "b": 2}}, "returns several"),
         ({"model": FrozenEstimator(Ridge().fit(*rows(20)))}, "cannot be frozen"),
     ],
 )
