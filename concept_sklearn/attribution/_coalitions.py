@@ -40,6 +40,11 @@ class CoalitionRoute(Route):
         self.view, self.players, self.max_evals = view, players, max_evals
         self.background, self.weights = background.X, background.weights
         self.start = view.raw(self.background).astype(float)
+        if not np.isfinite(self.start).all():
+            raise ValueError(
+                "The model's output is NaN or infinite for some background rows. Pass a "
+                "background without them."
+            )
         self.expected_value = self.weights @ self.start
         self.top = players.cut(players.top_level)
         self.walks_per_row = -(-_FEWEST_WALKS // len(self.weights))

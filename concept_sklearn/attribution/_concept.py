@@ -84,6 +84,12 @@ class ConceptAttribution(BaseAttribution):
 
     def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         assert reference.binding is not None
+        # Nothing later would notice: values add up to the output whatever these rows are.
+        if self.background is not None and (why := view.why_sources_fail(self.background)):
+            raise ValueError(
+                f"The background cannot be used: {why}, which the rows given to fit did not show. "
+                "Fit the explainer on rows that include such cases."
+            )
         try:
             yield self._exact_route(view, reference)
         except Unsupported as reason:
@@ -135,13 +141,19 @@ def _draw(
     return np.unique(drawn, return_counts=True)
 
 
+def _exact_levels(view: ModelView) -> str:
+    if len(view.traced_sources().mixed):
+        return "top level, and down to the concepts that hold each of the mixed_features"
+    return "every level"
+
+
 class _LinearRoute(LinearRoute):
     def __init__(self, view: ModelView, background: Reference) -> None:
         super().__init__(view, background)
-        self.n_background = background.X.shape[0]
+        self.view, self.n_background = view, background.X.shape[0]
 
     def details(self) -> dict[str, Any]:
-        return {"background_rows": self.n_background, "exact": "every level"}
+        return {"background_rows": self.n_background, "exact": _exact_levels(self.view)}
 
 
 class _TreeRoute(Route):
@@ -163,7 +175,7 @@ class _TreeRoute(Route):
         self.codes = ensemble.encode(Z)
 
     def details(self) -> dict[str, Any]:
-        return {"background_rows": len(self.weights), "exact": "every level"}
+        return {"background_rows": len(self.weights), "exact": _exact_levels(self.view)}
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         return self.values_at(None, X, Z, n_rows)

@@ -16,7 +16,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier
 
@@ -141,6 +141,15 @@ def test_paths_with_more_players_than_a_table_has_bits():
     np.testing.assert_allclose(explainer.transform(X[5:9]), theirs.shap_values(X[5:9]), atol=1e-6)
 
 
+def test_tables_of_all_patterns_agree_with_pairs_of_patterns():
+    """The background's size decides which is used, and values are a mean over its rows."""
+    X, _, rng = rows()
+    model = DecisionTreeRegressor(random_state=0).fit(X, rng.normal(size=len(X)))
+    one_by_one = [explainer_of(model, UNEVEN, X[k : k + 1]).explain(X[40:]) for k in range(32)]
+    together = explainer_of(model, UNEVEN, X[:32]).explain(X[40:])
+    np.testing.assert_allclose(together, np.mean(one_by_one, axis=0), atol=1e-10)
+
+
 def smooth(X):
     return np.tanh(X.a * X.d + X.b * X.c * X.e) + X.a * X.e
 
@@ -239,6 +248,25 @@ def test_mixed_features_keep_the_top_level_exact(columns, route):
     expected = np.add.reduceat(exact, [0, 3, 5]).T
     np.testing.assert_allclose(explainer.transform(X[20:21]), expected, atol=1e-9)
     assert about(explainer)["routes"] == [route]
+    assert about(explainer)["exact"].startswith("top level")
+
+
+def test_a_background_that_sets_off_an_unseen_rule_is_refused():
+    def capped(X):
+        return X.assign(a=X.a.mask(X.d > 50, 0))
+
+    X, y, _ = rows()
+    model = make_pipeline(FunctionTransformer(capped), LGBMRegressor(**SMALL)).fit(X, y)
+    method = cs.ConceptAttribution(X[:40].assign(d=X.d * 100))
+    with pytest.raises(ValueError, match="background cannot be used"):
+        explainer_of(model, UNEVEN, X, method).transform(X[:5])
+
+
+def test_a_background_without_a_finite_output_is_named():
+    X, _, _ = rows()
+    model, method = cs.as_estimator(smooth, task="regression"), cs.ConceptAttribution(X.shift())
+    with pytest.raises(ValueError, match="NaN or infinite for some background rows"):
+        explainer_of(model, UNEVEN, X, method.set_params(background_size=300)).transform(X[:5])
 
 
 def test_the_default_background_follows_the_weights_and_alone_is_pickled():
