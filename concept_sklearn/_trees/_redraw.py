@@ -21,15 +21,15 @@ _MOST_KEPT_LEAVES = 2**25
 # Ctrl-C waits for a kernel to return, so a call gets work for a fraction of a second. These are
 # rows x repeats x trees.
 _WALKS_PER_CALL = 2**21
-_MASKS_PER_CALL = 2**26
-_MOST_MASKED_LEAVES = 64  # the bits of a word
+_SWEEPS_PER_CALL = 2**26
+_MOST_SWEPT_LEAVES = 64  # with more, a row's path is too small a part of the tree
 _KERNELS = Path(__file__).with_name("_redraw_kernels.py")
-_MASK_LEDGER, _WALK_LEDGER = Ledger(_KERNELS, "mask"), Ledger(_KERNELS, "walk")
+_SWEEP_LEDGER, _WALK_LEDGER = Ledger(_KERNELS, "sweep"), Ledger(_KERNELS, "walk")
 
 
 def ledger_for(ensemble: Ensemble) -> Ledger:
     """Return the ledger of the kernel that a `Redrawer` would use for these trees."""
-    return _MASK_LEDGER if ensemble.most_leaves <= _MOST_MASKED_LEAVES else _WALK_LEDGER
+    return _SWEEP_LEDGER if ensemble.most_leaves <= _MOST_SWEPT_LEAVES else _WALK_LEDGER
 
 
 def fixed_point_scale(largest_sum: float) -> float:
@@ -46,18 +46,9 @@ class Redrawer:
         )
         self.value = np.rint(e.value * self.scale).astype(np.int64)
         self.tree_of = np.repeat(np.arange(len(starts)), np.diff(e.roots))
-        leaves_before = np.append(0, np.cumsum(~e.is_split))
-        self.uses_masks = e.most_leaves <= _MOST_MASKED_LEAVES
-        if self.uses_masks:
-            # Going right at a split rules out the leaves of its left subtree.
-            self.first_leaf = leaves_before[starts]
-            lo, hi = (
-                (leaves_before[n] - self.first_leaf[self.tree_of]).astype(np.uint64)
-                for n in (np.arange(len(e.end)), e.right)
-            )
-            self.masks = ~((np.uint64(1) << hi) - (np.uint64(1) << lo))
-            self.masks = self.masks.astype(np.uint32 if e.most_leaves <= 32 else np.uint64)
-            self.value = np.ascontiguousarray(self.value[~e.is_split].T)
+        self.sweeps = e.most_leaves <= _MOST_SWEPT_LEAVES
+        if self.sweeps:
+            self.value = np.ascontiguousarray(self.value.T)
         else:
             with compiled("redraw"):
                 from ._redraw_kernels import BY_TABLE
@@ -70,11 +61,10 @@ class Redrawer:
 
         every = np.arange(len(e.coders))
         self.totals = self._run(every, codes, np.zeros((0, codes.shape[1]), dtype=np.intp))[0]
-        if self.uses_masks:  # a tree without a split is never visited
+        if self.sweeps:  # a tree without a split is never visited
             for tree in np.flatnonzero(np.diff(e.roots) == 1):
-                self.totals[e.outputs[tree] :][: len(self.value)] += self.value[
-                    :, self.first_leaf[tree], None
-                ]
+                leaf = self.value[:, starts[tree], None]
+                self.totals[e.outputs[tree] :][: len(leaf)] += leaf
         self.base = self._as_output(self.totals)
 
     def _as_output(self, totals: np.ndarray) -> np.ndarray:
@@ -102,67 +92,86 @@ class Redrawer:
         The first is for the intact rows. With every column changed, that term is zero. ``pool``
         holds the codes that ``donors`` point to, a line for each of the ``changed`` coders.
         """
-        with compiled("redraw"):
-            from . import _redraw_kernels as kernels
-
-        e, n_nodes = self.ensemble, len(self.ensemble.end)
+        e = self.ensemble
         slot = np.full(len(self.codes), -1)
         slot[changed] = np.arange(len(changed))
-        inside = e.is_split & (slot[e.column] >= 0)
-        hits = np.flatnonzero(inside)
+        is_changed = e.is_split & (slot[e.column] >= 0)
         out = np.zeros((1 + len(donors), len(e.base), donors.shape[1]), dtype=np.int64)
         # Read-only donors would be another type to numba, and compiled after the guard has passed.
         rows = (pool, np.require(donors, np.intp, ["C", "W"]), changed, slot)
-        if not self.uses_masks:
-            # A row's path can first change at its topmost split on a changed feature.
-            topmost = hits[hits >= np.append(0, np.maximum.accumulate(e.end[hits]))[:-1]]
-            entry = np.zeros(n_nodes + 1, dtype=np.int32)
-            entry[topmost] += topmost + 1
-            entry[e.end[topmost]] -= topmost + 1
-            trees = np.unique(self.tree_of[topmost]) if len(donors) else np.arange(len(e.outputs))
-            walk = partial(
-                kernels.walk,
-                self.codes,
-                np.arange(len(self.codes)),
-                *rows,
-                self.records,
-                e.table,
-                e.tables,
-                np.cumsum(entry, dtype=np.int32) - 1,
-                trees,
-                e.roots,
-                e.outputs,
-                self.value,
-                self.leaves,
-                out,
-            )
-            _in_pieces(walk, out, kernels.WALK_BLOCK, _WALKS_PER_CALL // max(1, len(trees)))
-            return out
-        # Only splits above or below a changed one matter: other rows end up in one leaf throughout.
-        before = np.append(0, np.cumsum(inside))
-        covered = np.cumsum(inside - np.bincount(e.end[hits], minlength=n_nodes + 1)[:-1]) > 0
-        splits = np.flatnonzero(e.is_split & (covered | (before[e.end] > before[:-1])))
-        splits = splits[np.lexsort((inside[splits], self.tree_of[splits]))]
-        trees, starts = np.unique(self.tree_of[splits], return_index=True)
-        tests = (part[splits] for part in (e.column, e.low, e.high, e.table, self.masks))
-        stops = np.append(starts, len(splits))[1:]
-        n_inside = before[e.roots[trees + 1]] - before[e.roots[trees]]
-        bounds = np.column_stack([starts, stops - n_inside, stops])
-        mask = partial(
-            kernels.mask,
+        run = self._sweep if self.sweeps else self._walk
+        run(is_changed, rows, out)
+        return out
+
+    def _walk(self, is_changed: np.ndarray, rows: tuple[np.ndarray, ...], out: np.ndarray) -> None:
+        with compiled("redraw"):
+            from ._redraw_kernels import WALK_BLOCK, walk
+
+        e, hits = self.ensemble, np.flatnonzero(is_changed)
+        # A row's path can first change at its topmost split on a changed feature.
+        topmost = hits[hits >= np.append(0, np.maximum.accumulate(e.end[hits]))[:-1]]
+        entry = np.zeros(len(e.end) + 1, dtype=np.int32)
+        entry[topmost] += topmost + 1
+        entry[e.end[topmost]] -= topmost + 1
+        trees = np.unique(self.tree_of[topmost]) if len(out) > 1 else np.arange(len(e.outputs))
+        kernel = partial(
+            walk,
+            self.codes,
+            np.arange(len(self.codes)),
+            *rows,
+            self.records,
+            e.table,
+            e.tables,
+            np.cumsum(entry, dtype=np.int32) - 1,
+            trees,
+            e.roots,
+            e.outputs,
+            self.value,
+            self.leaves,
+            out,
+        )
+        _in_pieces(kernel, out, WALK_BLOCK, _WALKS_PER_CALL // max(1, len(trees)))
+
+    def _sweep(self, is_changed: np.ndarray, rows: tuple[np.ndarray, ...], out: np.ndarray) -> None:
+        with compiled("redraw"):
+            from ._redraw_kernels import MOST_NODES, SWEEP_BLOCK, sweep
+
+        e, nodes = self.ensemble, np.arange(len(is_changed))
+        # Only splits above or below a changed one matter. A row that comes to any other stays there
+        # in every repeat, and a split's value is zero.
+        before = np.append(0, np.cumsum(is_changed))
+        ending = np.bincount(e.end[is_changed], minlength=len(nodes) + 1)[:-1]
+        is_below = np.cumsum(is_changed - ending) > 0
+        matters = e.is_split & (is_below | (before[e.end] > before[:-1]))
+        # See `sweep` for the lines, and for the order of a tree's splits.
+        line = nodes - e.roots[self.tree_of] + MOST_NODES * (matters & ~is_changed)
+        splits = np.flatnonzero(matters)
+        direction = np.where(is_changed[splits], splits, -splits)
+        splits = splits[np.lexsort((direction, is_changed[splits], self.tree_of[splits]))]
+        lines = np.column_stack([line[splits], line[splits + 1], line[e.right[splits]]])
+
+        trees, starts, counts = np.unique(
+            self.tree_of[splits], return_index=True, return_counts=True
+        )
+        ends, n_changed = starts + counts, before[e.roots[trees + 1]] - before[e.roots[trees]]
+        bounds = np.column_stack([line[e.roots[trees]], starts, ends - n_changed, ends])
+        by_output = np.argsort(e.outputs[trees], kind="stable")  # a group of trees has one output
+        kernel = partial(
+            sweep,
             self.codes,
             np.unique(e.column[splits]),
             *rows,
-            *tests,
+            *(part[splits] for part in (e.column, e.low, e.high, e.table)),
+            lines,
             e.tables,
-            bounds,
-            self.first_leaf[trees],
-            e.outputs[trees],
+            bounds[by_output],
+            trees[by_output],
+            e.roots,
+            e.outputs,
             self.value,
             out,
         )
-        _in_pieces(mask, out, kernels.MASK_BLOCK, _MASKS_PER_CALL // max(1, len(trees)))
-        return out
+        _in_pieces(kernel, out, SWEEP_BLOCK, _SWEEPS_PER_CALL // max(1, len(trees)))
 
 
 def _in_pieces(

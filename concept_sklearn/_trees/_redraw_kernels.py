@@ -12,11 +12,13 @@ from numpy import ndarray as Array
 from numpy import uint64 as u64
 
 from .._support.jit import kernel
-from ._simd import LANES, add, all_leaves, beyond, choose, every_lane, listed, look_up, rule_out
+from ._simd import LANES, beyond, choose, equal, get, listed, put
 
-MASK_BLOCK = 256
+SWEEP_BLOCK = 256
 WALK_BLOCK = 1024
 BY_TABLE = 0xFFFFFFFF
+MOST_NODES = 128  # in a tree that is swept
+_GROUP = 8  # trees whose values are summed in a register, before a lane's total is touched
 
 
 @kernel
@@ -50,64 +52,96 @@ def _store(totals: Array, out: Array, start: int, size: int) -> None:
 
 
 @kernel
-def mask(
+def _add_group(totals: Array, reached: Array, value: Array, roots: Array, trees: Array) -> None:
+    """Add to each lane the values of the leaves that it reached in a group of trees.
+
+    ``reached`` is flat, by vector of lanes, then tree, then lane: every offset is a constant.
+    """
+    values = np.zeros(_GROUP * MOST_NODES, np.int64)  # they stay zero in a place without a tree
+    for place, tree in enumerate(trees):
+        for node in range(u64(roots[tree + 1] - roots[tree])):
+            values[u64(place * MOST_NODES) + node] = value[u64(roots[tree]) + node]
+    for lane in range(0, len(totals), LANES):
+        for i in range(LANES):
+            total = totals[u64(lane + i)]
+            for place in range(_GROUP):
+                leaf = reached[u64(lane * _GROUP + place * LANES + i)]
+                total += values[u64(place * MOST_NODES) + u64(leaf)]
+            totals[u64(lane + i)] = total
+
+
+@kernel
+def sweep(
     codes: Array, needed: Array, pool: Array, donors: Array, changed: Array, slot: Array,
-    column: Array, low: Array, high: Array, table: Array, masks: Array, tables: Array,
-    bounds: Array, first_leaf: Array, outputs: Array, value: Array, out: Array,
+    column: Array, low: Array, high: Array, table: Array, lines: Array, tables: Array,
+    bounds: Array, trees: Array, roots: Array, outputs: Array, value: Array, out: Array,
     first_row: int, end_row: int,
 ) -> None:  # fmt: skip
-    """For trees of up to 64 leaves (QuickScorer, Lucchese et al. 2015).
+    """For small trees: put each split to all rows at once, with a node's number in a byte.
 
-    AND the masks of the splits that send a row right: the lowest bit left is its leaf. A tree's
-    splits on unchanged columns run from ``bounds[tree, 0]``, and are applied once for all repeats.
-    Those on changed columns run from ``bounds[tree, 1]`` to ``bounds[tree, 2]``.
+    A row *stops* at a leaf, or at a split on a changed column. A line of ``stops`` holds where each
+    row next stops from some node on. The first `MOST_NODES` lines are those of the stops
+    themselves, and so hold their own numbers. ``lines`` has each split's own line and its two
+    children's. ``bounds`` has each tree's root line, and where its splits start, change and end.
+
+    First the splits on unchanged columns fill their lines, from the leaves up, once for all
+    repeats. Then the others move the lanes that stop at them, from the root down.
     """
-    n_copies = len(donors) + 1
-    n_lanes, own = n_copies * MASK_BLOCK, len(codes) * MASK_BLOCK
+    n_lanes, own = (len(donors) + 1) * SWEEP_BLOCK, len(codes) * SWEEP_BLOCK
     cells = np.zeros(own + len(changed) * n_lanes, np.uint16)
     totals = np.zeros(out.shape[1] * n_lanes, np.int64)
-    places = column * MASK_BLOCK
-    for s in range(len(column)):
-        if slot[column[s]] >= 0:
-            places[s] = own + slot[column[s]] * n_lanes
-    for start in range(first_row, end_row, MASK_BLOCK):
-        _load(cells, codes, needed, pool, donors, changed, start, MASK_BLOCK)
-        for job in range(len(outputs) * len(value)):
-            tree, v = job // len(value), job % len(value)
-            first, middle, last = u64(bounds[tree, 0]), u64(bounds[tree, 1]), u64(bounds[tree, 2])
-            leaves, total = v * value.shape[1] + first_leaf[tree], (outputs[tree] + v) * n_lanes
-            for row in range(0, MASK_BLOCK, LANES):
-                outside = all_leaves(masks)
-                for s in range(first, middle):
-                    if table[s] < 0:
-                        right = beyond(cells, places[s] + row, low[s], high[s])
+    reached = np.zeros(_GROUP * n_lanes, np.uint8)
+    stops = np.zeros(2 * MOST_NODES * SWEEP_BLOCK, np.uint8)
+    for i in range(MOST_NODES * SWEEP_BLOCK):
+        stops[i] = i // SWEEP_BLOCK
+    for start in range(first_row, end_row, SWEEP_BLOCK):
+        _load(cells, codes, needed, pool, donors, changed, start, SWEEP_BLOCK)
+        n_held = 0
+        for t in range(len(trees)):
+            root, first, middle, last = bounds[t, 0], bounds[t, 1], bounds[t, 2], bounds[t, 3]
+            for s in range(u64(first), u64(middle)):
+                at, lo, hi, entry = column[s] * SWEEP_BLOCK, low[s], high[s], table[s]
+                here = lines[s, 0] * SWEEP_BLOCK
+                left, right = lines[s, 1] * SWEEP_BLOCK, lines[s, 2] * SWEEP_BLOCK
+                for row in range(0, SWEEP_BLOCK, LANES):
+                    if_left, if_right = get(stops, left + row), get(stops, right + row)
+                    if entry < 0:
+                        stop = choose(beyond(cells, at + row, lo, hi), if_right, if_left)
                     else:
-                        right = listed(cells, places[s] + row, tables, table[s])
-                    outside = rule_out(outside, right, masks[s])
-                if last == middle + u64(1) and table[middle] < 0:
-                    # One split, the usual case: two look-ups serve all repeats.
-                    if_left = look_up(value, leaves, outside)
-                    if_right = look_up(
-                        value, leaves, rule_out(outside, every_lane(), masks[middle])
-                    )
-                    at, lo, hi = places[middle], low[middle], high[middle]
-                    for lane in range(row, n_lanes, MASK_BLOCK):
-                        add(
-                            totals,
-                            total + lane,
-                            choose(beyond(cells, at + lane, lo, hi), if_right, if_left),
-                        )
-                    continue
-                for lane in range(row, n_lanes, MASK_BLOCK):
-                    words = outside
-                    for s in range(middle, last):
-                        if table[s] < 0:
-                            right = beyond(cells, places[s] + lane, low[s], high[s])
+                        stop = choose(listed(cells, at + row, tables, entry), if_right, if_left)
+                    put(stops, here + row, stop)
+
+            place = n_held * LANES
+            for lane in range(0, n_lanes, SWEEP_BLOCK):
+                for row in range(0, SWEEP_BLOCK, LANES):
+                    stop = get(stops, root * SWEEP_BLOCK + row)
+                    put(reached, (lane + row) * _GROUP + place, stop)
+            for s in range(u64(middle), u64(last)):
+                at, lo, hi, entry = own + slot[column[s]] * n_lanes, low[s], high[s], table[s]
+                node, left, right = (
+                    lines[s, 0],
+                    lines[s, 1] * SWEEP_BLOCK,
+                    lines[s, 2] * SWEEP_BLOCK,
+                )
+                for lane in range(0, n_lanes, SWEEP_BLOCK):
+                    for row in range(0, SWEEP_BLOCK, LANES):
+                        if_left, if_right = get(stops, left + row), get(stops, right + row)
+                        cell, held = at + lane + row, (lane + row) * _GROUP + place
+                        if entry < 0:
+                            stop = choose(beyond(cells, cell, lo, hi), if_right, if_left)
                         else:
-                            right = listed(cells, places[s] + lane, tables, table[s])
-                        words = rule_out(words, right, masks[s])
-                    add(totals, total + lane, look_up(value, leaves, words))
-        _store(totals, out, start, MASK_BLOCK)
+                            stop = choose(listed(cells, cell, tables, entry), if_right, if_left)
+                        so_far = get(reached, held)
+                        put(reached, held, choose(equal(so_far, node), stop, so_far))
+
+            n_held += 1
+            output = outputs[trees[t]]
+            if n_held == _GROUP or t + 1 == len(trees) or outputs[trees[t + 1]] != output:
+                for v in range(len(value)):
+                    own_totals = totals[(output + v) * n_lanes : (output + v + 1) * n_lanes]
+                    _add_group(own_totals, reached, value[v], roots, trees[t + 1 - n_held : t + 1])
+                n_held = 0
+        _store(totals, out, start, SWEEP_BLOCK)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Operations on a few dozen rows at once, for use inside kernels.
 
 They are plain LLVM vector instructions, which compile for any processor. Unlike a loop over an
-array, a vector stays in registers from one split to the next. Offsets are not checked.
+array, they need no test for overlapping arrays or a ragged end. Offsets are not checked.
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 if TYPE_CHECKING:
@@ -69,15 +68,34 @@ def _gather(builder: ir.IRBuilder, address: ir.Value, offsets: ir.Value, bits: i
 
 
 @intrinsic
-def all_leaves(typing: Context, masks: types.Type) -> Any:
-    """Words as wide as ``masks``, with every bit set."""
-    bits = masks.dtype.bitwidth
-    return Vector(bits)(masks), lambda *_: ir.Constant(_vector(bits), [-1] * LANES)
+def get(typing: Context, array: types.Type, at: types.Type) -> Any:
+    """The bytes from ``array[at]`` on."""
+
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
+        return _load(builder, _address(context, builder, signature, values, 0), 8)
+
+    return Vector(8)(array, types.intp), build
 
 
 @intrinsic
-def every_lane(typing: Context) -> Any:
-    return Vector(1)(), lambda *_: ir.Constant(_vector(1), [1] * LANES)
+def put(typing: Context, array: types.Type, at: types.Type, vector: types.Type) -> Any:
+    """Set the bytes from ``array[at]`` on."""
+
+    def build(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> None:
+        address = _address(context, builder, signature, values, 0)
+        builder.store(values[2], builder.bitcast(address, _vector(8).as_pointer()), align=1)
+
+    return types.void(array, types.intp, vector), build
 
 
 @intrinsic
@@ -125,58 +143,18 @@ def listed(
 
 
 @intrinsic
-def rule_out(typing: Context, words: types.Type, where: types.Type, mask: types.Type) -> Any:
+def equal(typing: Context, vector: types.Type, byte: types.Type) -> Any:
     def build(
         context: BaseContext,
         builder: ir.IRBuilder,
         signature: Signature,
         values: Sequence[ir.Value],
     ) -> ir.Value:
-        return builder.select(
-            values[1], builder.and_(values[0], _splat(builder, values[2])), values[0]
-        )
+        return builder.icmp_unsigned("==", values[0], _splat(builder, values[1]))
 
-    return words(words, where, mask), build
-
-
-@intrinsic
-def look_up(typing: Context, value: types.Type, first: types.Type, words: types.Type) -> Any:
-    """``value.flat[first + n]``, where n is each word's lowest set bit."""
-
-    def build(
-        context: BaseContext,
-        builder: ir.IRBuilder,
-        signature: Signature,
-        values: Sequence[ir.Value],
-    ) -> ir.Value:
-        kind, flag = values[2].type, ir.IntType(1)
-        name = f"llvm.cttz.v{LANES}i{words.bits}"
-        count = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(kind, [kind, flag]), name
-        )
-        leaves = builder.call(count, [values[2], flag(1)])
-        return _gather(builder, _address(context, builder, signature, values, 0), leaves, 64)
-
-    return Vector(64)(value, types.intp, words), build
+    return Vector(1)(vector, types.uint8), build
 
 
 @intrinsic
 def choose(typing: Context, where: types.Type, if_true: types.Type, if_false: types.Type) -> Any:
     return if_true(where, if_true, if_false), lambda _, builder, __, values: builder.select(*values)
-
-
-@intrinsic
-def add(typing: Context, totals: types.Type, at: types.Type, terms: types.Type) -> Any:
-    """Add to the elements from ``totals[at]`` on."""
-
-    def build(
-        context: BaseContext,
-        builder: ir.IRBuilder,
-        signature: Signature,
-        values: Sequence[ir.Value],
-    ) -> None:
-        address = _address(context, builder, signature, values, 0)
-        total = builder.add(_load(builder, address, 64), values[2])
-        builder.store(total, builder.bitcast(address, _vector(64).as_pointer()), align=1)
-
-    return types.void(totals, types.intp, terms), build

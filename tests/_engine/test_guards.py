@@ -181,7 +181,7 @@ def forest_report(**options):
 
 def test_kernels_cut_into_pieces(large_jobs, monkeypatch):
     monkeypatch.setattr(_redraw, "_WALKS_PER_CALL", 1)
-    monkeypatch.setattr(_redraw, "_MASKS_PER_CALL", 1)
+    monkeypatch.setattr(_redraw, "_SWEEPS_PER_CALL", 1)
     monkeypatch.setattr(_shap, "_WORK_PER_CALL", 1)
     report = forest_report()
     assert report.meta["engine"]["path"] == "tree engine"
@@ -194,7 +194,7 @@ def test_failing_kernels_fall_back_and_say_why(large_jobs, monkeypatch):
         raise EOFError("Ran out of input")
 
     for name in (
-        *("_trees._redraw_kernels.walk", "_trees._redraw_kernels.mask"),
+        *("_trees._redraw_kernels.walk", "_trees._redraw_kernels.sweep"),
         *("_trees._shap_kernel.shap_rows", "_scores.measures._auc_kernel.placements"),
     ):
         monkeypatch.setattr(f"concept_sklearn.{name}", damaged)
