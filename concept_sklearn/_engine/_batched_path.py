@@ -26,11 +26,11 @@ class BatchedPath(FastPath):
         self.base = raw
         self.Z = None if view.sources is None else view.encode(X)
 
-    def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    def redraw(self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray) -> np.ndarray:
         if donors.ndim == 3:
             return self.by_the_model(columns, donors)
         if self.Z is not None:
-            lent, remade = self.affected(columns, donors)
+            lent, remade = self.affected(columns, donors, misread)
             if not len(remade):
                 return self._in_batches(self.view.final_raw, self.Z, lent, donors)
         return self._in_batches(self.view.raw, self.X, columns, donors)

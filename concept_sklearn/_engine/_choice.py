@@ -84,4 +84,5 @@ def _holds_after_a_shuffle(path: FastPath) -> bool:
     if may_hold_rules and view.departures(raw, predictions_of(view.model, view.task, shuffled)):
         return False
     size = None if path.term_size is None else typical_size(path.term_size)
-    return agrees(path.redraw(half, donors[None])[0], raw, size=size)
+    redrawn = path.redraw(half, donors[None], misread=np.zeros(0, dtype=int))
+    return agrees(redrawn[0], raw, size=size)

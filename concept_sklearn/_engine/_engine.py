@@ -119,7 +119,8 @@ class PredictionEngine:
             copies = (redraw_columns(self.test.X, columns, rows, self.donors.X) for rows in donors)
             repeats = map(self.predict, copies)
         else:
-            repeats = map(self._from_raw, path.redraw(columns, donors))
+            misread = path.draw_check.misread(columns, donors)
+            repeats = map(self._from_raw, path.redraw(columns, donors, misread))
         for predictions, rows in zip(repeats, lenders, strict=True):
             yield replace(predictions, donors=rows)
 

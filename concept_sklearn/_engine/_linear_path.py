@@ -43,8 +43,8 @@ class LinearPath(FastPath):
         self.totals = self._sum_of_terms(every)
         self.base = self.totals / self.scale + self.intercept
 
-    def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        lent, remade = self.affected(columns, donors)
+    def redraw(self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray) -> np.ndarray:
+        lent, remade = self.affected(columns, donors, misread)
         if self.weights[remade].any():  # encoding is then the cost, and the product is nothing
             return self.by_the_model(columns, donors)
         terms = self._sum_of_terms(lent)

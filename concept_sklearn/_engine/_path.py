@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from .._data import Table, fill_columns, redraw_columns, take_rows
-from .._model import ModelView
+from .._data import Table, fill_columns, take_rows
+from .._model import DrawCheck, ModelView, Shuffler
 from .._support.parallel import SERIAL
 
 
@@ -27,40 +28,36 @@ class FastPath(ABC):
 
     def __init__(self, view: ModelView, X: Table) -> None:
         self.view, self.X = view, X
+        self.draw_check = DrawCheck(view, X)
 
     @abstractmethod
-    def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    def redraw(self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray) -> np.ndarray:
         """Return the raw output (repeats, rows, outputs) with these columns from donor rows.
 
         ``donors`` is (repeats, rows), or (repeats, columns, rows) if each column has its own.
+        The ``misread`` features are encoded again, whatever their sources say.
         """
 
     def fill(self, columns: np.ndarray, values: Sequence[object], n_rows: int) -> np.ndarray:
         """Return the raw output of the first rows, with each column set to one value."""
         return self.view.raw(fill_columns(take_rows(self.X, slice(0, n_rows)), columns, values))
 
-    def affected(self, columns: np.ndarray, donors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def affected(
+        self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the features that a donor row lends as they are, and those to encode again."""
         sources = self.view.traced_sources()
-        lent, remade = sources.touched_by(columns)
-        if donors.ndim == 3:  # the sources of a mixed feature then come from different rows
-            remade = np.union1d(remade, np.intersect1d(lent, sources.mixed))
-            lent = np.setdiff1d(lent, remade)
-        return lent, remade
+        lent, remade = sources.lent_and_remade(columns, per_column=donors.ndim == 3)
+        return np.setdiff1d(lent, misread), np.union1d(remade, misread)
 
-    def donors_of(
-        self, features: np.ndarray, columns: np.ndarray, donors: np.ndarray
-    ) -> np.ndarray:
-        """Turn donors (repeats, columns, rows) into those of features that have one source."""
-        place = np.empty(self.view.n_columns, dtype=int)
-        place[columns] = np.arange(len(columns))
-        return donors[:, place[self.view.traced_sources().slots[features]]]
+    @cached_property
+    def _shuffler(self) -> Shuffler:
+        return Shuffler(self.X)
 
     def encoded_again(self, columns: np.ndarray, donors: np.ndarray) -> Iterator[Table]:
         """Yield one repeat's redrawn rows, through all of the model's steps, block by block."""
         for rows in self.view.row_blocks(donors.shape[-1], SERIAL):
-            own = take_rows(self.X, rows)
-            yield self.view.encode(redraw_columns(own, columns, donors[..., rows], self.X))
+            yield self.view.encode(self._shuffler.redrawn(columns, donors[..., rows], rows))
 
     def by_the_model(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """As `redraw`, with one call of the model for each block of changed rows."""

@@ -41,8 +41,8 @@ class TreePath(FastPath):
         all_trees = typical_size(ensemble.value) * len(ensemble.outputs) / ensemble.divisor
         self.term_size = max(typical_size(self.base), np.abs(ensemble.base).max() + all_trees)
 
-    def redraw(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        lent, remade = self.affected(columns, donors)
+    def redraw(self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray) -> np.ndarray:
+        lent, remade = self.affected(columns, donors, misread)
         coders = self.ensemble.coders_of(np.union1d(lent, remade))
         needs_encoding = len(self.ensemble.coders_of(remade)) > 0
         if donors.ndim == 2 and not needs_encoding:
@@ -53,7 +53,9 @@ class TreePath(FastPath):
                 codes = [self._new_codes(coders, columns, rows) for rows in donors[repeats]]
             else:
                 features = self.ensemble.coded_features[coders]
-                own_donors = self.donors_of(features, columns, donors[repeats])
+                own_donors = self.view.traced_sources().donors_of(
+                    features, columns, donors[repeats]
+                )
                 codes = list(self.redrawer.codes[coders[:, None], own_donors])
             parts.append(self.redrawer.replace(coders, codes))
         return np.concatenate(parts)

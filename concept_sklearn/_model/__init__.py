@@ -5,6 +5,7 @@ from ._adapter import Adapter, name_of_part
 from ._as_estimator import as_estimator, as_model
 from ._authors import has_own_code, is_library_code
 from ._coefficients import coefficients, is_linear
+from ._draw_check import DrawCheck
 from ._fit_params import offset_in, own_name, parameter_in, queries_in, snapshot, with_final_names
 from ._links import Link, agrees, find_link, typical_size
 from ._offsets import offset_term, was_fitted_with_offset
@@ -12,6 +13,7 @@ from ._outputs import Output
 from ._predictions import NO_DONOR, Caveat, Predictions, predictions_of, take_predictions
 from ._refit import Trainer, TrainFunction, is_frozen, parts_of, safe_clone
 from ._settle import classifier_task, needs_no_targets, stated_task, task_of
+from ._shuffler import Shuffler
 from ._sources import NO_SLOT, Sources, one_source_each
 from ._stand_in import StandIn
 from ._targets import events_and_times
@@ -40,12 +42,14 @@ __all__ = [
     "THRESHOLDED",
     "Adapter",
     "Caveat",
+    "DrawCheck",
     "Library",
     "Link",
     "ModelView",
     "Output",
     "Predictions",
     "Predictor",
+    "Shuffler",
     "Sources",
     "StandIn",
     "Task",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -22,10 +21,10 @@ from .._data import (
     is_float_frame,
     labels_of,
     mix,
-    redraw_columns,
     take_rows,
 )
 from .._support.numbers import sample_rows
+from ._shuffler import Shuffler
 from ._sources import Sources
 
 # Probing transforms its rows many times, so they are limited. Every level of a category may have
@@ -87,8 +86,6 @@ def check_sources(encode: Callable[[Table], Table], sources: Sources, X: Table) 
 
     `probe` finds the sources on a few rows. A step may read another column on a few others.
     """
-    if X.shape[0] == 1:  # there is nothing to shuffle it with
-        return
     _check_by_shuffling(encode, sources, X)
     try:
         _check_by_shuffling(encode, sources, _with_gaps(X))
@@ -105,18 +102,18 @@ def _check_by_shuffling(encode: Callable[[Table], Table], sources: Sources, X: T
     order = np.random.default_rng(0).permutation(n_rows)
     donors = np.empty(n_rows, dtype=int)
     donors[order] = np.roll(order, 1)
-    shuffle = _shuffler(X, donors)
-    for is_moved in _separating_sets(sources):
+    shuffler = Shuffler(X)
+    for is_moved in separating_sets(sources):
         try:
-            shuffled = encode(shuffle(is_moved))
+            shuffled = encode(shuffler.redrawn(np.flatnonzero(is_moved), donors))
         except Exception as error:  # a user's step may raise anything
             raise Untraceable(f"fails on shuffled rows: {error}") from error
         may_change = sources.reads @ is_moved
-        if (_differing_columns(intact, shuffled) & ~may_change).any():
+        if (differing_columns(intact, shuffled) & ~may_change).any():
             raise _ReadsMore("mixes columns on some rows")
 
 
-def _separating_sets(sources: Sources) -> Iterator[np.ndarray]:
+def separating_sets(sources: Sources) -> Iterator[np.ndarray]:
     """Yield masks such that, for each output, any other column moves while its sources stay."""
     inputs = np.arange(sources.reads.shape[1])
     for has_bit in _bits(len(inputs)):  # any two columns' numbers differ in some bit
@@ -133,22 +130,6 @@ def _bits(n_columns: int) -> list[np.ndarray]:
     """Return, for each bit of the columns' numbers, which have it."""
     numbers = np.arange(n_columns)
     return [(numbers >> bit) & 1 == 1 for bit in range((n_columns - 1).bit_length())]
-
-
-def _shuffler(X: Table, donors: np.ndarray) -> Callable[[np.ndarray], Table]:
-    """Return a function that takes the columns in a mask from the donor rows."""
-    if not is_float_frame(X):
-        return lambda is_moved: redraw_columns(X, np.flatnonzero(is_moved), donors)
-    # A frame of one block is built, copied and compared many times faster than one of columns.
-    own = np.ascontiguousarray(X.to_numpy().T)
-    lent = own[:, donors]
-
-    def shuffle(is_moved: np.ndarray) -> Table:
-        cells = own.copy()
-        cells[is_moved] = lent[is_moved]
-        return pd.DataFrame(cells.T, X.index, X.columns, copy=False)
-
-    return shuffle
 
 
 def _with_gaps(X: Table) -> Table:
@@ -173,14 +154,15 @@ def _trace_by_shuffling(step: BaseEstimator, X: Table) -> sparse.csr_array:
     n_out = 1 if np.ndim(intact) == 1 else np.shape(intact)[1]
     # The shift moves every row, so it changes any column that is not constant.
     orders = [np.roll(np.arange(n_rows), 1), np.random.default_rng(0).permutation(n_rows)]
-    shuffles = [_shuffler(X, donors) for donors in orders]
+    shuffler = Shuffler(X)
 
     def changed_by(is_moved: np.ndarray) -> np.ndarray:
+        moved = np.flatnonzero(is_moved)
         try:
-            results = [step.transform(shuffle(is_moved)) for shuffle in shuffles]
+            results = [step.transform(shuffler.redrawn(moved, donors)) for donors in orders]
         except Exception as error:  # a user's step may raise anything
             raise Untraceable(f"{type(step).__name__} fails on shuffled rows: {error}") from error
-        return np.logical_or(*(_differing_columns(intact, result) for result in results))
+        return np.logical_or(*(differing_columns(intact, result) for result in results))
 
     bits = np.array(_bits(n_in))
     with_bit = np.array([changed_by(has_bit) for has_bit in bits])
@@ -223,11 +205,12 @@ def _place_constants(
     return {k: [inputs.index(outputs[k])] for k in constants if outputs[k] in inputs}
 
 
-def _differing_columns(before: Table, after: Table) -> np.ndarray:
+def differing_columns(before: Table, after: Table) -> np.ndarray:
     if sparse.issparse(before):
         return np.asarray((before != after).sum(axis=0)).ravel() > 0
-    if isinstance(before, pd.DataFrame) and not is_float_frame(before):
-        after = cast(pd.DataFrame, after)
+    if isinstance(before, pd.DataFrame) and isinstance(after, pd.DataFrame):
+        if is_float_frame(before):
+            return _differs(before.to_numpy(), after.to_numpy())
         # As one array, its numbers would be objects, which are slow to compare.
         is_float = np.array(before.dtypes == np.dtype(float))
         differs = np.zeros(len(is_float), dtype=bool)
@@ -240,6 +223,8 @@ def _differing_columns(before: Table, after: Table) -> np.ndarray:
 
 def _differs(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Compare along the first axis. Two missing values are equal."""
+    if old.dtype.kind == new.dtype.kind == "f":  # only NaN differs from itself
+        return ((old != new) & ((old == old) | (new == new))).any(axis=0)
     old_gaps, new_gaps = pd.isna(old), pd.isna(new)
     if old.dtype == object or new.dtype == object:  # pandas' NA has no truth value
         old, new = np.where(old_gaps, _GAP, old), np.where(new_gaps, _GAP, new)

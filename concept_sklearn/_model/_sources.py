@@ -71,6 +71,24 @@ class Sources:
         is_whole = n_chosen == self.counts
         return np.flatnonzero((n_chosen > 0) & is_whole), np.flatnonzero((n_chosen > 0) & ~is_whole)
 
+    def lent_and_remade(
+        self, columns: np.ndarray, per_column: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the features that a donor row lends as they are, and those to encode again."""
+        lent, remade = self.touched_by(columns)
+        if per_column:  # the sources of a mixed feature then come from different rows
+            remade = np.union1d(remade, np.intersect1d(lent, self.mixed))
+            lent = np.setdiff1d(lent, remade)
+        return lent, remade
+
+    def donors_of(
+        self, features: np.ndarray, columns: np.ndarray, donors: np.ndarray
+    ) -> np.ndarray:
+        """Turn donors (repeats, columns, rows) into those of features that have one source."""
+        place = np.empty(self.reads.shape[1], dtype=int)
+        place[columns] = np.arange(len(columns))
+        return donors[:, place[self.slots[features]]]
+
     def mixed_by_columns(self) -> dict[tuple[int, ...], list[int]]:
         """Return each distinct set of several sources, with the features that have it."""
         found: dict[tuple[int, ...], list[int]] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multioutput import MultiOutputRegressor
 
-from .._data import Table, copy_rows, is_sparse, take_rows
+from .._data import Table, copy_rows, fingerprint, is_sparse, take_rows
 from .._support.cache import Cache
 from .._support.errors import Unsupported
 from .._support.numbers import blocks, sample_rows
@@ -30,6 +31,7 @@ from .libraries import has_plain_decision_rule
 _CHECKED_ROWS = 200
 # Rounding decides a label only where classes tie. More such rows than this share show a rule.
 _MOST_TIES = 1e-3
+_REMEMBERED_BLOCKS = 64  # that passed the check of their sources
 _BLOCK_CELLS = 2**22  # 32 MB of floats
 _FEWEST_BLOCK_ROWS = 2048  # below this, a model's cost per call outweighs its cost per row
 
@@ -175,11 +177,18 @@ class ModelView:
 
     def why_sources_fail(self, X: Table) -> str:
         """Return why ``sources`` does not hold on all of these rows. Empty if it does."""
-        if probed := self.probed_steps(X):
+        probed = self.probed_steps(X)
+        if not probed or X.shape[0] == 1:  # one row has nothing to be shuffled with
+            return ""
+        # The rows of one call come here from fit, from the ablation and from the attribution.
+        passed: deque[str] = self.cache.get("passed", lambda: deque(maxlen=_REMEMBERED_BLOCKS))
+        key = fingerprint(X, None)
+        if not passed.count(key):
             try:
                 check_sources(self.encode, self.traced_sources(), X)
             except Untraceable as reason:
                 return f"{' or '.join(dict.fromkeys(probed))} {reason}"
+            passed.append(key)
         return ""
 
     def _with_sources_checked(self, X: Table, workers: Workers) -> ModelView:

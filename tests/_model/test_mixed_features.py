@@ -10,6 +10,7 @@ from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -164,3 +165,40 @@ def test_a_model_that_refuses_a_redrawn_ratio_still_does(monkeypatch):
     explainer = cs.ConceptExplainer(model, GRAPH, ablation=Swap()).fit(X[:398], y[:398])
     with pytest.raises(ValueError, match="infinity"):
         explainer.report(X[1:], y[1:], include=["ablation"])
+
+
+def with_rare_flag(X):
+    return X.assign(b=X.b + 9 * ((X.a > 3) & (X.c > 3)))
+
+
+class Pairing(cs.BaseAblation):
+    """Gives the first row the second's values, which no shuffle of probing does."""
+
+    def __init__(self, per_column=False):
+        self.per_column = per_column
+
+    def ablate(self, context, columns, rng):
+        donors = np.arange(len(context.y))
+        donors[0] = 1
+        if self.per_column:
+            return context.redraw(columns, np.tile(donors, (1, len(columns), 1)), lenders=donors)
+        return context.redraw(columns, donors)
+
+
+@pytest.mark.parametrize("per_column", [False, True])
+@pytest.mark.parametrize(
+    ("final", "path"),
+    [(trees(), "tree engine"), (Ridge(), "linear"), (KNeighborsRegressor(), "batched")],
+)
+def test_a_flag_that_only_a_scored_draw_sets_off(final, path, per_column, monkeypatch):
+    monkeypatch.setattr(_tree_path, "_SMALL_JOB", 0)
+    X, y = rows()
+    model = make_pipeline(FunctionTransformer(with_rare_flag), final).fit(X, y)
+    X.loc[0, ["a", "b"]], X.loc[1, "c"] = [4, 1], 4
+    assert sets_of(model[0], X)[1] == "b"
+
+    explainer = cs.ConceptExplainer(FrozenEstimator(model), GRAPH, ablation=Pairing(per_column))
+    report = explainer.fit(X, y).report(include=["ablation"])
+    assert report.meta["engine"]["path"] == path
+    expected = model.score(X.assign(c=X.c.mask(X.index == 0, 4)), y)
+    assert report.ablation.ablated_score_mean["M/Income/c"] == pytest.approx(expected, abs=1e-12)
