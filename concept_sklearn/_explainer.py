@@ -31,6 +31,7 @@ from ._evaluation import (
     FittedState,
     Settings,
     fit_state,
+    population_of,
 )
 from ._model import (
     Link,
@@ -64,6 +65,7 @@ from .report import (
     build_report,
     outage_strategy,
     outage_table,
+    read_baseline,
 )
 
 _MOST_REFERENCES = 16  # whose mean is remembered, such as one per product
@@ -463,7 +465,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         X, y : array-like, optional
             Rows that the model has not seen. X alone gives the tables that need no labels.
             Without either, the rows given to `fit` are used, and ablation is cross-fitted by
-            ``cv`` unless the model is frozen.
+            ``cv`` unless the model is frozen. X may be a Dask DataFrame, and then all that has a
+            value per row is a Dask Series with the same partitions.
         sample_weight : array-like, optional
             Weights for scores, importances and rates. Correlations are not weighted. For the
             rows given to `fit`, this and the next two default to what was given there. A row of
@@ -490,25 +493,33 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         segments, protected, periods : array-like, DataFrame or column names, optional
             Labels per row. They add ``segment_importance``; ``concept_disparity`` and
             ``proxy_strength``; and ``attribution_drift``.
-        reference, baseline : optional
-            The reference group of `concept_disparity`, and the baseline of `attribution_drift`.
+        reference : label or dict, optional
+            The reference group of `concept_disparity`.
+        baseline : label, rows or ConceptReport, optional
+            What ``attribution_drift`` compares with: one of ``periods`` (by default the first),
+            other rows, or an earlier report of this explainer. The last two need no ``periods``.
         favourable : label, optional
             The class that is the good decision for the person decided on. With ``protected``, it
             adds impact ratios to ``report.performance``.
         challengers : dict, optional
             Other fitted models by name, which ``report.challengers`` compares on the same rows.
         """
-        evaluation = self._evaluation(X, y, sample_weight, groups, offset)
-        breakdowns = Breakdowns.checked(
-            evaluation,
-            segments=segments,
-            protected=protected,
-            periods=periods,
-            reference=reference,
-            baseline=baseline,
+        population = population_of(
+            self._state(),
+            self._workers(),
+            X,
+            y,
+            weights=sample_weight,
+            groups=groups,
+            offset=offset,
+            cv=self.cv,
+            attributes={"segments": segments, "protected": protected, "periods": periods},
         )
+        evaluation = population.evaluation
+        baseline = read_baseline(baseline, evaluation, groups)
+        breakdowns = Breakdowns.checked(population, reference, baseline)
         return build_report(
-            evaluation,
+            population,
             ablation=self.ablation,
             scoring=self.scoring,
             options=AblationOptions(threshold, n_bootstrap),
@@ -548,32 +559,23 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         DataFrame
             The columns of the ``ablation`` table, one row per strategy and scorer.
         """
+        evaluation = Evaluation.of_rows(
+            self._state(),
+            self._workers(),
+            X,
+            y,
+            weights=sample_weight,
+            groups=groups,
+            offset=offset,
+            cv=self.cv,
+        )
         return outage_table(
-            self._evaluation(X, y, sample_weight, groups, offset),
+            evaluation,
             concepts,
             rate=rate,
             ablation=outage_strategy(self.ablation) if ablation is None else ablation,
             scoring=self.scoring,
             options=AblationOptions(threshold, n_bootstrap),
-        )
-
-    def _evaluation(
-        self,
-        X: TableLike | None,
-        y: Vector | None,
-        weights: Vector | None,
-        groups: Vector | str | None,
-        offset: Vector | None,
-    ) -> Evaluation:
-        return Evaluation.of_rows(
-            self._state(),
-            self._workers(),
-            X,
-            y,
-            weights=weights,
-            groups=groups,
-            offset=offset,
-            cv=self.cv,
         )
 
 

@@ -3,6 +3,7 @@
 from ._alignment import are_placeholders, positions_by_label, warn_if_reordered
 from ._association import as_numbers, associations, is_nominal, opaque_columns
 from ._binding import Binding, bind, concept_rows, flat_graph, node_frame
+from ._census import ROWS_CHANGED, Census
 from ._containers import (
     cannot_be_missing,
     column,
@@ -23,7 +24,8 @@ from ._containers import (
     typical_value,
     with_index_of,
 )
-from ._grouping import MISSING, Grouping, as_groupings
+from ._grouping import MISSING, Grouping, as_groupings, grouping_of_census
+from ._partitions import Partition, Partitions, attribute_columns, is_partitioned
 from ._sample import Sample, as_groups, as_offset
 from ._schema import (
     Schema,
@@ -44,10 +46,14 @@ from ._types import CorrelationMethod, Labels, Table, TableLike, Vector
 
 __all__ = [
     "MISSING",
+    "ROWS_CHANGED",
     "Binding",
+    "Census",
     "CorrelationMethod",
     "Grouping",
     "Labels",
+    "Partition",
+    "Partitions",
     "Sample",
     "Schema",
     "Table",
@@ -63,6 +69,7 @@ __all__ = [
     "as_target",
     "as_weights",
     "associations",
+    "attribute_columns",
     "bind",
     "cannot_be_missing",
     "check_length",
@@ -75,11 +82,13 @@ __all__ = [
     "fill_columns",
     "fingerprint",
     "flat_graph",
+    "grouping_of_census",
     "hashable",
     "index_of",
     "is_float_frame",
     "is_nominal",
     "is_numeric",
+    "is_partitioned",
     "is_sparse",
     "labels_of",
     "mix",

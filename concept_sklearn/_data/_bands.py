@@ -16,10 +16,17 @@ def is_measurement(levels: pd.Categorical) -> bool:
     return len(levels.categories) > _MOST_CODES and is_numeric(levels.categories.to_series())
 
 
-def in_bands(levels: pd.Categorical) -> tuple[pd.Categorical, list[float]]:
-    """Return each row's quarter, named by its range, and the top of each. Ties stay together."""
+def in_bands(
+    levels: pd.Categorical, counts: np.ndarray | None = None
+) -> tuple[pd.Categorical, list[float]]:
+    """Return each value's quarter, named by its range, and the top of each. Ties stay together.
+
+    ``counts`` is the number of rows that each value stands for.
+    """
     distinct = levels.categories.to_numpy(dtype=float)
-    cuts = np.quantile(levels.codes[levels.codes >= 0], _QUARTILES, method="inverted_cdf")
+    is_known = levels.codes >= 0
+    weights = None if counts is None else counts[is_known]
+    cuts = np.quantile(levels.codes[is_known], _QUARTILES, weights=weights, method="inverted_cdf")
     # A cut at the largest value would split nothing off, though most rows may have that value.
     last = len(distinct) - 1
     tops = np.unique([*np.minimum(cuts, last - 1), last])

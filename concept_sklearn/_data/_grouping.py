@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,21 @@ import pandas as pd
 from .._support.messages import listed, unknown
 from ._alignment import warn_if_reordered
 from ._bands import in_bands, is_measurement
+from ._census import Census
 from ._containers import column
 from ._schema import check_length, labels_of
 from ._types import Table
 
 MISSING = "(missing)"
 _MOST_GROUPS = 1000  # more labels than this are a measurement or an identifier, not groups
+
+
+class Source(NamedTuple):
+    """Where the labels of rows in partitions come from."""
+
+    key: tuple[str, str]
+    """The attribute's argument and name."""
+    census: Census
 
 
 @dataclass
@@ -33,16 +42,24 @@ class Grouping:
     listed for an unordered category whose levels someone arranged."""
     tops: Sequence[float] = ()
     """The largest number in each group, if the groups are bands of a measurement."""
+    source: Source | None = None
+    """For rows in partitions. ``codes`` then has a code per entry of the census, not per row."""
+
+    @classmethod
+    def of_one_label(cls, name: str, label: str) -> Grouping:
+        """Return the names for sums that were not split. It has no codes."""
+        return cls(name, [label], np.zeros(0, dtype=int), "fixed")
 
     def on(self, rows: np.ndarray) -> Grouping:
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes[rows], source=None)
 
     def reordered(self, order: Sequence[int]) -> Grouping:
         labels = [self.labels[code] for code in order]
         return replace(self, labels=labels, codes=np.argsort(order)[self.codes], order="fixed")
 
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=len(self.labels))
+        counts = None if self.source is None else self.source.census.in_use()[1]
+        return np.bincount(self.codes, counts, len(self.labels)).astype(int)
 
     def position(self, label: object, what: str) -> int:
         """Find a group that has rows, by its label, that label as text, or a number in it."""
@@ -102,6 +119,13 @@ def as_groupings(
     ]
 
 
+def grouping_of_census(key: tuple[str, str], census: Census, bands: bool) -> Grouping:
+    """Return the labels that `as_groupings` would give all the rows that were counted."""
+    (what, name), (values, counts) = key, census.in_use()
+    grouping = _grouping(name, values, what, len(values), None, bands, counts)
+    return replace(grouping, source=Source(key, census))
+
+
 def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
     is_short = isinstance(given, list | tuple) and len(given) != n_rows
     if not is_short or len(given) > len(names):
@@ -110,7 +134,13 @@ def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
 
 
 def _grouping(
-    name: str, values: Any, what: str, n_rows: int, rows: np.ndarray | None, bands: bool
+    name: str,
+    values: Any,
+    what: str,
+    n_rows: int,
+    rows: np.ndarray | None,
+    bands: bool,
+    counts: np.ndarray | None = None,
 ) -> Grouping:
     if np.ndim(values) != 1:
         raise ValueError(f"{what} must hold one label per row. Pass several as a DataFrame.")
@@ -125,7 +155,7 @@ def _grouping(
             levels = levels.remove_unused_categories()
     tops: list[float] = []
     if bands and not is_category and is_measurement(levels):
-        levels, tops = in_bands(levels)
+        levels, tops = in_bands(levels, counts)
     if len(levels.categories) > _MOST_GROUPS:
         raise ValueError(
             f"{name!r} has {len(levels.categories):,} distinct values, too many for {what}. "

@@ -44,7 +44,10 @@ def as_table(X: TableLike) -> Any:
     labels = labels_of(X)
     if labels is None:
         if type(X).__name__ == "LazyFrame" or hasattr(X, "map_partitions"):
-            raise TypeError("X is lazy. Collect or compute it first, or work per partition.")
+            raise TypeError(
+                "X is lazy. Collect or compute it first, or work per partition. Only `report` "
+                "takes a Dask DataFrame."
+            )
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
             X = np.array(X, dtype=object)  # else numbers beside text would become text
         return check_array(
@@ -172,6 +175,20 @@ class Schema:
             for label, values in zip(self.labels, columns, strict=True)
         }
         return narwhals.from_dict(cells, backend=self.backend).to_native()
+
+    def with_fitted_dtypes(self, partition: pd.DataFrame) -> pd.DataFrame:
+        """Undo what Dask does to dtypes: text has pd.NA, and each partition its own levels."""
+        if self.dtypes is None or list(partition.columns) != self.labels:
+            return partition
+        restored = partition.copy(deep=False)
+        for j, (then, now) in enumerate(zip(self.dtypes, partition.dtypes, strict=True)):
+            values = partition.iloc[:, j]
+            if isinstance(then, pd.CategoricalDtype):
+                restored.isetitem(j, _restore(values, then).set_axis(partition.index))
+            elif isinstance(now, pd.StringDtype) and now != then:
+                text = values.astype(object).where(values.notna(), np.nan)
+                restored.isetitem(j, text.astype(then) if then.kind == "O" else text)
+        return restored
 
 
 def _is_lost(then: ColumnDtype, now: ColumnDtype) -> bool:

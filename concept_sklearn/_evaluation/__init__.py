@@ -1,26 +1,54 @@
 """One model on one sample of rows: the way in for reports, outages, `auc_drop` and scorers."""
 
+from ._batches import (
+    Accumulator,
+    Batch,
+    Reads,
+    Split,
+    Sums,
+    Totals,
+    add_up,
+    batches_of_rows,
+    sums_of_values,
+)
 from ._evaluation import Evaluation
 from ._fitting import fit_state, offset_of_fit, offset_use_of
 from ._folds import CrossValidation
+from ._given import population_of
 from ._held_out import HeldOut, intact_predictions
 from ._loop import AblationOptions
+from ._partitioned import EDGE_ROWS
+from ._population import DRAW_SEED, Among, Population
 from ._state import FitDesign, FittedState, Settings
 from ._supplied import supplied_additive
 from ._table import AblationResults
 
 __all__ = [
+    "DRAW_SEED",
+    "EDGE_ROWS",
     "AblationOptions",
     "AblationResults",
+    "Accumulator",
+    "Among",
+    "Batch",
     "CrossValidation",
     "Evaluation",
     "FitDesign",
     "FittedState",
     "HeldOut",
+    "Population",
+    "Reads",
     "Settings",
+    "Split",
+    "Sums",
+    "Totals",
+    "add_up",
+    "batches_of_rows",
     "fit_state",
     "intact_predictions",
     "offset_of_fit",
     "offset_use_of",
+    "population_of",
+    "sums_of_values",
     "supplied_additive",
 ]

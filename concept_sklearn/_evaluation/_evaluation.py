@@ -32,7 +32,7 @@ from ..attribution import Attributor, Contributions
 from ._cross_fitting import CrossFitting
 from ._folds import Common, CrossValidation, Fold
 from ._held_out import HeldOut, intact_predictions
-from ._leaks import find_leaks
+from ._leaks import differences_in_design, find_other_leaks, find_training_rows
 from ._loop import AblationOptions, Plan, run_folds
 from ._out_of_fold import out_of_fold
 from ._state import FittedState
@@ -266,13 +266,26 @@ class Evaluation:
         if self.is_cross_fitted:
             made = self._cache.peek(CrossFitting)  # None if the rows could not be split
             splits = [] if made is None else made.splits
-        found = find_leaks(self.state, self.given, self.sample, splits)
+        leak = self._training_rows() or find_other_leaks(self.state, self.sample, splits)
+        found = [leak] if leak else []
+        found += differences_in_design(self.state.design, self.sample)
         if self._in_sample_reason:
             found.append(
                 "Segments, gaps and drift are measured on the model's own training rows, and so "
                 f"show what it memorised. {self._in_sample_reason}"
             )
         return found
+
+    def has_training_rows(self) -> bool:
+        """Whether the fitted model is known to have been trained on many of these rows."""
+        return self.is_cross_fitted or self._training_rows() is not None
+
+    def _training_rows(self) -> str | None:
+        if self.is_cross_fitted:
+            return None
+        return self.cached(
+            find_training_rows, lambda: find_training_rows(self.state, self.given, self.sample)
+        )
 
     def check_labels(self) -> None:
         """Raise if the rows cannot be scored or split. It is cheap, so it can precede long work."""

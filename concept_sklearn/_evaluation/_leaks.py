@@ -24,29 +24,32 @@ _ADVICE = (
 )
 
 
-def find_leaks(
-    state: FittedState, given: Sample, scored: Sample, splits: Sequence[Split] | None
-) -> list[str]:
-    """Return warnings. ``scored`` are those of the ``given`` rows that have weight."""
-    found: list[str | None] = []
+def find_training_rows(state: FittedState, given: Sample, scored: Sample) -> str | None:
+    """Return a warning if the model was trained on many of the ``given`` rows that are scored."""
     if state.trainer is not None and (training := state.sample) is not None:
-        if splits is None:
-            has_weight = training.has_weight()
-            hashes = state.cache.get(rounded_row_hashes, lambda: rounded_row_hashes(training.X))
-            leak = _training_rows_among(rounded_row_hashes(scored.X), hashes[has_weight])
-            # A ranker's queries are often numbered from 0 in every set of rows.
-            if leak is None and training.groups is not None and state.task.kind != "ranking":
-                leak = _training_groups_among(scored.groups, training.groups[has_weight])
-            found.append(leak)
-        elif splits:
-            hashes = state.cache.get(row_hashes, lambda: row_hashes(training.X))
-            found.append(_copies_across_folds(scored, hashes, splits))
-    elif state.training_digests is not None and _are_the_same_rows(given, state.training_digests):
-        found.append(f"These are the model's {_ADVICE}")
-    return [text for text in found if text] + _differences_in_design(state.design, scored)
+        hashes = state.cache.get(rounded_row_hashes, lambda: rounded_row_hashes(training.X))
+        return _training_rows_among(rounded_row_hashes(scored.X), hashes[training.has_weight()])
+    if state.training_digests is not None and _are_the_same_rows(given, state.training_digests):
+        return f"These are the model's {_ADVICE}"
+    return None
 
 
-def _differences_in_design(design: FitDesign, scored: Sample) -> list[str]:
+def find_other_leaks(
+    state: FittedState, scored: Sample, splits: Sequence[Split] | None
+) -> str | None:
+    """Return a warning about groups that were trained on, or with ``splits`` about copies."""
+    if state.trainer is None or (training := state.sample) is None:
+        return None
+    if splits:
+        hashes = state.cache.get(row_hashes, lambda: row_hashes(training.X))
+        return _copies_across_folds(scored, hashes, splits)
+    # A ranker's queries are often numbered from 0 in every set of rows.
+    if splits is None and training.groups is not None and state.task.kind != "ranking":
+        return _training_groups_among(scored.groups, training.groups[training.has_weight()])
+    return None
+
+
+def differences_in_design(design: FitDesign, scored: Sample) -> list[str]:
     found = []
     if design.has_groups and scored.groups is None:
         found.append(

@@ -139,6 +139,15 @@ class Task:
             raise UndefinedScore(
                 f"The model predicts {self.n_outputs} values per row. Choose one with output=."
             )
+        self.check_values_of(y)
+        if self.classes is not None and len(seen := set(y.tolist())) < 2:
+            raise UndefinedScore(
+                f"y has only one class, {listed(seen)}, so there is nothing to score. "
+                "Pass rows of at least two classes."
+            )
+
+    def check_values_of(self, y: np.ndarray) -> None:
+        """The part of `check_targets` that any part of the rows must pass."""
         if self.kind == "survival":
             events_and_times(y)
             return
@@ -151,11 +160,6 @@ class Task:
             raise ValueError(
                 f"y holds {listed(sorted(unseen, key=str))}, but the model's classes are "
                 f"{listed(classes)}. Encode y as it was in fit, or give as_estimator the classes."
-            )
-        if len(seen) < 2:
-            raise UndefinedScore(
-                f"y has only one class, {listed(seen)}, so there is nothing to score. "
-                "Pass rows of at least two classes."
             )
 
 

@@ -3,7 +3,7 @@
 from ._bound import BoundScorer
 from ._constant import constant_score
 from ._decisions import DecisionEffect, Decisions, check_threshold
-from ._indicators import Indicator, Rows, indicators_of, share_of
+from ._indicators import Indicator, Rows, decided_as, indicators_of, share_of
 from ._resolve import ScorerLike, Scoring, as_metric, as_scorers, auc_scorer
 from ._scorers import Scorer
 from ._variance import FEW_UNITS, FoldScore, Tally, Units
@@ -29,6 +29,7 @@ __all__ = [
     "auc_scorer",
     "check_threshold",
     "constant_score",
+    "decided_as",
     "indicators_of",
     "share_of",
 ]

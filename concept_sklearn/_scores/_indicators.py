@@ -6,14 +6,25 @@ Unlike scores, they keep their natural sign: a log loss is positive.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._model import Predictions, Task
+from . import _from_means
 from ._decisions import Decisions
-from .measures import MEASURES, Estimate, Targets, widest_gap
+from .measures import (
+    MEASURES,
+    Estimate,
+    Targets,
+    bessel_factor,
+    brier_losses,
+    log_losses,
+    pinball_losses,
+    widest_gap,
+)
 
 _CLASS_SCORES = ("decision_function", "predict_proba")
 
@@ -22,13 +33,20 @@ class Rows(NamedTuple):
     targets: Targets
     predictions: Predictions
     decisions: Decisions
+    centre: float
+    """A typical target, about which squares keep their digits."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Indicator:
+    """Either it has ``terms``, and adds up over partitions, or it has a ``measure`` of all rows."""
+
     name: str
-    compute: Callable[[Rows], Estimate]
-    """Raises ValueError where it is undefined."""
+    terms: Callable[[Rows], np.ndarray] | None = None
+    """Returns (rows, terms)."""
+    combine: Callable[[np.ndarray], _from_means.Value] = _from_means.mean
+    """Takes the terms' means."""
+    measure: Callable[[Targets, Predictions], Estimate] | None = None
     methods: Collection[str] = ("predict",)
     """The prediction methods, of which the model must have one."""
     bounds: tuple[float, float] = (-np.inf, np.inf)
@@ -39,97 +57,152 @@ class Indicator:
     is_share: bool = False
     needs_labels: bool = True
 
+    def compute(self, rows: Rows) -> Estimate:
+        """Raises ValueError where it is undefined."""
+        if self.terms is None:
+            assert self.measure is not None
+            return self.measure(rows.targets, rows.predictions)
+        terms, shares = self.terms(rows), rows.targets.shares
+        means = shares @ terms
+        value, gradient = self.combine(means)
+        influence = shares * ((terms - means) @ gradient)
+        if not self.is_share:  # Wilson's interval goes by the plain variance
+            influence *= bessel_factor(len(terms))
+        return Estimate(value, influence)
+
 
 def share_of(is_counted: np.ndarray, weights: np.ndarray) -> Estimate:
     """Return a weighted share of rows. Rows of zero weight are outside its denominator."""
-    if not weights.any():
-        raise ValueError("no row counts toward this share")
     weights = weights / weights.sum()
     share = min(1.0, float(weights @ is_counted))  # the weights may round to over one
     return Estimate(share, weights * (is_counted - share))
 
 
-def _score(name: str, low: float, high: float, measure: str | None = None) -> Indicator:
-    own = MEASURES[measure or name]
-
-    def compute(rows: Rows) -> Estimate:
-        score, influence = own.compute(rows.targets, rows.predictions)
-        assert influence is not None or np.isnan(score)
-        if measure is None or influence is None:
-            return Estimate(score, influence)
-        return Estimate(-score, -influence)  # a loss
-
-    return Indicator(name, compute, own.methods, (low, high), is_score=True, is_pooled=False)
+def _as_terms(*columns: np.ndarray | bool) -> np.ndarray:
+    return np.column_stack(np.broadcast_arrays(*columns)).astype(float)
 
 
-def _loss(name: str, measure: str) -> Indicator:
-    return _score(name, 0, np.inf, measure)
+def _errors(rows: Rows) -> np.ndarray:
+    return rows.targets.y - rows.predictions["predict"].astype(float)
+
+
+def _variance_terms(rows: Rows) -> np.ndarray:
+    targets = rows.targets.y - rows.centre
+    return _as_terms(_errors(rows) ** 2, targets, targets**2)
+
+
+def _pinball_terms(rows: Rows) -> np.ndarray:
+    level = rows.targets.task.quantile
+    return _as_terms(pinball_losses(np.nan if level is None else level, _errors(rows)))
+
+
+def _recall_terms(rows: Rows) -> np.ndarray:
+    is_right, columns = rows.predictions["predict"] == rows.targets.y, []
+    for position in range(rows.targets.n_classes):
+        is_of_class = rows.targets.y == position
+        columns += [is_right & is_of_class, is_of_class]
+    return _as_terms(*columns)
 
 
 def _is_event(rows: Rows) -> np.ndarray:
     return rows.targets.y == rows.targets.task.positive
 
 
-def _decided_among(rows: Rows, is_among: np.ndarray | bool) -> Estimate:
-    positive = rows.targets.task.positive
-    is_positive = None if positive is None else rows.decisions.is_decided_as(positive)
-    if is_positive is None:
-        raise ValueError("the model makes no decisions")
-    return share_of(is_positive, rows.targets.shares * is_among)
+def _decided_among(rows: Rows, position: int | None, is_among: np.ndarray | bool) -> np.ndarray:
+    is_decided = None if position is None else rows.decisions.is_decided_as(position)
+    if is_decided is None:  # no row counts, so the share is undefined
+        return np.zeros((len(rows.targets.y), 2))
+    return _as_terms(is_decided & is_among, is_among)
 
 
-def _share(name: str, compute: Callable[[Rows], Estimate], needs_labels: bool = True) -> Indicator:
-    methods = (*_CLASS_SCORES, "predict")
-    return Indicator(name, compute, methods, (0, 1), is_share=True, needs_labels=needs_labels)
+def _positive_among(rows: Rows, is_among: np.ndarray | bool) -> np.ndarray:
+    return _decided_among(rows, rows.targets.task.positive, is_among)
 
 
-def _mean_prediction(rows: Rows) -> Estimate:
+def _levels(rows: Rows) -> np.ndarray:
     assert rows.decisions.levels is not None
-    return rows.targets.mean(rows.decisions.levels.astype(float))
+    return _as_terms(rows.decisions.levels)
 
 
-_GINI = _score("gini", -1, 1)
-_KS = Indicator(
-    "ks", lambda rows: widest_gap(rows.targets, rows.predictions), _CLASS_SCORES, (0, 1), True
+_score = partial(Indicator, is_score=True, is_pooled=False, bounds=(0, 1))
+_loss = partial(_score, bounds=(0, np.inf))
+_share = partial(
+    Indicator,
+    combine=_from_means.mean_share,
+    methods=(*_CLASS_SCORES, "predict"),
+    bounds=(0, 1),
+    is_share=True,
 )
-_LOG_LOSS = _loss("log_loss", "neg_log_loss")
-_OF_LABELS = [_score("accuracy", 0, 1), _score("balanced_accuracy", 0, 1)]
-_EVENT_RATE = _share("event_rate", lambda rows: share_of(_is_event(rows), rows.targets.shares))
-_MEAN_CHANCE = Indicator(
-    "mean_prediction", _mean_prediction, ["predict_proba"], (0, 1), needs_labels=False
+
+
+def _measured(name: str, bounds: tuple[float, float] = (0, 1)) -> Indicator:
+    own = MEASURES[name]
+    return _score(name=name, measure=own.compute, methods=own.methods, bounds=bounds)
+
+
+def decided_as(position: int) -> Indicator:
+    """Return the share of rows that are decided as this class."""
+    return _share(name="decided", terms=lambda rows: _decided_among(rows, position, True))
+
+
+_LOG_LOSS = _loss(
+    name="log_loss",
+    terms=lambda rows: _as_terms(log_losses(rows.targets, rows.predictions)),
+    methods=["predict_proba"],
 )
-_OF_DECISIONS = [
-    _share("positive_rate", lambda rows: _decided_among(rows, True), needs_labels=False),
-    _share("tpr", lambda rows: _decided_among(rows, _is_event(rows))),
-    _share("fpr", lambda rows: _decided_among(rows, ~_is_event(rows))),
+_BRIER = _loss(
+    name="brier",
+    terms=lambda rows: _as_terms(brier_losses(rows.targets, rows.predictions)),
+    methods=["predict_proba"],
+)
+_OF_LABELS = [
+    _score(
+        name="accuracy", terms=lambda rows: _as_terms(rows.predictions["predict"] == rows.targets.y)
+    ),
+    _score(name="balanced_accuracy", terms=_recall_terms, combine=_from_means.mean_share),
 ]
-_MEAN_PREDICTION = Indicator("mean_prediction", _mean_prediction, needs_labels=False)
-_RANKS_TWO_CLASSES = [_score("roc_auc", 0, 1), _GINI, _KS]
+_EVENT_RATE = _share(name="event_rate", terms=lambda rows: _as_terms(_is_event(rows), True))
+_MEAN_PREDICTION = Indicator(name="mean_prediction", terms=_levels, needs_labels=False)
+_MEAN_CHANCE = replace(_MEAN_PREDICTION, methods=["predict_proba"], bounds=(0, 1))
+_OF_DECISIONS = [
+    _share(
+        name="positive_rate", terms=lambda rows: _positive_among(rows, True), needs_labels=False
+    ),
+    _share(name="tpr", terms=lambda rows: _positive_among(rows, _is_event(rows))),
+    _share(name="fpr", terms=lambda rows: _positive_among(rows, ~_is_event(rows))),
+]
+_RANKS_TWO_CLASSES = [
+    _measured("roc_auc"),
+    _measured("gini", bounds=(-1, 1)),
+    _score(name="ks", measure=widest_gap, methods=_CLASS_SCORES, is_pooled=True),
+]
 
 # The first of each list that applies is the headline.
 _BY_KIND = {
-    "binary": [*_RANKS_TWO_CLASSES, _LOG_LOSS, _loss("brier", "neg_brier_score")],
+    "binary": [*_RANKS_TWO_CLASSES, _LOG_LOSS, _BRIER],
     "anomaly": _RANKS_TWO_CLASSES,
-    "multiclass": [_score("roc_auc_ovr", 0, 1), _LOG_LOSS, *_OF_LABELS],
+    "multiclass": [_measured("roc_auc_ovr"), _LOG_LOSS, *_OF_LABELS],
     "regression": [
-        _score("r2", -np.inf, 1),
-        _loss("rmse", "neg_root_mean_squared_error"),
-        _loss("mae", "neg_mean_absolute_error"),
-        Indicator("mean_target", lambda rows: rows.targets.mean(rows.targets.y)),
+        _score(
+            name="r2",
+            terms=_variance_terms,
+            combine=_from_means.explained_variance,
+            bounds=(-np.inf, 1),
+        ),
+        _loss(
+            name="rmse", terms=lambda rows: _as_terms(_errors(rows) ** 2), combine=_from_means.root
+        ),
+        _loss(name="mae", terms=lambda rows: _as_terms(np.abs(_errors(rows)))),
+        Indicator(name="mean_target", terms=lambda rows: _as_terms(rows.targets.y)),
         _MEAN_PREDICTION,
     ],
     "quantile": [
-        _loss("pinball_loss", "neg_mean_pinball_loss"),
-        _share(
-            "share_below",
-            lambda rows: share_of(
-                rows.targets.y <= rows.predictions["predict"], rows.targets.shares
-            ),
-        ),
+        _loss(name="pinball_loss", terms=_pinball_terms),
+        _share(name="share_below", terms=lambda rows: _as_terms(_errors(rows) <= 0, True)),
         _MEAN_PREDICTION,
     ],
-    "ranking": [_score("ndcg", 0, 1)],
-    "survival": [_score("concordance", 0, 1), _MEAN_PREDICTION],
+    "ranking": [_measured("ndcg")],
+    "survival": [_measured("concordance"), _MEAN_PREDICTION],
 }
 
 

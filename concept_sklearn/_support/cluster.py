@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import joblib
@@ -36,9 +37,37 @@ def upload(client: Any, value: object) -> Any:
     """
     import dask
 
-    large_on_purpose = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
-    with _CONFIG_LOCK, dask.config.set(large_on_purpose):
+    with _large_on_purpose():
         return client.compute(dask.delayed(value, pure=False, traverse=False))
+
+
+def compute_all(tasks: Sequence[Any]) -> list[Any]:
+    """Run Dask's delayed tasks on its current scheduler. Their graph may hold a large model."""
+    import dask
+
+    client = _default_client()
+    if client is None:
+        return list(dask.compute(*tasks))
+    with _large_on_purpose():
+        futures = client.compute(list(tasks))
+    return client.gather(futures)
+
+
+def _default_client() -> Any:
+    """The client that Dask would compute on, or None if it would use a local scheduler."""
+    import dask.base
+
+    owner = getattr(dask.base.get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "gather") else None
+
+
+@contextmanager
+def _large_on_purpose() -> Iterator[None]:
+    import dask
+
+    threshold = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
+    with _CONFIG_LOCK, dask.config.set(threshold):
+        yield
 
 
 def fetched(argument: Any) -> Any:

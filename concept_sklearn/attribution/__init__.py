@@ -6,6 +6,7 @@ from ._base import BaseAttribution, Reference
 from ._concept import ConceptAttribution
 from ._contributions import KEPT_CELLS, Contributions, UserValues
 from ._linear import LinearAttribution, LinearRoute
+from ._signature import checksum, signature_of
 from ._tree import TreeAttribution, tree_shap
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "UserValues",
     "adds_up",
     "as_attribution",
+    "checksum",
     "settled",
+    "signature_of",
     "tree_shap",
 ]

@@ -44,6 +44,8 @@ class Contributions:
     stored: np.ndarray | None = None
     groups: np.ndarray | None = None
     """A code per row, from 0. Rows with the same code are not taken to be independent."""
+    explain_rows: Callable[[np.ndarray], Contributions] | None = None
+    """Computes the values of only the rows at these positions."""
 
     def __iter__(self) -> Iterator[tuple[slice, np.ndarray]]:
         return self.read()
@@ -67,6 +69,19 @@ class Contributions:
                 result = np.empty((self.shape[0], *part.shape[1:]), dtype=part.dtype)
             result[rows] = part
         return result
+
+    def take(self, rows: np.ndarray) -> Contributions:
+        """Return the values and weights of the rows at these ascending positions."""
+        if len(rows) == self.shape[0] and self.stored is not None:
+            return self
+        if self.stored is not None:
+            values = self.stored[rows]
+        elif self.explain_rows is not None:
+            values = self.explain_rows(rows).collect()
+        else:
+            is_taken = np.isin(np.arange(self.shape[0]), rows)
+            values = np.concatenate([block[is_taken[part]] for part, block in self])
+        return self.of_array(values, weights=take_rows(self.weights, rows), classes=self.classes)
 
     @classmethod
     def of_array(
@@ -110,8 +125,12 @@ class Contributions:
                     yield rows, attributor.values(block, block_raw, workers, n_rows, used, level)
                     advance(rows.stop - rows.start)
 
-        shape = (n_rows, n_columns, n_outputs)
-        return cls(shape, read, weights, attributor.output_names(), groups=groups)
+        def explain_rows(rows: np.ndarray) -> Contributions:
+            own, own_raw = take_rows(X, rows), take_rows(raw, rows)
+            return cls.of_model(attributor, own, workers, used, raw=own_raw, level=level)
+
+        shape, classes = (n_rows, n_columns, n_outputs), attributor.output_names()
+        return cls(shape, read, weights, classes, groups=groups, explain_rows=explain_rows)
 
     def kept(self) -> Contributions:
         """Return these values stored, if they are few enough."""

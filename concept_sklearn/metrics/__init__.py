@@ -4,28 +4,34 @@ Each public function binds the graph and hands over to a ``*_table`` function, w
 """
 
 from ._ablation import ablation_table, auc_drop, auc_drop_view, node_columns
-from ._by_group import FEW_CLUSTERS, SMALL_GROUP
+from ._bins import ContributionBins, InputBins
+from ._by_group import FEW_CLUSTERS, SMALL_GROUP, Groups, GroupStats, GroupSums, group_accumulator
+from ._clusters import Clusters
 from ._coherence import coherence_importance, coherence_table
 from ._correlation import Correlations, feature_correlation, nullity_correlation, shap_correlation
 from ._direction import DIRECTION_ROWS, Effects
 from ._disparity import concept_disparity, disparity_table, references_of
-from ._drift import attribution_drift, drift_table, periods_of
+from ._drift import attribution_drift, drift_table, most_edge_rows, periods_of
+from ._drift_over_clusters import p_values_over_clusters
 from ._importance import (
     Importance,
     counts_table,
     feature_counts,
+    importance_accumulator,
     importance_sum,
     net_shares,
     utilization,
 )
 from ._interactions import INTERACTION_ROWS, concept_interactions, interaction_table
-from ._missing import column_missing_rate, joint_missing_rate, missing_tables
+from ._missing import MissingSums, column_missing_rate, joint_missing_rate, missing_accumulator
 from ._performance import ALL, CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS, Performance
+from ._profile import InputProfile, Profile, input_profile
 from ._protected import protected_nodes
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
 from ._reasons import reasons_table
 from ._segments import segment_importance, segment_table
 from ._suggest import suggest_graph
+from ._summed_performance import SummedPerformance
 
 __all__ = [
     "ALL",
@@ -36,10 +42,20 @@ __all__ = [
     "PERFORMANCE_COLUMNS",
     "PROXY_ROWS",
     "SMALL_GROUP",
+    "Clusters",
+    "ContributionBins",
     "Correlations",
     "Effects",
+    "GroupStats",
+    "GroupSums",
+    "Groups",
     "Importance",
+    "InputBins",
+    "InputProfile",
+    "MissingSums",
     "Performance",
+    "Profile",
+    "SummedPerformance",
     "ablation_table",
     "attribution_drift",
     "auc_drop",
@@ -54,13 +70,18 @@ __all__ = [
     "drift_table",
     "feature_correlation",
     "feature_counts",
+    "group_accumulator",
+    "importance_accumulator",
     "importance_sum",
+    "input_profile",
     "interaction_table",
     "joint_missing_rate",
-    "missing_tables",
+    "missing_accumulator",
+    "most_edge_rows",
     "net_shares",
     "node_columns",
     "nullity_correlation",
+    "p_values_over_clusters",
     "periods_of",
     "protected_nodes",
     "proxy_strength",

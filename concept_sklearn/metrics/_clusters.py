@@ -22,10 +22,12 @@ Measure = Callable[[np.ndarray, slice], np.ndarray]
 
 
 class Clusters:
-    """The cells, for a label per row and weights that sum to one per label.
+    """The cells, for contributions that have ``groups`` and a label per row.
 
     Attributes
     ----------
+    weights
+        The rows', which sum to one per label.
     label, share
         Each cell's label, and its share of that label's weight.
     counts, effective
@@ -34,9 +36,10 @@ class Clusters:
         The labels that have two clusters or more, and so a variance.
     """
 
-    def __init__(
-        self, groups: np.ndarray, codes: np.ndarray, n_labels: int, weights: np.ndarray
-    ) -> None:
+    def __init__(self, values: Contributions, codes: np.ndarray, n_labels: int) -> None:
+        assert values.groups is not None
+        self.values, groups, weights = values, values.groups, values.row_weights()
+        weights = weights / np.bincount(codes, weights)[codes]
         self.n_labels, self.n_clusters, self.weights = n_labels, int(groups.max()) + 1, weights
         cells, self.cell_of_row = np.unique(codes * self.n_clusters + groups, return_inverse=True)
         self.label, self.cluster = np.divmod(cells, self.n_clusters)
@@ -66,7 +69,7 @@ class Clusters:
         return shared * np.sqrt(self.effective * self.effective[base])
 
     def influences(
-        self, binding: Binding, values: Contributions, measure: Measure, means: np.ndarray
+        self, binding: Binding, measure: Measure, means: np.ndarray
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """Yield some nodes at a time, with each cell's influence on its label's mean.
 
@@ -78,7 +81,7 @@ class Clusters:
         correction = np.where(self.counts[self.label] > 1, ratio(1, visible), np.nan)
         for nodes in blocks(len(binding.paths), _MOST_SUMS // (n_cells * n_outputs)):
             sums = np.zeros((n_cells, (nodes.stop - nodes.start) * n_outputs))
-            for rows, block in values:
+            for rows, block in self.values:
                 cells = self.cell_of_row[rows]
                 residuals = measure(block, nodes) - means[self.label[cells], nodes]
                 present, position = np.unique(cells, return_inverse=True)

@@ -43,7 +43,7 @@ def coherence_importance(
         ``redundant`` (coherent only), ``noise`` and ``undefined`` (no coherence, or the root).
     """
     binding, X = bind_rows(graph, X, feature_names, on_unknown)
-    importance = Importance(binding, in_order_of(binding, feature_names, importances))
+    importance = Importance.of(binding, in_order_of(binding, feature_names, importances))
     correlation = Correlations(binding, associations(X, method)).table()
     return coherence_table(importance, correlation, coherence_threshold, importance_threshold)
 

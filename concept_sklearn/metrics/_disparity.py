@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats as distributions
 
-from .._data import MISSING, Binding, Grouping, Labels, as_groupings, warn_if_reordered
+from .._data import MISSING, Grouping, Labels, as_groupings, warn_if_reordered
 from .._support.messages import unknown
 from .._support.numbers import holm, ratio
 from .._support.types import OnUnknown
-from ..attribution import Contributions
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
 from ._inputs import Importances, Names, bind_values
@@ -61,9 +60,9 @@ def concept_disparity(
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
     warn_if_reordered("groups", groups, shap_values)
     groupings = as_groupings(groups, "groups", values.shape[0])
-    return disparity_table(
-        binding, values, groupings, references_of(groupings, reference), min_size
-    )
+    references = references_of(groupings, reference)
+    attributes = [GroupStats.of(binding, values, grouping) for grouping in groupings]
+    return disparity_table(attributes, references, min_size)
 
 
 def references_of(
@@ -86,20 +85,14 @@ def references_of(
 
 
 def disparity_table(
-    binding: Binding,
-    values: Contributions,
-    groupings: list[Grouping],
-    references: list[int],
-    min_size: int = SMALL_GROUP,
+    attributes: Sequence[GroupStats], references: Sequence[int], min_size: int = SMALL_GROUP
 ) -> pd.DataFrame:
     tables = []
-    output = values.collect(lambda block: block.sum(axis=1))
-    centred = output - np.average(output, axis=0, weights=values.weights)
-    spread = np.sqrt(np.average(centred**2, axis=0, weights=values.weights))
-    for grouping, base in zip(groupings, references, strict=True):
-        stats = GroupStats(binding, values, grouping)
+    for stats, base in zip(attributes, references, strict=True):
+        groups = stats.groups
+        spread = stats.moments.pooled().spread()[0, 0]  # the root's, and so the output's
         gap = stats.mean - stats.mean[base]
-        error, freedom = _error_of_gap(stats, values, base)
+        error, freedom = _error_of_gap(stats, base)
         student = distributions.t(np.nan_to_num(freedom, nan=1))
         is_nil = np.abs(gap) <= _ROUNDING * spread
         if stats.clusters is not None:
@@ -110,10 +103,9 @@ def disparity_table(
         margin = student.ppf(0.975) * error
         table = stats.table(
             "group",
-            range(len(gap)),
             min_size,
-            reference=grouping.labels[base],
-            n_reference=stats.sizes[base],
+            reference=groups.labels[base],
+            n_reference=groups.n_rows[base],
             mean_contribution=stats.mean,
             gap=gap,
             gap_ci_low=gap - margin,
@@ -121,22 +113,21 @@ def disparity_table(
             p_value=p_value,
             p_adjusted=holm(p_value.ravel()).reshape(gap.shape),
             relative_gap=ratio(gap, spread),
-            **stats.untestable(base),
+            **groups.untestable(base),
         )
-        tables.append(table.assign(is_small=table["is_small"] | stats.is_small(min_size)[base]))
+        tables.append(table.assign(is_small=table["is_small"] | groups.is_small(min_size)[base]))
     return stacked(tables, "group", "reference")
 
 
-def _error_of_gap(
-    stats: GroupStats, values: Contributions, base: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _error_of_gap(stats: GroupStats, base: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the standard error of each gap, and its degrees of freedom."""
     clusters, binding = stats.clusters, stats.binding
     if clusters is None:
-        variance = stats.variance_of_mean
-        return np.sqrt(variance + variance[base]), _welch(variance, stats.effective_size, base)
+        variance = stats.moments.variance_of_mean()
+        freedom = _welch(variance, stats.moments.effective_size(), base)
+        return np.sqrt(variance + variance[base]), freedom
     variance, of_gap = np.full((2, *stats.mean.shape), np.nan)
-    for nodes, influences in clusters.influences(binding, values, binding.roll_up, stats.mean):
+    for nodes, influences in clusters.influences(binding, binding.roll_up, stats.mean):
         variance[:, nodes] = clusters.variance(influences)
         for label in clusters.testable:
             of_gap[label, nodes] = np.square(clusters.difference(influences, label, base)).sum(

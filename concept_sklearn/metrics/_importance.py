@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from .._data import Binding, node_frame
+from .._evaluation import Accumulator, Batch, Split, Sums, sums_of_values
 from .._support.messages import check_choice, warn
-from .._support.numbers import check_between, ratio, variance_of_mean
+from .._support.numbers import check_between, ratio
 from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import ConceptGraph, GraphLike, as_graph
 from ._clusters import Clusters, sizes_per_node
 from ._inputs import Aggregation, Importances, Names, bind_values
+from ._moments import Moments, sums_per_label
 
 
 def feature_counts(graph: GraphLike) -> pd.DataFrame:
@@ -79,7 +85,7 @@ def importance_sum(
     [3.0, 1.0]
     """
     binding, contributions = bind_values(graph, feature_names, importances, on_unknown)
-    return Importance(binding, contributions, signed, agg).table()
+    return Importance.of(binding, contributions, signed, agg).table()
 
 
 def utilization(
@@ -105,7 +111,7 @@ def utilization(
         ``is_used``, ``used_feature_count``, ``feature_count`` and ``importance_sum`` per path.
     """
     binding, contributions = bind_values(graph, feature_names, importances, on_unknown)
-    return Importance(binding, contributions, signed, agg).utilization(threshold)
+    return Importance.of(binding, contributions, signed, agg).utilization(threshold)
 
 
 def net_shares(graph: ConceptGraph, nets: np.ndarray) -> np.ndarray:
@@ -125,49 +131,93 @@ def net_shares(graph: ConceptGraph, nets: np.ndarray) -> np.ndarray:
     return shares
 
 
+@dataclass(frozen=True)
+class ImportanceSums(Sums):
+    """The last axis has all outputs together, and then each one if that was asked for."""
+
+    per_column: np.ndarray
+    net: np.ndarray
+    moments: Moments
+
+    @classmethod
+    def of(cls, batch: Batch, split: Split, *, signed: bool, per_class: bool) -> ImportanceSums:
+        def over_outputs(values: np.ndarray) -> np.ndarray:
+            if values.shape[2] == 1:
+                return values
+            together = values.mean(axis=2, keepdims=True)
+            return np.concatenate([together, values], axis=2) if per_class else together
+
+        cells, per_node = batch.values, batch.per_node
+        if not signed:
+            cells, per_node = np.abs(cells), batch.sizes_per_node
+        return cls(
+            per_column=sums_per_label(over_outputs(cells), batch.weights, split)[0],
+            net=sums_per_label(over_outputs(np.abs(batch.per_node)), batch.weights, split)[0],
+            moments=Moments.of(over_outputs(per_node), batch.weights, split),
+        )
+
+
+def importance_accumulator(*, signed: bool = False, per_class: bool = False) -> Accumulator:
+    sums_of = partial(ImportanceSums.of, signed=signed, per_class=per_class)
+    return Accumulator("contributions", sums_of)
+
+
 class Importance:
-    """Contributions collapsed over rows, in one pass. ``per_class`` adds `class_table` to it."""
+    """Contributions collapsed over rows.
+
+    Parameters
+    ----------
+    classes
+        Those that ``sums`` has apart, for `class_table`.
+    grouped
+        The contributions, if their rows come in groups.
+    scale
+        Multiplies the means.
+    """
 
     def __init__(
         self,
         binding: Binding,
-        values: Contributions,
-        signed: bool = False,
-        agg: Aggregation = "mean",
+        sums: ImportanceSums,
+        classes: Sequence[Hashable] = (),
+        grouped: Contributions | None = None,
         *,
-        per_class: bool = False,
+        scale: float = 1,
+        has_rows: bool = True,
     ) -> None:
-        check_choice("agg", agg, ("mean", "sum"))
-        self.binding = binding
-        self.classes = list(values.classes or []) if per_class else []
-        weights = values.row_weights()
-        scale = weights.sum() if agg == "sum" else 1
-        weights = weights / weights.sum()
-        outputs = [slice(None), *(slice(k, k + 1) for k in range(len(self.classes)))]
-        means = [_Means(binding, chosen, signed) for chosen in outputs]
-        for rows, block in values:
-            if not (signed or values.has_rows) and block.min() < 0:
-                warn(
-                    "Some importances are negative, and were made absolute. "
-                    "Pass signed=True to keep signs."
-                )
-            for each in means:
-                each.add(block, weights[rows], is_first=rows.start == 0)
-
+        self.binding, self.classes = binding, classes
+        weight = sums.moments.total_weight.item()
         # These have a row per node, and a column for all classes together, then one for each.
-        totals = np.column_stack([each.total() for each in means])
-        nets = np.column_stack([each.net for each in means])
+        totals = binding.shares.T @ sums.per_column / weight
         self.note = ""
-        if values.groups is None:
-            variances = np.column_stack([each.variance(weights) for each in means])
+        if grouped is None:
+            variances = sums.moments.variance_of_mean()[0]
         else:
-            assert not signed  # only a report has groups
-            variances = _variance_over_groups(binding, values, weights, outputs, totals)
+            variances = _variance_over_groups(binding, grouped, totals)
             if np.isnan(variances).all():
                 self.note = "importance_se needs at least two groups"
         self._totals, self._errors = scale * totals, scale * np.sqrt(variances)
-        self._nets = scale * nets if values.has_rows else np.full(nets.shape, np.nan)
-        self.per_column, self.total = scale * means[0].per_column, self._totals[:, 0]
+        self._nets = scale * sums.net / weight if has_rows else np.full(totals.shape, np.nan)
+        self.per_column, self.total = scale * sums.per_column[:, 0] / weight, self._totals[:, 0]
+
+    @classmethod
+    def of(
+        cls,
+        binding: Binding,
+        values: Contributions,
+        signed: bool = False,
+        agg: Aggregation = "mean",
+    ) -> Importance:
+        """For independent rows whose contributions are at hand."""
+        check_choice("agg", agg, ("mean", "sum"))
+        if not (signed or values.has_rows) and values.collect().min() < 0:
+            warn(
+                "Some importances are negative, and were made absolute. "
+                "Pass signed=True to keep signs."
+            )
+        sums = sums_of_values(importance_accumulator(signed=signed), binding, values)
+        scale = values.row_weights().sum() if agg == "sum" else 1
+        return cls(binding, sums, scale=scale, has_rows=values.has_rows)
 
     def table(self) -> pd.DataFrame:
         return self.binding.frame(**self._columns(0))
@@ -203,48 +253,15 @@ class Importance:
         )
 
 
-class _Means:
-    """Means over rows and some of the outputs, built up from weights that add up to one."""
-
-    def __init__(self, binding: Binding, outputs: slice, signed: bool) -> None:
-        self.binding, self.outputs, self.signed = binding, outputs, signed
-        n_nodes = len(binding.paths)
-        self.per_column, self.net = np.zeros(len(binding.names)), np.zeros(n_nodes)
-        self.origin, self.moments = np.zeros(n_nodes), np.zeros((2, n_nodes))
-
-    def add(self, block: np.ndarray, weights: np.ndarray, is_first: bool) -> None:
-        block = block[:, :, self.outputs]
-        cells = (block if self.signed else np.abs(block)).mean(axis=2)
-        self.per_column += weights @ cells
-        self.net += weights @ np.abs(self.binding.roll_up(block)).mean(axis=2)
-        per_node = cells @ self.binding.shares
-        if is_first:
-            self.origin = per_node[0].copy()  # squares about a nearby point keep their precision
-        per_node -= self.origin
-        self.moments += [weights**2 @ per_node, weights**2 @ per_node**2]
-
-    def total(self) -> np.ndarray:
-        return self.per_column @ self.binding.shares
-
-    def variance(self, weights: np.ndarray) -> np.ndarray:
-        """Return the variance of `total`, for independent rows."""
-        first, second = self.moments
-        return variance_of_mean(first, second, self.total() - self.origin, (weights**2).sum())
-
-
 def _variance_over_groups(
-    binding: Binding,
-    values: Contributions,
-    weights: np.ndarray,
-    outputs: list[slice],
-    totals: np.ndarray,
+    binding: Binding, values: Contributions, totals: np.ndarray
 ) -> np.ndarray:
-    assert values.groups is not None
     sizes = sizes_per_node(binding)
+    outputs = [slice(None), *(slice(k, k + 1) for k in range(totals.shape[1] - 1))]
 
     def measure(block: np.ndarray, nodes: slice) -> np.ndarray:
         return np.concatenate([sizes(block[:, :, chosen], nodes) for chosen in outputs], axis=2)
 
-    clusters = Clusters(values.groups, np.zeros_like(values.groups), 1, weights)
-    parts = clusters.influences(binding, values, measure, totals[None])
+    clusters = Clusters(values, np.zeros(values.shape[0], dtype=int), n_labels=1)
+    parts = clusters.influences(binding, measure, totals[None])
     return np.concatenate([clusters.variance(influences)[0] for _, influences in parts])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import Binding, TableLike, null_mask
-from .._support.numbers import blocks, ratio
+from .._data import Binding, Grouping, Sample, TableLike
+from .._evaluation import Accumulator, Batch, Split, Sums, add_up, batches_of_rows
+from .._support.numbers import ratio
 from .._support.types import OnUnknown
 from ..graph import GraphLike
 from ._inputs import bind_rows
@@ -25,7 +28,7 @@ def column_missing_rate(
         cell missing) and ``feature_count`` per path.
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
-    return missing_tables(binding, null_mask(X))["column_missing_rate"]
+    return MissingSums.of_sample(binding, Sample(X)).column_table(binding)
 
 
 def joint_missing_rate(
@@ -45,25 +48,63 @@ def joint_missing_rate(
     [0.25, 0.5, 0.25]
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
-    return missing_tables(binding, null_mask(X))["joint_missing_rate"]
+    return MissingSums.of_sample(binding, Sample(X)).joint_table(binding)
 
 
-def missing_tables(
-    binding: Binding, mask: np.ndarray | sparse.csr_array, weights: np.ndarray | None = None
-) -> dict[str, pd.DataFrame]:
-    counts = binding.counts
-    weights = np.ones(mask.shape[0]) if weights is None else weights
-    totals = np.zeros((3, len(counts)))
-    for rows in blocks(mask.shape[0], 2**22 // len(counts)):
-        found = (sparse.csr_array(mask[rows], dtype=float) @ binding.members).tocoo()
-        for total, cells in zip(
-            totals, (found.data, 1, found.data == counts[found.col]), strict=True
-        ):
-            total += np.bincount(found.col, weights[rows][found.row] * cells, len(counts))
-    cells, some, every = np.where(counts > 0, totals / weights.sum(), np.nan)
-    return {
-        "column_missing_rate": binding.frame(
-            column_missing_rate=ratio(cells, counts), any_missing_rate=some, feature_count=counts
-        ),
-        "joint_missing_rate": binding.frame(joint_missing_rate=every, feature_count=counts),
-    }
+@dataclass(frozen=True)
+class MissingSums(Sums):
+    """Arrays are (labels, nodes), or (labels, 1). The tables are of the first label."""
+
+    weight: np.ndarray
+    squared_weight: np.ndarray
+    cells: np.ndarray
+    rows_with_any: np.ndarray
+    rows_with_all: np.ndarray
+
+    @classmethod
+    def of(cls, batch: Batch, split: Split) -> MissingSums:
+        binding, weights, codes = batch.binding, batch.weights, split.codes
+        found = (sparse.csr_array(batch.is_missing, dtype=float) @ binding.members).tocoo()
+        n_nodes = len(binding.paths)
+        slots, slot_weights = codes[found.row] * n_nodes + found.col, weights[found.row]
+
+        def per_node(terms: np.ndarray | int) -> np.ndarray:
+            sums = np.bincount(slots, slot_weights * terms, split.n_labels * n_nodes)
+            return sums.reshape(split.n_labels, n_nodes)
+
+        return cls(
+            weight=np.bincount(codes, weights, split.n_labels)[:, None],
+            squared_weight=np.bincount(codes, weights**2, split.n_labels)[:, None],
+            cells=per_node(found.data),
+            rows_with_any=per_node(1),
+            rows_with_all=per_node(found.data == binding.counts[found.col]),
+        )
+
+    @classmethod
+    def of_sample(cls, binding: Binding, sample: Sample) -> MissingSums:
+        batches = batches_of_rows(binding, sample)
+        return add_up({"missing": missing_accumulator(None)}, batches)["missing"]
+
+    def effective_size(self) -> np.ndarray:
+        return ratio(self.weight**2, self.squared_weight).ravel()
+
+    def cell_rates(self, binding: Binding) -> np.ndarray:
+        return ratio(self._rates(binding, self.cells), binding.counts)
+
+    def column_table(self, binding: Binding) -> pd.DataFrame:
+        return binding.frame(
+            column_missing_rate=self.cell_rates(binding)[0],
+            any_missing_rate=self._rates(binding, self.rows_with_any)[0],
+            feature_count=binding.counts,
+        )
+
+    def joint_table(self, binding: Binding) -> pd.DataFrame:
+        rates = self._rates(binding, self.rows_with_all)[0]
+        return binding.frame(joint_missing_rate=rates, feature_count=binding.counts)
+
+    def _rates(self, binding: Binding, sums: np.ndarray) -> np.ndarray:
+        return np.where(binding.counts > 0, ratio(sums, self.weight), np.nan)
+
+
+def missing_accumulator(by: Grouping | None) -> Accumulator:
+    return Accumulator("rows", MissingSums.of, by)

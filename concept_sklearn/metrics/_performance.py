@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,9 @@ from scipy import stats
 
 from .._data import Grouping, Sample, take_rows
 from .._evaluation import HeldOut
-from .._model import Task, take_predictions
+from .._model import Predictions, Task, take_predictions
 from .._scores import Decisions, Estimate, Indicator, Rows, Targets, Units, indicators_of, share_of
+from ._intervals import UPPER, Interval, interval_of, ratio_of_shares
 
 PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]
 CHALLENGER_COLUMNS = [
@@ -22,13 +22,6 @@ CHALLENGER_COLUMNS = [
 ]
 ALL = "all"
 _CALIBRATION_BINS = 10
-_UPPER = 0.975  # the quantile at the top of a 95% interval
-
-
-class _Interval(NamedTuple):
-    value: float
-    low: float = np.nan
-    high: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -61,11 +54,7 @@ class Performance:
         if favourable is not None:
             for grouping, reference in protected:
                 records += self._impact_ratios(grouping, reference, favourable)
-        table = pd.DataFrame(records, columns=PERFORMANCE_COLUMNS)
-        # The figures of a single row would be that person's outcome and prediction.
-        table.loc[table["n_rows"] == 1, ["value", "ci_low", "ci_high"]] = np.nan
-        # One column holds "all" beside the labels of every attribute, which keep their own types.
-        return table.astype({"label": object, "n_rows": int, "value": float})
+        return performance_frame(records)
 
     def calibration(self) -> pd.DataFrame:
         """Return the event rate beside the mean probability, by tenth of the predictions."""
@@ -172,23 +161,46 @@ class Performance:
 
     def rows(self, chosen: np.ndarray) -> Rows:
         sample, positions = self.sample, self.held_out.rows[chosen]
-        weights = take_rows(sample.weights, positions)
-        if sample.y is not None:
-            labels = sample.y[positions]
-        else:  # no indicator that reads them is asked for
-            labels = np.resize(0 if self.task.classes is None else self.task.classes, len(chosen))
-        groups = take_rows(sample.groups, positions)
-        targets = Targets(self.task, labels, weights, groups=groups, wants_influence=True)
-        predictions = take_predictions(self.held_out.predictions, chosen)
-        return Rows(
-            targets, predictions, Decisions(self.task, predictions, weights, self.threshold)
+        own = Sample(
+            np.empty((len(positions), 0)),  # X is not read
+            y=take_rows(sample.y, positions),
+            weights=take_rows(sample.weights, positions),
+            groups=take_rows(sample.groups, positions),
         )
+        predictions = take_predictions(self.held_out.predictions, chosen)
+        return rows_of(self.task, own, predictions, self.threshold)
 
     def _units(self, chosen: np.ndarray) -> Units:
         return Units.of(self.sample, self.held_out.rows[chosen])
 
     def _count(self, chosen: np.ndarray) -> int:
         return len(np.unique(self.held_out.rows[chosen]))
+
+
+def rows_of(
+    task: Task,
+    sample: Sample,
+    predictions: Predictions,
+    threshold: float | None,
+    centre: float | None = None,
+) -> Rows:
+    labels = sample.y
+    if labels is None:  # no indicator that reads them is asked for
+        labels = np.resize(0 if task.classes is None else task.classes, sample.n_rows)
+    targets = Targets(task, labels, sample.weights, groups=sample.groups, wants_influence=True)
+    if centre is None:
+        centre = float(np.median(targets.y))
+    return Rows(
+        targets, predictions, Decisions(task, predictions, sample.weights, threshold), centre
+    )
+
+
+def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
+    table = pd.DataFrame(records, columns=PERFORMANCE_COLUMNS)
+    # The figures of a single row would be that person's outcome and prediction.
+    table.loc[table["n_rows"] == 1, ["value", "ci_low", "ci_high"]] = np.nan
+    # One column holds "all" beside the labels of every attribute, which keep their own types.
+    return table.astype({"label": object, "n_rows": int, "value": float})
 
 
 def _try(indicator: Indicator, rows: Rows) -> Estimate:
@@ -209,50 +221,22 @@ def _paired_test(
     if error == 0:
         return difference, difference, difference, float(difference == 0)
     student = stats.t(units.degrees_of_freedom())
-    margin = student.ppf(_UPPER) * error
+    margin = student.ppf(UPPER) * error
     p_value = 2 * student.sf(abs(difference) / error)
     return difference, difference - margin, difference + margin, p_value
 
 
-def _interval(indicator: Indicator, estimate: Estimate, units: Units, factor: int = 1) -> _Interval:
-    if estimate.influence is None or units.n_rows < 2:
-        return _Interval(estimate.score)
+def _interval(indicator: Indicator, estimate: Estimate, units: Units, factor: int = 1) -> Interval:
+    if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
+        return Interval(estimate.score)
     variance = units.variance_of(estimate.influence) * factor
-    quantile = stats.t.ppf(_UPPER, units.degrees_of_freedom())
-    if indicator.is_share:
-        return _wilson(estimate.score, variance, units, quantile)
-    if variance == 0 and indicator.is_score:
-        return _Interval(estimate.score)  # as for classes that are wholly apart: it is not certain
-    margin = quantile * np.sqrt(variance)
-    low, high = np.clip([estimate.score - margin, estimate.score + margin], *indicator.bounds)
-    return _Interval(estimate.score, low, high)
+    return interval_of(indicator, estimate.score, variance, units.degrees_of_freedom())
 
 
-def _wilson(share: float, variance: float, units: Units, quantile: float) -> _Interval:
-    """Wilson's interval, for the number of independent rows that would give this variance."""
-    if np.isclose(share * (1 - share), 0, atol=1e-12):  # all or none, which shows no variance
-        size = units.degrees_of_freedom() + 1
-    elif variance > 0:
-        size = share * (1 - share) / variance
-    else:
-        return _Interval(share)
-    pull = quantile**2 / size
-    centre = (share + pull / 2) / (1 + pull)
-    margin = np.sqrt(max(0, pull * share * (1 - share)) + pull**2 / 4) / (1 + pull)
-    return _Interval(
-        share, max(0, min(share, centre - margin)), min(1, max(share, centre + margin))
-    )
-
-
-def _ratio(top: Estimate, bottom: Estimate, units: Units, units_of_top: Units) -> _Interval:
-    """The interval is symmetric on the log scale. Both shares' influences are over all rows."""
+def _ratio(top: Estimate, bottom: Estimate, units: Units, units_of_top: Units) -> Interval:
+    """Both shares' influences are over all rows."""
     assert top.influence is not None and bottom.influence is not None
-    if bottom.score == 0:
-        return _Interval(np.nan)
-    quantile = stats.t.ppf(_UPPER, units_of_top.degrees_of_freedom())
-    if top.score == 0:
-        return _Interval(0, 0, _wilson(0, 0, units_of_top, quantile).high / bottom.score)
-    ratio = top.score / bottom.score
-    variance = units.variance_of(top.influence / top.score - bottom.influence / bottom.score)
-    spread = np.exp(quantile * np.sqrt(variance))
-    return _Interval(ratio, ratio / spread, ratio * spread)
+    variance = np.nan
+    if top.score and bottom.score:
+        variance = units.variance_of(top.influence / top.score - bottom.influence / bottom.score)
+    return ratio_of_shares(top.score, bottom.score, variance, units_of_top.degrees_of_freedom())

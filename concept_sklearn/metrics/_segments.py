@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from .._data import Binding, Grouping, Labels, as_groupings, warn_if_reordered
+from .._data import Binding, Labels, as_groupings, warn_if_reordered
 from .._support.numbers import holm, ratio
 from .._support.types import OnUnknown
-from ..attribution import Contributions
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
 from ._clusters import Clusters, sizes_per_node
@@ -44,19 +45,15 @@ def segment_importance(
     """
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
     warn_if_reordered("segments", segments, shap_values)
-    return segment_table(
-        binding, values, as_groupings(segments, "segments", values.shape[0]), min_size
-    )
+    groupings = as_groupings(segments, "segments", values.shape[0])
+    return segment_table([GroupStats.of(binding, values, each) for each in groupings], min_size)
 
 
-def segment_table(
-    binding: Binding, values: Contributions, groupings: list[Grouping], min_size: int = SMALL_GROUP
-) -> pd.DataFrame:
+def segment_table(attributes: Sequence[GroupStats], min_size: int = SMALL_GROUP) -> pd.DataFrame:
     tables = []
-    for grouping in groupings:
-        stats = GroupStats(binding, values, grouping)
+    for stats in attributes:
         total = stats.importance.mean(axis=2, keepdims=True)
-        weights = np.bincount(grouping.codes, values.row_weights(), len(total))
+        weights = stats.moments.total_weight.ravel()
         overall = np.average(np.nan_to_num(total), axis=0, weights=weights)
         share, overall_share = ratio(total, total[:, :1]), ratio(overall, overall[0])
         columns = {
@@ -65,25 +62,23 @@ def segment_table(
             "overall_share": overall_share,
         }
         if stats.clusters is not None:
-            error = _error_of_share(binding, values, stats.clusters, total)
+            error = _error_of_share(stats.binding, stats.clusters, total)
             freedom = stats.clusters.effective[:, None, None] - 1
             # The overall share is taken as known. It moves with the segment's, so this is cautious.
             shift = np.abs(share - overall_share)
             p_value = 2 * student.sf(ratio(shift, np.maximum(error, _ROUNDING)), freedom)
             columns["p_value"] = p_value
             columns["p_adjusted"] = holm(p_value.ravel()).reshape(p_value.shape)
-            columns |= stats.untestable()
-        tables.append(stats.table("segment", range(len(total)), min_size, **columns))
+            columns |= stats.groups.untestable()
+        tables.append(stats.table("segment", min_size, **columns))
     return stacked(tables, "segment")
 
 
-def _error_of_share(
-    binding: Binding, values: Contributions, clusters: Clusters, total: np.ndarray
-) -> np.ndarray:
+def _error_of_share(binding: Binding, clusters: Clusters, total: np.ndarray) -> np.ndarray:
     """Return the standard error of each segment's shares, by the delta method for a ratio."""
     share, variance = ratio(total, total[:, :1]), np.empty(total.shape)
     of_root = np.empty(0)
-    for nodes, influences in clusters.influences(binding, values, sizes_per_node(binding), total):
+    for nodes, influences in clusters.influences(binding, sizes_per_node(binding), total):
         if nodes.start == 0:
             of_root = influences[:, :1].copy()
         variance[:, nodes] = clusters.variance(influences - share[clusters.label, nodes] * of_root)

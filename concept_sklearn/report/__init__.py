@@ -1,6 +1,7 @@
 """Building a report from an evaluation, and presenting and storing it."""
 
 from ._assessment import Rivalry
+from ._baseline import read_baseline
 from ._build import build_report
 from ._compare import compare_reports
 from ._outage import outage_strategy, outage_table
@@ -16,4 +17,5 @@ __all__ = [
     "compare_reports",
     "outage_strategy",
     "outage_table",
+    "read_baseline",
 ]

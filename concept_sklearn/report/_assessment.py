@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import Grouping, Table, labels_of, take_columns
-from .._evaluation import Evaluation, intact_predictions
+from .._evaluation import Accumulator, Evaluation, Population, Totals, intact_predictions
 from .._model import (
     Predictions,
     Predictor,
@@ -23,7 +23,7 @@ from .._model import (
 from .._scores import check_threshold
 from .._support.errors import UndefinedScore
 from .._support.messages import listed, warn
-from ..metrics import ALL, Performance
+from ..metrics import ALL, Performance, SummedPerformance
 from ._provenance import plain_label
 from .tables import Breakdowns
 
@@ -34,6 +34,8 @@ class Assessment:
     meta: Mapping[str, Any] = field(default_factory=dict)
     """Goes under ``meta["performance"]``."""
     notes: list[str] = field(default_factory=list)
+    sampled: Sequence[str] = ()
+    """The frames and metrics that come from the evaluation's rows alone."""
 
 
 @dataclass(frozen=True)
@@ -115,64 +117,124 @@ def _describe(task: Task) -> str:
     return f"a {task.kind} model" + (f" at {task.quantile:g}" if task.quantile else "")
 
 
-def assess(
-    evaluation: Evaluation, breakdowns: Breakdowns, rivalry: Rivalry, threshold: float | None
-) -> Assessment:
+class Assessor:
+    """Scores the evaluation's rows. Figures that add up are then taken from all partitions."""
+
+    def __init__(
+        self,
+        population: Population,
+        breakdowns: Breakdowns,
+        rivalry: Rivalry,
+        threshold: float | None,
+        *,
+        is_scored: bool,
+    ) -> None:
+        self.population, self.breakdowns, self.rivalry = population, breakdowns, rivalry
+        self.attributes = _attributes(population, breakdowns)
+        self.performance, self.skipped = None, "It was not in `include`."
+        if is_scored:
+            self.performance, self.skipped = _performance_of(population.evaluation, threshold)
+        self.summed = None
+        if self.performance is not None and population.covers("predictions"):
+            self.summed = SummedPerformance.like(self.performance, rivalry.favourable)
+
+    def accumulators(self) -> dict[Hashable, Accumulator]:
+        if self.summed is None:
+            return {}
+        groupings = {ALL: None} | {each.name: each for each in self.attributes}
+        return {(Assessor, name): self.summed.accumulator(by) for name, by in groupings.items()}
+
+    def assessment(self, totals: Totals) -> Assessment:
+        evaluation, performance, rivalry = (
+            self.population.evaluation,
+            self.performance,
+            self.rivalry,
+        )
+        if performance is None:
+            return Assessment(meta={"metric": None, "skipped": self.skipped})
+        protected = list(zip(self.breakdowns.protected, self.breakdowns.references, strict=True))
+        frames = {"performance": self._table(performance, protected, totals)}
+        indicators = performance.indicators()
+        names = {indicator.name for indicator in indicators}
+        if evaluation.task.is_binary and {"event_rate", "mean_prediction"} <= names:
+            frames["calibration"] = performance.calibration()
+        notes = []
+        if rivalry.challengers:
+            frames["challengers"] = performance.against(self._rivals(performance))
+            if evaluation.is_cross_fitted:
+                notes.append(
+                    "The champion is cross-fitted, but the challengers are scored as they are. One "
+                    "that was fitted on these rows is flattered: pass rows that are new to all."
+                )
+                warn(notes[-1])
+        scores = [each.name for each in indicators if each.is_score]
+        meta = {
+            "metric": scores[0] if scores else None,
+            "skipped": self.skipped or None,
+            "threshold": None if performance.threshold is None else float(performance.threshold),
+            "references": {each.name: each.labels[position] for each, position in protected},
+        }
+        if rivalry.favourable is not None and evaluation.task.classes is not None:
+            meta["favourable"] = plain_label(evaluation.task.classes.tolist()[rivalry.favourable])
+        sampled = list(frames)
+        if self.summed is not None:
+            sampled.remove("performance")
+            sampled += [each.name for each in indicators if each.terms is None]
+        return Assessment(frames, meta, notes, sampled)
+
+    def _table(
+        self, performance: Performance, protected: list[tuple[Grouping, int]], totals: Totals
+    ) -> pd.DataFrame:
+        in_sample = self.population.in_sample
+        table = performance.table(
+            [in_sample(each) for each in self.attributes],
+            [(in_sample(each), reference) for each, reference in protected],
+            self.rivalry.favourable,
+        )
+        if self.summed is None:
+            return table
+        per_attribute = [(each, totals[Assessor, each.name]) for each in self.attributes]
+        references = {each.name: reference for each, reference in protected}
+        return self.summed.table(table, totals[Assessor, ALL], per_attribute, references)
+
+    def _rivals(self, performance: Performance) -> dict[str, Performance]:
+        held_out, rivals = performance.held_out, {}
+        for name, (task, predictions) in self.rivalry.challengers.items():
+            theirs = replace(held_out, predictions=take_predictions(predictions, held_out.rows))
+            rivals[name] = replace(performance, task=task, held_out=theirs)
+        return rivals
+
+
+def _performance_of(
+    evaluation: Evaluation, threshold: float | None
+) -> tuple[Performance | None, str]:
+    """Return it if there is any, and why it lacks the scores if it does."""
     check_threshold(threshold, evaluation.task)
     sample, unscored = evaluation.sample, ""
     try:
         held_out = evaluation.held_out()
     except UndefinedScore as reason:
-        return Assessment(meta={"metric": None, "skipped": str(reason)})
+        return None, str(reason)
     try:
         evaluation.task.check_targets(sample.targets)
     except ValueError as reason:  # the rates of decisions need no labels
         sample, unscored = replace(sample, y=None), str(reason)
     if evaluation.task.n_outputs > 1 and evaluation.task.classes is None:
-        return Assessment(meta={"metric": None, "skipped": unscored})
-
-    performance = Performance(evaluation.task, sample, held_out, threshold)
-    protected = list(zip(breakdowns.protected, breakdowns.references, strict=True))
-    frames = {
-        "performance": performance.table(_attributes(breakdowns), protected, rivalry.favourable)
-    }
-    names = [indicator.name for indicator in performance.indicators()]
-    if evaluation.task.is_binary and {"event_rate", "mean_prediction"} <= set(names):
-        frames["calibration"] = performance.calibration()
-    notes = []
-    if rivalry.challengers:
-        rivals = {}
-        for name, (task, predictions) in rivalry.challengers.items():
-            theirs = replace(held_out, predictions=take_predictions(predictions, held_out.rows))
-            rivals[name] = replace(performance, task=task, held_out=theirs)
-        frames["challengers"] = performance.against(rivals)
-        if evaluation.is_cross_fitted:
-            notes.append(
-                "The champion is cross-fitted, but the challengers are scored as they are. One "
-                "that was fitted on these rows is flattered: pass rows that are new to all."
-            )
-            warn(notes[-1])
-    scores = [each.name for each in performance.indicators() if each.is_score]
-    meta = {
-        "metric": scores[0] if scores else None,
-        "skipped": unscored or None,
-        "threshold": None if threshold is None else float(threshold),
-        "references": {each.name: each.labels[position] for each, position in protected},
-    }
-    if rivalry.favourable is not None and evaluation.task.classes is not None:
-        meta["favourable"] = plain_label(evaluation.task.classes.tolist()[rivalry.favourable])
-    return Assessment(frames, meta, notes)
+        return None, unscored
+    return Performance(evaluation.task, sample, held_out, threshold), unscored
 
 
-def _attributes(breakdowns: Breakdowns) -> list[Grouping]:
+def _attributes(population: Population, breakdowns: Breakdowns) -> list[Grouping]:
     """Return each attribute once, though it may be both a segment and a protected one."""
     periods = [] if breakdowns.periods is None else [breakdowns.periods]
     found: dict[str, Grouping] = {}
     # The protected ones keep their names, under which their impact ratios are listed.
     for grouping in (*breakdowns.protected, *breakdowns.segments, *periods):
         name, same = grouping.name, found.get(grouping.name)
-        if same is not None and _labels_per_row(same) == _labels_per_row(grouping):
-            continue
+        if same is not None:
+            first, second = (_labels_per_row(population.in_sample(g)) for g in (same, grouping))
+            if first == second:
+                continue
         while name in found or name == ALL:
             name += " (2)"
         found[name] = replace(grouping, name=name)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from .._evaluation import AblationOptions, Evaluation
+from .._evaluation import AblationOptions, Evaluation, Population
 from .._scores import Scoring, as_scorers
 from .._support.errors import UndefinedScore
 from .._support.messages import check_choice, warn
 from ..ablation import Ablation
-from ._assessment import Assessment, Rivalry, assess
+from ._assessment import Assessment, Assessor, Rivalry
 from ._provenance import describe, notes_on_bands
 from ._report import ConceptReport
+from .monitoring import NO_PROFILE, PROFILE, Baseline
 from .tables import TABLES, Breakdowns, Computed, Need, Request, Scope, TableSpec
 
 PERFORMANCE = "performance"  # no table, since it has no paths, but `include` may name it
 _MOST_CORRELATED_COLUMNS = 5_000  # a square matrix of 200 MB
+_MOST_PROFILED_COLUMNS = 5_000  # a few MB of bins in a saved report
 # A table that needs none of these reads X alone, on one thread.
 _USES_WORKERS: set[Need] = {"labels", "contributions", "protected"}
 # A table that needs one of these is misled by rows that the model has seen.
@@ -25,7 +28,7 @@ _NEEDS_NEW_ROWS: set[Need] = {"labels", "segments", "protected", "periods"}
 
 
 def build_report(
-    evaluation: Evaluation,
+    population: Population,
     *,
     ablation: Ablation,
     scoring: Scoring,
@@ -35,6 +38,7 @@ def build_report(
     rivalry: Rivalry,
     include: Iterable[str] | None,
 ) -> ConceptReport:
+    evaluation = population.evaluation
     if include is not None:
         include = [include] if isinstance(include, str) else list(include)
     lacking = _lacking(evaluation, scoring, breakdowns, is_default=include is None)
@@ -47,7 +51,7 @@ def build_report(
         skipped.setdefault(name, "it was not in `include`.")
 
     request = Request(
-        evaluation=evaluation,
+        population=population,
         ablation=ablation,
         scoring=scoring,
         options=options,
@@ -55,22 +59,47 @@ def build_report(
         breakdowns=breakdowns,
         tables=names,
     )
-    results = _compute(request, [TABLES[name] for name in names])
+    specs = [TABLES[name] for name in names]
+    results = _compute_from_sample(request, [spec for spec in specs if spec.accumulators is None])
     # Cross-fitted performance costs the folds, which a user who names only other tables is spared.
-    has_folds = any("labels" in TABLES[name].needs for name in names)
+    has_folds = any("labels" in spec.needs for spec in specs)
     is_asked_for = include is None or PERFORMANCE in include or bool(rivalry)
-    if is_asked_for or has_folds or not evaluation.is_cross_fitted:
-        assessment = assess(evaluation, breakdowns, rivalry, options.threshold)
-    else:
-        assessment = Assessment(meta={"metric": None, "skipped": "It was not in `include`."})
-    meta = _meta(evaluation, results, assessment)
+    is_scored = is_asked_for or has_folds or not evaluation.is_cross_fitted
+    assessor = Assessor(population, breakdowns, rivalry, options.threshold, is_scored=is_scored)
+    no_profile = _why_no_profile(evaluation, specs)
+    survey = None if no_profile else Baseline.survey(population)
+
+    accumulators = assessor.accumulators() | (survey.accumulators() if survey else {})
+    for spec in specs:
+        if spec.accumulators is not None:
+            accumulators |= spec.accumulators(request)
+    request = replace(request, totals=population.add_up(accumulators))
+    results = {spec.name: results.get(spec.name) or _computed(spec, request) for spec in specs}
+    assessment = assessor.assessment(request.totals)
+
+    meta = _meta(population, results, assessment)
     meta["skipped"] = dict(sorted(skipped.items()))
     meta["notes"] += notes_on_bands([*breakdowns.segments, *breakdowns.protected])
     tables = {name: result.table for name, result in results.items()}
     matrices = {name: m for result in results.values() for name, m in result.matrices.items()}
     details = {name: frame for each in results.values() for name, frame in each.details.items()}
     details |= assessment.frames
+    if survey is None:
+        meta[NO_PROFILE] = no_profile
+    else:
+        own = Baseline.surveyed(survey, request.totals)
+        meta[PROFILE] = own.meta(evaluation)
+        details |= own.frames()
     return ConceptReport(evaluation.binding.graph, tables, matrices, meta, details)
+
+
+def _why_no_profile(evaluation: Evaluation, specs: Sequence[TableSpec]) -> str:
+    """Say why this report cannot serve as a later one's baseline. Empty if it can."""
+    if not any("contributions" in spec.needs for spec in specs):
+        return "Its `include` had no table of contributions, such as 'importance_sum'."
+    if len(evaluation.binding.names) > _MOST_PROFILED_COLUMNS:
+        return f"A report on over {_MOST_PROFILED_COLUMNS:,} columns keeps none."
+    return ""
 
 
 def _lacking(
@@ -107,8 +136,8 @@ def _lacking(
         lacking["segments"] = "it needs `segments`."
     if not breakdowns.protected:
         lacking["protected"] = "it needs `protected`."
-    if breakdowns.periods is None:
-        lacking["periods"] = "it needs `periods`."
+    if not breakdowns.has_drift:
+        lacking["periods"] = "it needs `periods`, or a `baseline` of rows or a report."
     return lacking
 
 
@@ -124,23 +153,24 @@ def _chosen_names(include: Sequence[str] | None, skipped: Mapping[str, str]) -> 
     return [name for name in TABLES if name in include]
 
 
-def _compute(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed]:
+def _computed(spec: TableSpec, request: Request) -> Computed:
+    result = spec.compute(request)
+    return result if isinstance(result, Computed) else Computed(result)
+
+
+def _compute_from_sample(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed]:
     evaluation = request.evaluation
-    needs = {need for spec in specs for need in spec.needs}
+    needs = {need for name in request.tables for need in TABLES[name].needs}
     if "labels" in needs:
         # Bad labels come to light before any long work. An undefined score costs no other table.
         with suppress(UndefinedScore):
             evaluation.check_labels()
     results: dict[str, Computed] = {}
 
-    def compute(spec: TableSpec) -> None:
-        result = spec.compute(request)
-        results[spec.name] = result if isinstance(result, Computed) else Computed(result)
-
     def read_the_rows() -> None:
         for spec in specs:
             if _USES_WORKERS.isdisjoint(spec.needs):
-                compute(spec)
+                results[spec.name] = _computed(spec, request)
         evaluation.fingerprint()
 
     def read_the_model() -> None:
@@ -152,24 +182,40 @@ def _compute(request: Request, specs: Sequence[TableSpec]) -> dict[str, Computed
     # Scoring goes first: it predicts the intact rows, which the attribution's guard then reuses.
     for spec in sorted(specs, key=lambda spec: "labels" not in spec.needs):
         if spec.name not in results:
-            compute(spec)
-    return {spec.name: results[spec.name] for spec in specs}
+            results[spec.name] = _computed(spec, request)
+    return results
+
+
+def _sampling(
+    population: Population, results: Mapping[str, Computed], assessment: Assessment
+) -> dict[str, dict[str, Any]]:
+    """Return what did not use every row, with the number that it used and the cause."""
+    evaluation, limits = population.evaluation, {}
+    in_memory = evaluation.sample.n_rows, population.why_sampled
+    explains = any("contributions" in TABLES[name].needs for name in results)
+    if explains and not population.covers("contributions"):
+        budget = len(evaluation.explained_rows()), "the attribution's evaluation budget"
+        limits["attribution"] = budget if budget[0] < in_memory[0] else in_memory
+    for name, result in results.items():
+        if result.row_limit and result.row_limit[0] < in_memory[0]:
+            limits[name] = result.row_limit
+        elif TABLES[name].reads_sample:
+            limits[name] = in_memory
+    limits |= dict.fromkeys([*assessment.sampled, "data_hash"], in_memory)
+    return {
+        what: {"rows": most, "of": population.n_rows, "limit": cause}
+        for what, (most, cause) in limits.items()
+        if most < population.n_rows
+    }
 
 
 def _meta(
-    evaluation: Evaluation, results: Mapping[str, Computed], assessment: Assessment
+    population: Population, results: Mapping[str, Computed], assessment: Assessment
 ) -> dict[str, Any]:
-    row_limits = {name: each.row_limit for name, each in results.items() if each.row_limit}
-    if any("contributions" in TABLES[name].needs for name in results):
-        budget = len(evaluation.explained_rows()), "the attribution's evaluation budget"
-        row_limits = {"attribution": budget} | row_limits
-    n_rows = evaluation.sample.n_rows
+    evaluation = population.evaluation
     meta = describe(evaluation)
-    meta["sampling"] = {
-        what: {"rows": most, "of": n_rows, "limit": cause}
-        for what, (most, cause) in row_limits.items()
-        if most < n_rows
-    }
+    meta["n_rows"] = population.n_rows
+    meta["sampling"] = _sampling(population, results, assessment)
     meta["notes"] = list(dict.fromkeys(note for each in results.values() for note in each.notes))
     meta["notes"] += assessment.notes
     meta[PERFORMANCE] = dict(assessment.meta)

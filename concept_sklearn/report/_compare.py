@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,15 +11,16 @@ import pandas as pd
 
 from .._data import node_frame
 from .._support.messages import listed, warn
-from ..graph import UNASSIGNED
-from ._report import ConceptReport
+from ..graph import UNASSIGNED, split_path
+from ._report import ConceptReport, contents_of
 from .contents import Contents, scope_note
 
+_NODES = "nodes"  # a table of the graph alone, which is renamed along with the others
 _MUST_AGREE = {"data_hash": "their data", "weighted": "being weighted", "pos_label": "pos_label"}
 
 
 def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
-    """Put the reports of several models with one graph side by side.
+    """Put the reports of several models side by side.
 
     Parameters
     ----------
@@ -32,20 +34,19 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
         ``importance_share_change[challenger]``. ``importance_sum`` is there only if the
         attribution scales agree. ``baseline_score`` and ``drop_mean`` are for a scorer and a family
         of strategy that all share, whatever their labels, with a warning if the strategies'
-        parameters differ. ``attrs["notes"]`` says what was left out or does not compare.
+        parameters differ. Graphs are aligned by path below the root, with NaN for a node that one
+        lacks. ``attrs["notes"]`` says what differs, was left out or does not compare.
     """
     is_valid = isinstance(reports, Mapping) and len(reports) >= 2
     if not is_valid or not all(isinstance(report, ConceptReport) for report in reports.values()):
         raise ValueError(
             "Pass a dict of two or more reports, like {'champion': a, 'challenger': b}."
         )
-    contents = {
-        name: Contents(report.graph, report, report.matrices, report.meta, details={})
-        for name, report in reports.items()
-    }
-    frame = _common_nodes(contents)
+    contents = _under_one_root(reports)
+    frame = _all_nodes(contents)
     metas = [each.meta for each in contents.values()]
-    notes = [
+    notes = _notes_on_graphs(frame, contents)
+    notes += [
         f"The reports differ in {what}."
         for key, what in _MUST_AGREE.items()
         if len({meta.get(key) for meta in metas}) > 1
@@ -154,19 +155,41 @@ def _add_drops(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str
     return [*notes, note]
 
 
-def _common_nodes(reports: Mapping[str, Contents]) -> pd.DataFrame:
-    """The graphs must agree, but for the columns that each model has outside them."""
-    frames = {name: node_frame(report.graph) for name, report in reports.items()}
-    paths = {}
-    for name, frame in frames.items():
-        unassigned = f"{frame.index[0]}/{UNASSIGNED}/"
-        paths[name] = {path for path in frame.index if not f"{path}/".startswith(unassigned)}
-    first, *others = paths
-    for name in others:
-        if odd := sorted(paths[first] ^ paths[name]):
-            raise ValueError(
-                f"The graphs of {first!r} and {name!r} differ: {listed(odd, 4)} are in only one. "
-                "Explain both models with one graph; it may name columns that a model lacks."
+def _under_one_root(reports: Mapping[str, ConceptReport]) -> dict[str, Contents]:
+    """Give all paths the first graph's root, which is often named after the model."""
+    root, renamed = next(iter(reports.values())).graph.root, {}
+    for name, report in reports.items():
+        n_letters = len(report.graph.root)
+        tables = {_NODES: node_frame(report.graph), **contents_of(report).tables}
+        for key, table in tables.items():
+            tables[key] = table.set_axis(root + table.index.str[n_letters:])
+        renamed[name] = replace(contents_of(report), tables=tables)
+    return renamed
+
+
+def _all_nodes(reports: Mapping[str, Contents]) -> pd.DataFrame:
+    """Return the nodes of every graph, each once and below its parent."""
+    joined = pd.concat(report.tables[_NODES] for report in reports.values())
+    joined = joined[~joined.index.duplicated()].copy()
+    joined.loc[joined["depth"] == 1, "parent"] = joined["name"].iloc[0]
+    places: dict[tuple[str, ...], tuple[int, ...]] = {(): ()}
+    for position, path in enumerate(joined.index):
+        names = tuple(split_path(path))
+        places[names] = (*places[names[:-1]], position)
+    return joined.iloc[[place[-1] for place in sorted(places.values()) if place]]
+
+
+def _notes_on_graphs(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str]:
+    """Each model may have its own columns outside the graph. That is no difference of graphs."""
+    nodes = frame.index[~(frame.index + "/").str.startswith(f"{frame.index[0]}/{UNASSIGNED}/")]
+    notes = []
+    for name, report in reports.items():
+        lacking = nodes.difference(report.tables[_NODES].index, sort=False)
+        below = tuple(f"{path}/" for path in lacking)
+        widest = [path for path in lacking if not path.startswith(below)]
+        if widest:
+            notes.append(
+                f"The graphs differ: {name!r} lacks {listed(widest)}, so it has NaN there. Shares "
+                "and the concepts above those cover other columns in each report."
             )
-    joined = pd.concat(frames.values())
-    return joined[~joined.index.duplicated()].copy()
+    return notes

@@ -128,6 +128,7 @@ class ConceptReport(_Frames):
         drift_shift: float = Limits.drift_shift,
         impact_ratio: float = Limits.impact_ratio,
         direction: float = Limits.direction,
+        missing_rise: float = Limits.missing_rise,
     ) -> pd.DataFrame:
         """Say in plain sentences what stands out, the most severe first.
 
@@ -170,6 +171,8 @@ class ConceptReport(_Frames):
             The ratio of two groups' rates of the favourable decision below which it is named.
         direction : float
             The strength from which a rank correlation of the unexpected sign is named.
+        missing_rise : float
+            The rise in a node's share of missing cells, since the baseline, that is named.
 
         Returns
         -------
@@ -249,7 +252,6 @@ class ConceptReport(_Frames):
         )
 
     def _contents(self) -> Contents:
-        """Return the frames themselves, not copies, for the library's own readers."""
         matrices = self._matrices._frames  # noqa: SLF001, a class of this module
         return Contents(self._graph, self._frames, matrices, self._meta, self._details)
 
@@ -275,3 +277,8 @@ class ConceptReport(_Frames):
     def __repr__(self) -> str:
         lines = [f"ConceptReport: {headline(self._meta)}", score_line(self._contents())]
         return "\n".join([*filter(None, lines), "", as_text(self.summary())])
+
+
+def contents_of(report: ConceptReport) -> Contents:
+    """Return what a report holds, without copies, for the library's own readers."""
+    return report._contents()  # noqa: SLF001, a class of this module

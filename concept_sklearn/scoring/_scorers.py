@@ -258,7 +258,7 @@ class ImportanceShare(_ConceptScorer):
         evaluation = self._evaluation(estimator, X, y, sample_weight)
         binding = evaluation.binding
         nodes = binding.outermost(binding.find(self.concepts))
-        table = Importance(binding, evaluation.contributions()).table()
+        table = Importance.of(binding, evaluation.contributions()).table()
         shares = table["importance_net_share" if self.net else "importance_share"].to_numpy()
         if np.isnan(shares[0]):
             warn("ImportanceShare is NaN: the model is constant, so there is nothing to share.")

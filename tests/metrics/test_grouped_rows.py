@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression
 
 import concept_sklearn as cs
-from concept_sklearn.metrics import _clusters, _drift
+from concept_sklearn.metrics import _bins, _clusters, _drift_over_clusters
 
 CUSTOMER = np.repeat(np.arange(30), 10)
 TABLES = ["importance_sum", "segment_importance", "concept_disparity", "attribution_drift"]
@@ -74,7 +74,7 @@ def test_one_group_gives_no_test_and_says_so():
 def test_a_small_memory_budget_changes_nothing(monkeypatch):
     expected = report(clustered(), np.arange(300) % 7, groups=CUSTOMER)
     monkeypatch.setattr(_clusters, "_MOST_SUMS", 1)
-    monkeypatch.setattr(_drift, "_MOST_BIN_CODES", 1)
+    monkeypatch.setattr(_drift_over_clusters, "_MOST_BIN_CODES", 1)
     got = report(clustered(), np.arange(300) % 7, groups=CUSTOMER)
     for name in TABLES:
         pd.testing.assert_frame_equal(got[name], expected[name])
@@ -94,7 +94,7 @@ def test_weighted_deciles_are_those_of_repeated_rows():
     X, weights = clustered(), np.arange(300) % 4 + 1
     repeated = np.repeat(X, weights, axis=0)
     expected = np.quantile(repeated, np.arange(1, 10) / 10, axis=0, method="inverted_cdf")
-    np.testing.assert_array_equal(_drift._deciles(X, weights), expected)
+    np.testing.assert_array_equal(_bins.deciles(X, weights), expected)
 
 
 def test_proxies_respect_groups_and_weights():

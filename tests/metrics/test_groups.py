@@ -122,8 +122,6 @@ def test_compare_reports():
     assert "scales differ" in mixed.attrs["notes"][0]
     bars = cs.comparison_bar(GRAPH, mixed).data[2]
     np.testing.assert_allclose(bars.x, c.importance_sum.query("depth == 1").importance_share)
-    with pytest.raises(ValueError, match=r"graphs .* differ"):
-        cs.compare_reports({"a": a, "b": cs.ConceptExplainer(models[0]).fit(X, y).report(X)})
 
 
 def test_suggest_graph_finds_blocks_and_only_blocks():

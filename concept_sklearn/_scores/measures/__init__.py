@@ -2,8 +2,9 @@
 
 from . import _auc, _classification, _precision_recall, _ranking, _regression, _shift, _survival
 from ._auc import widest_gap
-from ._measure import Estimate, Measure, Targets
-from ._regression import pinball
+from ._classification import brier_losses, log_losses
+from ._measure import Estimate, Measure, Targets, bessel_factor
+from ._regression import pinball, pinball_losses
 
 _ALL: list[Measure] = [
     *_auc.MEASURES,
@@ -16,4 +17,15 @@ _ALL: list[Measure] = [
 ]
 MEASURES = {measure.name: measure for measure in _ALL}
 
-__all__ = ["MEASURES", "Estimate", "Measure", "Targets", "pinball", "widest_gap"]
+__all__ = [
+    "MEASURES",
+    "Estimate",
+    "Measure",
+    "Targets",
+    "bessel_factor",
+    "brier_losses",
+    "log_losses",
+    "pinball",
+    "pinball_losses",
+    "widest_gap",
+]

@@ -36,19 +36,27 @@ def _chances(targets: Targets, predictions: Predictions) -> np.ndarray:
     return chances
 
 
-def _log_loss(targets: Targets, predictions: Predictions) -> Estimate:
+def log_losses(targets: Targets, predictions: Predictions) -> np.ndarray:
     chances = _chances(targets, predictions)
     tiny = np.finfo(chances.dtype).eps  # where scikit-learn clips
     of_true_class = chances[np.arange(len(chances)), targets.y]
-    return targets.mean(np.log(of_true_class.clip(tiny, 1 - tiny)))
+    return -np.log(of_true_class.clip(tiny, 1 - tiny))
 
 
-def _brier(targets: Targets, predictions: Predictions) -> Estimate:
+def _log_loss(targets: Targets, predictions: Predictions) -> Estimate:
+    return targets.mean(-log_losses(targets, predictions))
+
+
+def brier_losses(targets: Targets, predictions: Predictions) -> np.ndarray:
     errors = _chances(targets, predictions) - np.eye(targets.n_classes)[targets.y]
     losses = (errors**2).sum(axis=1)
     if targets.task.is_binary:  # by convention, only one of the two equal terms counts
         losses = losses / 2
-    return targets.mean(-losses)
+    return losses
+
+
+def _brier(targets: Targets, predictions: Predictions) -> Estimate:
+    return targets.mean(-brier_losses(targets, predictions))
 
 
 MEASURES = [

@@ -49,8 +49,11 @@ def _pinball(targets: Targets, predictions: Predictions) -> Estimate:
 
 
 def pinball(level: float, targets: Targets, predictions: Predictions) -> Estimate:
-    errors = targets.y - predictions["predict"].astype(float)
-    return targets.mean(-np.maximum(level * errors, (level - 1) * errors))
+    return targets.mean(-pinball_losses(level, targets.y - predictions["predict"].astype(float)))
+
+
+def pinball_losses(level: float, errors: np.ndarray) -> np.ndarray:
+    return np.maximum(level * errors, (level - 1) * errors)
 
 
 def _negated_mean(loss: Loss, targets: Targets, predictions: Predictions) -> Estimate:

@@ -8,12 +8,18 @@ from dataclasses import asdict
 import pandas as pd
 
 from ..contents import Contents, scope_note
-from . import _drop_rules, _group_rules, _protected_rules, _tree_rules
+from . import _drift_rules, _drop_rules, _group_rules, _protected_rules, _tree_rules
 from ._facts import Facts, Finding, in_a_sentence
 from ._limits import Limits
 from ._rule import Rule
 
-RULES = [*_drop_rules.RULES, *_protected_rules.RULES, *_group_rules.RULES, *_tree_rules.RULES]
+RULES = [
+    *_drop_rules.RULES,
+    *_protected_rules.RULES,
+    *_drift_rules.RULES,
+    *_group_rules.RULES,
+    *_tree_rules.RULES,
+]
 _SEVERITIES = ["high", "medium", "low"]
 _MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
 

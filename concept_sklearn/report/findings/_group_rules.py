@@ -1,74 +1,22 @@
-"""Findings about periods and segments, and about labels with too few rows."""
+"""Findings about segments, and about labels with too few rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
-from ..._data import concept_rows
 from ..._support.labels import percent
 from ..._support.messages import listed
 from ...metrics import FEW_CLUSTERS, SMALL_GROUP
 from ._facts import MOST_LISTED, Facts, Finding, is_significant, worst
-from ._rule import needs_comparison, needs_table, rule
+from ._rule import needs_table, rule
 
-_MOSTLY = 0.5  # of a concept's shift, from which its drifted parts account for it
 _LABEL_COLUMNS = {
     "segment_importance": "segment",
     "concept_disparity": "group",
     "attribution_drift": "period",
 }
-
-
-@rule(
-    "The output, or a concept's part of it, has drifted",
-    needs=[needs_table("attribution_drift"), needs_comparison("attribution_drift", "period")],
-    limits=["psi", "drift_shift"],
-)
-def drift(facts: Facts) -> Iterator[Finding]:
-    table, limit = facts.toward_pos_label("attribution_drift"), facts.limits.psi
-    table = table[is_significant(table) & (table["psi"] >= limit)]
-    whole = table[table["depth"] == 0]
-    for row in worst(whole, whole["psi"]).itertuples():
-        text = (
-            f"The model's output{row.of} has drifted: its stability index is {row.psi:.2f} in "
-            f"{row.period}, against {row.baseline}."
-        )
-        yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
-
-    table = concept_rows(table)
-    if "relative_shift" in table:
-        # "Not below" keeps a shift that is unknown, because the baseline's output was constant.
-        table = table[~(table["relative_shift"] < facts.limits.drift_shift)]
-    else:  # a report that the first release saved
-        shares = table.index.map(facts.share).to_numpy(float)
-        table = table[~(shares < facts.limits.idle_share)].assign(relative_shift=np.nan)
-    table = table[_is_source(table)]
-    for row in worst(table, table["psi"]).itertuples():
-        text = (
-            f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
-            f"stability index is {row.psi:.2f} in {row.period}, against {row.baseline}."
-        )
-        if not np.isnan(row.relative_shift):
-            text += (
-                f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
-            )
-        yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
-
-
-def _is_source(drifted: pd.DataFrame) -> np.ndarray:
-    """Mark the rows whose drift does not mostly come from narrower concepts among these."""
-    is_source = np.ones(len(drifted), dtype=bool)
-    shifts = drifted["relative_shift"].to_numpy()
-    for rows in drifted.groupby(["period", "of"]).indices.values():
-        paths = drifted.index[rows]
-        for row in rows[np.argsort(-drifted["depth"].to_numpy()[rows])]:  # the narrowest first
-            below = rows[paths.str.startswith(f"{drifted.index[row]}/") & is_source[rows]]
-            if len(below):
-                is_source[row] = shifts[below].sum() < _MOSTLY * shifts[row]
-    return is_source
 
 
 @rule(
@@ -127,4 +75,4 @@ def _too_few(
         )
 
 
-RULES = [drift, segment_reliance, small_group]
+RULES = [segment_reliance, small_group]

@@ -28,6 +28,7 @@ class Limits:
     drift_shift: float = 0.1
     impact_ratio: float = 0.8
     direction: float = 0.3
+    missing_rise: float = 0.1
 
     def __post_init__(self) -> None:
         for name, limit in asdict(self).items():

@@ -65,15 +65,21 @@ def drift_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
         "mean_contribution": ("Mean contribution", number),
         "psi": ("Stability index", two_decimals),
         "relative_shift": ("Shift, in standard deviations", two_decimals),
-        "input_psi": ("Index of the inputs", two_decimals),
         "p_adjusted": ("Adjusted p", p_value),
+        "input_psi": ("Index of the inputs", two_decimals),
+        "missing_rate": ("Cells missing", percent),
     }
-    rows = _with_root(table, _cited(table, findings, ["drift"], "period"))
+    cited = _cited(table, findings, ["drift", "going_missing"], "period")
+    before = table[table.index.isin(cited.index) & (table["period"] == table["baseline"])]
+    cited = pd.concat([before, cited]).loc[cited.index.unique()]
     caption = (
         f"Each period against {table['baseline'].iloc[0]}, for the whole model's output and for "
         f"the concepts that findings name. {scale_by_class(contents.meta)}"
     )
-    yield from _grid(contents, "Stability by period", rows, "period", columns, caption)
+    if "input_psi" in table:
+        caption += " The index of the inputs is that of the column whose values changed most."
+    title = "Stability by period"
+    yield from _grid(contents, title, _with_root(table, cited), "period", columns, caption)
 
 
 def direction_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:

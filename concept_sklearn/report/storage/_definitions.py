@@ -92,6 +92,10 @@ _ANYWHERE = {
     "alone. 0.5 is chance.",
     "holds_attribute": "Whether the attribute is itself among the node's columns.",
     "psi": "The population stability index of the node's contributions, against the baseline.",
+    "input_psi": "The largest stability index among the node's columns, over the values present.",
+    "missing_rate": "The share of the node's cells that are missing.",
+    "missing_p_adjusted": "The chance of so large a rise in missing cells since the baseline "
+    "without a change, adjusted by Holm's method.",
     "relative_shift": "How far the contributions' mean and spread have moved, in standard "
     "deviations of the baseline's output.",
 }

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..contents import Contents
 from ..findings import Limits, checks, find
+from ..monitoring import FRAMES
 from ..summary import headline, score_line, summarise
 from ._definitions import definitions
 from ._excel import OVERVIEW, workbook
@@ -26,7 +27,7 @@ def review_workbook(contents: Contents, limits: Limits) -> bytes:
     }
     sheets |= {name: contents.details[name] for name in _OF_THE_MODEL if name in contents.details}
     sheets |= contents.tables
-    sheets |= contents.details
+    sheets |= {name: frame for name, frame in contents.details.items() if name not in FRAMES}
     matrices = {name: m for name, m in contents.matrices.items() if name.endswith("_concepts")}
     defined = definitions(sheets, matrices)
     return workbook(sheets | matrices | {"definitions": defined}, contents.meta)

@@ -1,6 +1,6 @@
 """The catalogue of a report's tables."""
 
-from . import _ablation, _by_group, _correlation, _direction, _importance, _missing
+from . import _ablation, _by_group, _correlation, _direction, _drift, _importance, _missing
 from ._charts import (
     DETAIL_CHARTS,
     DETAIL_NEEDS,
@@ -33,7 +33,7 @@ _ALL: list[TableSpec] = [
     _by_group.SEGMENT_IMPORTANCE,
     _by_group.CONCEPT_DISPARITY,
     _by_group.PROXY_STRENGTH,
-    _by_group.ATTRIBUTION_DRIFT,
+    _drift.ATTRIBUTION_DRIFT,
     _direction.EFFECT_DIRECTION,
 ]
 TABLES = {spec.name: spec for spec in _ALL}

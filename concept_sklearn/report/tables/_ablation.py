@@ -21,7 +21,6 @@ from ...ablation import (
 )
 from ..contents import Contents, scope_note, scope_of
 from ._charts import RELIANCE, Chart, noted, of_table, positive_class
-from ._missing import missing_rates
 from ._request import Request
 from ._spec import Computed, TableSpec
 
@@ -67,7 +66,8 @@ def _with_drops_of_values(
 ) -> pd.DataFrame:
     """Add, for concepts that some rows wholly lack, what their values are worth on the others."""
     evaluation = request.evaluation
-    rates = missing_rates(request)["joint_missing_rate"]
+    missing = metrics.MissingSums.of_sample(evaluation.binding, evaluation.sample)
+    rates = missing.joint_table(evaluation.binding)
     paths = concept_rows(rates[request.scope.includes]).query("joint_missing_rate > 0").index
     if paths.empty:
         return table

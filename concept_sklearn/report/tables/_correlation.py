@@ -11,7 +11,7 @@ from ...attribution import KEPT_CELLS
 from ...metrics import Correlations
 from ..contents import Contents
 from ._charts import GAPS, TREE, Chart, Draw, noted, of_table, scale_over_classes
-from ._importance import importance_of
+from ._importance import importance_accumulators, importance_of
 from ._request import Request
 from ._spec import Computed, TableSpec
 
@@ -131,6 +131,7 @@ SHAP_CORRELATION = TableSpec(
 COHERENCE_IMPORTANCE = TableSpec(
     name="coherence_importance",
     compute=_coherence,
+    accumulators=importance_accumulators,
     needs=["square_matrix", "contributions"],
     headline=["coherence", "quadrant"],
     chart=Chart(

@@ -24,10 +24,7 @@ def _compute(request: Request) -> Computed:
     if n_outputs > 1:
         assert evaluation.task.positive is not None
         output = evaluation.task.positive
-    if shared.stored is not None:
-        values = shared.stored[chosen, :, output]
-    else:  # they were too many to keep, and reading them would explain every row again
-        values = evaluation.contributions(explained[chosen]).collect()[:, :, output]
+    values = shared.take(chosen).collect()[:, :, output]
 
     X = evaluation.sample.take(explained[chosen]).X
     effects = metrics.Effects(evaluation.binding, X, values, shared.row_weights()[chosen])

@@ -2,30 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from ... import metrics, plotting
+from ..._evaluation import Accumulator
 from ._charts import RELIANCE, Chart, noted, of_table, scale_by_class, scale_over_classes
 from ._request import Request
 from ._spec import TableSpec
 
 
+def importance_accumulators(request: Request) -> dict[Hashable, Accumulator]:
+    per_class = CLASS_IMPORTANCE.name in request.tables
+    return {"importance": metrics.importance_accumulator(per_class=per_class)}
+
+
 def importance_of(request: Request) -> metrics.Importance:
-    evaluation, per_class = request.evaluation, CLASS_IMPORTANCE.name in request.tables
-    return evaluation.cached(
-        (metrics.Importance, per_class),
-        lambda: metrics.Importance(
-            evaluation.binding, evaluation.contributions(), per_class=per_class
-        ),
-    )
+    evaluation = request.evaluation
+
+    def compute() -> metrics.Importance:
+        classes, grouped = None, None
+        if CLASS_IMPORTANCE.name in request.tables:
+            classes = evaluation.attributor().output_names()
+        if evaluation.sample.groups is not None:
+            grouped = evaluation.contributions()
+        sums = request.totals["importance"]
+        return metrics.Importance(evaluation.binding, sums, classes or (), grouped)
+
+    return evaluation.cached(metrics.Importance, compute)
 
 
 FEATURE_COUNTS = TableSpec(
     name="feature_counts",
     compute=lambda request: metrics.counts_table(request.evaluation.binding),
+    reads_sample=False,
     chart=Chart(of_table(plotting.sunburst)),
 )
 IMPORTANCE_SUM = TableSpec(
     name="importance_sum",
     compute=lambda request: importance_of(request).table(),
+    accumulators=importance_accumulators,
+    reads_sample=False,
     needs=["contributions"],
     headline=["feature_count", "importance_sum", "importance_share"],
     chart=Chart(
@@ -39,6 +55,8 @@ IMPORTANCE_SUM = TableSpec(
 CLASS_IMPORTANCE = TableSpec(
     name="class_importance",
     compute=lambda request: importance_of(request).class_table(),
+    accumulators=importance_accumulators,
+    reads_sample=False,
     needs=["several_classes", "contributions"],
     chart=Chart(
         noted(of_table(plotting.group_heatmap), scale_by_class),
@@ -51,6 +69,8 @@ CLASS_IMPORTANCE = TableSpec(
 UTILIZATION = TableSpec(
     name="utilization",
     compute=lambda request: importance_of(request).utilization(),
+    accumulators=importance_accumulators,
+    reads_sample=False,
     needs=["contributions"],
     headline=["feature_count", "is_used"],
     chart=Chart(

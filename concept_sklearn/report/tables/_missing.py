@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-import pandas as pd
+from collections.abc import Hashable
 
 from ... import metrics, plotting
+from ..._evaluation import Accumulator
 from ._charts import GAPS, Chart, of_table
 from ._request import Request
 from ._spec import TableSpec
 
 
-def missing_rates(request: Request) -> dict[str, pd.DataFrame]:
-    evaluation = request.evaluation
-    return evaluation.cached(
-        metrics.missing_tables,
-        lambda: metrics.missing_tables(
-            evaluation.binding, evaluation.null_mask(), evaluation.sample.weights
-        ),
-    )
+def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
+    return {"missing": metrics.missing_accumulator(None)}
 
 
 COLUMN_MISSING_RATE = TableSpec(
     name="column_missing_rate",
-    compute=lambda request: missing_rates(request)["column_missing_rate"],
+    compute=lambda request: request.totals["missing"].column_table(request.evaluation.binding),
+    accumulators=_accumulators,
+    reads_sample=False,
     headline=["feature_count", "column_missing_rate"],
     chart=Chart(of_table(plotting.rate_map, "column_missing_rate", "Cells that are missing")),
 )
 JOINT_MISSING_RATE = TableSpec(
     name="joint_missing_rate",
-    compute=lambda request: missing_rates(request)["joint_missing_rate"],
+    compute=lambda request: request.totals["missing"].joint_table(request.evaluation.binding),
+    accumulators=_accumulators,
+    reads_sample=False,
     headline=["feature_count", "joint_missing_rate"],
     chart=Chart(
         of_table(plotting.joint_missing_map),

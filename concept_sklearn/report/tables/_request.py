@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ... import metrics
-from ..._data import Grouping, Labels, as_groupings
-from ..._evaluation import AblationOptions, Evaluation
+from ..._data import Grouping
+from ..._evaluation import AblationOptions, Evaluation, Population, Totals
 from ..._scores import Scoring
 from ...ablation import Ablation
+from ..monitoring import Baseline
 from ._scope import Scope
 
 
@@ -22,50 +23,42 @@ class Breakdowns:
     references: Sequence[int]
     """The position of each protected attribute's reference group."""
     periods: Grouping | None
-    baseline: int
-    """The position of the baseline period."""
+    baseline: int | Baseline
+    """The position of the baseline period, or the profile of other rows."""
 
     @classmethod
-    def checked(
-        cls,
-        evaluation: Evaluation,
-        *,
-        segments: Labels | None,
-        protected: Labels | None,
-        periods: Labels | None,
-        reference: object,
-        baseline: object,
-    ) -> Breakdowns:
-        if reference is not None and protected is None:
+    def checked(cls, population: Population, reference: object, baseline: object) -> Breakdowns:
+        """``baseline`` is None, a period's label or a `Baseline`."""
+        by_segment, by_group = population.groupings("segments"), population.groupings("protected")
+        by_period = population.groupings("periods", bands=False)
+        if reference is not None and not by_group:
             raise ValueError("reference was given without protected. Pass both.")
-        if baseline is not None and periods is None:
-            raise ValueError("baseline was given without periods. Pass both.")
-        by_segment = _read(evaluation, segments, "segments")
-        by_group = _read(evaluation, protected, "protected")
         references = metrics.references_of(by_group, reference)
-        by_period, first = None, 0
-        if periods is not None:
-            by_period, first = metrics.periods_of(
-                _read(evaluation, periods, "periods", bands=False), baseline
+        if isinstance(baseline, Baseline):
+            periods = metrics.periods_of(by_period, None)[0] if by_period else None
+            (label,) = baseline.profile.groups.labels
+            if periods is not None and label in periods.labels:
+                raise ValueError(f"A period is called {label!r}, as the baseline is. Rename it.")
+            return cls(by_segment, by_group, references, periods, baseline)
+        if by_period:
+            return cls(by_segment, by_group, references, *metrics.periods_of(by_period, baseline))
+        if baseline is not None:
+            raise ValueError(
+                "baseline was given without periods. Pass both, or pass rows or a ConceptReport "
+                "as baseline. ConceptReport.load opens a saved one."
             )
-        return cls(by_segment, by_group, references, by_period, first)
+        return cls(by_segment, by_group, references, None, 0)
 
-
-def _read(
-    evaluation: Evaluation, given: Labels | None, what: str, bands: bool = True
-) -> list[Grouping]:
-    if given is None:
-        return []
-    rows = evaluation.given
-    names = evaluation.binding.names
-    return as_groupings(given, what, rows.n_rows, rows.X, names, evaluation.counted, bands=bands)
+    @property
+    def has_drift(self) -> bool:
+        return self.periods is not None or isinstance(self.baseline, Baseline)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """What a table's function is given."""
 
-    evaluation: Evaluation
+    population: Population
     ablation: Ablation
     scoring: Scoring
     options: AblationOptions
@@ -73,3 +66,10 @@ class Request:
     breakdowns: Breakdowns
     tables: Collection[str]
     """The names of all the tables that this report computes."""
+    totals: Totals = field(default_factory=dict)
+    """The sums of their accumulators. Empty for a table that has none."""
+
+    @property
+    def evaluation(self) -> Evaluation:
+        """The rows that are in memory: all, or a sample of those in partitions."""
+        return self.population.evaluation

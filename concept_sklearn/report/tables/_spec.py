@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 import pandas as pd
 
+from ..._evaluation import Accumulator
 from ..._support.messages import check_choice
 from ._charts import Chart
 from ._request import Request
@@ -21,7 +22,7 @@ Need = Literal[
     "square_matrix",  # memory that grows with the square of the number of columns
     "segments",
     "protected",
-    "periods",
+    "periods",  # or a baseline of other rows
 ]
 
 
@@ -44,6 +45,11 @@ class TableSpec:
     name: str
     compute: Callable[[Request], pd.DataFrame | Computed]
     """Returns a table indexed by ``path``, as ``binding.frame(...)`` makes one."""
+    accumulators: Callable[[Request], Mapping[Hashable, Accumulator]] | None = None
+    """The sums that it reads in ``request.totals``. They cover all partitions of a Dask DataFrame,
+    and one pass serves every table. Tables that give the same key share those sums."""
+    reads_sample: bool = True
+    """Whether it reads the rows in ``request.evaluation``, and not only sums."""
     needs: Sequence[Need] = ()
     """A report skips the table, with the reason, for the first of these that it lacks."""
     headline: Sequence[str] = ()

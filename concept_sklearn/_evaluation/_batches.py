@@ -1,0 +1,132 @@
+"""Sums over rows, taken batch by batch. Rows in memory and rows in partitions both go this way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from .._data import Binding, Grouping, Sample, Table, null_mask
+from .._model import Predictions
+from .._support.numbers import blocks
+from ..attribution import Contributions
+
+Reads = Literal["rows", "predictions", "contributions", "held-out contributions"]
+Totals = dict[Hashable, Any]
+"""The sums of each accumulator, under that accumulator's key."""
+
+_BATCH_CELLS = 2**21  # 16 MB of floats
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows, with what accumulators share. It has only the part that they read."""
+
+    binding: Binding
+    rows: slice
+    weights: np.ndarray
+    sample: Sample | None = None
+    predictions: Predictions | None = None
+    contributions: np.ndarray | None = None
+
+    @property
+    def X(self) -> Table:
+        assert self.sample is not None
+        return self.sample.X
+
+    @property
+    def values(self) -> np.ndarray:
+        """The contributions, as (rows, columns, outputs)."""
+        assert self.contributions is not None
+        return self.contributions
+
+    @cached_property
+    def per_node(self) -> np.ndarray:
+        """The contributions, as (rows, nodes, outputs)."""
+        return np.ascontiguousarray(self.binding.roll_up(self.values))
+
+    @cached_property
+    def sizes_per_node(self) -> np.ndarray:
+        """The same, from each column's absolute contribution."""
+        return np.ascontiguousarray(self.binding.roll_up(np.abs(self.values)))
+
+    @cached_property
+    def is_missing(self) -> Table:
+        return null_mask(self.X)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Which label each row of a batch has."""
+
+    codes: np.ndarray
+    n_labels: int
+
+
+@dataclass(frozen=True)
+class Accumulator:
+    reads: Reads
+    sums_of: Callable[[Batch, Split], Any]
+    """Those of two batches must add up, by ``+``, to those of their rows together."""
+    by: Grouping | None = None
+    """Without it, all rows have one label."""
+
+
+class Sums:
+    """A base for dataclasses whose fields each add up."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{name: own + vars(other)[name] for name, own in vars(self).items()})
+
+
+def add_up(accumulators: Mapping[Hashable, Accumulator], batches: Iterable[Batch]) -> Totals:
+    """Fill all the accumulators in one pass. Their groupings have a code for each of these rows."""
+    totals: Totals = {}
+    for batch in batches:
+        for key, accumulator in accumulators.items():
+            split = Split(np.zeros(len(batch.weights), dtype=int), n_labels=1)
+            if (grouping := accumulator.by) is not None:
+                split = Split(grouping.codes[batch.rows], len(grouping.labels))
+            totals = merged(totals, {key: accumulator.sums_of(batch, split)})
+    return totals
+
+
+def merged(*parts: Totals) -> Totals:
+    totals: Totals = {}
+    for part in parts:
+        for key, sums in part.items():
+            totals[key] = totals[key] + sums if key in totals else sums
+    return totals
+
+
+def sums_of_values(accumulator: Accumulator, binding: Binding, values: Contributions) -> Any:
+    """Fill one accumulator from contributions that are at hand."""
+    return add_up({"only": accumulator}, batches_of_values(binding, values))["only"]
+
+
+def batches_of_values(
+    binding: Binding, values: Contributions, weight_unit: float = 1
+) -> Iterator[Batch]:
+    """Weights are given in ``weight_unit``, so that their squares neither overflow nor vanish."""
+    weights = values.row_weights() / weight_unit
+    for block, computed in values:
+        # A model explains large blocks. The small ones of an array stay in the processor's cache.
+        for part, small in Contributions.of_array(computed):
+            rows = slice(block.start + part.start, block.start + part.stop)
+            yield Batch(binding, rows, weights[rows], contributions=small)
+
+
+def batches_of_rows(
+    binding: Binding,
+    sample: Sample,
+    weight_unit: float = 1,
+    predict: Callable[[Sample], Predictions] | None = None,
+) -> Iterator[Batch]:
+    weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights / weight_unit
+    for rows in blocks(sample.n_rows, _BATCH_CELLS // len(binding.paths)):
+        part = sample.take(rows)
+        predictions = None if predict is None else predict(part)
+        yield Batch(binding, rows, weights[rows], sample=part, predictions=predictions)

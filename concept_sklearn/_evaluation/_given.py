@@ -1,0 +1,40 @@
+"""The rows of a report as a user passed them, which may be in memory or in partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._data import Labels, TableLike, Vector, is_partitioned
+from .._support.parallel import Workers
+from ._evaluation import Evaluation
+from ._folds import CrossValidation
+from ._partitioned import PartitionedPopulation
+from ._population import Population
+from ._state import FittedState
+
+
+def population_of(
+    state: FittedState,
+    workers: Workers,
+    X: TableLike | None,
+    y: Vector | None = None,
+    *,
+    weights: Vector | None = None,
+    groups: Vector | str | None = None,
+    offset: Vector | None = None,
+    cv: CrossValidation = None,
+    attributes: Mapping[str, Labels | None] | None = None,
+) -> Population:
+    """As `Evaluation.of_rows`. ``attributes`` holds labels per row, by their argument's name."""
+    labels = {what: given for what, given in (attributes or {}).items() if given is not None}
+    per_row = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset}
+    beside = {name: values for name, values in per_row.items() if values is not None}
+    if is_partitioned(X):
+        return PartitionedPopulation(state, workers, X, beside, labels)
+    for name, values in (beside | labels).items():
+        if is_partitioned(values):
+            raise TypeError(f"{name} is a Dask collection, but X is not. Compute it first.")
+    evaluation = Evaluation.of_rows(
+        state, workers, X, y, weights=weights, groups=groups, offset=offset, cv=cv
+    )
+    return Population(evaluation, labels)

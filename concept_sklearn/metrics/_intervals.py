@@ -1,0 +1,52 @@
+"""95% intervals for the figures of a model's performance."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from .._scores import Indicator
+
+UPPER = 0.975  # the quantile at the top of a 95% interval
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+
+def interval_of(indicator: Indicator, value: float, variance: float, freedom: float) -> Interval:
+    if indicator.is_share:
+        return _wilson(value, variance, freedom)
+    if variance == 0 and indicator.is_score:
+        return Interval(value)  # as for classes that are wholly apart: it is not certain
+    margin = stats.t.ppf(UPPER, freedom) * np.sqrt(variance)
+    low, high = np.clip([value - margin, value + margin], *indicator.bounds)
+    return Interval(value, low, high)
+
+
+def _wilson(share: float, variance: float, freedom: float) -> Interval:
+    """Wilson's interval, for the number of independent rows that would give this variance."""
+    if np.isclose(share * (1 - share), 0, atol=1e-12):  # all or none, which shows no variance
+        size = freedom + 1
+    elif variance > 0:
+        size = share * (1 - share) / variance
+    else:
+        return Interval(share)
+    pull = stats.t.ppf(UPPER, freedom) ** 2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    margin = np.sqrt(max(0, pull * share * (1 - share)) + pull**2 / 4) / (1 + pull)
+    return Interval(share, max(0, min(share, centre - margin)), min(1, max(share, centre + margin)))
+
+
+def ratio_of_shares(top: float, bottom: float, variance_of_log: float, freedom: float) -> Interval:
+    """The interval is symmetric on the log scale. The variance is not read if a share is zero."""
+    if bottom == 0:
+        return Interval(np.nan)
+    if top == 0:
+        return Interval(0, 0, _wilson(0, 0, freedom).high / bottom)
+    spread = np.exp(stats.t.ppf(UPPER, freedom) * np.sqrt(variance_of_log))
+    return Interval(top / bottom, top / bottom / spread, top / bottom * spread)

@@ -1,0 +1,172 @@
+"""The figures of `Performance` that are functions of means, over rows that lie in partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from .._data import Grouping
+from .._evaluation import Accumulator, Batch, Split, Sums
+from .._model import Task
+from .._scores import Indicator, Rows, decided_as
+from .._support.numbers import ratio
+from ._intervals import Interval, interval_of, ratio_of_shares
+from ._performance import ALL, Performance, performance_frame, rows_of
+
+_ROUNDING = 1e-14  # of the size of the terms that cancel in a variance
+
+
+@dataclass(frozen=True)
+class TermSums(Sums):
+    """Per label. The first term is 1, and the others are measured from one row's."""
+
+    n_rows: np.ndarray
+    first: np.ndarray
+    """(labels, terms), by weight."""
+    products: np.ndarray
+    """(labels, terms, terms), by squared weight."""
+    fourth_powers: np.ndarray
+    """Of the weights."""
+
+
+@dataclass(frozen=True)
+class SummedPerformance:
+    """It goes to the workers, and so holds no rows."""
+
+    task: Task
+    threshold: float | None
+    has_labels: bool
+    centre: float
+    indicators: Sequence[Indicator]
+    """The last is the share of favourable decisions, if ``has_favourable``."""
+    has_favourable: bool
+    origins: Sequence[np.ndarray]
+    """Each indicator's terms in some row."""
+
+    @classmethod
+    def like(cls, sampled: Performance, favourable: int | None) -> SummedPerformance:
+        rows = sampled.rows(np.arange(len(sampled.held_out.rows)))
+        indicators = [each for each in sampled.indicators() if each.terms is not None]
+        if favourable is not None and rows.decisions.is_decided_as(favourable) is None:
+            favourable = None
+        if favourable is not None:
+            indicators.append(decided_as(favourable))
+        return cls(
+            task=sampled.task,
+            threshold=sampled.threshold,
+            has_labels=sampled.sample.y is not None,
+            centre=rows.centre,
+            indicators=indicators,
+            has_favourable=favourable is not None,
+            origins=[_terms_of(each, rows)[0].copy() for each in indicators],
+        )
+
+    def accumulator(self, by: Grouping | None) -> Accumulator:
+        return Accumulator("predictions", self._sums_of, by)
+
+    def _sums_of(self, batch: Batch, split: Split) -> TermSums:
+        assert batch.sample is not None and batch.predictions is not None
+        sample = batch.sample if self.has_labels else replace(batch.sample, y=None)
+        rows = rows_of(self.task, sample, batch.predictions, self.threshold, self.centre)
+        pairs = zip(self.indicators, self.origins, strict=True)
+        moved = [_terms_of(indicator, rows) - origin for indicator, origin in pairs]
+        weighted = np.column_stack([np.ones(sample.n_rows), *moved]) * batch.weights[:, None]
+        first = np.zeros((split.n_labels, weighted.shape[1]))
+        products = np.zeros((*first.shape, weighted.shape[1]))
+        for label in np.unique(split.codes):
+            own = weighted[split.codes == label]
+            first[label], products[label] = own.sum(axis=0), own.T @ own
+        return TermSums(
+            np.bincount(split.codes, minlength=split.n_labels),
+            first,
+            products,
+            np.bincount(split.codes, batch.weights**4, split.n_labels),
+        )
+
+    def table(
+        self,
+        sampled: pd.DataFrame,
+        whole: TermSums,
+        attributes: Sequence[tuple[Grouping, TermSums]],
+        references: dict[str, int],
+    ) -> pd.DataFrame:
+        """Return the sample's table with every figure that adds up taken from all rows.
+
+        ``references`` has the position of the reference group of each protected attribute.
+        """
+        of_sample = {
+            (row.breakdown, row.label, row.metric): row for row in sampled.itertuples(index=False)
+        }
+        metrics = sampled["metric"][sampled["breakdown"] == ALL]
+        positions = {each.name: position for position, each in enumerate(self.indicators)}
+        records = []
+        for grouping, sums in [(Grouping.of_one_label(ALL, ALL), whole), *attributes]:
+            for code in np.flatnonzero(sums.n_rows).tolist():
+                where = grouping.name, grouping.labels[code]
+                for metric in metrics:
+                    if metric in positions:
+                        interval = self._interval(positions[metric], sums, code)
+                        records.append((*where, sums.n_rows[code], metric, *interval))
+                    else:
+                        absent = (*where, 0, metric, *Interval(np.nan))
+                        records.append(tuple(of_sample.get((*where, metric), absent)))
+        for grouping, sums in attributes:
+            if self.has_favourable and grouping.name in references:
+                records += self._impact_ratios(grouping, sums, references[grouping.name])
+        return performance_frame(records)
+
+    def _estimate(self, position: int, sums: TermSums, label: int) -> tuple[float, float]:
+        """Return an indicator's value, and the sum of its rows' squared influences."""
+        start = 1 + sum(map(len, self.origins[:position]))
+        origin, combine = self.origins[position], self.indicators[position].combine
+        own = np.r_[0, start : start + len(origin)]
+        weight = sums.first[label, 0]
+        offsets = sums.first[label, own[1:]] / weight
+        try:
+            value, gradient = combine(_without_rounding(origin + offsets, origin))
+        except ValueError:
+            return np.nan, np.nan
+        direction = np.r_[-gradient @ offsets, gradient] / weight
+        parts = np.outer(direction, direction) * sums.products[label][np.ix_(own, own)]
+        return value, float(_without_rounding(parts.sum(), np.abs(parts).sum()))
+
+    def _interval(self, position: int, sums: TermSums, label: int) -> Interval:
+        indicator, n_rows = self.indicators[position], sums.n_rows[label]
+        value, variance = self._estimate(position, sums, label)
+        if n_rows < 2 or np.isnan(value):
+            return Interval(value)
+        # As in `Units`, but with the rows' mean share of the weight for each row's own.
+        mean_share = sums.products[label, 0, 0] / sums.first[label, 0] ** 2
+        variance *= float(ratio(1 - 1 / n_rows, 1 - mean_share))
+        if not indicator.is_share:
+            variance *= n_rows / (n_rows - 1)
+        return interval_of(indicator, value, variance, _freedom(sums, label))
+
+    def _impact_ratios(self, grouping: Grouping, sums: TermSums, reference: int) -> Iterator[tuple]:
+        position = len(self.indicators) - 1
+        bottom, of_bottom = self._estimate(position, sums, reference)
+        for code in np.flatnonzero(sums.n_rows).tolist():
+            top, of_top = self._estimate(position, sums, code)
+            variance = 0.0
+            if code != reference:
+                variance = float(ratio(of_top, top**2) + ratio(of_bottom, bottom**2))
+            interval = ratio_of_shares(top, bottom, variance, _freedom(sums, code))
+            yield grouping.name, grouping.labels[code], sums.n_rows[code], "impact_ratio", *interval
+
+
+def _terms_of(indicator: Indicator, rows: Rows) -> np.ndarray:
+    assert indicator.terms is not None
+    return indicator.terms(rows)
+
+
+def _without_rounding(values: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """What is left of cancelling terms of this size is zero, as for a class without rows."""
+    return np.where(np.abs(values) <= _ROUNDING * np.abs(size), 0, values)
+
+
+def _freedom(sums: TermSums, label: int) -> float:
+    """As `Units.degrees_of_freedom`."""
+    return max(1, sums.products[label, 0, 0] ** 2 / sums.fourth_powers[label] - 1)

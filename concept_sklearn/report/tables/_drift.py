@@ -1,0 +1,82 @@
+"""How contributions and inputs have changed: since a baseline period, or since other rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ... import metrics, plotting
+from ..._data import Grouping
+from ..monitoring import Baseline, Survey
+from ._charts import Chart, each_class, toward_pos_label
+from ._request import Request
+from ._spec import Computed, TableSpec
+
+_NEW_ROWS = "new rows"  # their label, if they have no periods
+
+
+def _survey(request: Request) -> Survey:
+    population, breakdowns = request.population, request.breakdowns
+    periods, baseline = breakdowns.periods, breakdowns.baseline
+
+    def plan() -> Survey:
+        if not isinstance(baseline, Baseline):
+            assert periods is not None
+            return Survey.in_own_bins(
+                "drift", population, periods, baseline, "held-out contributions"
+            )
+        grouping = periods or Grouping.of_one_label("period", _NEW_ROWS)
+        return Survey(
+            "drift", population, grouping, "contributions", baseline.bins, baseline.input_bins
+        )
+
+    return request.evaluation.cached(_survey, plan)
+
+
+def _compute(request: Request) -> Computed:
+    survey, baseline = _survey(request), request.breakdowns.baseline
+    stats, profile = survey.stats(request.totals), survey.profile(request.totals)
+    if isinstance(baseline, Baseline):
+        profile = profile.after(baseline.profile)
+        table = metrics.drift_table(stats.binding, stats.classes, profile, base=0)
+        meta = {
+            "baseline": profile.groups.labels[0],
+            "baseline_in_sample": baseline.is_training_rows,
+        }
+        return Computed(table, meta=meta, notes=list(_notes(request, baseline)))
+    p_value = None
+    if stats.clusters is not None:
+        p_value = metrics.p_values_over_clusters(
+            stats.binding, stats.clusters, survey.bins, baseline
+        )
+    table = metrics.drift_table(stats.binding, stats.classes, profile, baseline, p_value=p_value)
+    return Computed(table, meta={"baseline": profile.groups.labels[baseline]})
+
+
+def _notes(request: Request, baseline: Baseline) -> Iterator[str]:
+    if baseline.is_training_rows:
+        yield (
+            "The baseline of drift is the model's training rows. A model that has memorised them, "
+            "as a forest does, answers new rows otherwise even if nothing has changed. `input_psi` "
+            "is not affected. Held-out rows make a safer baseline."
+        )
+    if baseline.is_weighted != (request.evaluation.sample.weights is not None):
+        yield (
+            "Only one of these rows and the baseline is weighted, which alone may look like drift. "
+            "For a weighted baseline, pass a report that was made with sample_weight."
+        )
+
+
+ATTRIBUTION_DRIFT = TableSpec(
+    name="attribution_drift",
+    compute=_compute,
+    accumulators=lambda request: _survey(request).accumulators(),
+    reads_sample=False,
+    needs=["periods", "contributions"],
+    chart=Chart(
+        toward_pos_label(plotting.drift_lines),
+        "Drift",
+        "A line rises when a concept's contributions are spread otherwise than in the baseline. "
+        "Above the dashed line, at 0.2, a shift is usually taken as real.",
+        views=each_class("psi"),
+    ),
+)

@@ -1,0 +1,255 @@
+"""Drift against other rows and against a saved report."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
+
+import concept_sklearn as cs
+
+GRAPH = {"M": {"Income": ["salary", "debt"], "Feeds": {"Vendor": ["v1", "v2"], "Own": ["kind"]}}}
+DRIFT = ["attribution_drift"]
+
+
+def rows(n, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n, 4)), columns=["salary", "debt", "v1", "v2"])
+    X["kind"] = pd.Categorical(rng.choice(list("abc"), n, p=[0.6, 0.3, 0.1]), list("abc"))
+    z = X.salary + 0.5 * X.debt + X.v1 + 0.5 * X.v2 + (X.kind == "b")
+    X.loc[rng.random(n) < 0.03, "v2"] = np.nan
+    return X, (z + rng.logistic(size=n) > 0).astype(int)
+
+
+def booster(**options):
+    return HistGradientBoostingClassifier(max_iter=25, max_depth=3, random_state=0, **options)
+
+
+@pytest.fixture(scope="module")
+def explainer():
+    return cs.ConceptExplainer(booster(), GRAPH).fit(*rows(2000, 0))
+
+
+@pytest.fixture(scope="module")
+def saved(explainer, tmp_path_factory):
+    path = tmp_path_factory.mktemp("review") / "review.report"
+    explainer.report(rows(2000, 1)[0], include=["importance_sum"]).save(path)
+    return cs.ConceptReport.load(path)
+
+
+def new_rows(report):
+    return report.attribution_drift.query("period != baseline")
+
+
+def index_of_counts(then, now):
+    then, now = ((c + 0.5) / (c + 0.5).sum() for c in (np.asarray(then), np.asarray(now)))
+    return ((now - then) * np.log(now / then)).sum()
+
+
+def psi(then, now):
+    edges = np.r_[-np.inf, np.quantile(then, np.arange(1, 10) / 10) + 1e-9, np.inf]
+    return index_of_counts(np.histogram(then, edges)[0], np.histogram(now, edges)[0])
+
+
+def test_a_saved_report_equals_its_rows_and_glued_periods(explainer, saved):
+    old, new = rows(2000, 1)[0], rows(1500, 2)[0].assign(salary=lambda X: X.salary + 0.5)
+    against_rows = explainer.report(new, baseline=old, include=DRIFT).attribution_drift
+    unpickled = pickle.loads(pickle.dumps(explainer))
+    against_report = unpickled.report(new, baseline=saved, include=DRIFT).attribution_drift
+    pd.testing.assert_frame_equal(against_report, against_rows)
+    periods = pd.Series(["baseline"] * 2000 + ["new rows"] * 1500, name="period")
+    glued = explainer.report(pd.concat([old, new], ignore_index=True), periods=periods)
+    pd.testing.assert_frame_equal(glued.attribution_drift, against_rows, rtol=1e-9)
+
+
+def test_the_indices_are_the_usual_ones(explainer, saved):
+    old, new = rows(2000, 1)[0], rows(1500, 2)[0]
+    new = new.assign(salary=new.salary + 0.5, v2=new.v2.mask(new.index < 600))
+    new.loc[:500, "kind"] = "c"
+    table = new_rows(explainer.report(new, baseline=saved, include=DRIFT))
+    score = explainer.estimator_.decision_function
+    assert table.psi["M"] == pytest.approx(psi(score(old), score(new)))
+    assert table.input_psi["M/Income"] == pytest.approx(psi(old.salary, new.salary))
+    assert table.input_psi["M/Feeds/Vendor/v2"] == pytest.approx(
+        psi(old.v2.dropna(), new.v2.dropna())
+    )
+    counts = [X.kind.value_counts(sort=False) for X in (old, new)]
+    assert table.input_psi["M/Feeds/Own"] == pytest.approx(index_of_counts(*counts))
+    rate = new[["v1", "v2"]].isna().to_numpy().mean()
+    assert table.missing_rate["M/Feeds/Vendor"] == pytest.approx(rate)
+
+
+def changes(report):
+    found = report.findings().query("code in ['drift', 'going_missing'] and path != 'M'")
+    return set(zip(found.code, found.path, strict=True))
+
+
+def test_a_shift_and_an_outage_are_told_apart(explainer, saved, tmp_path):
+    X = rows(1500, 3)[0]
+    assert explainer.report(X, baseline=saved, include=DRIFT).findings().empty
+
+    shifted = explainer.report(X.assign(salary=X.salary + 1), baseline=saved, include=DRIFT)
+    assert changes(shifted) == {("drift", "M/Income")}
+    assert new_rows(shifted).input_psi["M/Income"] > 0.5
+
+    dark = X.copy()
+    dark.loc[:900, ["v1", "v2"]] = np.nan
+    report = explainer.report(dark, baseline=saved)
+    assert changes(report) == {("drift", "M/Feeds/Vendor"), ("going_missing", "M/Feeds/Vendor")}
+    assert new_rows(report).input_psi["M/Feeds/Vendor"] < 0.1
+    first = report.findings().iloc[0]
+    assert (first.code, first.severity) == ("going_missing", "high")
+    report.to_html(tmp_path / "page.html")
+    assert "has begun to go missing" in (tmp_path / "page.html").read_text()
+
+    one_column = explainer.report(X.assign(v1=np.nan), baseline=saved, include=DRIFT)
+    assert ("going_missing", "M/Feeds/Vendor/v1") in changes(one_column)
+    assert np.isnan(new_rows(one_column).input_psi["M/Feeds/Vendor/v1"])
+
+
+def test_new_rows_keep_their_own_periods(explainer, saved, tmp_path):
+    X, weeks = rows(900, 4)[0], np.repeat([10, 9, 11], 300)
+    report = explainer.report(X, baseline=saved, periods=weeks, include=DRIFT)
+    assert report.attribution_drift.loc["M", "period"].tolist() == ["baseline", 9, 10, 11]
+    alone = explainer.report(X[weeks == 9], baseline=saved, include=DRIFT)
+    np.testing.assert_allclose(new_rows(report).query("period == 9").psi, new_rows(alone).psi)
+    report.save(tmp_path / "r")
+    loaded = cs.ConceptReport.load(tmp_path / "r")
+    pd.testing.assert_frame_equal(loaded.attribution_drift, report.attribution_drift)
+    assert loaded.findings().empty
+    with pytest.raises(ValueError, match="called 'baseline'"):
+        explainer.report(X, baseline=saved, periods=["baseline", "later", "last"] * 300)
+
+
+def test_weights_count_as_repeats(explainer):
+    old, new = rows(600, 5)[0], rows(600, 6)[0]
+    weights = np.random.default_rng(0).integers(0, 4, 600)
+    weighted = explainer.report(new, sample_weight=weights, baseline=old, include=DRIFT)
+    repeated = explainer.report(new.loc[new.index.repeat(weights)], baseline=old, include=DRIFT)
+    ours, theirs = new_rows(weighted), new_rows(repeated)
+    for name in ("mean_contribution", "missing_rate"):
+        np.testing.assert_allclose(ours[name], theirs[name])
+    for name in ("psi", "input_psi"):  # but for the half row that is added to each bin
+        np.testing.assert_allclose(ours[name], theirs[name], atol=0.005)
+    assert any("weighted" in note for note in weighted.meta["notes"])
+
+
+def test_copies_of_few_customers_are_no_drift(explainer):
+    def customers(seed):
+        X = rows(40, seed)[0]
+        X = X.loc[X.index.repeat(25)]
+        return {"X": X.reset_index(drop=True), "groups": X.index.to_numpy()}
+
+    baseline = explainer.report(**customers(0), include=["importance_sum"])
+    report = explainer.report(**customers(1), baseline=baseline, include=DRIFT)
+    assert report.attribution_drift.psi.max() > 0.2
+    assert report.findings().empty
+    assert report.attribution_drift.loc["M", "n_groups"].tolist() == [40, 40]
+
+
+def test_training_rows_as_the_baseline_are_named():
+    X, y = rows(1000, 0)
+    X, new = X.drop(columns="kind"), rows(1000, 1)[0].drop(columns="kind")
+    explainer = cs.ConceptExplainer(RandomForestClassifier(20, random_state=0)).fit(X, y)
+    for baseline in (X, explainer.report(include=["importance_sum"])):
+        report = explainer.report(new, baseline=baseline, include=DRIFT)
+        assert "training rows" in report.meta["notes"][0]
+        assert "only have memorised" in report.findings().message[0]
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), KNeighborsClassifier()])
+def test_arrays_of_several_classes(model):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 3))
+    y = np.digitize(X[:, 0] + X[:, 1], [-0.5, 0.5])
+    attribution = None if hasattr(model, "C") else cs.AgnosticAttribution(4, max_evals=3000)
+    explainer = cs.ConceptExplainer(model, attribution=attribution).fit(X[:300], y[:300])
+    earlier = explainer.report(X[300:600], include=["importance_sum"])
+    tables = [
+        explainer.report(X[600:], baseline=baseline, include=DRIFT).attribution_drift
+        for baseline in (earlier, X[300:600], X[300:600].tolist())
+    ]
+    assert set(tables[0]["class"]) == {0, 1, 2}
+    for table in tables[1:]:
+        pd.testing.assert_frame_equal(table, tables[0])
+
+
+def test_rare_text_is_not_kept_and_narrower_floats_are_no_change(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"rate": rng.choice([0.1, 0.7], 400), "x": rng.normal(size=400)})
+    X["name"] = [f"Person {i}" for i in range(400)]
+    model = make_pipeline(make_column_transformer(("passthrough", ["rate", "x"])), Ridge())
+    explainer = cs.ConceptExplainer(FrozenEstimator(model.fit(X, X.x))).fit(X)
+    review = explainer.report(include=["importance_sum"])
+    assert b"Person" not in pickle.dumps(review)
+    table = new_rows(explainer.report(X.astype({"rate": "float32"}), baseline=review))
+    assert table.input_psi["root/rate"] == 0
+    assert np.isnan(table.input_psi["root/name"])
+
+
+def test_a_baseline_that_does_not_compare_is_refused(explainer, saved):
+    X, y = rows(2000, 0)
+    others = {
+        "another model": cs.ConceptExplainer(booster(learning_rate=0.11), GRAPH),
+        "the pos_label '1'": cs.ConceptExplainer(booster(), GRAPH, pos_label=0),
+        "another graph": cs.ConceptExplainer(booster()),
+        "the scale 'log_odds'": cs.ConceptExplainer(
+            booster(), GRAPH, attribution=cs.ConceptAttribution(scale="probability")
+        ),
+    }
+    for message, other in others.items():
+        with pytest.raises(ValueError, match=f"{message}.*Pass the baseline's rows"):
+            other.fit(X, y).report(X[:50], baseline=saved)
+    released = cs.ConceptReport.load(ROOT / "tests" / "files" / "format_1.report")
+    with pytest.raises(ValueError, match=r"no bins\. An earlier release"):
+        explainer.report(X[:50], baseline=released)
+    counts = explainer.report(rows(50, 1)[0], include=["feature_counts"])
+    with pytest.raises(ValueError, match=r"no bins\. Its `include`"):
+        explainer.report(X[:50], baseline=counts)
+    with pytest.raises(ValueError, match=r"(?s)rows of baseline.*now missing"):
+        explainer.report(X[:50], baseline=X.drop(columns="v1"))
+    with pytest.raises(ValueError, match=r"ConceptReport\.load"):
+        explainer.report(X[:50], baseline="review.report")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (LinearRegression(), Ridge(alpha=1)),
+        (DecisionTreeRegressor(max_depth=2), DecisionTreeRegressor(max_depth=3)),
+    ],
+)
+def test_models_with_one_expected_value_are_told_apart(pair):
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    first, second = (cs.ConceptExplainer(m).fit(X[:200], X[:200].sum(axis=1)) for m in pair)
+    assert first.expected_value_ == pytest.approx(second.expected_value_)
+    with pytest.raises(ValueError, match="another model"):
+        second.report(X[200:], baseline=first.report(X[200:]))
+
+
+def test_reports_with_different_graphs_are_aligned():
+    X, y = rows(600, 0)
+    before = {"Old/model": {"Income": ["salary", "debt"], "Feeds": {"Own": ["kind"]}}}
+    reports = {}
+    for name, graph, part in ("old", before, X.drop(columns=["v1", "v2"])), ("new", GRAPH, X):
+        explainer = cs.ConceptExplainer(booster(), graph).fit(part[:300], y[:300])
+        reports[name] = explainer.report(
+            part[300:], y[300:], include=["importance_sum", "ablation"]
+        )
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        table = cs.compare_reports(reports)
+    assert table.name.tolist()[4:] == ["Feeds", "Own", "kind", "Vendor", "v1", "v2"]
+    vendor = table.loc[r"Old\/model/Feeds/Vendor"]
+    assert vendor[["importance_share[old]", "drop_mean[old]", "drop_mean_change[new]"]].isna().all()
+    assert vendor["drop_mean[new]"] == reports["new"].ablation.drop_mean["M/Feeds/Vendor"]
+    assert "'old' lacks" in table.attrs["notes"][0]
