@@ -12,6 +12,8 @@ nav:
   - quality.md
   - outages.md
   - selection.md
+  - monitoring.md
+  - large-data.md
   - graphs.md
   - metrics.md
   - attribution.md

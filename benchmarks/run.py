@@ -14,6 +14,7 @@ import cliffs_small_jobs  # noqa: E402
 import cliffs_strategies  # noqa: E402
 import cliffs_tables  # noqa: E402
 import overheads  # noqa: E402
+import partitions  # noqa: E402
 import peers  # noqa: E402
 import players  # noqa: E402
 import scale  # noqa: E402
@@ -42,6 +43,7 @@ BENCHMARKS = [
     scale.rows,
     scale.columns,
     scale.memory,
+    partitions.larger_than_memory,
     overheads.fit,
     overheads.agnostic_report,
     overheads.reasons,
