@@ -6,28 +6,36 @@ validation:
   anchors: warn
   omitted_files: warn
 nav:
-  - index.md
-  - models.md
-  - review.md
-  - quality.md
-  - outages.md
-  - selection.md
-  - monitoring.md
-  - large-data.md
-  - graphs.md
-  - metrics.md
-  - attribution.md
-  - ablation.md
-  - scores.md
-  - rows.md
-  - findings.md
-  - sharing.md
-  - pipelines.md
-  - pitfalls.md
-  - performance.md
-  - compatibility.md
-  - api.md
-  - CONTRIBUTING.md
+  - Set up:
+      - index.md
+      - graphs.md
+      - models.md
+      - pipelines.md
+      - rows.md
+  - Review:
+      - review.md
+      - quality.md
+      - ablation.md
+      - findings.md
+      - pitfalls.md
+      - sharing.md
+  - Improve:
+      - outages.md
+      - selection.md
+  - Run:
+      - monitoring.md
+      - large-data.md
+      - performance.md
+  - Look up:
+      - metrics.md
+      - attribution.md
+      - scores.md
+      - error-rates.md
+      - compatibility.md
+      - api.md
+  - Extend:
+      - strategies.md
+      - CONTRIBUTING.md
 plugins:
   - search
   - mkdocstrings:

@@ -246,6 +246,11 @@ CORRECTIONS = [
         covers={},
     ),
     Correction(
+        name="Bins of drift in bounded memory",
+        reason="The contributions of 20,000 wide rows took gigabytes.",
+        covers={},
+    ),
+    Correction(
         name="Intervals for precision and recall",
         reason="They were NaN, or came from a bootstrap that left out the donors.",
         covers={"binary/given/ablation": [*INTERVAL, "note"], "row_designs/bootstrap/*": INTERVAL},
