@@ -46,7 +46,7 @@ def run(folder, n_files, in_memory):
         X, frame["y"], protected=frame["group"], baseline=review, include=TABLES
     )
     took = time.perf_counter() - start
-    peak = next(line for line in Path("/proc/self/status").open() if "VmHWM" in line).split()[1]
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     importance, psi = report.importance_sum.importance_sum, report.attribution_drift.psi
     print(took, int(peak) * 1024, importance.sum(), psi.sum())
 

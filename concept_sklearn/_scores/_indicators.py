@@ -70,6 +70,11 @@ class Indicator:
             influence *= bessel_factor(len(terms))
         return Estimate(value, influence)
 
+    def is_among(self, rows: Rows) -> np.ndarray:
+        """Return, for a share, which rows are in its denominator."""
+        assert self.is_share and self.terms is not None
+        return self.terms(rows)[:, 1] > 0
+
 
 def share_of(is_counted: np.ndarray, weights: np.ndarray) -> Estimate:
     """Return a weighted share of rows. Rows of zero weight are outside its denominator."""

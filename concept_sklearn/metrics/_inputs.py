@@ -29,7 +29,6 @@ Names = Sequence[Hashable] | None
 Importances: TypeAlias = "ArrayLike | Table | pd.Series | Explanation"
 """Values of shape (features,), (rows, features) or (rows, features, classes)."""
 Aggregation: TypeAlias = Literal["mean", "sum"]
-MatrixKind: TypeAlias = Literal["features", "concepts"]
 
 
 def bind_rows(

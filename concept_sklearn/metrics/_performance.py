@@ -128,7 +128,10 @@ class Performance:
             else:
                 estimate = _try(indicator, rows)
             factor = self.held_out.variance_factor if indicator.is_score else 1
-            interval = _interval(indicator, estimate, units, factor)
+            counted = units
+            if indicator.is_share and not np.isnan(estimate.score):
+                counted = self._units(chosen[indicator.is_among(rows)])
+            interval = _interval(indicator, estimate, units, factor, counted)
             yield breakdown, label, n_rows, indicator.name, *interval
 
     def overall(
@@ -226,11 +229,18 @@ def _paired_test(
     return difference, difference - margin, difference + margin, p_value
 
 
-def _interval(indicator: Indicator, estimate: Estimate, units: Units, factor: int = 1) -> Interval:
+def _interval(
+    indicator: Indicator,
+    estimate: Estimate,
+    units: Units,
+    factor: int = 1,
+    counted: Units | None = None,
+) -> Interval:
+    """``counted`` are the units that a share is of, such as the positive rows, if not all."""
     if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
         return Interval(estimate.score)
     variance = units.variance_of(estimate.influence) * factor
-    return interval_of(indicator, estimate.score, variance, units.degrees_of_freedom())
+    return interval_of(indicator, estimate.score, variance, (counted or units).degrees_of_freedom())
 
 
 def _ratio(top: Estimate, bottom: Estimate, units: Units, units_of_top: Units) -> Interval:

@@ -14,6 +14,7 @@ from .._model import Task
 from .._scores import Indicator, Rows, decided_as
 from .._support.numbers import ratio
 from ._intervals import Interval, interval_of, ratio_of_shares
+from ._moments import sums_per_label
 from ._performance import ALL, Performance, performance_frame, rows_of
 
 _ROUNDING = 1e-14  # of the size of the terms that cancel in a variance
@@ -29,7 +30,7 @@ class TermSums(Sums):
     products: np.ndarray
     """(labels, terms, terms), by squared weight."""
     fourth_powers: np.ndarray
-    """Of the weights."""
+    """(labels, terms), by the weight's fourth power."""
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,17 @@ class SummedPerformance:
         rows = rows_of(self.task, sample, batch.predictions, self.threshold, self.centre)
         pairs = zip(self.indicators, self.origins, strict=True)
         moved = [_terms_of(indicator, rows) - origin for indicator, origin in pairs]
-        weighted = np.column_stack([np.ones(sample.n_rows), *moved]) * batch.weights[:, None]
-        first = np.zeros((split.n_labels, weighted.shape[1]))
-        products = np.zeros((*first.shape, weighted.shape[1]))
+        terms = np.column_stack([np.ones(sample.n_rows), *moved])
+        weighted = terms * batch.weights[:, None]
+        products = np.zeros((split.n_labels, terms.shape[1], terms.shape[1]))
         for label in np.unique(split.codes):
             own = weighted[split.codes == label]
-            first[label], products[label] = own.sum(axis=0), own.T @ own
+            products[label] = own.T @ own
         return TermSums(
             np.bincount(split.codes, minlength=split.n_labels),
-            first,
+            sums_per_label(terms, batch.weights, split),
             products,
-            np.bincount(split.codes, batch.weights**4, split.n_labels),
+            sums_per_label(terms, batch.weights**4, split),
         )
 
     def table(
@@ -118,9 +119,23 @@ class SummedPerformance:
                 records += self._impact_ratios(grouping, sums, references[grouping.name])
         return performance_frame(records)
 
+    def _first_term(self, position: int) -> int:
+        return 1 + sum(map(len, self.origins[:position]))
+
+    def _freedom(self, position: int, sums: TermSums, label: int) -> float:
+        """As `Units.degrees_of_freedom`, for a share over the rows in its denominator."""
+        term, origin = 0, 0
+        if self.indicators[position].is_share:
+            term, origin = self._first_term(position) + 1, self.origins[position][1]
+        squares, fourths = (
+            each[term] + origin * each[0]
+            for each in (sums.products[label, 0], sums.fourth_powers[label])
+        )
+        return float(np.fmax(1, ratio(squares**2, fourths) - 1))
+
     def _estimate(self, position: int, sums: TermSums, label: int) -> tuple[float, float]:
         """Return an indicator's value, and the sum of its rows' squared influences."""
-        start = 1 + sum(map(len, self.origins[:position]))
+        start = self._first_term(position)
         origin, combine = self.origins[position], self.indicators[position].combine
         own = np.r_[0, start : start + len(origin)]
         weight = sums.first[label, 0]
@@ -143,7 +158,7 @@ class SummedPerformance:
         variance *= float(ratio(1 - 1 / n_rows, 1 - mean_share))
         if not indicator.is_share:
             variance *= n_rows / (n_rows - 1)
-        return interval_of(indicator, value, variance, _freedom(sums, label))
+        return interval_of(indicator, value, variance, self._freedom(position, sums, label))
 
     def _impact_ratios(self, grouping: Grouping, sums: TermSums, reference: int) -> Iterator[tuple]:
         position = len(self.indicators) - 1
@@ -153,7 +168,7 @@ class SummedPerformance:
             variance = 0.0
             if code != reference:
                 variance = float(ratio(of_top, top**2) + ratio(of_bottom, bottom**2))
-            interval = ratio_of_shares(top, bottom, variance, _freedom(sums, code))
+            interval = ratio_of_shares(top, bottom, variance, self._freedom(position, sums, code))
             yield grouping.name, grouping.labels[code], sums.n_rows[code], "impact_ratio", *interval
 
 
@@ -165,8 +180,3 @@ def _terms_of(indicator: Indicator, rows: Rows) -> np.ndarray:
 def _without_rounding(values: np.ndarray, size: np.ndarray) -> np.ndarray:
     """What is left of cancelling terms of this size is zero, as for a class without rows."""
     return np.where(np.abs(values) <= _ROUNDING * np.abs(size), 0, values)
-
-
-def _freedom(sums: TermSums, label: int) -> float:
-    """As `Units.degrees_of_freedom`."""
-    return max(1, sums.products[label, 0, 0] ** 2 / sums.fourth_powers[label] - 1)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._data import node_frame
 from .._support.labels import QUADRANTS, drop_label, metric_label, numbers_like, percent, sentence
+from ..metrics import ALL
 from .contents import Contents
 from .tables import TABLES
 
@@ -45,6 +46,21 @@ def score_line(contents: Contents) -> str:
     text = f"{sentence(metric_label(score['metric']))} {write(score['value'])}"
     if pd.notna(score["ci_low"]):
         text += f" (95% interval {write(score['ci_low'])} to {write(score['ci_high'])})"
+    return text
+
+
+def positive_class_line(contents: Contents) -> str:
+    """Name the positive class, with its rate if the report knows it."""
+    text = repr(contents.meta["pos_label"])
+    table = contents.details.get("performance")
+    if table is None:
+        return text
+    rates = table["value"][(table["breakdown"] == ALL) & (table["metric"] == "event_rate")]
+    if rates.empty or pd.isna(rates.iloc[0]):
+        return text
+    text += f", in {percent(rates.iloc[0])} of rows"
+    if contents.meta["weighted"]:
+        text += " by weight"
     return text
 
 

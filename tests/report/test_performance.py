@@ -185,3 +185,13 @@ def test_one_row_gives_nothing_away_and_bands_are_noted():
     assert part(report, "kind", "usual")["value"].notna().all()
     (note,) = [note for note in report.meta["notes"] if "quartiles" in note]
     assert "'region'" in note
+
+
+def test_missing_the_only_few_positives_leaves_the_rate_open():
+    X = pd.DataFrame({"a": np.linspace(-3, -1, 100)})
+    y = (np.arange(100) < 5).astype(int)
+    model = cs.as_estimator(lambda X: 1 / (1 + np.exp(-X["a"])), task="binary")
+    table = cs.ConceptExplainer(model).fit(X, y).report(include=ONLY).performance
+    tpr = table.set_index("metric").loc["tpr"]
+    assert tpr.value == 0
+    assert tpr.ci_high > stats.binomtest(0, 5).proportion_ci(method="wilson").high

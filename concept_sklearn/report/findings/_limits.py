@@ -33,3 +33,12 @@ class Limits:
     def __post_init__(self) -> None:
         for name, limit in asdict(self).items():
             check_between(name, limit, 0)
+
+    def changed(self) -> list[str]:
+        """Name the limits that differ from the defaults, since they can remove a finding."""
+        defaults = asdict(Limits())
+        return [
+            f"{name} = {limit:g} (default {defaults[name]:g})"
+            for name, limit in asdict(self).items()
+            if limit != defaults[name]
+        ]

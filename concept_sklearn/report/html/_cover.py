@@ -5,13 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import pandas as pd
-
-from ..._support.labels import percent, sentence
+from ..._support.labels import sentence
 from ..._support.messages import listed
-from ...metrics import ALL
 from ..contents import Contents
-from ..summary import score_line
+from ..summary import positive_class_line, score_line
 
 _NOT_RECORDED = "Not recorded: an earlier release made this report."
 _MOST_CLASSES = 8  # about a line
@@ -30,7 +27,7 @@ def cover(contents: Contents) -> Iterator[tuple[str, str]]:
     yield "Model", f"{meta['model']}, on {meta['n_features']:,} columns"
     yield "Target", _target(meta)
     if meta["pos_label"] is not None:
-        yield "Positive class", _positive_class(contents)
+        yield "Positive class", positive_class_line(contents)
     yield "Score", _score(contents)
     rows = f"{meta['n_rows']:,}"
     if meta["weighted"]:
@@ -53,20 +50,6 @@ def _target(meta: Mapping[str, Any]) -> str:
     if meta.get("output") is not None:
         kind += f"; output {meta['output']}"
     return f"{meta.get('target') or 'Not named'} ({kind})"
-
-
-def _positive_class(contents: Contents) -> str:
-    text = repr(contents.meta["pos_label"])
-    table = contents.details.get("performance")
-    if table is None:
-        return text
-    rates = table["value"][(table["breakdown"] == ALL) & (table["metric"] == "event_rate")]
-    if rates.empty or pd.isna(rates.iloc[0]):
-        return text
-    text += f", in {percent(rates.iloc[0])} of rows"
-    if contents.meta["weighted"]:
-        text += " by weight"
-    return text
 
 
 def _score(contents: Contents) -> str:

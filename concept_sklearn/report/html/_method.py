@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from ..._support.labels import sentence
-from ..findings import Limits
 from ..tables import scale_over_classes
 
 
@@ -48,13 +46,3 @@ def _describe_drops(ablation: Mapping[str, Any]) -> str:
         f"{text} Intervals cover the sampling of rows and repeats, not another training set. "
         "P-values are one-sided and adjusted by Holm's method."
     )
-
-
-def changed_limits(limits: Limits) -> list[str]:
-    """Name the limits that differ from the defaults, since they can remove a finding."""
-    defaults = asdict(Limits())
-    return [
-        f"{name} = {limit:g} (default {defaults[name]:g})"
-        for name, limit in asdict(limits).items()
-        if limit != defaults[name]
-    ]

@@ -15,7 +15,7 @@ from ..findings import Limits, checks, find
 from ..summary import headline, overview, score_line, summarise
 from ._concepts import concept_table
 from ._cover import cover
-from ._method import changed_limits, method
+from ._method import method
 from ._sections import concept_sections, quality_section
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def page(
         cover=[*cover(contents), *(about or {}).items()],
         findings=findings.to_dict("records"),
         caveats=contents.meta["notes"],
-        changed_limits=changed_limits(limits),
+        changed_limits=limits.changed(),
         quality=quality_section(contents),
         table=concept_table(contents.graph, _with_net_share(contents), cited),
         sections=concept_sections(contents, findings, cited),

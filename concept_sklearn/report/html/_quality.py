@@ -25,10 +25,21 @@ def performance_grids(contents: Contents) -> Iterator[Grid]:
     if (table["n_rows"] < SMALL_GROUP).any():
         caption += f" A star marks fewer than {SMALL_GROUP} rows."
     if not is_rate.all():
-        yield _by_label(contents, table[~is_rate], "Scores", caption)
+        yield _by_label(contents, table[~is_rate], "Scores", caption + _note_on_sample(contents))
     if is_rate.any():
         caption = " ".join([caption, *_notes_on_rates(contents)])
         yield _by_label(contents, table[is_rate], "Outcomes and predictions", caption)
+
+
+def _note_on_sample(contents: Contents) -> str:
+    sampling = contents.meta["sampling"]
+    sampled = [
+        name for name in contents.details["performance"]["metric"].unique() if name in sampling
+    ]
+    if not sampled:
+        return ""
+    names = ", ".join(map(metric_label, sampled))
+    return f" From a sample of {sampling[sampled[0]]['rows']:,} of all the rows: {names}."
 
 
 def _notes_on_rates(contents: Contents) -> Iterator[str]:
@@ -56,7 +67,7 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
     rows = []
     for (breakdown, label), part in table.groupby(["breakdown", "label"], sort=False, dropna=False):
         name = "All rows" if breakdown == ALL else f"{breakdown} = {label}"
-        n_rows = part["n_rows"].iloc[0]
+        n_rows = part["n_rows"].max()
         if n_rows < SMALL_GROUP:
             name += "\N{NO-BREAK SPACE}*"
         cells = dict.fromkeys(writers, Cell(UNDEFINED))

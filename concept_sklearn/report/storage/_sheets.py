@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ..._support.labels import QUADRANTS
 from ..contents import Contents
 from ..findings import Limits, checks, find
 from ..monitoring import FRAMES
-from ..summary import headline, score_line, summarise
+from ..summary import headline, positive_class_line, score_line, summarise
 from ._definitions import definitions
 from ._excel import OVERVIEW, workbook
 
@@ -19,11 +20,16 @@ _OF_THE_MODEL = ("performance", "challengers", "calibration")  # these go before
 def review_workbook(contents: Contents, limits: Limits) -> bytes:
     findings, checked = find(contents, limits), checks(contents, limits)
     lines = [*_model_lines(contents), *_finding_lines(findings, checked)]
+    if changed := limits.changed():
+        lines.append(("Changed limits", ", ".join(changed)))
+    summary = summarise(contents)
+    if "quadrant" in summary:  # for people, in the neutral words of the page
+        summary["quadrant"] = summary["quadrant"].map(QUADRANTS)
     sheets = {
         OVERVIEW: pd.DataFrame(lines, columns=["item", "statement"]),
         "findings": findings,
         "checks": checked,
-        "summary": summarise(contents),
+        "summary": summary,
     }
     sheets |= {name: contents.details[name] for name in _OF_THE_MODEL if name in contents.details}
     sheets |= contents.tables
@@ -38,7 +44,7 @@ def _model_lines(contents: Contents) -> Iterator[tuple[str, str]]:
     yield "Model", headline(meta)
     yield "Target", meta.get("target") or "Its name was not recorded."
     if meta["pos_label"] is not None:
-        yield "Positive class", str(meta["pos_label"])
+        yield "Positive class", positive_class_line(contents)
     why_not = meta.get("performance", {}).get("skipped") or "This report does not hold one."
     yield "Score", score_line(contents) or f"None. {why_not}"
     if "date" in meta:

@@ -76,7 +76,8 @@ ATTRIBUTION_DRIFT = TableSpec(
         toward_pos_label(plotting.drift_lines),
         "Drift",
         "A line rises when a concept's contributions are spread otherwise than in the baseline. "
-        "Above the dashed line, at 0.2, a shift is usually taken as real.",
+        "The dashed line is the usual limit of 0.2. The index is blind to size, so a concept above "
+        "it is no finding if it barely moves the output, or if chance explains it.",
         views=each_class("psi"),
     ),
 )
