@@ -53,8 +53,8 @@ def any_model():
         ConceptExplainer(model, workload.tree(), attribution=method).fit(X)
         for method in ("concept", "agnostic")
     )
-    took, values = timed(lambda: ours.transform(X[:200]), 2)
-    before, _ = timed(lambda: theirs.transform(X[:200]), 2)
+    took, values = timed(lambda: ours.transform(X[:200]), 3)
+    before, _ = timed(lambda: theirs.transform(X[:200]), 3)
     totals = values.sum(axis=1) + ours.expected_value_
     check = agreement(totals, model.predict_proba(X[:200])[:, 1], 1e-9)
     work = "Concepts as players, MLP, `transform` of 200 rows"

@@ -12,7 +12,6 @@ from .._support.jit import kernel
 
 MOST_PLAYERS = 64  # on one path: the bits of a pattern
 _BATCH = 256  # pairs of patterns whose working arrays stay in the fastest cache
-_MOST_TABULATED = 16  # players: a table of all their patterns takes 8 MB
 _NONE = u64(0)  # numba would compare a pattern with a plain 0 as floats
 _GOLDEN = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio, which spreads patterns over a table
 
@@ -208,12 +207,13 @@ def _tabulate(
 def coalition_rows(
     codes: Array, weights: Array, column: Array, low: Array, high: Array, table: Array,
     tables: Array, parent: Array, depth: Array, player: Array, ancestors: Array, chances: Array,
-    value: Array, roots: Array, outputs: Array, n_levels: int, out: Array,
+    value: Array, roots: Array, outputs: Array, n_levels: int, most_tabulated: int, out: Array,
 ) -> None:  # fmt: skip
     """Add every row's values to ``out`` (outputs, players, rows).
 
     ``codes`` holds the rows, then the background rows, which have these ``weights``.
-    ``chances[a, b]`` is a! b! / (a + b + 1)!.
+    ``chances[a, b]`` is a! b! / (a + b + 1)!. Paths with up to ``most_tabulated`` players get a
+    table of all patterns.
     """
     n_all, n_rows = codes.shape[1], out.shape[2]
     failed = np.zeros((n_levels, n_all), np.uint64)
@@ -236,9 +236,6 @@ def coalition_rows(
         first_child=np.zeros(2 * MOST_PLAYERS + 1, np.int64),
         bit=np.zeros(2 * MOST_PLAYERS, np.int64),
     )
-    # A table pays until it is about twice the background. The rows have no say in this choice,
-    # so that not even a value's last bit depends on its batch.
-    most_tabulated = min(int(np.log2(len(weights))) + 1, _MOST_TABULATED, n_levels)
     per_pattern = np.empty((min(n_levels, MOST_PLAYERS), max(n_rows, 1 << most_tabulated)))
 
     for tree in range(len(outputs)):

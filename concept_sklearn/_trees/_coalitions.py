@@ -25,6 +25,7 @@ from .._support.parallel import stop_if_abandoned
 from ._ensemble import Ensemble
 
 _WORK_PER_CALL = 2**24  # nodes x rows. Ctrl-C waits for the kernel to return
+_MOST_TABULATED = 16  # players: a table of all their patterns takes 8 MB
 _DEEP = 16  # below this depth, nearly every row has a pattern of its own
 
 
@@ -40,11 +41,13 @@ def coalition_values(
     weights: np.ndarray,
     player_of_feature: np.ndarray,
     ancestors: np.ndarray,
+    job_rows: int,
 ) -> np.ndarray:
     """Return (rows, players, outputs).
 
     ``weights`` sum to one. ``ancestors`` is (players, levels): each player's groups from the top
-    down, in sorted order.
+    down, in sorted order. ``job_rows`` counts the rows of all blocks, so that no value's last bits
+    depend on how a job is divided.
     """
     with compiled("coalition"):
         from ._coalition_kernel import MOST_PLAYERS, coalition_rows
@@ -59,6 +62,10 @@ def coalition_values(
     splits = (e.column, e.low, e.high, e.table, e.tables)
     edges = (e.parent, e.depth, player_of_feature[e.feature], np.ascontiguousarray(ancestors))
     value, nodes_per_tree = e.value / e.divisor, 2 * e.most_leaves
+    # A table costs one pair per possible pattern. Measured, that pays up to about twice the
+    # geometric mean of the two numbers of rows.
+    most_tabulated = int(np.log2(max(job_rows, 1) * len(weights)) / 2) + 1
+    limits = (len(e.levels), min(most_tabulated, len(ancestors), _MOST_TABULATED))
 
     out = np.zeros((len(e.base), len(ancestors), codes.shape[1]))
     # Fewer rows than the background has would spend most of a call on the background.
@@ -69,6 +76,6 @@ def coalition_values(
             stop_if_abandoned()
             trees = (value, e.roots[group.start : group.stop + 1], e.outputs[group])
             with compiled("coalition"):
-                coalition_rows(both, weights, *splits, *edges, chances, *trees, len(e.levels), sums)
+                coalition_rows(both, weights, *splits, *edges, chances, *trees, *limits, sums)
         out[:, :, rows] = sums
     return out.transpose(2, 1, 0)

@@ -183,7 +183,8 @@ class _TreeRoute(Route):
     def values_at(self, level: int | None, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         ensemble, players = read_ensemble(self.view), self.players.cut(level)
         of_feature = players.of_slot[self.view.traced_sources().slots]
+        codes = ensemble.encode(Z)
         values = coalition_values(
-            ensemble, ensemble.encode(Z), self.codes, self.weights, of_feature, players.ancestors
+            ensemble, codes, self.codes, self.weights, of_feature, players.ancestors, n_rows
         )
         return players.in_slots(values)

@@ -142,7 +142,7 @@ def test_paths_with_more_players_than_a_table_has_bits():
 
 
 def test_tables_of_all_patterns_agree_with_pairs_of_patterns():
-    """The background's size decides which is used, and values are a mean over its rows."""
+    """The size of the job decides which is used, and values are a mean over its rows."""
     X, _, rng = rows()
     model = DecisionTreeRegressor(random_state=0).fit(X, rng.normal(size=len(X)))
     one_by_one = [explainer_of(model, UNEVEN, X[k : k + 1]).explain(X[40:]) for k in range(32)]
