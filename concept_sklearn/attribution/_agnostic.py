@@ -75,7 +75,7 @@ class _SamplingRoute(Route):
         # Two directions per background row. The two ends of a walk are known already.
         self.evals_per_row = max(1, 2 * len(chosen) * (n_columns - 1))
 
-    def row_limit(self) -> int:
+    def row_limit(self, level: int | None = None) -> int:
         return max(FEWEST_ROWS, self.max_evals // self.evals_per_row)
 
     def details(self) -> dict[str, Any]:

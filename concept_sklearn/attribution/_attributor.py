@@ -125,9 +125,9 @@ class Attributor:
             return None
         return classes.tolist()
 
-    def row_blocks(self, n_rows: int) -> list[slice]:
+    def row_blocks(self, n_rows: int, level: int | None = None) -> list[slice]:
         size = BLOCK_CELLS // (self.view.width * len(self.base))
-        if limit := self.routes[0].row_limit():
+        if limit := self.routes[0].row_limit(level):
             size = min(size, limit // _PROGRESS_STEPS)
         return blocks(n_rows, size)
 

@@ -66,8 +66,8 @@ class Route(ABC):
     def trial(self, X: Table, Z: Table) -> Trial:
         return Trial(self.values(X, Z, X.shape[0]), self.expected_value)
 
-    def row_limit(self) -> int | None:
-        """How many rows a report can afford to explain. None means all."""
+    def row_limit(self, level: int | None = None) -> int | None:
+        """How many rows a report can afford to explain, down to ``level``. None means all."""
         return None
 
     def details(self) -> dict[str, Any]:

@@ -53,8 +53,8 @@ class CoalitionRoute(Route):
     def _evals_per_row(self, players: Players) -> int:
         return len(self.weights) * evals_per_background_row(players, self.walks_per_row)
 
-    def row_limit(self) -> int:
-        return max(FEWEST_ROWS, self.max_evals // self._evals_per_row(self.players))
+    def row_limit(self, level: int | None = None) -> int:
+        return max(FEWEST_ROWS, self.max_evals // self._evals_per_row(self.players.cut(level)))
 
     def details(self) -> dict[str, Any]:
         if len(self.top) > _MOST_ENUMERATED:

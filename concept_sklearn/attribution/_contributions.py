@@ -120,7 +120,7 @@ class Contributions:
 
         def read() -> Iterator[tuple[slice, np.ndarray]]:
             with workers.progress(n_rows, "Explaining rows") as advance:
-                for rows in attributor.row_blocks(n_rows):
+                for rows in attributor.row_blocks(n_rows, level):
                     block, block_raw = take_rows(X, rows), take_rows(raw, rows)
                     yield rows, attributor.values(block, block_raw, workers, n_rows, used, level)
                     advance(rows.stop - rows.start)

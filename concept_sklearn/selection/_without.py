@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from .._data import Table, fill_columns, take_columns
 from .._evaluation import FittedState
-from .._model import Predictions, Trainer, is_library_code, own_name, parts_of
+from .._model import Caveat, Predictions, Trainer, is_library_code, own_name, parts_of
 from .._support.errors import UndefinedScore
 from ..ablation import AblationContext, RetrainAblation, retrain_values
 
@@ -28,9 +28,22 @@ _ABOUT_COLUMNS = ("constraint", "categorical_", "cat_", "contri", "penalty_featu
 _COUNTS_COLUMNS = ("k", "max_features", "n_components", "n_features_to_select", "n_clusters")
 _ABOUT_ROWS = {"sample_weight", "groups", "group", "qid", "init_score", "base_margin", "baseline"}
 _PRIORS = {"binary": DummyClassifier, "multiclass": DummyClassifier, "regression": DummyRegressor}
-_WEIGHS_CLASSES = ("class_weight", "scale_pos_weight", "is_unbalance")
-_NAMES_A_LOSS = ("loss", "objective", "criterion")
-_ROBUST_LOSS = re.compile("absolute|l1|mae|huber")  # these aim at the median, or near it
+_WEIGHS_CLASSES = (
+    "class_weight",
+    "class_weights",
+    "auto_class_weights",
+    "scale_pos_weight",
+    "is_unbalance",
+)
+_NAMES_A_LOSS = ("loss", "loss_function", "objective", "criterion")
+_ROBUST_LOSS = re.compile(
+    "absolute|l1|mae|huber", re.IGNORECASE
+)  # these aim at the median, or near it
+_PLAIN_PRIOR = Caveat(
+    "The model cannot be fitted on constants, so without any column it is scored as the plain "
+    "prior or mean. Under its class weights or loss, that may shift every worth_ by one amount",
+    warns=True,
+)
 
 
 def takes_any_columns(trainer: Trainer) -> bool:
@@ -111,7 +124,8 @@ class Without(RetrainAblation):
                 if self.prior is None:
                     return _undefined(self.baseline(context), error)
         model = self.prior().fit(context.X_train, context.y_train, context.weights_train)
-        return context.predict(context.X, model)
+        predictions = context.predict(context.X, model)
+        return predictions.with_caveat(_PLAIN_PRIOR) if self.is_off_centre else predictions
 
 
 def _held_constant(context: AblationContext, columns: np.ndarray) -> Predictions:

@@ -173,6 +173,8 @@ def test_a_model_that_refuses_constants_still_gets_a_choice():
     with pytest.warns(UserWarning, match="cannot be fitted without any column"):
         fitted = selector(model, budget=3).fit(*rows(200))
     assert fitted.selected_ == ["M/Right"] and fitted.worth_.isna().all()
+    with pytest.warns(UserWarning, match="shift every worth_"):
+        selector(catboost.CatBoostRegressor(10, loss_function="MAE", **quiet)).fit(*rows(200))
 
 
 def test_a_choice_that_is_no_better_than_nothing_warns():
