@@ -1,6 +1,7 @@
 import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the suite already runs one process per core
+os.environ.setdefault("OMP_THREAD_LIMIT", "1")  # LightGBM asks for its own number of threads
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest

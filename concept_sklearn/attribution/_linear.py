@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from .._data import Table, dense, take_columns, take_rows
+from .._data import Table, dense, take_rows
 from .._model import ModelView, coefficients
 from .._support.errors import Skipped, Unsupported
 from .._support.numbers import blocks
@@ -47,7 +47,7 @@ class LinearRoute(Route):
         self.mean = self._mean_terms(view, reference)
         constants = np.flatnonzero(sources.counts == 0)  # such as a polynomial's bias
         first_row = view.encode(take_rows(reference.X, slice(0, 1)))
-        constant_terms = dense(take_columns(first_row, constants))[0] @ weights[constants]
+        constant_terms = dense(first_row)[0, constants] @ weights[constants]
         self.expected_value = intercept + constant_terms + self.mean.sum(axis=0)
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:

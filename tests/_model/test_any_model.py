@@ -179,7 +179,7 @@ def test_statsmodels():
 
     results = smf.ols("amount ~ a * c + b", frame[A]).fit()
     predicted = results.predict(X[B]).to_numpy()
-    check(results, AMOUNT, metrics.r2_score(AMOUNT[B], predicted), predicted, "agnostic")
+    check(results, AMOUNT, metrics.r2_score(AMOUNT[B], predicted), predicted, "linear")
 
     results = smf.mnlogit("grade ~ a + b + c", frame[A]).fit(disp=0)
     chances = results.predict(X[B]).to_numpy()

@@ -55,7 +55,7 @@ def test_outage_is_the_model_on_blanked_rows(credit):
     assert row.feature_count.item() == 8
     with pytest.warns(UserWarning, match="No missing"):
         table = explainer.report(X, y, include="ablation").ablation
-    assert list(row) == list(table)
+    assert list(row) == [name for name in table if not name.startswith("values_")]
     assert table.note["Credit risk/Vendor"] == ""
     assert "'salary'" in table.note["Credit risk/Income"]
     with pytest.raises(ValueError, match="Did you mean 'Vendor'"):
