@@ -76,9 +76,15 @@ def _holds_after_a_shuffle(path: FastPath) -> bool:
     """A sample shows whether columns are traced right. A user's own rule needs every row."""
     view, X, rng = path.view, path.X, np.random.default_rng(0)
     n_rows, n_columns = X.shape
-    half = np.sort(rng.permutation(n_columns)[: (n_columns + 1) // 2])
-    may_hold_rules = has_own_code(view.model)
-    donors = rng.permutation(n_rows)[: n_rows if may_hold_rules else _CHECKED_ROWS]
+    halves = np.array_split(rng.permutation(n_columns), 2)
+    if not view.probed_steps(X):  # a user's step may read other rows, for any one column
+        halves = halves[:1]
+    donors = rng.permutation(n_rows)[: n_rows if has_own_code(view.model) else _CHECKED_ROWS]
+    return all(_holds_after(path, np.sort(half), donors) for half in halves)
+
+
+def _holds_after(path: FastPath, half: np.ndarray, donors: np.ndarray) -> bool:
+    view, X, may_hold_rules = path.view, path.X, has_own_code(path.view.model)
     shuffled = redraw_columns(take_rows(X, slice(0, len(donors))), half, donors, X)
     raw = view.raw(shuffled)
     if may_hold_rules and view.departures(raw, predictions_of(view.model, view.task, shuffled)):

@@ -207,7 +207,8 @@ def _place_constants(
 
 def differing_columns(before: Table, after: Table) -> np.ndarray:
     if sparse.issparse(before):
-        return np.asarray((before != after).sum(axis=0)).ravel() > 0
+        both_gaps = (before != before).multiply(after != after)  # only NaN differs from itself
+        return np.asarray((before != after).sum(axis=0) - both_gaps.sum(axis=0)).ravel() > 0
     if isinstance(before, pd.DataFrame) and isinstance(after, pd.DataFrame):
         if is_float_frame(before):
             return _differs(before.to_numpy(), after.to_numpy())

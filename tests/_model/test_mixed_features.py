@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from lightgbm import LGBMRegressor
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor
@@ -202,3 +203,19 @@ def test_a_flag_that_only_a_scored_draw_sets_off(final, path, per_column, monkey
     assert report.meta["engine"]["path"] == path
     expected = model.score(X.assign(c=X.c.mask(X.index == 0, 4)), y)
     assert report.ablation.ablated_score_mean["M/Income/c"] == pytest.approx(expected, abs=1e-12)
+
+
+def test_gaps_in_a_sparse_output_are_no_sign_of_mixing():
+    X = sparse.csr_array(rows()[0].to_numpy())
+    reads = trace([FunctionTransformer(np.log1p, accept_sparse=True).fit(X)], X).reads
+    np.testing.assert_array_equal(reads.toarray(), np.eye(6))
+
+
+@pytest.mark.parametrize("name", "abcdef")
+def test_a_step_that_fills_gaps_from_its_batch_gets_no_shortcut(name):
+    X, y = rows()
+    X.loc[5::4, name] = np.nan
+    step = FunctionTransformer(lambda X: X.fillna(X.median()))
+    model = FrozenEstimator(make_pipeline(step, Ridge()).fit(X, y))
+    explainer = cs.ConceptExplainer(model, GRAPH, ablation=cs.PermutationAblation(1)).fit(X, y)
+    assert explainer.report(include=["ablation"]).meta["engine"]["path"] == "native"
