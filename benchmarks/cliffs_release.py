@@ -20,10 +20,9 @@ RELEASED_TABLES = [
     *("column_missing_rate", "joint_missing_rate"),
 ]
 
-# Prints the best time, then some of the report's numbers. The first run loads the kernels.
+# Prints the best CPU time, then some of the report's numbers. The first run loads the kernels.
 _REPORT = """
-import os, pickle, workload
-from common import timed
+import os, pickle, time, workload
 from sklearn.frozen import FrozenEstimator
 import concept_sklearn as cs
 
@@ -36,8 +35,12 @@ def report():
     explainer = cs.ConceptExplainer(FrozenEstimator(model), workload.tree())
     return explainer.fit(X, y).report(include=tables)
 
-took, result = timed(report, 3)
-print(took, *result.auc_drop.auc_drop_mean, *result.importance_sum.importance_sum)
+times = []
+for _ in range(3):
+    start = time.process_time()
+    result = report()
+    times.append(time.process_time() - start)
+print(min(times), *result.auc_drop.auc_drop_mean, *result.importance_sum.importance_sum)
 """
 
 
