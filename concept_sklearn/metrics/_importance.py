@@ -20,6 +20,8 @@ from ._clusters import Clusters, sizes_per_node
 from ._inputs import Aggregation, Importances, Names, bind_values
 from ._moments import Moments, sums_per_label
 
+_ROUNDING = 1e-12  # of the mean size of the rows' sums
+
 
 def feature_counts(graph: GraphLike) -> pd.DataFrame:
     """Count the distinct columns below each node.
@@ -230,10 +232,13 @@ class Importance:
 
     def _columns(self, position: int) -> dict[str, object]:
         total = self._totals[:, position]
+        whole = total[0]
+        if abs(whole) <= _ROUNDING * self._nets[0, position]:  # signed values that are centred
+            whole = 0
         columns: dict[str, object] = {
             "importance_sum": total,
             "importance_se": self._errors[:, position],
-            "importance_share": ratio(total, total[0]),
+            "importance_share": ratio(total, whole),
             "importance_net": self._nets[:, position],
             "feature_count": self.binding.counts,
             "importance_net_share": net_shares(self.binding.graph, self._nets[:, position]),

@@ -137,7 +137,7 @@ def _lacking(
     if not breakdowns.protected:
         lacking["protected"] = "it needs `protected`."
     if not breakdowns.has_drift:
-        lacking["periods"] = "it needs `periods`, or a `baseline` of rows or a report."
+        lacking["periods"] = "it needs `periods`."
     return lacking
 
 

@@ -17,21 +17,16 @@ distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture
-def client():
+def client(tmp_path_factory):
     """A fresh cluster for each test, as some leave theirs short of workers."""
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    # A worker that found a cached kernel would use it, and round otherwise than this process.
+    options["env"] = {"NUMBA_CACHE_DIR": str(tmp_path_factory.mktemp("kernels"))}
     with (
         distributed.LocalCluster(n_workers=2, **options) as cluster,
         cluster.get_client() as client,
     ):
         yield client
-
-
-def assert_same(ours, theirs):
-    """A worker uses a kernel that it finds cached, which rounds otherwise."""
-    assert list(ours) == list(theirs)
-    for name in ours:
-        pd.testing.assert_frame_equal(ours[name], theirs[name], rtol=1e-9, atol=1e-12, obj=name)
 
 
 def explainer(ablation):
@@ -48,7 +43,7 @@ def test_equal_to_serial_and_rows_are_sent_once(client, monkeypatch):
     fitted = explainer(["permutation", "retrain"]).fit(*toy())
     with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as stream:
         report = fitted.report()
-    assert_same(report, fitted.set_params(n_jobs=1).report())
+    assert report == fitted.set_params(n_jobs=1).report()
     assert len({task["worker"] for task in stream.data if "batch" in task["key"]}) == 2
     assert sum(common is pickled[0] for common in pickled) == 1
 
@@ -59,7 +54,7 @@ def test_a_models_own_joblib_calls_stay_on_their_worker(client):
     fitted = explainer("permutation").set_params(estimator=model).fit(*toy())
     with joblib.parallel_config(backend="dask"), distributed.get_task_stream() as stream:
         report = fitted.report()
-    assert_same(report, fitted.set_params(n_jobs=1).report())
+    assert report == fitted.set_params(n_jobs=1).report()
     batches = [task["key"] for task in stream.data if "batch" in task["key"]]
     assert batches
     assert [key for key in batches if not key.startswith("batch_of__run_")] == []
@@ -92,7 +87,7 @@ def test_workers_killed_midway(client, tmp_path, victims):
     with joblib.parallel_config(backend="dask"):
         report = explainer(Fatal()).fit(*toy()).report()
     assert marker.exists()
-    assert_same(report, explainer("permutation").fit(*toy()).report())
+    assert report == explainer("permutation").fit(*toy()).report()
 
 
 def test_large_arguments_outlive_every_worker_and_raise_no_warning(client, tmp_path):

@@ -246,6 +246,11 @@ CORRECTIONS = [
         covers={},
     ),
     Correction(
+        name="No share of nothing",
+        reason="Signed values that cancel gave shares of rounding errors.",
+        covers={"metric_functions/importance_signed": ["importance_share"]},
+    ),
+    Correction(
         name="Bins of drift in bounded memory",
         reason="The contributions of 20,000 wide rows took gigabytes.",
         covers={},

@@ -157,3 +157,9 @@ def test_frames_merge_and_survive_files(tmp_path, values):
         pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "f"), frame)
     parts = [f.iloc[:, [4]].add_suffix(str(i)).reset_index() for i, f in enumerate(frames)]
     assert reduce(lambda a, b: a.merge(b, on="path"), parts).shape == (9, 11)
+
+
+def test_signed_values_that_cancel_have_no_shares():
+    values = np.random.default_rng(0).normal(size=(50, 2))
+    table = cs.importance_sum({"M": ["a", "b"]}, ["a", "b"], values - values.mean(0), signed=True)
+    assert table.importance_share.isna().all()
