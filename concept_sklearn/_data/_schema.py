@@ -204,7 +204,9 @@ def _restore(values: pd.Series, dtype: ColumnDtype) -> pd.Series:
         if ((codes < 0) & values.notna()).any():
             return values.astype("category")  # the model decides what an unseen level means
         return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
-    if values.isna().all() and not cannot_be_missing(dtype):
+    if values.isna().all():
+        if cannot_be_missing(dtype):  # a column of None is one of objects, which boosters refuse
+            return pd.Series(np.nan, values.index)
         return pd.Series(np.nan if dtype == np.dtype(object) else None, values.index, dtype=dtype)
     return values.infer_objects() if dtype.kind in "biufmM" else values
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,9 @@ N_EDGES = 2 * len(_DECILES) - 1  # a value that fills a decile gets an edge on b
 N_BINS = N_EDGES + 1
 _ROUNDING = 1e-10  # of the largest contribution
 _FLOAT32_ROUNDING = 1e-7  # so that a value keeps its bin in a file of narrower floats
+# Such rounding moves a linear contribution too, and by more, since the mean is taken from it.
+_TIED_ROUNDING = 1e-5  # of the series' largest decile
+_MANY_TIED = 0.01  # of the rows. Fewer would hardly move the index by changing bins together
 _FEWEST_PER_LEVEL = 10  # rows. A rarer level may be a name or an identifier, and is not kept
 _MOST_DENSE_CELLS = 2**20  # 8 MB
 
@@ -43,10 +47,13 @@ class ContributionBins:
         values, weights = baseline.collect(), baseline.row_weights()
         slack = _ROUNDING * np.abs(values).max() + np.finfo(float).tiny
         n_rows, _, n_outputs = values.shape
+        # In this layout, rolling up copies nothing for each block of nodes.
+        values = np.ascontiguousarray(values.transpose(1, 0, 2)).transpose(1, 0, 2)
         edges = []
         for nodes in blocks(len(binding.paths), _MOST_DENSE_CELLS // (n_rows * n_outputs)):
             series = binding.roll_up(values, nodes).reshape(n_rows, -1)
-            edges.append(_edges_at(deciles(series, weights), slack))
+            cuts = deciles(series, weights)
+            edges.append(_edges_at(cuts, slack + _slack_for_ties(series, cuts, slack)))
         return cls(np.concatenate(edges))
 
     def sums_of(self, batch: Batch, split: Split) -> sparse.csr_array:
@@ -75,10 +82,7 @@ class InputBins:
         X, n_columns = baseline.X, baseline.X.shape[1]
         weights = np.ones(baseline.n_rows) if baseline.weights is None else baseline.weights
         edges, levels = np.full((n_columns, N_EDGES), np.nan), {}
-        if is_sparse(X):
-            X = sparse.csc_array(X)  # whose columns are quick to take
-        for j in range(n_columns):
-            values = column(X, j)
+        for j, values in enumerate(_columns_of(X)):
             if not is_numeric(values):
                 levels[j] = _frequent_levels(values)
                 continue
@@ -114,6 +118,17 @@ class InputBins:
         )
 
 
+def _columns_of(X: Table) -> Iterator[pd.Series]:
+    """Taking a sparse matrix's columns one by one is slow, so they go in blocks."""
+    n_rows, n_columns = X.shape
+    if not is_sparse(X):
+        yield from (column(X, j) for j in range(n_columns))
+        return
+    by_column = sparse.csc_array(X)
+    for block in blocks(n_columns, _MOST_DENSE_CELLS // n_rows):
+        yield from map(pd.Series, by_column[:, block].toarray().T)
+
+
 def deciles(series: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return each column's weighted deciles. With equal weights they are numpy's."""
     if weights.min() == weights.max():
@@ -132,9 +147,17 @@ def deciles(series: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.transpose(found)
 
 
+def _slack_for_ties(series: np.ndarray, cuts: np.ndarray, slack: float) -> np.ndarray:
+    """Give more room to a cut at a value that many rows share, as in a scorecard."""
+    n_tied = np.array([(np.abs(series - cut) <= slack).sum(axis=0) for cut in cuts])
+    is_tied = n_tied > max(1, _MANY_TIED * len(series))
+    return is_tied * _TIED_ROUNDING * np.abs(cuts).max(axis=0)
+
+
 def _edges_at(cuts: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
     """Rounding must not split equal values, and one that fills a decile gets a bin to itself."""
-    upper, lower = cuts + slack, (cuts - slack)[1:]
+    with np.errstate(over="ignore"):  # as beside the largest float, which nan_to_num leaves
+        upper, lower = cuts + slack, (cuts - slack)[1:]
     repeats = cuts[1:] <= upper[:-1]
     return np.sort(np.vstack([upper, np.where(repeats, lower, np.inf)]), axis=0).T
 

@@ -139,14 +139,22 @@ def _input_columns(binding: Binding, inputs: InputProfile, base: int) -> dict[st
     indices[np.minimum(inputs.sizes, inputs.sizes[base]) < SMALL_GROUP] = np.nan
     largest = [np.fmax.reduce(indices[:, own], axis=1, initial=np.nan) for own in binding.columns]
 
-    # A row's share of missing cells varies no more than a yes or no would, so this is cautious.
-    rates, sizes = inputs.missing_rate, inputs.n_independent[:, None]
-    pooled = (rates * sizes + rates[base] * sizes[base]) / (sizes + sizes[base])
-    error = np.sqrt(np.maximum(pooled * (1 - pooled), 0) * _variance_factor(sizes, base))
-    p_value = np.where(error == 0, 1, norm.sf(ratio(rates - rates[base], error)))
+    rates = inputs.missing_rate
+    p_value = _p_value_of_rise(rates, inputs.n_independent[:, None], base)
     p_value[base] = np.nan
     return {
         "input_psi": np.transpose(largest)[..., None],
         "missing_rate": rates[..., None],
         "missing_p_adjusted": holm(p_value.ravel()).reshape(*rates.shape, 1),
     }
+
+
+def _p_value_of_rise(rates: np.ndarray, sizes: np.ndarray, base: int) -> np.ndarray:
+    """A row's share of missing cells varies no more than a yes or no would, so this is cautious.
+
+    On the arcsine scale, and less half a row on each side, the test holds for rare gaps in a small
+    batch too. The plain normal one would take a single gap for an outage.
+    """
+    now = np.arcsin(np.sqrt(np.clip(rates - 0.5 / sizes, 0, 1)))
+    then = np.arcsin(np.sqrt(np.clip(rates[base] + 0.5 / sizes[base], 0, 1)))
+    return norm.sf(2 * (now - then) / np.sqrt(_variance_factor(sizes, base)))

@@ -32,7 +32,8 @@ def drift_lines(
     """
     frame, value, title = chosen_rows(by_path(frame, ["period"]), value, output)
     notes = []
-    if value == "psi":
+    # Other rows are called just "baseline", which needs no note.
+    if value == "psi" and set(frame.get("baseline", [])) != {"baseline"}:
         notes.append(compared_with(frame))
     parts = {"": frame}
     if "class" in frame and output is None:

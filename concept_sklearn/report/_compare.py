@@ -45,7 +45,7 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     contents = _under_one_root(reports)
     frame = _all_nodes(contents)
     metas = [each.meta for each in contents.values()]
-    notes = _notes_on_graphs(frame, contents)
+    notes = _notes_on_graphs(frame, contents) + _notes_on_absent_columns(contents)
     notes += [
         f"The reports differ in {what}."
         for key, what in _MUST_AGREE.items()
@@ -185,11 +185,28 @@ def _notes_on_graphs(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> li
     notes = []
     for name, report in reports.items():
         lacking = nodes.difference(report.tables[_NODES].index, sort=False)
-        below = tuple(f"{path}/" for path in lacking)
-        widest = [path for path in lacking if not path.startswith(below)]
-        if widest:
+        if widest := _widest(lacking):
             notes.append(
                 f"The graphs differ: {name!r} lacks {listed(widest)}, so it has NaN there. Shares "
                 "and the concepts above those cover other columns in each report."
             )
     return notes
+
+
+def _notes_on_absent_columns(reports: Mapping[str, Contents]) -> list[str]:
+    """One graph may serve both models, and hold a vendor of whose columns only one has any."""
+    if not all("importance_sum" in report.tables for report in reports.values()):
+        return []
+    counts = pd.DataFrame(
+        {name: report.tables["importance_sum"]["feature_count"] for name, report in reports.items()}
+    )
+    return [
+        f"{name!r} has no column under {listed(widest)}, so its importance there is zero."
+        for name, own in counts[counts.max(axis=1) > 0].items()
+        if (widest := _widest(own.index[own == 0]))
+    ]
+
+
+def _widest(paths: pd.Index) -> list[str]:
+    below = tuple(f"{path}/" for path in paths)
+    return [path for path in paths if not path.startswith(below)]

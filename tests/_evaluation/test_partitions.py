@@ -91,13 +91,14 @@ def explainer():
 def test_any_partitioning_gives_the_tables_of_memory(explainer, weights):
     frame = rows(3000, 1)
     options = {"weights": weights, "favourable": 0, "threshold": 0.4}
-    in_memory = report_of(explainer, frame, **options)
+    in_memory = report_of(explainer, frame, include=SUMMED, **options)
+    options |= {"include": [*SUMMED, "ablation", "feature_correlation"], "max_depth": 1}
     one, many = (
         report_of(explainer, split(frame, cuts), **options)
         for cuts in ([], [0, 1, 2, 700, 700, 1001, 1500, 1600, 1700, 2999])
     )
     assert_same_sums(many, in_memory)
-    for name in in_memory:  # the sample is the same too
+    for name in many:  # the sample is the same too
         pd.testing.assert_frame_equal(many[name], one[name], rtol=1e-6, obj=name)
     sampling = many.meta["sampling"]
     assert {"ablation", "feature_correlation", "roc_auc", "calibration"} <= set(sampling)

@@ -2,13 +2,20 @@
 
 import pickle
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT
+from helpers import FAST, ROOT
+from scipy import sparse
+from scipy.stats import binom
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+)
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
@@ -16,6 +23,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import concept_sklearn as cs
+from concept_sklearn.metrics._drift import _p_value_of_rise
 
 GRAPH = {"M": {"Income": ["salary", "debt"], "Feeds": {"Vendor": ["v1", "v2"], "Own": ["kind"]}}}
 DRIFT = ["attribution_drift"]
@@ -116,6 +124,97 @@ def test_a_shift_and_an_outage_are_told_apart(explainer, saved, tmp_path):
     assert np.isnan(new_rows(one_column).input_psi["M/Feeds/Vendor/v1"])
 
 
+@pytest.fixture(scope="module")
+def wide():
+    """One column of twelve matters. Few rows have a value in "rare", and half in "half"."""
+
+    def make(n, seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(n, 15))).add_prefix("c")
+        X = X.rename(columns={"c12": "full", "c13": "half", "c14": "rare"})
+        X["half"] = X.half.mask(rng.random(n) < 0.6)
+        X["rare"] = X.rare.mask(rng.random(n) < 0.93)
+        return X
+
+    X = make(1500, 0)
+    graph = {"Wide": list(X.columns[:12]), "Feed": ["full", "half"], "Alerts": ["rare"]}
+    model = HistGradientBoostingRegressor(max_iter=25, max_depth=3)
+    y = X.c0 + 0.3 * X.full + 5 * X.rare.notna()
+    return cs.ConceptExplainer(model, graph).fit(X, y), make(1000, 1), make(1000, 2)
+
+
+def said(explainer, new, old, code):
+    found = explainer.report(new, baseline=old, include=DRIFT).findings()
+    return found[found.code == code].set_index("path")
+
+
+def test_an_outage_is_measured_by_the_values_that_it_took(wide):
+    explainer, old, new = wide
+    found = said(explainer, new.assign(full=np.nan, half=np.nan, rare=np.nan), old, "going_missing")
+    assert found.severity.to_dict() == {"root/Feed": "high", "root/Alerts": "high"}
+
+
+def test_the_cause_of_drift_goes_by_single_columns(wide):
+    explainer, old, new = wide
+
+    def cause(new, old):
+        return said(explainer, new, old, "drift").message["root/Wide"].split("the output. ")[1]
+
+    assert cause(new.assign(c0=np.nan), old) == "More is missing of “c0”."
+    assert cause(new, old.assign(c0=old.c0[:200])) == "Less is missing of “c0”."
+    assert cause(new.assign(c0=new.c0 + 1), old).startswith("The values of “c0” have changed")
+    nearly_dark = new.assign(**{name: new[name][:35] for name in new.columns[:12]})
+    assert (
+        new_rows(explainer.report(nearly_dark, baseline=old, include=DRIFT)).input_psi.max() > 0.2
+    )
+    assert "values" not in cause(nearly_dark, old)
+
+
+@pytest.mark.parametrize("n_rows", [1, 5])
+def test_one_gap_in_a_tiny_batch_is_no_outage(explainer, saved, n_rows):
+    X = rows(n_rows, 7)[0]
+    X.loc[0, "v2"] = np.nan
+    report = explainer.report(X, baseline=saved, include=DRIFT)
+    assert report.findings().code.tolist() == ["small_group"]
+
+
+def test_the_test_of_a_rise_keeps_its_level():
+    for n_rows, rate in product([1, 5, 30, 500], [0.001, 0.03, 0.5, 0.9]):
+        counts = np.arange(n_rows + 1)
+        rates = np.r_[rate, counts / n_rows][:, None]
+        sizes = np.r_[10_000, np.full(n_rows + 1, n_rows)][:, None]
+        p_values = _p_value_of_rise(rates, sizes, base=0)[1:, 0]
+        for level in (0.05, 0.001):
+            assert binom.pmf(counts, n_rows, rate)[p_values < level].sum() < 1.1 * level
+
+
+def test_a_scorecard_in_narrower_floats_has_not_drifted():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.choice([-0.3, 0.1, 0.7], 600), "b": rng.choice([5.2, 5.9], 600)})
+    explainer = cs.ConceptExplainer(Ridge()).fit(X[:200], X[:200].sum(axis=1))
+    report = explainer.report(X[200:].astype("float32"), baseline=X[200:], include=DRIFT)
+    assert (report.attribution_drift.psi == 0).all()
+
+
+def test_whole_numbers_and_booleans_may_go_missing():
+    lightgbm = pytest.importorskip("lightgbm")
+    X, y = rows(900, 0)
+    X = X.assign(salary=(9 * X.salary).astype(int), debt=X.debt > 0)
+    explainer = cs.ConceptExplainer(lightgbm.LGBMClassifier(**FAST), GRAPH).fit(X[:300], y[:300])
+    new = X[600:].assign(salary=None, debt=None)  # as SQL gives them
+    assert said(explainer, new, X[300:600], "going_missing").index.tolist() == ["M/Income"]
+
+
+def test_sparse_rows_give_the_table_of_dense_ones():
+    X = sparse.random(900, 6, density=0.3, format="csr", random_state=0)
+    explainer = cs.ConceptExplainer(Ridge()).fit(X[:300], X[:300] @ np.arange(6))
+    dense = cs.ConceptExplainer(FrozenEstimator(explainer.estimator_)).fit(X[:300].toarray())
+    pd.testing.assert_frame_equal(
+        explainer.report(2 * X[600:], baseline=X[300:600], include=DRIFT).attribution_drift,
+        dense.report(2 * X[600:], baseline=X[300:600], include=DRIFT).attribution_drift,
+    )
+
+
 def test_new_rows_keep_their_own_periods(explainer, saved, tmp_path):
     X, weeks = rows(900, 4)[0], np.repeat([10, 9, 11], 300)
     report = explainer.report(X, baseline=saved, periods=weeks, include=DRIFT)
@@ -143,7 +242,7 @@ def test_weights_count_as_repeats(explainer):
     assert any("weighted" in note for note in weighted.meta["notes"])
 
 
-def test_copies_of_few_customers_are_no_drift(explainer):
+def test_copies_of_few_customers_are_no_drift(explainer, tmp_path):
     def customers(seed):
         X = rows(40, seed)[0]
         X = X.loc[X.index.repeat(25)]
@@ -154,6 +253,10 @@ def test_copies_of_few_customers_are_no_drift(explainer):
     assert report.attribution_drift.psi.max() > 0.2
     assert report.findings().empty
     assert report.attribution_drift.loc["M", "n_groups"].tolist() == [40, 40]
+    report.to_html(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "too few rows or groups to judge" in page
+    assert "= baseline" not in page
 
 
 def test_training_rows_as_the_baseline_are_named():
@@ -253,3 +356,11 @@ def test_reports_with_different_graphs_are_aligned():
     assert vendor[["importance_share[old]", "drop_mean[old]", "drop_mean_change[new]"]].isna().all()
     assert vendor["drop_mean[new]"] == reports["new"].ablation.drop_mean["M/Feeds/Vendor"]
     assert "'old' lacks" in table.attrs["notes"][0]
+
+
+def test_a_vendor_that_is_in_both_graphs_but_in_one_model_is_noted(explainer, saved):
+    X, y = rows(300, 0)
+    old = cs.ConceptExplainer(booster(), GRAPH, on_unknown="ignore")
+    old = old.fit(X.drop(columns=["v1", "v2"]), y).report(include=["importance_sum"])
+    notes = cs.compare_reports({"old": old, "new": saved}).attrs["notes"]
+    assert notes[0].startswith("'old' has no column under 'M/Feeds/Vendor', so")

@@ -7,40 +7,61 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2
 
 from ..._data import concept_rows
 from ..._support.labels import percent
+from ..._support.numbers import ratio
 from ._facts import SIGNIFICANCE, Facts, Finding, is_significant, worst
 from ._rule import needs_comparison, needs_table, rule
 
 _MOSTLY = 0.5  # of a change, from which a concept's parts account for it
+_MOST_FREEDOM = 17  # of a column's index, which has up to 18 bins
+
+
+def _over_the_limits(facts: Facts) -> pd.DataFrame:
+    """Return the rows of the root and of concepts that have moved enough, by chance or not."""
+    table = facts.toward_pos_label("attribution_drift")
+    table = table[table["psi"] >= facts.limits.psi]
+    if "relative_shift" in table:
+        # "Not below" keeps a shift that is unknown, because the baseline's output was constant.
+        is_slight = table["relative_shift"] < facts.limits.drift_shift
+    else:  # a report that the first release saved
+        is_slight = table.index.map(facts.share).to_numpy(float) < facts.limits.idle_share
+        table = table.assign(relative_shift=np.nan)
+    return pd.concat([table[table["depth"] == 0], concept_rows(table[~is_slight])])
+
+
+def _could_be_chance(facts: Facts) -> str:
+    table = _over_the_limits(facts)
+    paths = table.index.difference(table.index[is_significant(table)], sort=False)
+    if paths.empty:
+        return ""
+    return f"Over the limit, but with too few rows or groups to judge: {facts.names(paths)}."
 
 
 @rule(
     "The output, or a concept's part of it, has drifted",
     needs=[needs_table("attribution_drift"), needs_comparison("attribution_drift", "period")],
     limits=["psi", "drift_shift"],
+    left_out=_could_be_chance,
 )
 def drift(facts: Facts) -> Iterator[Finding]:
-    table, limit = _with_rises(facts.toward_pos_label("attribution_drift")), facts.limits.psi
-    table = table[is_significant(table) & (table["psi"] >= limit)]
+    table, limit = _over_the_limits(facts), facts.limits.psi
+    table = table[is_significant(table)]
+    has_inputs = "missing_rate" in facts.tables["attribution_drift"]  # not in the first release
+    inputs = _inputs(facts) if has_inputs else None
     whole = table[table["depth"] == 0]
     for row in worst(whole, whole["psi"]).itertuples():
         text = (
             f"The model's output{row.of} has drifted: its stability index is {row.psi:.2f} in "
             f"{_when(row, row.period)}, against {_when(row, row.baseline)}."
         )
-        if facts.meta.get("baseline_in_sample"):
-            text += _cause(facts, row)
+        if inputs is not None and facts.meta.get("baseline_in_sample"):
+            text += _cause(facts, row, inputs)
         yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
-    table = concept_rows(table)
-    if "relative_shift" in table:
-        # "Not below" keeps a shift that is unknown, because the baseline's output was constant.
-        table = table[~(table["relative_shift"] < facts.limits.drift_shift)]
-    else:  # a report that the first release saved
-        shares = table.index.map(facts.share).to_numpy(float)
-        table = table[~(shares < facts.limits.idle_share)].assign(relative_shift=np.nan)
+    table = table[table["depth"] > 0]
     table = table[_is_source(table)]
     for row in worst(table, table["psi"]).itertuples():
         text = (
@@ -52,7 +73,8 @@ def drift(facts: Facts) -> Iterator[Finding]:
             text += (
                 f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
             )
-        text += _cause(facts, row)
+        if inputs is not None:
+            text += _cause(facts, row, inputs)
         yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
 
@@ -69,29 +91,73 @@ def _is_source(drifted: pd.DataFrame) -> np.ndarray:
     return is_source
 
 
-def _with_rises(table: pd.DataFrame) -> pd.DataFrame:
-    """Add how each node stood in the baseline, and by how much more of it is now missing."""
-    if "missing_rate" not in table:  # a report that the first release saved
-        return table.assign(input_psi=np.nan, rise=np.nan, largest_rise=np.nan)
+def _inputs(facts: Facts) -> pd.DataFrame:
+    """Return a row per node and period, with how its inputs stood in the baseline.
+
+    ``rise`` is that of the missing rate, and ``lost`` the share of its values that this took.
+    """
+    table = facts.tables["attribution_drift"]
     before = table[table["period"] == table["baseline"]].groupby(level=0)
-    rates = before["missing_rate"].first().reindex(table.index).to_numpy()
-    shares = before["importance_share"].mean().reindex(table.index).to_numpy()
-    table = table.assign(rate_before=rates, share_before=shares, rise=table["missing_rate"] - rates)
-    return table.assign(largest_rise=table.groupby("period", sort=False)["rise"].transform("max"))
+    table = table[~table.set_index("period", append=True).index.duplicated()]  # one of the classes
+    table = table.assign(
+        rate_before=before["missing_rate"].first(),
+        rows_before=before["n_rows"].first(),
+        share_before=before["importance_share"].mean(),
+    )
+    rise = table["missing_rate"].to_numpy() - table["rate_before"].to_numpy()
+    return table.assign(rise=rise, lost=ratio(rise, 1 - table["rate_before"].to_numpy()))
 
 
-def _cause(facts: Facts, row: Any) -> str:
-    """Say what the inputs show: a feed that went dark, changed values, or neither."""
-    text = ""
-    if row.rise >= facts.limits.missing_rise:
-        text += f" More of the data is missing: {percent(row.missing_rate)} of the cells."
-    if row.input_psi >= facts.limits.psi:
-        text += f" The values differ too: the index of a column is {row.input_psi:.2f}."
-    if text or np.isnan(row.input_psi):
+def _below(table: pd.DataFrame, path: str) -> pd.DataFrame:
+    """Return the rows of this node and its parts."""
+    return table[(table.index + "/").str.startswith(f"{path}/")]
+
+
+def _has_gone_missing(facts: Facts, inputs: pd.DataFrame) -> pd.Series:
+    """A feed that few rows ever had can go dark without raising its missing rate by much."""
+    is_large = (inputs["rise"] >= facts.limits.missing_rise) | (inputs["lost"] >= _MOSTLY)
+    return is_large & (inputs["missing_p_adjusted"] < SIGNIFICANCE)
+
+
+def _has_other_values(facts: Facts, columns: pd.DataFrame) -> pd.Series:
+    """The few values that an outage leaves have a high index by chance."""
+    now = columns["n_rows"] * (1 - columns["missing_rate"])
+    then = columns["rows_before"] * (1 - columns["rate_before"])
+    p_value = chi2.sf(columns["input_psi"] * ratio(now * then, now + then), _MOST_FREEDOM)
+    return (columns["input_psi"] >= facts.limits.psi) & (p_value * len(columns) < SIGNIFICANCE)
+
+
+def _is_as_before(facts: Facts, columns: pd.DataFrame) -> bool:
+    """A column without an index, such as free text, may have changed unseen."""
+    is_same = columns["input_psi"] < facts.limits.psi
+    return bool((is_same & (columns["rise"].abs() < facts.limits.missing_rise)).all())
+
+
+def _cause(facts: Facts, row: Any, inputs: pd.DataFrame) -> str:
+    """Say what the inputs show: a feed that went dark, changed values, or neither.
+
+    It goes by single columns, since one that matters is lost in a wide concept's missing rate.
+    """
+    is_column = (inputs["kind"] != "concept") & inputs["missing_rate"].notna()
+    columns = inputs[is_column & (inputs["period"] == row.period)]
+    own, text = _below(columns, row.Index), ""
+    dark = own[_has_gone_missing(facts, own)].sort_values("share_before", ascending=False)
+    if len(dark):
+        text += f" More is missing of {facts.names(dark.index)}."
+    filled = own[own["rise"] <= -facts.limits.missing_rise]
+    if len(filled):
+        text += f" Less is missing of {facts.names(filled.index)}."
+    indices = own["input_psi"][_has_other_values(facts, own)].sort_values(ascending=False)
+    if len(indices):
+        text += (
+            f" The values of {facts.names(indices.index)} have changed, with an index of up to "
+            f"{indices.iloc[0]:.2f}."
+        )
+    if text or not _is_as_before(facts, own):
         return text
-    if row.largest_rise < facts.limits.missing_rise and facts.meta.get("baseline_in_sample"):
+    if facts.meta.get("baseline_in_sample") and _is_as_before(facts, columns):
         return " No column has changed as much: the model may only have memorised the baseline."
-    return " None of its own columns has changed as much." if row.depth else ""
+    return " None of its own columns has changed as much."
 
 
 def _when(row: Any, period: object) -> str:
@@ -114,15 +180,10 @@ def _has_missing_rates(facts: Facts) -> str:
     limits=["missing_rise", "idle_share"],
 )
 def going_missing(facts: Facts) -> Iterator[Finding]:
-    table, limit = _with_rises(facts.tables["attribution_drift"]), facts.limits.missing_rise
-    table = table[~table.set_index("period", append=True).index.duplicated()]  # one of the classes
-    is_real = (table["rise"] >= limit) & (table["missing_p_adjusted"] < SIGNIFICANCE)
-    risen = table[is_real & (table["depth"] > 0)]
+    table, limit = _inputs(facts), facts.limits.missing_rise
+    risen = table[_has_gone_missing(facts, table) & (table["depth"] > 0)]
     risen = risen[_is_shared_by_its_columns(risen, table[table["kind"] != "concept"])]
-    found = set(zip(risen.index, risen["period"], strict=True))
-    parents = (facts.graph.node(path).parent for path in risen.index)
-    is_widest = [pair not in found for pair in zip(parents, risen["period"], strict=True)]
-    risen = risen[np.array(is_widest, dtype=bool)]
+    risen = risen[_is_widest(risen)]
     for row in worst(risen, risen["rise"]).itertuples():
         text = (
             f"{facts.name(row.Index)} has begun to go missing: {percent(row.missing_rate)} of its "
@@ -130,21 +191,32 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
             f"{_when(row, row.baseline)}, where it had {percent(row.share_before)} of the "
             "importance."
         )
-        severity = "high" if row.rise * row.share_before >= facts.limits.idle_share else "medium"
+        severity = "high" if row.lost * row.share_before >= facts.limits.idle_share else "medium"
         yield Finding(
             "going_missing", severity, row.Index, text, row.rise, limit, related=str(row.period)
         )
 
 
 def _is_shared_by_its_columns(risen: pd.DataFrame, leaves: pd.DataFrame) -> np.ndarray:
-    """Mark the rows whose rise does not come from only some of the node's columns."""
+    """Mark the rows whose rise does not come from only some of the node's columns.
+
+    A column that was often missing anyway cannot rise as far, so the share that it lost counts.
+    """
     is_shared = np.ones(len(risen), dtype=bool)
-    by_period = dict(iter(leaves["rise"].groupby(leaves["period"].to_numpy(), sort=False)))
+    by_period = dict(iter(leaves[["lost"]].groupby(leaves["period"].to_numpy(), sort=False)))
     for position, row in enumerate(risen.itertuples()):
-        rises = by_period[row.period]
-        below = rises[rises.index.str.startswith(f"{row.Index}/")]
-        is_shared[position] = not below.min() < _MOSTLY * below.max()
+        if row.kind == "concept":
+            lost = _below(by_period[row.period], row.Index)["lost"]
+            is_shared[position] = not lost.min() < _MOSTLY * lost.max()
     return is_shared
+
+
+def _is_widest(risen: pd.DataFrame) -> np.ndarray:
+    is_widest = np.ones(len(risen), dtype=bool)
+    for rows in risen.groupby("period", sort=False).indices.values():
+        paths = risen.index[rows]
+        is_widest[rows] = ~paths.str.startswith(tuple(f"{path}/" for path in paths))
+    return is_widest
 
 
 RULES = [going_missing, drift]

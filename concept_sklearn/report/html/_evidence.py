@@ -160,6 +160,8 @@ def _label(row: Mapping[str, object], column: str) -> str:
     if column in ("attribute", "class"):
         return str(row[column])
     text = f"{row['attribute']} = {row[column]}"
+    if column == "period" and isinstance(row[column], str):  # as in the findings
+        text = str(row[column])
     if row["is_small"]:
         text += " *"
     return text
