@@ -17,7 +17,7 @@ from ..plotting import Figure, tag_map
 from . import html, storage
 from .contents import Contents
 from .findings import Limits, find
-from .summary import as_text, headline, score_line, summarise
+from .summary import as_text, headline, score_line, summarise, with_largest_drift
 from .tables import DETAIL_CHARTS, DETAIL_NEEDS, TABLES
 
 
@@ -276,7 +276,8 @@ class ConceptReport(_Frames):
 
     def __repr__(self) -> str:
         lines = [f"ConceptReport: {headline(self._meta)}", score_line(self._contents())]
-        return "\n".join([*filter(None, lines), "", as_text(self.summary())])
+        table = as_text(with_largest_drift(self.summary(), self._contents()))
+        return "\n".join([*filter(None, lines), "", table])
 
 
 def contents_of(report: ConceptReport) -> Contents:

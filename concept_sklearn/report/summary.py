@@ -29,6 +29,14 @@ def summarise(contents: Contents) -> pd.DataFrame:
     return nodes
 
 
+def with_largest_drift(summary: pd.DataFrame, contents: Contents) -> pd.DataFrame:
+    """Add each node's largest stability index, over the periods that are large enough to judge."""
+    if (table := contents.tables.get("attribution_drift")) is None:
+        return summary
+    compared = table[~table["is_small"] & (table["period"] != table["baseline"])]
+    return summary.assign(psi=compared["psi"].groupby(level=0).max())
+
+
 def headline(meta: Mapping[str, Any]) -> str:
     rows = {"given": "given rows", "cross-fitted": "rows, cross-fitted"}
     return (
@@ -46,6 +54,8 @@ def score_line(contents: Contents) -> str:
     text = f"{sentence(metric_label(score['metric']))} {write(score['value'])}"
     if pd.notna(score["ci_low"]):
         text += f" (95% interval {write(score['ci_low'])} to {write(score['ci_high'])})"
+    if sampled := contents.meta["sampling"].get(score["metric"]):
+        text += f", on a sample of {sampled['rows']:,} rows"
     return text
 
 
@@ -84,6 +94,7 @@ def as_text(summary: pd.DataFrame) -> str:
         "importance_share": ("importance", percent),
         "drop_mean": (drop_title, numbers_like(shown.get("drop_mean", []))),
         "joint_missing_rate": ("all missing", percent),
+        "psi": ("largest PSI", "{:.2f}".format),
         "coherence": ("coherence", "{:.2f}".format),
         "quadrant": ("quadrant", QUADRANTS.__getitem__),
     }

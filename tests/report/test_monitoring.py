@@ -117,7 +117,9 @@ def test_a_shift_and_an_outage_are_told_apart(explainer, saved, tmp_path):
     first = report.findings().iloc[0]
     assert (first.code, first.severity) == ("going_missing", "high")
     report.to_html(tmp_path / "page.html")
-    assert "has begun to go missing" in (tmp_path / "page.html").read_text()
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "has begun to go missing" in page and saved.meta["data_hash"] in page
+    assert f"{new_rows(report).psi['M/Feeds/Vendor']:.2f}" in repr(report)
 
     one_column = explainer.report(X.assign(v1=np.nan), baseline=saved, include=DRIFT)
     assert ("going_missing", "M/Feeds/Vendor/v1") in changes(one_column)

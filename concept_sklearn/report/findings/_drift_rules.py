@@ -57,7 +57,7 @@ def drift(facts: Facts) -> Iterator[Finding]:
             f"The model's output{row.of} has drifted: its stability index is {row.psi:.2f} in "
             f"{_when(row, row.period)}, against {_when(row, row.baseline)}."
         )
-        if inputs is not None and facts.meta.get("baseline_in_sample"):
+        if inputs is not None and _is_against_training_rows(facts):
             text += _cause(facts, row, inputs)
         yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
@@ -155,9 +155,13 @@ def _cause(facts: Facts, row: Any, inputs: pd.DataFrame) -> str:
         )
     if text or not _is_as_before(facts, own):
         return text
-    if facts.meta.get("baseline_in_sample") and _is_as_before(facts, columns):
+    if _is_against_training_rows(facts) and _is_as_before(facts, columns):
         return " No column has changed as much: the model may only have memorised the baseline."
     return " None of its own columns has changed as much."
+
+
+def _is_against_training_rows(facts: Facts) -> bool:
+    return facts.meta.get("baseline_rows", {}).get("in_sample", False)
 
 
 def _when(row: Any, period: object) -> str:

@@ -20,14 +20,23 @@ def method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if how := meta.get("ablation"):
         yield "Drops", _describe_drops(how)
         yield "Engine", ": ".join(filter(None, meta["engine"].values()))
-    samples = [
-        f"{what} used {s['rows']:,} of {s['of']:,} rows, limited by {s['limit']}"
-        for what, s in meta["sampling"].items()
-    ]
-    yield "Sampling", "; ".join(samples) or "None: every table used every row."
+    yield "Sampling", _describe_sampling(meta["sampling"]) or "None: every table used every row."
+    if baseline := meta.get("baseline_rows"):
+        text = f"{baseline['n_rows']:,} rows with the data hash {baseline['data_hash']}"
+        if baseline["date"] is not None:
+            text += f", from a report of {baseline['date']}"
+        yield "Baseline of drift", text
     yield "Seed", str(meta["random_state"])
     yield "Data hash (SHA-256)", meta["data_hash"]
     yield "Software", ", ".join(f"{name} {version}" for name, version in meta["versions"].items())
+
+
+def _describe_sampling(sampling: Mapping[str, Any]) -> str:
+    users: dict[str, list[str]] = {}
+    for what, how in sampling.items():
+        text = f"used {how['rows']:,} of {how['of']:,} rows, limited by {how['limit']}"
+        users.setdefault(text, []).append(what)
+    return "; ".join(f"{', '.join(names)} {text}" for text, names in users.items())
 
 
 def _describe_drops(ablation: Mapping[str, Any]) -> str:

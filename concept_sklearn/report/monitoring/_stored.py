@@ -36,6 +36,9 @@ class Baseline:
     input_bins: metrics.InputBins
     is_weighted: bool
     is_training_rows: bool
+    data_hash: str
+    date: str | None = None
+    """That of the report which it comes from, if any."""
 
     @staticmethod
     def survey(population: Population) -> Survey:
@@ -52,6 +55,7 @@ class Baseline:
             survey.input_bins,
             is_weighted=evaluation.sample.weights is not None,
             is_training_rows=evaluation.has_training_rows(),
+            data_hash=evaluation.fingerprint(),
         )
 
     @classmethod
@@ -123,6 +127,8 @@ class Baseline:
             metrics.InputBins(input_edges, texts),
             is_weighted=report.meta["weighted"],
             is_training_rows=meta["training_rows"],
+            data_hash=report.meta["data_hash"],
+            date=report.meta["date"],
         )
 
 

@@ -38,10 +38,13 @@ def _compute(request: Request) -> Computed:
     if isinstance(baseline, Baseline):
         profile = profile.after(baseline.profile)
         table = metrics.drift_table(stats.binding, stats.classes, profile, base=0)
-        meta = {
-            "baseline": profile.groups.labels[0],
-            "baseline_in_sample": baseline.is_training_rows,
+        rows = {
+            "n_rows": int(profile.groups.n_rows[0]),
+            "data_hash": baseline.data_hash,
+            "date": baseline.date,
+            "in_sample": baseline.is_training_rows,
         }
+        meta = {"baseline": profile.groups.labels[0], "baseline_rows": rows}
         return Computed(table, meta=meta, notes=list(_notes(request, baseline)))
     p_value = None
     if stats.clusters is not None:
