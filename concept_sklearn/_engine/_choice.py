@@ -77,18 +77,22 @@ def _holds_after_a_shuffle(path: FastPath) -> bool:
     view, X, rng = path.view, path.X, np.random.default_rng(0)
     n_rows, n_columns = X.shape
     halves = np.array_split(rng.permutation(n_columns), 2)
-    if not view.probed_steps(X):  # a user's step may read other rows, for any one column
+    # A probed step may read other rows for any one column, so then every column must move once.
+    if not view.probed_steps(X):
         halves = halves[:1]
-    donors = rng.permutation(n_rows)[: n_rows if has_own_code(view.model) else _CHECKED_ROWS]
+    n_checked = n_rows if has_own_code(view.model) else _CHECKED_ROWS
+    donors = rng.permutation(n_rows)[:n_checked]
     return all(_holds_after(path, np.sort(half), donors) for half in halves)
 
 
 def _holds_after(path: FastPath, half: np.ndarray, donors: np.ndarray) -> bool:
-    view, X, may_hold_rules = path.view, path.X, has_own_code(path.view.model)
+    view, X = path.view, path.X
     shuffled = redraw_columns(take_rows(X, slice(0, len(donors))), half, donors, X)
     raw = view.raw(shuffled)
-    if may_hold_rules and view.departures(raw, predictions_of(view.model, view.task, shuffled)):
-        return False
+    if has_own_code(view.model):
+        real = predictions_of(view.model, view.task, shuffled)
+        if view.departures(raw, real):
+            return False
     size = None if path.term_size is None else typical_size(path.term_size)
     redrawn = path.redraw(half, donors[None], misread=np.zeros(0, dtype=int))
     return agrees(redrawn[0], raw, size=size)

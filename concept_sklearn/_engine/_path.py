@@ -61,5 +61,8 @@ class FastPath(ABC):
 
     def by_the_model(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """As `redraw`, with one call of the model for each block of changed rows."""
-        repeats = (self.encoded_again(columns, rows) for rows in donors)
-        return np.array([np.concatenate(list(map(self.view.final_raw, each))) for each in repeats])
+        repeats = []
+        for rows in donors:
+            parts = [self.view.final_raw(Z) for Z in self.encoded_again(columns, rows)]
+            repeats.append(np.concatenate(parts))
+        return np.array(repeats)

@@ -48,14 +48,14 @@ class TreePath(FastPath):
         if donors.ndim == 2 and not needs_encoding:
             return self.redrawer.redraw(coders, donors)
         n_rows, parts = donors.shape[-1], []
-        for repeats in blocks(len(donors), _MOST_NEW_CODES // (n_rows * max(1, len(coders)))):
+        codes_per_repeat = n_rows * max(1, len(coders))
+        for repeats in blocks(len(donors), _MOST_NEW_CODES // codes_per_repeat):
             if needs_encoding:
                 codes = [self._new_codes(coders, columns, rows) for rows in donors[repeats]]
             else:
                 features = self.ensemble.coded_features[coders]
-                own_donors = self.view.traced_sources().donors_of(
-                    features, columns, donors[repeats]
-                )
+                sources = self.view.traced_sources()
+                own_donors = sources.donors_of(features, columns, donors[repeats])
                 codes = list(self.redrawer.codes[coders[:, None], own_donors])
             parts.append(self.redrawer.replace(coders, codes))
         return np.concatenate(parts)
@@ -64,7 +64,7 @@ class TreePath(FastPath):
         features = np.unique(self.ensemble.coded_features[coders])
         parts = []
         for Z in self.encoded_again(columns, donors):
-            # A ratio of redrawn values can be 0/0 or infinite. The model may refuse that.
+            # A ratio of redrawn values can be 0/0 or infinite. Give the model a chance to refuse.
             is_odd = ~np.isfinite(self.ensemble.matrix(Z, features))
             if is_odd.any():
                 self.view.final_raw(take_rows(Z, np.unique(is_odd.argmax(axis=0))))

@@ -7,7 +7,7 @@ from ._authors import has_own_code, is_library_code
 from ._coefficients import coefficients, is_linear
 from ._draw_check import DrawCheck
 from ._fit_params import offset_in, own_name, parameter_in, queries_in, snapshot, with_final_names
-from ._links import Link, agrees, find_link, typical_size
+from ._links import Link, agrees, typical_size
 from ._offsets import offset_term, was_fitted_with_offset
 from ._outputs import Output
 from ._predictions import NO_DONOR, Caveat, Predictions, predictions_of, take_predictions
@@ -23,7 +23,6 @@ from ._types import MODEL_CHANGED, Predictor
 from ._unwrap import (
     THRESHOLDED,
     check_frozen_order,
-    inner_estimator,
     match_fitted_input,
     match_frozen_input,
     steps_before,
@@ -33,7 +32,7 @@ from ._unwrap import (
 )
 from ._view import ModelView
 from ._wrapper import Wrapper, requesting_groups
-from .libraries import Library, library_of
+from .libraries import library_of
 
 __all__ = [
     "MODEL_CHANGED",
@@ -43,7 +42,6 @@ __all__ = [
     "Adapter",
     "Caveat",
     "DrawCheck",
-    "Library",
     "Link",
     "ModelView",
     "Output",
@@ -65,10 +63,8 @@ __all__ = [
     "classifier_task",
     "coefficients",
     "events_and_times",
-    "find_link",
     "has_own_code",
     "has_trees",
-    "inner_estimator",
     "is_frozen",
     "is_library_code",
     "is_linear",

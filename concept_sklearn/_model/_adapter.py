@@ -11,10 +11,10 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
 from .._data import Table
+from ._links import PROBABILITY_SLACK
 from ._purpose import CLASSIFIERS, Purpose
 
 Model = TypeVar("Model")
-_ROUNDING = 1e-6  # how far float32 can carry a probability outside of [0, 1]
 _SUM_ERROR = 0.02  # allows for probabilities that were rounded to whole percents
 
 
@@ -60,7 +60,7 @@ class Adapter(BaseEstimator, Generic[Model]):
     @available_if(lambda self: self.is_classifier and self.purpose.margins_from is None)
     def predict_proba(self, X: Table) -> np.ndarray:
         chances = self.respond(X).reshape(X.shape[0], -1)
-        if chances.min() < -_ROUNDING or chances.max() > 1 + _ROUNDING:
+        if chances.min() < -PROBABILITY_SLACK or chances.max() > 1 + PROBABILITY_SLACK:
             raise ValueError(
                 f"A classifier must give probabilities, but this one gives values from "
                 f"{chances.min():.3g} to {chances.max():.3g}. Turn log-odds into probabilities "

@@ -5,23 +5,20 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Table, copy_rows
-from .._support.errors import Unsupported
-from ._types import Predictor
+from ._origin import OUR_PACKAGE, package_of
+from ._types import METHODS, Predictor
 from ._unwrap import steps_before, wrappers_of
-from .libraries import LIBRARIES, library_of
-
-_METHODS = ("decision_function", "predict_proba", "predict")
-_OUR_PACKAGE = __name__.partition(".")[0]
+from .libraries import LIBRARIES, is_tree_model
 
 
 def _is_known(method: object) -> bool:
-    author = (getattr(method, "__module__", None) or "").partition(".")[0]
-    return author == _OUR_PACKAGE or any(library.name == author for library in LIBRARIES)
+    author = package_of(method)
+    return author == OUR_PACKAGE or any(library.name == author for library in LIBRARIES)
 
 
 def is_library_code(estimator: object) -> bool:
     """Whether a model library that is known here wrote the estimator's class."""
-    return any(type(estimator).__module__.partition(".")[0] == each.name for each in LIBRARIES)
+    return any(library.name == package_of(type(estimator)) for library in LIBRARIES)
 
 
 def has_own_code(model: Predictor) -> bool:
@@ -29,14 +26,14 @@ def has_own_code(model: Predictor) -> bool:
 
     Such code may hold a rule for a few rows, so no sample of rows can speak for it.
     """
-    methods = (getattr(part, name, None) for part in wrappers_of(model) for name in _METHODS)
+    methods = (getattr(part, name, None) for part in wrappers_of(model) for name in METHODS)
     return any(method is not None and not _is_known(method) for method in methods)
 
 
 def overruled_rows(estimator: Predictor, Z: Table) -> np.ndarray:
     """Return the positions of the rows for which a subclass changes its library's answer."""
     is_overruled = np.zeros(np.shape(Z)[0], dtype=bool)
-    for name in _METHODS:
+    for name in METHODS:
         inherited = (getattr(base, name, None) for base in type(estimator).__mro__)
         original = next((method for method in inherited if _is_known(method)), None)
         own = getattr(estimator, name, None)
@@ -54,10 +51,6 @@ def safe_to_pass(model: Predictor, X: Table) -> Table:
     Steps and estimators may work in place, at any depth of wrappers. Libraries' trees never do.
     """
     chain = wrappers_of(model)
-    if steps_before(chain) or has_own_code(model):
-        return copy_rows(X)
-    try:
-        library_of(chain[-1]).check_has_trees(chain[-1])
-    except Unsupported:
+    if steps_before(chain) or has_own_code(model) or not is_tree_model(chain[-1]):
         return copy_rows(X)
     return X

@@ -19,6 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._data import Table, column, copy_rows, labels_of, take_columns, take_rows
+from ._origin import OUR_PACKAGE, package_of
 from ._probe import Untraceable, covering_rows, probe
 from ._sources import Sources, one_source_each
 from ._unwrap import transformers
@@ -143,8 +144,8 @@ def _width(X: Table) -> int:
 def _known_pattern(step: BaseEstimator, n_in: int, n_out: int) -> sparse.csr_array | None:
     """Return what a scikit-learn transformer reads, or None if it is not one known here."""
     name = type(step).__name__
-    package = type(step).__module__.partition(".")[0]
-    if package == "concept_sklearn" and hasattr(step, "_output_sources"):
+    package = package_of(type(step))
+    if package == OUR_PACKAGE and hasattr(step, "_output_sources"):
         return one_source_each(step._output_sources(), n_in)  # noqa: SLF001, hidden from users
     if package != "sklearn":
         return None

@@ -16,8 +16,8 @@ _FLOAT32_TOLERANCE = 2e-5
 _FLOAT64_TOLERANCE = 1e-8
 # Lets outputs that are all zero agree, for which a relative tolerance allows nothing.
 _ABSOLUTE_TOLERANCE = 1e-15
-# How far rounding can carry a probability outside of [0, 1].
-_PROBABILITY_SLACK = 1e-6
+# How far float32's rounding can carry a probability outside of [0, 1].
+PROBABILITY_SLACK = 1e-6
 # A sigmoid's slope is logit(response) / raw. Rounding swamps it where the response is this close
 # to 0 or 1, or the raw output this close to 0.
 _SATURATED = 1e-4
@@ -60,7 +60,7 @@ class Link:
         if self.name == "identity":
             if not is_classifier:
                 return "identity"
-            if response.min() >= -_PROBABILITY_SLACK and response.max() <= 1 + _PROBABILITY_SLACK:
+            if response.min() >= -PROBABILITY_SLACK and response.max() <= 1 + PROBABILITY_SLACK:
                 return "probability"
         if self == Link("sigmoid") and response.shape[1] == 1:
             return "log_odds"

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Sample, take_rows
-from .._support.errors import Unsupported
 from ._types import Predictor
 from ._unwrap import wrappers_of
 from ._view import ModelView
-from .libraries import library_of
+from .libraries import is_tree_model, library_of
 
 _TRIED_ROWS = 8  # the starting value is the same for every row, apart from rounding
 
@@ -50,10 +49,4 @@ def _has_known_link(view: ModelView) -> bool:
     if view.task.classes is not None:
         return False
     # Any other regressor may hide a link, as one around a transformed target does.
-    if hasattr(view.final, "coef_"):
-        return True
-    try:
-        library_of(view.final).check_has_trees(view.final)
-    except Unsupported:
-        return False
-    return True
+    return hasattr(view.final, "coef_") or is_tree_model(view.final)

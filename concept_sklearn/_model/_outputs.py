@@ -27,7 +27,7 @@ class Output:
     """None for a classifier that has margins but no probabilities."""
     is_decision_function: bool
     """Whether it equals what ``decision_function`` returns."""
-    width: type[np.floating] = field(default=np.float64, compare=False)
+    float_type: type[np.floating] = field(default=np.float64, compare=False)
     """The float type of the model's own response."""
     is_additive: bool = True
     """False for one that a user chose in place of the sum of the model's trees or terms."""
@@ -62,12 +62,16 @@ def find_output(estimator: BaseEstimator, Z: Table, task: Task) -> Output:
         response_method = "predict_proba"
     elif margins is not None:
         return Output(
-            "decision_function", "margin", None, is_decision_function=True, width=width_of(margins)
+            "decision_function",
+            "margin",
+            None,
+            is_decision_function=True,
+            float_type=float_type_of(margins),
         )
     else:
         response_method = "predict"
     response = call(estimator, response_method, Z, task)
-    width = width_of(response)
+    float_type = float_type_of(response)
 
     source = library_of(estimator).raw_source
     raw: np.ndarray | None
@@ -78,14 +82,16 @@ def find_output(estimator: BaseEstimator, Z: Table, task: Task) -> Output:
     if raw is not None and (link := find_link(raw, response)) is not None:
         is_decision_function = margins is not None and agrees(raw, margins)
         scale = link.scale(response, is_classifier)
-        return Output(source, scale, link, is_decision_function, width)
+        return Output(source, scale, link, is_decision_function, float_type)
 
     identity = Link()
     scale = identity.scale(response, is_classifier)
-    return Output(response_method, scale, identity, is_decision_function=False, width=width)
+    return Output(
+        response_method, scale, identity, is_decision_function=False, float_type=float_type
+    )
 
 
-def width_of(response: np.ndarray) -> type[np.floating]:
+def float_type_of(response: np.ndarray) -> type[np.floating]:
     return np.float32 if response.dtype == np.float32 else np.float64
 
 

@@ -101,9 +101,8 @@ class Predictions:
         methods = [method for method in self.methods if method in other.methods]
         donors = None
         if self.donors is not None or other.donors is not None:
-            kept, rest = (
-                NO_DONOR if part.donors is None else part.donors for part in (self, other)
-            )
+            kept = NO_DONOR if self.donors is None else self.donors
+            rest = NO_DONOR if other.donors is None else other.donors
             donors = np.where(is_kept, kept, rest)
         caveats = (*self.caveats, *other.caveats)
         return Predictions(compute, methods, subject, donors, caveats, n_rows=n_rows)

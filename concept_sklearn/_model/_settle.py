@@ -17,8 +17,8 @@ from ._adapter import Adapter, name_of_part
 from ._authors import safe_to_pass
 from ._links import agrees
 from ._purpose import CLASSIFIERS, Kind, Purpose
-from ._task import METHODS, Task, position_of
-from ._types import Predictor
+from ._task import Task, position_of
+from ._types import METHODS, Predictor
 from ._unwrap import wrappers_of
 from .libraries import library_of
 

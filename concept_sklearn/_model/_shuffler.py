@@ -19,8 +19,7 @@ class Shuffler:
         if self._by_column is None or not isinstance(self.X, pd.DataFrame):
             return redraw_columns(take_rows(self.X, rows), columns, donors, self.X)
         cells = self._by_column[:, rows].copy()
-        for j, own in zip(
-            columns, np.broadcast_to(donors, (len(columns), cells.shape[1])), strict=True
-        ):
+        per_column = np.broadcast_to(donors, (len(columns), cells.shape[1]))
+        for j, own in zip(columns, per_column, strict=True):
             cells[j] = self._by_column[j][own]
         return pd.DataFrame(cells.T, self.X.index[rows], self.X.columns, copy=False)

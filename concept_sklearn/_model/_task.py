@@ -17,7 +17,6 @@ from ._purpose import Kind
 from ._targets import anomaly_flags, events_and_times, from_bounds
 from ._types import Predictor
 
-METHODS = ("decision_function", "predict_proba", "predict")
 _DEFAULT_SCORERS = {
     "regression": "r2",
     "quantile": "neg_mean_pinball_loss",

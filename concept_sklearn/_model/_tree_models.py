@@ -8,18 +8,14 @@ from .._data import Table
 from .._support.errors import Unsupported
 from .._trees import Ensemble
 from ._view import ModelView
-from .libraries import library_of
+from .libraries import is_tree_model, library_of
 
 # What a reader raises when a new version of its library has changed the model's format.
 _FORMAT_ERRORS = (AttributeError, KeyError, IndexError, TypeError, ValueError)
 
 
 def has_trees(view: ModelView) -> bool:
-    try:
-        library_of(view.final).check_has_trees(view.final)
-    except Unsupported:
-        return False
-    return True
+    return is_tree_model(view.final)
 
 
 def check_is_tree_model(view: ModelView) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._data import Table
 
+METHODS = ("decision_function", "predict_proba", "predict")
 MODEL_CHANGED = (
     "The model no longer answers as it did when the explainer was fitted: it was changed or "
     "refitted in place. Fit the explainer again."

@@ -63,7 +63,8 @@ def steps_before(chain: Sequence[BaseEstimator]) -> list[BaseEstimator]:
             steps += transformers(wrapper.steps[:-1])
         elif getattr(type(wrapper), "_delegates", False):  # one of this library's wrappers
             own = getattr(wrapper, "_input_step", None)
-            steps += [] if own is None else [own]
+            if own is not None:
+                steps.append(own)
     return steps
 
 

@@ -19,7 +19,7 @@ from .._support.parallel import SERIAL, Workers
 from ._authors import has_own_code, overruled_rows
 from ._lineage import steps_to_probe, trace
 from ._links import Link, agrees, rounding_of
-from ._outputs import Output, call, find_output, width_of
+from ._outputs import Output, call, find_output, float_type_of
 from ._predictions import Predictions, predictions_of
 from ._probe import Untraceable, check_sources
 from ._sources import Sources
@@ -98,11 +98,12 @@ class ModelView:
 
         It is the same object if everything holds.
         """
-        # The float width of the rows can set that of the output, whatever it was in fit.
+        # The float type of the rows can set that of the output, whatever it was in fit.
         first_row = predictions_of(self.model, self.task, take_rows(X, slice(0, 1)))
-        width = width_of(first_row[self.task.response])
-        if width is not self.output.width:
-            return replace(self, output=replace(self.output, width=width)).checked_on(X, workers)
+        float_type = float_type_of(first_row[self.task.response])
+        if float_type is not self.output.float_type:
+            output = replace(self.output, float_type=float_type)
+            return replace(self, output=output).checked_on(X, workers)
 
         def predict(rows: slice) -> tuple[np.ndarray, list[str]]:
             block = take_rows(X, rows)
@@ -245,7 +246,7 @@ class ModelView:
             "probability",
             Link(),
             is_decision_function=False,
-            width=self.output.width,
+            float_type=self.output.float_type,
             is_additive=False,
         )
         methods = ["predict_proba"]
@@ -262,7 +263,7 @@ class ModelView:
         """Return the predictions that follow from an additive output."""
         link = self.output.link
         # Probabilities must saturate, and be clipped by a score, where the model's own are.
-        raw = raw.astype(self.output.width, copy=False)
+        raw = raw.astype(self.output.float_type, copy=False)
 
         def compute(method: str) -> np.ndarray:
             if method == "predict" and self.task.classes is not None:
@@ -325,9 +326,9 @@ def _only_delegates(
 
 def _is_same(ours: np.ndarray, theirs: np.ndarray) -> bool:
     """As `agrees`, but the model's own NaN or infinity is reproduced like any other value."""
-    return np.array_equal(ours, theirs, equal_nan=True) or agrees(
-        np.nan_to_num(ours), np.nan_to_num(theirs)
-    )
+    if np.array_equal(ours, theirs, equal_nan=True):
+        return True
+    return agrees(np.nan_to_num(ours), np.nan_to_num(theirs))
 
 
 def _can_derive(method: str, final: BaseEstimator, task: Task, output: Output) -> bool:

@@ -16,6 +16,7 @@ from .._model import Predictions, Task
 from . import _from_means
 from ._decisions import Decisions
 from .measures import (
+    MARGINS_FIRST,
     MEASURES,
     Estimate,
     Targets,
@@ -25,8 +26,6 @@ from .measures import (
     pinball_losses,
     widest_gap,
 )
-
-_CLASS_SCORES = ("decision_function", "predict_proba")
 
 
 class Rows(NamedTuple):
@@ -134,7 +133,7 @@ _loss = partial(_score, bounds=(0, np.inf))
 _share = partial(
     Indicator,
     combine=_from_means.mean_share,
-    methods=(*_CLASS_SCORES, "predict"),
+    methods=(*MARGINS_FIRST, "predict"),
     bounds=(0, 1),
     is_share=True,
 )
@@ -179,7 +178,7 @@ _OF_DECISIONS = [
 _RANKS_TWO_CLASSES = [
     _measured("roc_auc"),
     _measured("gini", bounds=(-1, 1)),
-    _score(name="ks", measure=widest_gap, methods=_CLASS_SCORES, is_pooled=True),
+    _score(name="ks", measure=widest_gap, methods=MARGINS_FIRST, is_pooled=True),
 ]
 
 # The first of each list that applies is the headline.

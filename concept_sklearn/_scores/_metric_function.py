@@ -193,21 +193,17 @@ def _with_direction(reading: MetricFunction, trial: _Trial, targets: Targets) ->
 
 def _may_expect_other_class(reading: MetricFunction, targets: Targets) -> bool:
     """Whether it gets the first class's score, and shows no sign of knowing that class by name."""
-    is_told = is_from_scikit_learn(reading.function) or "pos_label" in getattr(
-        reading.function, "keywords", {}
-    )
+    bound = getattr(reading.function, "keywords", {})  # those of a functools.partial
+    is_told = is_from_scikit_learn(reading.function) or "pos_label" in bound
     if is_told or reading.column != 0 or not targets.task.is_binary:
         return False
     perfect = perfect_predictions(targets, reading.method)
     on_positions = replace(reading, column=1, gets_indicator=True)
     (reversed_,) = wrong_predictions(targets, reading.method, perfect)
     # The second class's reversed scores are the first class's, so only y differs between these.
-    return bool(
-        np.isclose(
-            _value_or_nan(reading, targets, perfect),
-            _value_or_nan(on_positions, targets, reversed_),
-        )
-    )
+    with_labels = _value_or_nan(reading, targets, perfect)
+    with_positions = _value_or_nan(on_positions, targets, reversed_)
+    return bool(np.isclose(with_labels, with_positions))
 
 
 def _unknown_direction(label: str) -> ValueError:

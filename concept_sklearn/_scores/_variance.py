@@ -14,6 +14,7 @@ from ._bound import BoundScorer
 # If more resamples than this have no score, those that have one are a biased choice.
 _MOST_FAILED_RESAMPLES = 0.1
 FEW_UNITS = 3
+"""How many of the most influential rows or groups a `FoldScore` keeps."""
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,10 @@ from .._support.numbers import blocks
 from .._support.parallel import stop_if_abandoned
 from ._tree import Reading
 
-_MOST_EDGES = 65_000
-_NUMBER, _NUMBER_WITHOUT_ZERO, _CATEGORY = range(3)
+_MOST_EDGES = 65_000  # per coder, whose codes have 16 bits
+_BLOCK_CELLS = 2**21  # 16 MB of floats, encoded at once
+_N_KINDS = 3
+_NUMBER, _NUMBER_WITHOUT_ZERO, _CATEGORY = range(_N_KINDS)
 
 
 @dataclass
@@ -51,11 +53,8 @@ class Ensemble:
 
     def __init__(self, reading: Reading) -> None:
         trees = reading.trees
-        self.base, self.divisor, self.matrix = (
-            np.array(reading.base, float),
-            reading.divisor,
-            reading.matrix,
-        )
+        self.base = np.array(reading.base, float)
+        self.divisor, self.matrix = reading.divisor, reading.matrix
         starts = np.cumsum([0, *(len(tree.left) for tree in trees)])
         offset = np.repeat(starts[:-1], np.diff(starts))
 
@@ -63,23 +62,10 @@ class Ensemble:
             stop_if_abandoned()
             return np.concatenate([getattr(tree, name) for tree in trees])
 
-        is_split, left, right = (
-            joined("left") >= 0,
-            joined("left") + offset,
-            joined("right") + offset,
-        )
-        levels = [starts[:-1]]
-        while len(splits := levels[-1][is_split[levels[-1]]]):
-            levels.append(np.concatenate([left[splits], right[splits]]))
-        size, place = np.ones(len(left), dtype=int), np.full(len(left), -1)
-        for level in reversed(levels):
-            splits = level[is_split[level]]
-            size[splits] += size[left[splits]] + size[right[splits]]
-        place[levels[0]] = np.cumsum(size[levels[0]]) - size[levels[0]]
-        for level in levels:
-            splits = level[is_split[level]]
-            place[left[splits]] = place[splits] + 1
-            place[right[splits]] = place[splits] + 1 + size[left[splits]]
+        is_split = joined("left") >= 0
+        left, right = joined("left") + offset, joined("right") + offset
+        levels = _levels(starts[:-1], is_split, left, right)
+        size, place = _preorder(levels, is_split, left, right)
         order = np.empty(place.max() + 1, dtype=int)  # pruned nodes, never reached, are left out
         order[place[place >= 0]] = np.flatnonzero(place >= 0)
 
@@ -94,7 +80,7 @@ class Ensemble:
         self.value = np.where(self.is_split[:, None], 0, joined("value")[order])
         require(np.isfinite(self.value).all(), "a leaf's value is not finite")
 
-        zero = [
+        zero_is_missing = [
             np.zeros(len(t.left), bool) if t.zero_is_missing is None else t.zero_is_missing
             for t in trees
         ]
@@ -104,7 +90,7 @@ class Ensemble:
             for node, codes in tree.categories.items()
             if place[start + node] >= 0
         }
-        kind = np.concatenate(zero)[order].astype(int)
+        kind = np.where(np.concatenate(zero_is_missing)[order], _NUMBER_WITHOUT_ZERO, _NUMBER)
         kind[list(sets)] = _CATEGORY
         self._bin(kind, joined("threshold")[order], joined("missing_left")[order], sets)
 
@@ -115,6 +101,7 @@ class Ensemble:
         missing_left: np.ndarray,
         sets: dict[int, tuple[np.ndarray, bool]],
     ) -> None:
+        """Make the coders of each feature and kind of split, and state the splits in codes."""
         n_nodes = len(kind)
         self.column, self.table = np.zeros(n_nodes, np.int32), np.full(n_nodes, -1, np.int32)
         self.low = np.where(self.is_split & missing_left, 0, 1).astype(np.uint16)
@@ -122,7 +109,7 @@ class Ensemble:
         self.coders: list[_Coder] = []
         tables, n_cells = [np.zeros(1, bool)], 1
         splits = np.flatnonzero(self.is_split)
-        keys = 3 * self.feature[splits] + kind[splits]
+        keys = _N_KINDS * self.feature[splits] + kind[splits]
         by_key = np.argsort(keys, kind="stable")
         groups = np.split(splits[by_key], np.flatnonzero(np.diff(keys[by_key])) + 1)
         for nodes in groups if len(splits) else []:
@@ -181,7 +168,7 @@ class Ensemble:
         if not len(chosen):
             return codes
         features, source = np.unique(self.coded_features[chosen], return_inverse=True)
-        for rows in blocks(Z.shape[0], 2**21 // len(codes)):
+        for rows in blocks(Z.shape[0], _BLOCK_CELLS // len(codes)):
             stop_if_abandoned()
             values = self.matrix(take_rows(Z, rows), features)
             for out, number, j in zip(codes, chosen, source, strict=True):
@@ -195,3 +182,31 @@ class Ensemble:
         listed = self.table >= 0
         result[listed] = self.tables[self.table[listed, None] + seen[listed]]
         return result
+
+
+def _levels(
+    roots: np.ndarray, is_split: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> list[np.ndarray]:
+    """Return the nodes of all trees at each depth."""
+    levels = [roots]
+    while len(splits := levels[-1][is_split[levels[-1]]]):
+        levels.append(np.concatenate([left[splits], right[splits]]))
+    return levels
+
+
+def _preorder(
+    levels: list[np.ndarray], is_split: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the size of each node's subtree, and its place in preorder: -1 if never reached."""
+    size = np.ones(len(left), dtype=int)
+    for level in reversed(levels):
+        splits = level[is_split[level]]
+        size[splits] += size[left[splits]] + size[right[splits]]
+
+    roots, place = levels[0], np.full(len(left), -1)
+    place[roots] = np.cumsum(size[roots]) - size[roots]
+    for level in levels:
+        splits = level[is_split[level]]
+        place[left[splits]] = place[splits] + 1
+        place[right[splits]] = place[splits] + 1 + size[left[splits]]
+    return size, place

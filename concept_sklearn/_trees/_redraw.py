@@ -41,9 +41,8 @@ class Redrawer:
     def __init__(self, ensemble: Ensemble, codes: np.ndarray) -> None:
         self.ensemble, self.codes = ensemble, codes
         e, starts = ensemble, ensemble.roots[:-1]
-        self.scale = fixed_point_scale(
-            np.maximum.reduceat(np.abs(e.value).max(axis=1), starts).sum()
-        )
+        largest_per_tree = np.maximum.reduceat(np.abs(e.value).max(axis=1), starts)
+        self.scale = fixed_point_scale(largest_per_tree.sum())
         self.value = np.rint(e.value * self.scale).astype(np.int64)
         self.tree_of = np.repeat(np.arange(len(starts)), np.diff(e.roots))
         self.sweeps = e.most_leaves <= _MOST_SWEPT_LEAVES
@@ -56,15 +55,18 @@ class Redrawer:
             bounds = np.where(e.table < 0, e.low | e.high.astype(np.uint32) << 16, BY_TABLE)
             fields = [np.arange(len(bounds)) + 1, e.right, e.column, bounds]
             self.records = np.column_stack(fields).astype(np.uint32).ravel()
-            keeps = len(starts) * codes.shape[1] <= _MOST_KEPT_LEAVES
-            self.leaves = np.zeros((len(starts) * keeps, codes.shape[1]), dtype=np.uint32)
+            # Each row's leaf in each tree is kept if there is room, and else found again.
+            has_room = len(starts) * codes.shape[1] <= _MOST_KEPT_LEAVES
+            n_kept = len(starts) if has_room else 0
+            self.leaves = np.zeros((n_kept, codes.shape[1]), dtype=np.uint32)
 
         every = np.arange(len(e.coders))
         self.totals = self._run(every, codes, np.zeros((0, codes.shape[1]), dtype=np.intp))[0]
         if self.sweeps:  # a tree without a split is never visited
             for tree in np.flatnonzero(np.diff(e.roots) == 1):
                 leaf = self.value[:, starts[tree], None]
-                self.totals[e.outputs[tree] :][: len(leaf)] += leaf
+                first = e.outputs[tree]
+                self.totals[first : first + len(leaf)] += leaf
         self.base = self._as_output(self.totals)
 
     def _as_output(self, totals: np.ndarray) -> np.ndarray:

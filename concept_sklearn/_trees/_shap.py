@@ -30,6 +30,10 @@ _SMALL_JOB = 60_000_000
 """Nodes x points x rows that numpy does in the time it takes to compile a kernel."""
 _WORK_PER_CALL = 2**29
 """The same that the kernel does in a fraction of a second. Ctrl-C waits for it to return."""
+_BLOCK_CELLS = 2**20
+"""Edges x points x rows in each of numpy's working arrays: 8 MB."""
+_ROUNDING = 1e-13
+"""Relative to the largest leaf, an interaction below this is only rounding."""
 _LEDGER = Ledger(Path(__file__).with_name("_shap_kernel.py"), "shap_rows")
 
 
@@ -74,9 +78,8 @@ class TreeShap:
         self.value = ensemble.value / ensemble.divisor
         self.expected_value = ensemble.base.copy()
         outputs = ensemble.outputs[:, None] + np.arange(self.value.shape[1])
-        np.add.at(
-            self.expected_value, outputs, np.add.reduceat(self.value * reach[:, None], starts)
-        )
+        mean_per_tree = np.add.reduceat(self.value * reach[:, None], starts)
+        np.add.at(self.expected_value, outputs, mean_per_tree)
         self.work_per_row = n_nodes * int(self.n_points.max()) * self.value.shape[1]
 
     def values(self, codes: np.ndarray, n_rows: int) -> np.ndarray:
@@ -133,9 +136,8 @@ class TreeShap:
             change = g - before
             own = change.copy()  # the g so far of the encoded features of the edge's raw column
             for level in e.levels[1:]:
-                own[level] += (
-                    own[self._sibling_edge[level]] * (self._sibling_edge[level] >= 0)[:, None, None]
-                )
+                previous = self._previous_on_column[level]
+                own[level] += own[previous] * (previous >= 0)[:, None, None]
             own -= change
             pairs = np.zeros((len(terms), *total.shape, g.shape[2]))
             for b, weight in enumerate(weights.T):
@@ -144,16 +146,16 @@ class TreeShap:
                     so_far[level] += so_far[self.parent[level]]
                 others = so_far[self.parent] - own * weight[:, None, None]
                 for k, (_, edges, term) in enumerate(terms):
-                    pairs[k, :, b] = weights[edges].T @ np.einsum(
-                        "eqr,eqr->er", term, others[edges]
-                    )
+                    per_edge = np.einsum("eqr,eqr->er", term, others[edges])
+                    pairs[k, :, b] = weights[edges].T @ per_edge
             both = pairs + pairs.transpose(0, 2, 1, 3) * (1 - np.eye(len(total)))[:, :, None]
             total += np.abs(both).sum(axis=3).mean(axis=0)
         total /= codes.shape[1]
-        return np.where(total > 1e-13 * np.abs(self.value).max(), total, 0)
+        return np.where(total > _ROUNDING * np.abs(self.value).max(), total, 0)
 
     @cached_property
-    def _sibling_edge(self) -> np.ndarray:
+    def _previous_on_column(self) -> np.ndarray:
+        """As ``previous``, but by raw column and not by encoded feature."""
         return _previous_edges(self.parent, np.where(self.parent < 0, -1, self.target))
 
     def _gather(self, edges: np.ndarray) -> sparse.csr_array:
@@ -173,7 +175,7 @@ class TreeShap:
         if_passes, if_fails = passing[:-1] / passing[previous], z[:-1] * (1 - t) / passing[previous]
         first_output = np.repeat(e.outputs, np.diff(e.roots))
         is_right = e.right[parent] == np.arange(len(parent))
-        for rows in blocks(codes.shape[1], 2**20 // (len(parent) * len(t))):
+        for rows in blocks(codes.shape[1], _BLOCK_CELLS // (len(parent) * len(t))):
             stop_if_abandoned()
             follows = e.goes_right(codes[:, rows])[parent] == is_right[:, None]
             passes = np.ones((len(parent) + 1, 1, follows.shape[1]), dtype=bool)

@@ -89,11 +89,8 @@ class AblationContext:
         self.donor_rows: Table = engine.donors.X
         self.donor_weights: np.ndarray | None = engine.donors.weights
         self.donor_groups: np.ndarray | None = engine.donors.group_codes()
-        self._engine, self._find_training, self._find_additive = (
-            engine,
-            find_training,
-            find_additive,
-        )
+        self._engine = engine
+        self._find_training, self._find_additive = find_training, find_additive
         self._cache = Cache()
 
     def baseline(self) -> Predictions:
@@ -117,9 +114,8 @@ class AblationContext:
 
         # Every concept gets the same stream, so one draw serves them all.
         key = ("donors", n_repeats, str(rng.bit_generator.state))
-        donors, rng.bit_generator.state = self._cache.get(
-            key, lambda: (draw(), rng.bit_generator.state)
-        )
+        donors, state_after = self._cache.get(key, lambda: (draw(), rng.bit_generator.state))
+        rng.bit_generator.state = state_after  # as if this call had drawn them
         return donors
 
     def redraw(
@@ -204,9 +200,8 @@ class AblationContext:
     @property
     def y_train(self) -> np.ndarray:
         """The model's training targets. Raises if they are not available."""
-        return as_target(
-            self._engine.task.targets(self._training().sample.y), self.X_train.shape[0]
-        )
+        sample = self._training().sample
+        return as_target(self._engine.task.targets(sample.y), sample.X.shape[0])
 
     @property
     def weights_train(self) -> np.ndarray | None:

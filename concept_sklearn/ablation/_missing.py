@@ -124,8 +124,8 @@ def _is_median(fill: Scalar) -> bool:
 def _per_column(fill_value: FillValue, names: Sequence[str]) -> list[Scalar]:
     if isinstance(fill_value, Mapping | pd.Series):
         given = {str(key): value for key, value in fill_value.items()}
-        for key in given.keys() - set(names):
-            raise ValueError(unknown("column in fill_value", key, names))
+        if strays := given.keys() - set(names):
+            raise ValueError(unknown("column in fill_value", min(strays), names))
         fills = [given.get(name, np.nan) for name in names]
     else:
         fills = [fill_value] * len(names)

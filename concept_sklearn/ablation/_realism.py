@@ -29,20 +29,21 @@ def can_be_told_from_real(sampler: Sampler, rng: np.random.Generator) -> bool:
     if not sampler.halves:
         return True  # too few rows to fit on, so every dependence was ignored
     known, new = (rows[:_MOST_ROWS] for rows in sampler.halves)
-    known_gaps, new_gaps = (_gaps(sampler, rows, rng) for rows in (known, new))
-    ranking = sampler.encoding.predictors(known).most_related(known_gaps, ~sampler.is_inside)
+    of_known = _differences(sampler, known, rng)
+    of_new = _differences(sampler, new, rng)
+    ranking = sampler.encoding.predictors(known).most_related(of_known, ~sampler.is_inside)
 
     guesses = []
     for size in sorted({min(size, len(ranking)) for size in _DIMENSIONS}):
         cells = sampler.encoding.cells[:, ranking[:size]]
         n_neighbours = min(_NEIGHBOURS, len(known))
         _, near = KDTree(cells[known]).query(cells[new], n_neighbours)
-        guesses.append((known_gaps[near] * sampler.weights[known][near, None]).mean(axis=1))
-    gaps = np.tile(new_gaps, len(guesses))
-    return _any_agrees(np.hstack(guesses), gaps, sampler.weights[new], sampler.units[new])
+        guesses.append((of_known[near] * sampler.weights[known][near, None]).mean(axis=1))
+    differences = np.tile(of_new, len(guesses))
+    return _any_agrees(np.hstack(guesses), differences, sampler.weights[new], sampler.units[new])
 
 
-def _gaps(sampler: Sampler, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _differences(sampler: Sampler, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return real less redrawn: the values, then their distances from what was expected."""
 
     def described(sources: np.ndarray) -> np.ndarray:
@@ -51,19 +52,19 @@ def _gaps(sampler: Sampler, rows: np.ndarray, rng: np.random.Generator) -> np.nd
 
     real = described(np.tile(rows, (len(sampler.columns), 1)))
     redrawn = [described(sampler.draw(rows, rng).sources) for _ in range(_N_DRAWS)]
-    gaps = real - np.mean(redrawn, axis=0)
-    return np.where(np.abs(gaps) > _ROUNDING, gaps, 0)
+    differences = real - np.mean(redrawn, axis=0)
+    return np.where(np.abs(differences) > _ROUNDING, differences, 0)
 
 
 def _any_agrees(
-    guesses: np.ndarray, gaps: np.ndarray, weights: np.ndarray, units: np.ndarray
+    guesses: np.ndarray, differences: np.ndarray, weights: np.ndarray, units: np.ndarray
 ) -> bool:
-    """Whether some column of guesses correlates with its gaps, both clearly and by enough."""
-    products = weights[:, None] * guesses * gaps
+    """Whether some column of guesses correlates with its differences, clearly and by enough."""
+    products = weights[:, None] * guesses * differences
     agreement = products.sum(axis=0)
     _, codes = np.unique(units, return_inverse=True)
     per_unit = np.array([np.bincount(codes, column) for column in products.T])
     errors = np.linalg.norm(per_unit, axis=1)
     is_clear = agreement > errors * ndtri(1 - _FALSE_ALARMS / len(errors))
-    perfect = np.sqrt((weights @ guesses**2) * (weights @ gaps**2))
+    perfect = np.sqrt((weights @ guesses**2) * (weights @ differences**2))
     return bool((is_clear & (agreement > _LEAST_CORRELATION * perfect)).any())

@@ -242,7 +242,7 @@ class _Lottery:
 
 
 def _halves(units: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Return the rows of two random halves of the units, shuffled. None if they are too few."""
+    """Return the rows of two random halves of the units, shuffled. Empty if they are too few."""
     is_first = (rng.permutation(units.max() + 1) % 2 == 0)[units]
     halves = [rng.permutation(np.flatnonzero(is_in)) for is_in in (is_first, ~is_first)]
     return halves if min(map(len, halves)) >= _FEWEST_ROWS else []

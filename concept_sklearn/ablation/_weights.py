@@ -70,8 +70,9 @@ def _present(values: pd.Series, weights: np.ndarray | None) -> tuple[pd.Series, 
     """Return the values that are there and have weight, with their `uneven_shares`."""
     if weights is None:
         return values.dropna(), None
-    counts = values.notna().to_numpy() & (weights > 0)
-    return values[counts], uneven_shares(weights[counts] if counts.any() else None)
+    is_counted = values.notna().to_numpy() & (weights > 0)
+    shares = uneven_shares(weights[is_counted]) if is_counted.any() else None
+    return values[is_counted], shares
 
 
 def _middle_values(values: pd.Series, shares: np.ndarray) -> pd.Series:

@@ -4,7 +4,7 @@ from ._agnostic import AgnosticAttribution
 from ._attributor import Attributor, adds_up, as_attribution, settled
 from ._base import BaseAttribution, Reference
 from ._concept import ConceptAttribution
-from ._contributions import KEPT_CELLS, Contributions, UserValues
+from ._contributions import KEPT_CELLS, Contributions
 from ._linear import LinearAttribution, LinearRoute
 from ._signature import checksum, signature_of
 from ._tree import TreeAttribution, tree_shap
@@ -20,7 +20,6 @@ __all__ = [
     "LinearRoute",
     "Reference",
     "TreeAttribution",
-    "UserValues",
     "adds_up",
     "as_attribution",
     "checksum",

@@ -100,16 +100,14 @@ class CoalitionRoute(Route):
 
         def recipe(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             coalition, origin = np.divmod(numbers, n_background)
-            return origin, ((coalition[:, None] + 1) >> self.top.of_slot) & 1 == 1
+            members = coalition[:, None] + 1  # the empty coalition is left out
+            return origin, (members >> self.top.of_slot) & 1 == 1
 
         outputs = mixtures.outputs((2**n_top - 2) * n_background, recipe)
-        means = np.einsum(
-            "b,cbro->cro", self.weights, outputs.reshape(-1, n_background, *end.shape)
-        )
-        worth = np.concatenate(
-            [np.broadcast_to(self.expected_value, end.shape)[None], means, [end]]
-        )
-        return shapley_values(worth)
+        by_coalition = outputs.reshape(-1, n_background, *end.shape)
+        means = np.einsum("b,cbro->cro", self.weights, by_coalition)
+        of_nobody = np.broadcast_to(self.expected_value, end.shape)
+        return shapley_values(np.concatenate([of_nobody[None], means, end[None]]))
 
     def _sampled(self, players: Players, mixtures: Mixtures, end: np.ndarray) -> np.ndarray:
         origins = np.tile(np.arange(len(self.weights)), self.walks_per_row)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._data import Schema, Table, TableLike, as_table, copy_rows, take_rows
-from .._model import NO_SLOT, ModelView, has_trees, is_linear, read_ensemble
+from .._model import ModelView, has_trees, is_linear, read_ensemble
 from .._support.errors import Skipped, Unsupported, require
 from .._support.messages import check_choice
 from .._support.numbers import check_count
@@ -20,6 +20,7 @@ from ._coalitions import CoalitionRoute, evals_per_background_row
 from ._linear import LinearRoute
 from ._mixed import straddles_concepts
 from ._players import Players
+from ._tree import traced_ensemble
 
 # One size for every kind of model, so that equal functions get equal values.
 _DEFAULT_BACKGROUND = 100
@@ -162,11 +163,7 @@ class _TreeRoute(Route):
     needs_rounding = True
 
     def __init__(self, view: ModelView, background: Reference) -> None:
-        ensemble, sources = read_ensemble(view), view.traced_sources()
-        require(
-            NO_SLOT not in sources.slots[ensemble.coded_features],
-            "the trees split on a feature that is constant here, so its source is unknown",
-        )
+        ensemble, sources = traced_ensemble(view), view.traced_sources()
         assert background.binding is not None and background.weights is not None
         self.view, self.weights = view, background.weights
         self.players = Players.in_graph(background.binding, sources)

@@ -17,7 +17,8 @@ from ._base import BLOCK_CELLS
 _ROUNDING = 1e-13
 
 Recipe = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""Takes mixtures' numbers. Returns the background row of each, and which columns it replaces."""
+"""Takes mixtures' numbers. Returns each one's background row, and a mask of the columns that it
+takes from the explained row instead."""
 
 
 def check_model_is_unchanged(view: ModelView, background: Table, outputs: np.ndarray) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from .._data import Table
 from .._model import NO_SLOT, ModelView, check_is_tree_model, library_of, native_shap, read_ensemble
 from .._support.errors import Skipped, Unsupported, require
-from .._trees import TreeShap
+from .._trees import Ensemble, TreeShap
 from ._base import BaseAttribution, Reference, Route, Trial
 from ._mixed import check_features_suit_concepts
 
@@ -39,6 +39,16 @@ class TreeAttribution(BaseAttribution):
         yield _NativeRoute(view)
 
 
+def traced_ensemble(view: ModelView) -> Ensemble:
+    """Return the trees. Raise `Unsupported` unless each feature that they split on has a source."""
+    ensemble = read_ensemble(view)
+    require(
+        NO_SLOT not in view.traced_sources().slots[ensemble.coded_features],
+        "the trees split on a feature that is constant here, so its source is unknown",
+    )
+    return ensemble
+
+
 def tree_shap(view: ModelView) -> TreeShap:
     """Kept in the view's cache, so that a pickle holds no second copy of the trees."""
 
@@ -48,11 +58,7 @@ def tree_shap(view: ModelView) -> TreeShap:
             not library.shap_differs_from_engine,
             f"{library.name} computes SHAP values by rules that the tree engine does not follow",
         )
-        ensemble, sources = read_ensemble(view), view.traced_sources()
-        require(
-            NO_SLOT not in sources.slots[ensemble.coded_features],
-            "the trees split on a feature that is constant here, so its source is unknown",
-        )
+        ensemble, sources = traced_ensemble(view), view.traced_sources()
         return TreeShap(ensemble, sources.slots, sources.n_slots)
 
     return view.cache.get("shap", build)

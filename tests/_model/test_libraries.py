@@ -15,12 +15,12 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 from concept_sklearn import ConceptExplainer
 from concept_sklearn._data import redraw_columns
 from concept_sklearn._model import (
-    Library,
     libraries,
     library_of,
     native_shap,
     read_ensemble,
 )
+from concept_sklearn._model.libraries import Library
 from concept_sklearn._trees import Redrawer, TreeShap
 
 LGB = {"n_estimators": 5, "verbose": -1, "min_child_samples": 2, "min_data_per_group": 3}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from ..._support.errors import Unsupported
 from .._adapter import Adapter
+from .._origin import package_of
 from .._types import Predictor
 from ._base import Library
 from ._catboost import CatBoost
@@ -12,7 +14,7 @@ from ._sksurv import ScikitSurvival
 from ._statsmodels import Statsmodels
 from ._xgboost import XGBoost
 
-__all__ = ["LIBRARIES", "Library", "has_plain_decision_rule", "library_of"]
+__all__ = ["LIBRARIES", "Library", "has_plain_decision_rule", "is_tree_model", "library_of"]
 
 LIBRARIES: list[Library] = [
     LightGBM(),
@@ -29,6 +31,14 @@ def library_of(estimator: Predictor) -> Library:
     return next(library for library in LIBRARIES if library.recognises(estimator))
 
 
+def is_tree_model(estimator: Predictor) -> bool:
+    try:
+        library_of(estimator).check_has_trees(estimator)
+    except Unsupported:
+        return False
+    return True
+
+
 def has_plain_decision_rule(estimator: Predictor) -> bool:
     """Whether a library that predicts the likeliest class wrote this estimator's ``predict``.
 
@@ -38,6 +48,5 @@ def has_plain_decision_rule(estimator: Predictor) -> bool:
         return False
     if isinstance(estimator, Adapter):
         return True
-    module = getattr(estimator.predict, "__module__", None) or ""
-    author = module.partition(".")[0]
+    author = package_of(estimator.predict)
     return any(library.name == author and library.predicts_likeliest_class for library in LIBRARIES)

@@ -12,6 +12,7 @@ from ..._data import Table, dense
 from ..._support.errors import Unsupported, require
 from ..._trees import Reading
 from .._adapter import Adapter
+from .._origin import package_of
 from .._purpose import Purpose
 
 
@@ -58,8 +59,7 @@ class Library(Protocol):
 
     def wrote(self, model: object) -> bool:
         """Whether the object's class, or one of its bases, comes from this library."""
-        modules = (cls.__module__ for cls in type(model).__mro__)
-        return any(module.partition(".")[0] == self.name for module in modules)
+        return any(package_of(cls) == self.name for cls in type(model).__mro__)
 
     def recognises(self, estimator: BaseEstimator) -> bool:
         if isinstance(estimator, Adapter):

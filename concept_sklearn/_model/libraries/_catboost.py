@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._data import Table
 from ..._trees import Reading
+from .._origin import is_a
 from .._purpose import Purpose
 from ._base import Library
 from ._catboost_trees import read_model
@@ -56,7 +57,7 @@ class CatBoost(Library):
             return Purpose()
         loss = _loss_of(estimator)
         name = loss.partition(":")[0]
-        if _is_ranker(estimator) or name.startswith(_RANKING_LOSSES):
+        if is_a(estimator, "CatBoostRanker") or name.startswith(_RANKING_LOSSES):
             return Purpose("ranking")
         if name in ("Quantile", "MultiQuantile"):
             levels = loss.partition("alpha=")[2].partition(";")[0] or _DEFAULT_ALPHA
@@ -68,7 +69,8 @@ class CatBoost(Library):
         return Purpose()
 
     def raw_output(self, estimator: catboost.CatBoost, Z: Table) -> np.ndarray:
-        if _is_ranker(estimator):  # it predicts nothing else, and takes no prediction_type
+        if is_a(estimator, "CatBoostRanker"):
+            # It predicts nothing else, and takes no prediction_type.
             return estimator.predict(Z)
         return estimator.predict(Z, prediction_type="RawFormulaVal")
 
@@ -95,7 +97,3 @@ class CatBoost(Library):
 
 def _loss_of(estimator: catboost.CatBoost) -> str:
     return str(estimator.get_all_params().get("loss_function", ""))
-
-
-def _is_ranker(estimator: catboost.CatBoost) -> bool:
-    return any(cls.__name__ == "CatBoostRanker" for cls in type(estimator).__mro__)

@@ -15,6 +15,7 @@ from ..._support.errors import require
 from ..._support.messages import require as require_module
 from ..._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
 from .._adapter import Adapter
+from .._origin import is_a
 from .._purpose import Purpose
 from ._base import Library
 
@@ -62,7 +63,7 @@ class LightGBM(Library):
 
     def purpose(self, estimator: LGBMModel) -> Purpose:
         purpose = _purpose(estimator.booster_)
-        if any(cls.__name__ == "LGBMRanker" for cls in type(estimator).__mro__):
+        if is_a(estimator, "LGBMRanker"):
             return Purpose("ranking")
         if purpose.margins_from is not None and not hasattr(estimator, "decision_function"):
             return replace(purpose, margins_from="predict")  # which then gives raw scores

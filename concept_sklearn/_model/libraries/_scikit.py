@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from ..._data import Table, dense
 from ..._support.errors import require
 from ..._trees import Reading, Tree, as_float32, bits_of, numbers
+from .._origin import is_a
 from .._purpose import Purpose
 from ._base import Library
 
@@ -46,13 +47,12 @@ class ScikitLearn(Library):
     def purpose(self, estimator: BaseEstimator) -> Purpose:
         if not self.wrote(estimator):
             return Purpose()
-        bases = {cls.__name__ for cls in type(estimator).__mro__}
         has_quantile_loss = getattr(estimator, "loss", None) == "quantile"
-        if "GradientBoostingRegressor" in bases and has_quantile_loss:
+        if is_a(estimator, "GradientBoostingRegressor") and has_quantile_loss:
             return Purpose("quantile", (estimator.alpha,))
-        if "QuantileRegressor" in bases or (
-            "HistGradientBoostingRegressor" in bases and has_quantile_loss
-        ):
+        if is_a(estimator, "HistGradientBoostingRegressor") and has_quantile_loss:
+            return Purpose("quantile", (estimator.quantile,))
+        if is_a(estimator, "QuantileRegressor"):
             return Purpose("quantile", (estimator.quantile,))
         return Purpose()
 

@@ -19,6 +19,7 @@ from ..._data import Table, column, dense, labels_of, take_columns
 from ..._support.errors import require
 from ..._support.messages import listed
 from .._adapter import Adapter
+from .._origin import is_a
 from .._purpose import Kind, Purpose
 from ._base import Library
 
@@ -67,7 +68,7 @@ class Statsmodels(Library):
         results = estimator.model
         # Parameters of the variance, such as a negative binomial's alpha, come after these.
         weights = np.asarray(results.params)[: _n_terms(results)].reshape(_n_terms(results), -1)
-        if _is(results, "MultinomialModel"):  # the first class is the reference
+        if is_a(results.model, "MultinomialModel"):  # the first class is the reference
             weights = np.hstack([np.zeros((len(weights), 1)), weights])
         position, value = _constant(results)
         if position is None:
@@ -117,20 +118,16 @@ class Fitted(Adapter["Results"]):
         position, value = _constant(results)
         if position is not None:
             matrix = np.insert(matrix, position, value, axis=1)
-        if _is(results, "PHReg"):
+        if is_a(results.model, "PHReg"):
             return results.predict(exog=matrix, transform=False, pred_type="hr").predicted_values
         return np.asarray(results.predict(matrix, transform=False))
 
 
-def _is(results: Results, class_name: str) -> bool:
-    return any(cls.__name__ == class_name for cls in type(results.model).__mro__)
-
-
 def _purpose(results: Results) -> Purpose:
     model = results.model
-    if _is(results, "MultinomialModel"):
+    if is_a(model, "MultinomialModel"):
         return Purpose("multiclass", n_classes=int(model.J), labels=_labels(results))
-    if _is(results, "GLM") and type(model.family).__name__ == "Binomial":
+    if is_a(model, "GLM") and type(model.family).__name__ == "Binomial":
         if len(labels := _labels(results)) == 2:
             # Given labels that are no numbers, even False and True, it predicts the first.
             return Purpose("binary", labels=labels[::-1])
@@ -138,8 +135,8 @@ def _purpose(results: Results) -> Purpose:
         if model.endog is None:
             return Purpose()
         return Purpose("binary" if np.isin(model.endog, (0, 1)).all() else "regression")
-    kind = next((kind for name, kind in _KINDS.items() if _is(results, name)), None)
-    if kind is None or _is(results, "GenericZeroInflated") or _is(results, "GLMGam"):
+    kind = next((kind for name, kind in _KINDS.items() if is_a(model, name)), None)
+    if kind is None or is_a(model, "GenericZeroInflated") or is_a(model, "GLMGam"):
         raise TypeError(
             f"The predictions of {type(model).__name__} need more than its design matrix. Pass "
             "as_estimator a function of X that calls its predict."

@@ -19,6 +19,7 @@ from ..._support.errors import Unsupported, require
 from ..._support.messages import require as require_module
 from ..._trees import Reading, Tree, as_float32, category_positions, numbers
 from .._adapter import Adapter
+from .._origin import is_a
 from .._purpose import Purpose
 from ._base import Library
 
@@ -62,7 +63,7 @@ class XGBoost(Library):
         return booster
 
     def purpose(self, estimator: XGBModel) -> Purpose:
-        if any(cls.__name__ == "XGBRanker" for cls in type(estimator).__mro__):
+        if is_a(estimator, "XGBRanker"):
             return Purpose("ranking")
         # The estimators give probabilities and labels by rules of their own.
         return replace(_purpose(estimator.get_booster()), margins_from=None)

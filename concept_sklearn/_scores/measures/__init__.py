@@ -3,7 +3,7 @@
 from . import _auc, _classification, _precision_recall, _ranking, _regression, _shift, _survival
 from ._auc import widest_gap
 from ._classification import brier_losses, log_losses
-from ._measure import Estimate, Measure, Targets, bessel_factor
+from ._measure import MARGINS_FIRST, Estimate, Measure, Targets, bessel_factor
 from ._regression import pinball, pinball_losses
 
 _ALL: list[Measure] = [
@@ -18,6 +18,7 @@ _ALL: list[Measure] = [
 MEASURES = {measure.name: measure for measure in _ALL}
 
 __all__ = [
+    "MARGINS_FIRST",
     "MEASURES",
     "Estimate",
     "Measure",

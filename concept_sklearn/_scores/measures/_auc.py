@@ -10,11 +10,17 @@ from ..._model import Predictions
 from ..._support.errors import Unsupported
 from ..._support.jit import compiled
 from ..._support.numbers import sort_with_order
-from ._measure import CLASSIFIERS, TWO_CLASSES, Estimate, Measure, Targets, bessel_factor
-
-# The outputs that scikit-learn's scorers take. Probabilities that saturate tie where margins don't.
-_MARGINS_FIRST = ("decision_function", "predict_proba")
-_PROBABILITIES_FIRST = ("predict_proba", "decision_function")
+from ._measure import (
+    CLASSIFIERS,
+    MARGINS_FIRST,
+    PROBABILITIES_FIRST,
+    TWO_CLASSES,
+    Estimate,
+    Measure,
+    Targets,
+    bessel_factor,
+    class_scores,
+)
 
 
 class _OneAgainstRest:
@@ -66,13 +72,12 @@ def _placements(
 
 
 def _auc(targets: Targets, predictions: Predictions) -> Estimate:
-    methods = _MARGINS_FIRST if targets.task.is_binary else _PROBABILITIES_FIRST
+    methods = MARGINS_FIRST if targets.task.is_binary else PROBABILITIES_FIRST
     return _mean_auc(methods, targets, predictions)
 
 
 def _mean_auc(methods: tuple[str, str], targets: Targets, predictions: Predictions) -> Estimate:
-    first, second = methods
-    scores = predictions[first if first in predictions.methods else second]
+    scores = class_scores(predictions, methods)
     classes = [1] if targets.task.is_binary else range(targets.n_classes)
     if scores.ndim == 2 and scores.shape[1] != targets.n_classes:
         raise ValueError("AUC needs one score per class")
@@ -104,8 +109,7 @@ def _ks(targets: Targets, predictions: Predictions) -> Estimate:
 
 def widest_gap(targets: Targets, predictions: Predictions) -> Estimate:
     """Return the KS statistic. The influences are those on the gap at that one cut."""
-    first, second = _MARGINS_FIRST
-    scores = predictions[first if first in predictions.methods else second]
+    scores = class_scores(predictions, MARGINS_FIRST)
     if np.isnan(scores).any():
         return Estimate(np.nan)
     contest = targets.cache.get("ks", lambda: _OneAgainstRest(targets.y == 1, targets.shares))
@@ -121,14 +125,14 @@ def widest_gap(targets: Targets, predictions: Predictions) -> Estimate:
 
 
 MEASURES = [
-    Measure("gini", _gini, CLASSIFIERS, chance=lambda task: 0.0, methods=_MARGINS_FIRST),
-    Measure("ks", _ks, TWO_CLASSES, chance=lambda task: 0.0, methods=_MARGINS_FIRST),
-    Measure("roc_auc", _auc, CLASSIFIERS, chance=lambda task: 0.5, methods=_MARGINS_FIRST),
+    Measure("gini", _gini, CLASSIFIERS, chance=lambda task: 0.0, methods=MARGINS_FIRST),
+    Measure("ks", _ks, TWO_CLASSES, chance=lambda task: 0.0, methods=MARGINS_FIRST),
+    Measure("roc_auc", _auc, CLASSIFIERS, chance=lambda task: 0.5, methods=MARGINS_FIRST),
     Measure(
         "roc_auc_ovr",
-        partial(_mean_auc, _PROBABILITIES_FIRST),
+        partial(_mean_auc, PROBABILITIES_FIRST),
         CLASSIFIERS,
         chance=lambda task: 0.5,
-        methods=_PROBABILITIES_FIRST,
+        methods=PROBABILITIES_FIRST,
     ),
 ]

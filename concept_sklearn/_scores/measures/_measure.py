@@ -16,6 +16,9 @@ from ..._support.messages import listed
 TWO_CLASSES = ("binary", "anomaly")
 CLASSIFIERS = (*TWO_CLASSES, "multiclass")
 REGRESSORS = ("regression", "quantile", "ranking", "survival")
+# The outputs that scikit-learn's scorers take. Probabilities that saturate tie where margins don't.
+MARGINS_FIRST = ("decision_function", "predict_proba")
+PROBABILITIES_FIRST = ("predict_proba", "decision_function")
 
 
 class Estimate(NamedTuple):
@@ -95,6 +98,12 @@ class Targets:
         if not self.wants_influence:
             return Estimate(score)
         return Estimate(score, self.shares * (values - score) * bessel_factor(len(values)))
+
+
+def class_scores(predictions: Predictions, methods: tuple[str, str]) -> np.ndarray:
+    """Return the output of the first of these methods, or failing that of the second."""
+    first, second = methods
+    return predictions[first if first in predictions.methods else second]
 
 
 def bessel_factor(count: int) -> float:

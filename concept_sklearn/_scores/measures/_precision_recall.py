@@ -15,11 +15,19 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from ..._model import Predictions
 from ..._support.numbers import sort_with_order
-from ._measure import CLASSIFIERS, TWO_CLASSES, Estimate, Measure, Targets, bessel_factor
+from ._measure import (
+    CLASSIFIERS,
+    MARGINS_FIRST,
+    TWO_CLASSES,
+    Estimate,
+    Measure,
+    Targets,
+    bessel_factor,
+    class_scores,
+)
 
 # Each divides a class's hits by a mix of its true and its predicted rows. This is the true part.
 _TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
-_MARGINS_FIRST = ("decision_function", "predict_proba")  # as scikit-learn's scorer takes them
 
 
 def _of_labels(name: str, average: str, targets: Targets, predictions: Predictions) -> Estimate:
@@ -111,8 +119,7 @@ def _n_positive(targets: Targets) -> int:
 
 
 def _positive_scores(targets: Targets, predictions: Predictions) -> np.ndarray:
-    first, second = _MARGINS_FIRST
-    scores = np.asarray(predictions[first if first in predictions.methods else second], float)
+    scores = np.asarray(class_scores(predictions, MARGINS_FIRST), float)
     if scores.ndim == 2:
         return scores[:, targets.task.positive]
     if targets.task.positive == 0:  # the one margin of two classes points to the second
@@ -128,7 +135,7 @@ def _warn_of_zero(name: str, cause: str) -> None:
 _measure: Callable[..., Measure] = partial(Measure, refuses_regressors=False)
 
 MEASURES = [
-    _measure("average_precision", _average_precision, TWO_CLASSES, methods=_MARGINS_FIRST),
+    _measure("average_precision", _average_precision, TWO_CLASSES, methods=MARGINS_FIRST),
     *(_measure(name, partial(_of_labels, name, "binary"), TWO_CLASSES) for name in _TRUE_PART),
     *(
         _measure(f"{name}_{average}", partial(_of_labels, name, average), CLASSIFIERS)
