@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import sys
 import textwrap
@@ -20,18 +19,21 @@ def main() -> None:
     print("Synthetic credit data: a vendor feed that goes missing, and a concept of pure noise.\n")
     print(report, end="\n\n")
     for finding in report.findings().itertuples():
+        severity = f"{finding.severity:8}"
         print(
-            textwrap.fill(
-                finding.message,
-                96,
-                initial_indent=f"{finding.severity:8}",
-                subsequent_indent=" " * 8,
-            )
+            textwrap.fill(finding.message, 96, initial_indent=severity, subsequent_indent=" " * 8)
         )
-    names = (f"concept_review{f'_{n}' * (n > 1)}.html" for n in itertools.count(1))
-    name = next(name for name in names if not os.path.lexists(name))
+    name = _unused_name()
     report.to_html(name)
     print(f"\nThe full review is in {name}")
+
+
+def _unused_name() -> str:
+    name, number = "concept_review.html", 1
+    while os.path.lexists(name):
+        number += 1
+        name = f"concept_review_{number}.html"
+    return name
 
 
 if __name__ == "__main__":

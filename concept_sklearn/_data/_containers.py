@@ -284,6 +284,8 @@ def is_numeric(values: pd.Series) -> bool:
 
 def holds_vectors(values: pd.Series) -> bool:
     """Whether some cell holds several values, as a list of tags or an embedding does."""
+    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.type in _VECTORS:
+        return True  # even if every cell is missing, since Arrow cannot factorize these types
     if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
         return False
     if pd.api.types.infer_dtype(values) == "string":  # much quicker than the loop

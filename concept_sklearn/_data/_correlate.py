@@ -167,9 +167,10 @@ def _fill_by_products(
             if last is None or not np.array_equal(both, last):
                 left = np.empty(0)  # freed before its successor is built
                 last, left = both, standardised(first, chosen, len(rows))
-            product = (
-                left @ (left if second is first else standardised(second, chosen, len(rows))).T
-            )
+            if second is first:
+                product = left @ left.T
+            else:
+                product = left @ standardised(second, chosen, len(rows)).T
             matrix[np.ix_(first, second)], matrix[np.ix_(second, first)] = product, product.T
 
 

@@ -1,4 +1,4 @@
-"""Checking the tables, targets and weights that users pass."""
+"""Checking and hashing the tables, targets and weights that users pass."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from .._support.messages import listed
-from ._containers import cannot_be_missing, column, is_other_frame, is_sparse, narwhal
+from ._containers import cannot_be_missing, column, hashable, is_other_frame, is_sparse, narwhal
 from ._types import ColumnDtype, Table, TableLike, Vector
 
 _MOST_LISTED = 5  # names in a message, as in scikit-learn's
@@ -145,11 +145,8 @@ class Schema:
         labels = labels_of(X)
         if labels is not None and self.labels is not None:
             check_same_columns(self.labels, labels)
-        elif X.shape[1] != self.n_columns:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but {owner} is expecting {self.n_columns} features "
-                "as input. Pass the columns that it was fitted on."
-            )
+        else:
+            check_width(X, self.n_columns, owner)
         if self.labels is None or not self.is_frame:
             X = X if labels is None else X.to_numpy()
             if self.sparse_type is not None and not is_sparse(X):
@@ -211,6 +208,14 @@ def _restore(values: pd.Series, dtype: ColumnDtype) -> pd.Series:
     return values.infer_objects() if dtype.kind in "biufmM" else values
 
 
+def check_width(X: Table, n_columns: int, owner: str) -> None:
+    if X.shape[1] != n_columns:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {owner} is expecting {n_columns} features "
+            "as input. Pass the columns that it was fitted on."
+        )
+
+
 def check_same_columns(fitted: Sequence[Hashable], given: Sequence[Hashable]) -> None:
     """Raise in the words that scikit-learn uses, which its users know and its checks expect."""
     if list(fitted) == list(given):
@@ -268,6 +273,16 @@ def row_hashes(X: Table, precision: type[np.floating] = np.float64) -> np.ndarra
 
 
 def _cell_hashes(values: pd.Series) -> np.ndarray:
+    if isinstance(values.dtype, pd.ArrowDtype):  # it may hold lists or structs
+        values = hashable(values)
     if values.dtype == object:  # lists and mixed objects cannot be hashed
-        values = values.astype(str)
+        try:
+            values = values.astype(str)
+        except UnicodeDecodeError:
+            values = pd.Series([_decodable(cell) for cell in values], dtype=object).astype(str)
     return pd.util.hash_pandas_object(values, index=False).to_numpy()
+
+
+def _decodable(cell: object) -> object:
+    """Escape bytes that are not UTF-8. Other cells keep the hash that they have in any column."""
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell

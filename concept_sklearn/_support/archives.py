@@ -21,8 +21,7 @@ def open_archive(file: IO[bytes], most_bytes: int) -> zipfile.ZipFile:
         if (total := sum(m.file_size for m in members)) > limit or len(members) > _MAX_MEMBERS:
             raise ValueError(
                 f"It is too large: {len(members):,} parts that unpack to {total / 1e6:,.0f} MB, "
-                f"past "
-                f"the limit of {limit / 1e6:,.0f} MB for a file of its size."
+                f"past the limit of {limit / 1e6:,.0f} MB for a file of its size."
             )
         for member in members:
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

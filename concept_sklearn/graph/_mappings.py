@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ._columns import are_types_or_units, is_blank
 from ._dictionary import from_rows
 from ._layout import Options
-from ._nested import from_nested
+from ._nested import COLUMN, from_nested
 from ._node import Draft
 
 _RECORDS_ADVICE = "Put its columns and their concepts in a DataFrame, and use from_frame."
@@ -76,6 +76,6 @@ def _are_records(items: object) -> bool:
         return False
     return all(
         isinstance(item, Mapping)
-        and any(isinstance(value, str) and key != "_column" for key, value in item.items())
+        and any(isinstance(value, str) and key != COLUMN for key, value in item.items())
         for item in items
     )

@@ -12,6 +12,7 @@ MAX_DEPTH = 100
 MAX_NODES = 200_000
 MAX_TEXT = 50_000_000
 """Characters in all paths and metadata together."""
+TOO_DEEP = f"The graph is more than {MAX_DEPTH} levels deep, or contains itself. Flatten it."
 
 
 def escape(name: str) -> str:
@@ -99,9 +100,7 @@ def as_metadata(value: object, where: str) -> dict[str, str]:
 
 def check_size(depth: int, n_nodes: int) -> None:
     if depth > MAX_DEPTH:
-        raise ValueError(
-            f"The graph is more than {MAX_DEPTH} levels deep, or contains itself. Flatten it."
-        )
+        raise ValueError(TOO_DEEP)
     if n_nodes > MAX_NODES:
         raise ValueError(f"The graph has more than {MAX_NODES:,} nodes. Split it, or use globs.")
 

@@ -24,6 +24,7 @@ Rows = list[tuple[int, list[str]]]
 """Each row that is not blank, with its number in the file."""
 
 _MAX_WORKBOOK_BYTES, _MAX_CELLS, _HEADER_ROWS = 50_000_000, 3_000_000, 100
+_FORMULA_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?")
 _NO_HEADER = (
     f"None of the first {_HEADER_ROWS} rows is a header with a 'feature' column and a 'path' or "
     "level column. Add one."
@@ -198,21 +199,19 @@ def _sheet_rows(sheet: Any, formulas: Any, archive: Any) -> Rows:
     for number, cells in _cells(formulas):
         shown = rows.get(number, []) + [""] * len(cells)
         for cell, value in zip(cells, shown, strict=False):
-            if (cell.startswith("=") and not value) or value in (
-                "#N/A",
-                "#REF!",
-                "#VALUE!",
-                "#NAME?",
-            ):
+            if (cell.startswith("=") and not value) or value in _FORMULA_ERRORS:
                 raise ValueError(f"Row {number}: the cell {cell!r} has no value. Paste values in.")
     # A cell merged downward holds its value in every row. Read-only sheets do not list the merges.
     budget = _MAX_CELLS
     for span in re.findall(rb'mergeCell ref="([A-Z0-9:]+)"', archive.read(sheet._worksheet_path)):
         column, first, _, last = range_boundaries(span.decode())
         anchor = rows.get(first, [])[column - 1 : column]
-        if anchor and (budget := budget - (last - first) * column) < 0:
+        if not anchor:
+            continue
+        budget -= (last - first) * column
+        if budget < 0:
             raise ValueError(f"The merged cells {span.decode()} are too many. Unmerge them.")
-        for number in rows.keys() & range(first + 1, last + 1) if anchor else ():
+        for number in rows.keys() & range(first + 1, last + 1):
             rows[number] += [""] * (column - len(rows[number]))
             rows[number][column - 1] = anchor[0]
     return list(rows.items())

@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from ._node import MAX_DEPTH, MAX_NODES, check_size
+from ._node import MAX_DEPTH, MAX_NODES, TOO_DEEP
 
 _TAG = "tag:yaml.org,2002:"
 _KNOWN_TAGS = {None, "!", *(_TAG + name for name in ("str", "int", "seq", "map"))}
@@ -50,8 +50,8 @@ class _Builder:
 
     def value(self, event: Any, nesting: int) -> Any:
         line, before = event.start_mark.line + 1, self.size
-        if nesting > 2 * MAX_DEPTH + 4:
-            check_size(MAX_DEPTH + 1, 0)
+        if nesting > 2 * MAX_DEPTH + 4:  # a level may be a mapping and a list
+            raise ValueError(TOO_DEEP)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise ValueError(
@@ -150,7 +150,7 @@ def parse_json(text: str) -> Any:
     except json.JSONDecodeError as error:
         raise ValueError(f"This is not valid JSON: {error}.") from None
     except RecursionError:
-        check_size(MAX_DEPTH + 1, 0)
+        raise ValueError(TOO_DEEP) from None
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -80,8 +80,8 @@ class Groups:
         shape = (len(self.labels), len(binding.paths), n_outputs)
         node, group, output = np.indices((shape[1], shape[0], n_outputs)).reshape(3, -1)
         # As objects, numbers stay numbers beside the label of a baseline.
-        has_text = {isinstance(each, str) for each in self.labels}
-        labels = np.array(self.labels, dtype=object if len(has_text) > 1 else None)
+        is_mixed = len({isinstance(each, str) for each in self.labels}) > 1
+        labels = np.array(self.labels, dtype=object if is_mixed else None)
         cells: dict[str, Any] = {"attribute": self.attribute, label: labels[group]}
         if n_outputs > 1:
             cells["class"] = np.array(classes or range(n_outputs))[output]

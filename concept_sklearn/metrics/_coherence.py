@@ -65,14 +65,18 @@ def coherence_table(
 
     across = threshold("coherence_threshold", coherence_threshold, coherence)
     up = threshold("importance_threshold", importance_threshold, importance.total)
-    names = np.array(["noise", "redundant", "kitchen_sink", "well_designed", "undefined"])
-    quadrant = (coherence >= across) + 2 * (importance.total >= up)
+    is_coherent, is_important = coherence >= across, importance.total >= up
     # The root has all the importance, so its place among the concepts would say nothing.
     has_none = np.isnan(coherence + across + up) | (binding.depths == 0)
+    quadrant = np.select(
+        [has_none, is_coherent & is_important, is_important, is_coherent],
+        ["undefined", "well_designed", "kitchen_sink", "redundant"],
+        "noise",
+    )
     return binding.frame(
         coherence=coherence,
         importance_sum=importance.total,
-        quadrant=names[np.where(has_none, 4, quadrant)],
+        quadrant=quadrant,
         coherence_threshold=across,
         importance_threshold=up,
     )

@@ -35,7 +35,9 @@ class _Bin:
     value: float = np.nan
 
 
-def bins_of(cells: pd.Series, pushes: np.ndarray, weights: np.ndarray) -> list[dict[str, object]]:
+def describe_bins(
+    cells: pd.Series, pushes: np.ndarray, weights: np.ndarray
+) -> list[dict[str, object]]:
     """Describe each bin. Gaps come last. Too few gaps or rare levels for a bin are left out."""
     if is_nominal(cells):
         bins = list(_level_bins(cells))

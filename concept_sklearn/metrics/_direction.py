@@ -9,7 +9,7 @@ from .._data import Binding, Table, as_numbers, column, is_nominal, is_sparse
 from .._support.messages import listed, warn
 from .._support.numbers import sort_with_order
 from ..graph import ConceptGraph
-from ._dependence import FEWEST_ROWS, NO_BINS, bins_of
+from ._dependence import FEWEST_ROWS, NO_BINS, describe_bins
 from ._inherited import inherited
 
 DIRECTION_ROWS = 5_000  # a rank correlation's standard error is then at most about 0.014
@@ -81,7 +81,7 @@ class Effects:
             if n_binned == _MOST_BINNED_COLUMNS or self._importances[position] <= self._rounding:
                 break
             cells, pushes = column(self._X, position), self._contributions[:, position]
-            bins = bins_of(cells, pushes, self._weights)
+            bins = describe_bins(cells, pushes, self._weights)
             if len(bins) > 1:  # one bin, as of free text, shows no dependence
                 rows += [{"path": paths[position]} | each for each in bins]
                 n_binned += 1

@@ -15,6 +15,7 @@ from .._support.types import OnUnknown
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
 from ._inputs import Importances, Names, bind_values
+from ._intervals import UPPER
 
 _ROUNDING = 1e-12  # of the output's standard deviation
 
@@ -74,14 +75,18 @@ def references_of(
     if not isinstance(reference, Mapping):
         reference = dict.fromkeys(names, reference)
     given = {str(name): label for name, label in reference.items()}
-    for name in given.keys() - set(names):
-        raise ValueError(unknown("attribute in reference", name, names))
-    return [
-        int(np.argmax(g.sizes() * [label != MISSING for label in g.labels]))
-        if given.get(g.name) is None
-        else g.position(given[g.name], "reference group")
-        for g in groupings
-    ]
+    for name in given:
+        if name not in names:
+            raise ValueError(unknown("attribute in reference", name, names))
+    return [_reference_of(grouping, given.get(grouping.name)) for grouping in groupings]
+
+
+def _reference_of(grouping: Grouping, label: Hashable) -> int:
+    """Return the position of this label, or for None that of the largest group that has one."""
+    if label is not None:
+        return grouping.position(label, "reference group")
+    is_known = [each != MISSING for each in grouping.labels]
+    return int(np.argmax(grouping.sizes() * is_known))
 
 
 def disparity_table(
@@ -100,7 +105,7 @@ def disparity_table(
             error[error <= _ROUNDING * spread] = 0
         p_value = np.where(error == 0, is_nil, 2 * student.sf(np.abs(ratio(gap, error))))
         error[base], p_value[base] = 0, np.nan
-        margin = student.ppf(0.975) * error
+        margin = student.ppf(UPPER) * error
         table = stats.table(
             "group",
             min_size,
@@ -130,9 +135,8 @@ def _error_of_gap(stats: GroupStats, base: int) -> tuple[np.ndarray, np.ndarray]
     for nodes, influences in clusters.influences(binding, binding.roll_up, stats.mean):
         variance[:, nodes] = clusters.variance(influences)
         for label in clusters.testable:
-            of_gap[label, nodes] = np.square(clusters.difference(influences, label, base)).sum(
-                axis=0
-            )
+            differences = clusters.difference(influences, label, base)
+            of_gap[label, nodes] = np.square(differences).sum(axis=0)
     of_gap[np.isnan(variance + variance[base])] = np.nan
     freedom = _welch(variance, clusters.effective[:, None, None], base)
     # Welch counts a cluster once on each side. In a paired design, that is twice too often.

@@ -24,12 +24,13 @@ from .._data import (
 )
 from .._support.numbers import as_seed, check_count, sample_rows
 from .._support.parallel import Workers
-from .._support.types import OnUnknown, RandomState
+from .._support.types import OnUnknown, RandomState, Verbose
 from ..graph import GraphLike
 from ._inputs import bind_rows
 from ._recoding import is_recoding
 
-PROXY_ROWS, _MOST_LEVELS = 10_000, 250
+PROXY_ROWS = 10_000
+_MOST_LEVELS = 250  # the boosted model takes at most 255 categories
 _UNREAD = "free text, vectors and identifiers are not read, so it may be a stronger proxy"
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -44,7 +45,7 @@ def proxy_strength(
     max_rows: int = PROXY_ROWS,
     random_state: RandomState = 0,
     n_jobs: int | None = None,
-    verbose: bool | str = "auto",
+    verbose: Verbose = "auto",
     on_unknown: OnUnknown = "warn",
 ) -> pd.DataFrame:
     """Measure how well each node's columns alone predict an attribute.
@@ -93,21 +94,23 @@ def proxy_table(
 ) -> pd.DataFrame:
     check_count("cv", cv, least=2)
     check_count("max_rows", max_rows, least=4 * cv)
-    tables, distinct = [], list(dict.fromkeys(tuple(c) for c in binding.columns if len(c)))
+    tables = []
+    distinct = list(dict.fromkeys(tuple(c) for c in binding.columns if len(c)))
     for grouping in groupings:
         rows = _usable_rows(grouping, sample.group_codes(), 2 * cv, max_rows, seed)
-        used, target = sample.take(rows), np.unique(grouping.codes[rows], return_inverse=True)[1]
+        used = sample.take(rows)
+        groups = used.group_codes()
+        target = np.unique(grouping.codes[rows], return_inverse=True)[1]
         scores, note = {}, f"it needs two groups of at least {2 * cv} rows"
         if sample.groups is not None:
             note = f"it needs two labels that are in at least {2 * cv} groups, and in every fold"
-        if folds := _folds(target, used.group_codes(), cv, seed):
+        if folds := _folds(target, groups, cv, seed):
             X, weights = workers.share(used.X), _relative(used.weights)
             tasks = [(X, columns, target, weights, folds, seed) for columns in distinct]
             results = workers.map(_predictability, tasks, "Testing proxies")
             scores, note = dict(zip(distinct, results, strict=True)), ""
         unread = set(opaque_columns(used.X) if folds else [])
         notes = [note if unread.isdisjoint(columns) else _UNREAD for columns in binding.columns]
-        groups = used.group_codes()
         own = {
             j
             for j, name in enumerate(binding.names)

@@ -74,7 +74,8 @@ def suggest_graph(
         return [leaves[p[0]] if len(p) == 1 else {name(p): content(p, depth + 1)} for p in parts]
 
     def name(members: np.ndarray) -> str:
-        text = f"Like {leaves[members[strength[np.ix_(members, members)].sum(axis=0).argmax()]]}"
+        central = members[strength[np.ix_(members, members)].sum(axis=0).argmax()]
+        text = f"Like {leaves[central]}"
         while text in taken:
             text += " (group)"
         return text

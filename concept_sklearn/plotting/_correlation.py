@@ -18,6 +18,7 @@ from ._style import (
     GREY,
     INK,
     SEQUENTIAL,
+    WIDTH,
     Figure,
     branch_colours,
     figure,
@@ -117,7 +118,9 @@ def _square(
         trace = with_cell_text(trace | {"text": text.to_numpy().tolist()})
     has_ticks = len(names) <= _MOST_TICKS
     ticks = short_labels(names, 22)
-    room = 20 + has_ticks * int(6.5 * min(22, max(map(len, names))))
+    room = 20
+    if has_ticks:
+        room += int(6.5 * min(22, max(map(len, names))))
     axis = {
         "type": "category",
         "showticklabels": has_ticks,
@@ -131,7 +134,7 @@ def _square(
         [trace],
         title,
         side + 50 + room,
-        margin={"l": room, "b": room, "r": max(190, 880 - room - side)},
+        margin={"l": room, "b": room, "r": max(190, WIDTH - room - side)},
         xaxis=axis | {"tickangle": -90, "range": [-0.5, len(names) - 0.5]},
         yaxis=axis | {"range": [len(names) - 0.5, -0.5]},
         plot_bgcolor=GREY,
@@ -147,7 +150,8 @@ def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict],
     """Return the graph's order of the columns, and outlines and labels for runs of one concept."""
     binding = bind(graph, columns, len(columns), "ignore")
     nodes, colours = binding.graph.nodes, branch_colours(binding.graph)
-    shapes, notes, n_columns, last_label = [], [], len(columns), -np.inf
+    shapes, notes = [], []
+    n_columns, last_label = len(columns), -np.inf
     branches = [node.name for node in nodes if node.depth == 1]
     labels = dict(zip(branches, short_labels(branches, 19), strict=True))
     for depth in (2, 1):
@@ -156,7 +160,8 @@ def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict],
         start = 0
         for node, run in groupby(binding.order, owner.get):
             size = len(list(run))
-            low, high, start = start - 0.5, start + size - 0.5, start + size
+            low, high = start - 0.5, start + size - 0.5
+            start += size
             if node is None or size * _SIDE / n_columns < 4:
                 continue
             colour = colours[nodes[node].path]
@@ -166,10 +171,8 @@ def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict],
             )
             middle = (low + high) / 2
             if depth == 1 and (middle - last_label) * min(_SIDE / n_columns, 60) >= 14:
-                text, last_label = (
-                    f'<span style="color:{colour}">■</span> {labels[nodes[node].name]}',
-                    middle,
-                )
+                last_label = middle
+                text = f'<span style="color:{colour}">■</span> {labels[nodes[node].name]}'
                 notes.append(
                     {
                         "text": text,

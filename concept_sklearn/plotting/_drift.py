@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -111,7 +112,7 @@ def _panel(
             if len(above) > 1:
                 text += f", and {len(above) - 1} more"
             headings.append(text)
-    ticks = list(range(0, len(periods), -(-len(periods) // _MOST_TICKS)))
+    ticks = list(range(0, len(periods), math.ceil(len(periods) / _MOST_TICKS)))
     xaxis = {"tickvals": ticks, "ticktext": short_labels(periods[ticks], 16), "zeroline": False}
     return Panel(" ".join(headings), traces, xaxis, yaxis)
 

@@ -136,7 +136,8 @@ def auc_drop_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
     frame = by_path(frame).rename(columns={"drop_mean": "auc_drop_mean"})
     first = frame.iloc[0]
     title = f"{sentence(drop_label(first.get('scoring', 'the score')))} without each concept"
-    title += f" ({first['strategy']})" if "strategy" in first else ""
+    if "strategy" in first:
+        title += f" ({first['strategy']})"
     nodes = node_table(graph, frame, ["auc_drop_mean"])
     return with_notes(_value_map(nodes, "auc_drop_mean", title, number), intact_score(frame))
 
@@ -169,5 +170,7 @@ def tag_map(graph: GraphLike, frame: pd.DataFrame | None = None, key: str = "tag
     found = [tag for tag in dict.fromkeys(tags.values()) if tag not in (None, "(mixed)")]
     colours = {tag: tint(PALETTE[::-1][i % len(PALETTE)], 0.35) for i, tag in enumerate(found)}
     shown = [tags[path] or "" for path in nodes.index]
-    title = f"Concepts by {key}" + (": no node has one" * (not found))
+    title = f"Concepts by {key}"
+    if not found:
+        title += ": no node has one"
     return _map(nodes, [colours.get(tag, PALE) for tag in shown], shown, title)

@@ -109,16 +109,13 @@ def waterfall(
     labels = short_labels(names, 36)
     paths, values, colours = list(steps.index), list(steps["value"]), list(steps["colour"])
     if len(values) > _MOST_STEPS:
-        rest, cut = f"{len(values) - _MOST_STEPS + 1} others", slice(_MOST_STEPS - 1, None)
-        labels[cut], paths[cut], values[cut], colours[cut] = (
-            [rest],
-            [rest],
-            [sum(values[cut])],
-            [MUTED],
-        )
+        rest = slice(_MOST_STEPS - 1, None)
+        labels[rest] = paths[rest] = [f"{len(values[rest])} others"]
+        values[rest] = [sum(values[rest])]
+        colours[rest] = [MUTED]
     ends = base + np.cumsum([0, *values])
     write = numbers_like(ends)
-    texts = ["+" * (value > 0) + write(value) for value in values]
+    texts = [f"+{write(value)}" if value > 0 else write(value) for value in values]
     room = 0.14 * (np.ptp(ends) or 1)
     bars = {
         "type": "bar",
@@ -133,18 +130,6 @@ def waterfall(
         "hovertext": hovers(paths, texts),
         "hoverinfo": "text",
     }
-    line = {
-        "type": "scatter",
-        "mode": "lines",
-        "x": ends.repeat(2),
-        "y": np.arange(len(ends) + 1).repeat(2)[1:-1]
-        + np.r_[0, np.tile([-0.4, 0.4], len(values)), 0],
-        "line": {"color": MUTED, "width": 1},
-        "hoverinfo": "skip",
-    }
-    line["x"], line["y"] = (
-        np.insert(np.asarray(line[k], float), slice(2, None, 2), np.nan) for k in "xy"
-    )
     marks = {
         "type": "scatter",
         "mode": "markers+text",
@@ -160,7 +145,7 @@ def waterfall(
         first += f"<br>probability {_chance(probabilities[0])}"
         last += f"<br>probability {_chance(probabilities[1])}"
     return figure(
-        [bars, line, marks],
+        [bars, _connectors(ends), marks],
         f"Row {frame.index[0]}: from expected value to output",
         170 + 30 * len(values),
         showlegend=False,
@@ -171,6 +156,22 @@ def waterfall(
         },
         yaxis=row_axis([first, *labels, last]),
     )
+
+
+def _connectors(ends: np.ndarray) -> dict[str, object]:
+    """Join each row of a waterfall to the next, at the total so far."""
+    rows = np.arange(len(ends))
+    tops, bottoms = rows + 0.4, rows + 0.6  # the edges of the bars
+    tops[0], bottoms[-1] = 0, len(ends)  # the marks at both ends have no thickness
+    breaks = np.full(len(ends), np.nan)  # Plotly lifts the pen at NaN
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": np.column_stack([ends, ends, breaks]).ravel()[:-1],
+        "y": np.column_stack([tops, bottoms, breaks]).ravel()[:-1],
+        "line": {"color": MUTED, "width": 1},
+        "hoverinfo": "skip",
+    }
 
 
 def _chance(probability: float) -> str:
@@ -210,7 +211,7 @@ def concept_violin(
         }
         for position, (path, row) in enumerate(rows.iterrows())
     ]
-    sampled = f"{len(shown):,} of " * (len(shown) < len(frame))
+    sampled = f"{len(shown):,} of " if len(shown) < len(frame) else ""
     return figure(
         traces,
         f"Contributions over {sampled}{len(frame):,} rows{note}",

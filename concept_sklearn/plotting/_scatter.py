@@ -110,10 +110,8 @@ def _labels(
         for dx, dy in ((half + 6, 0), (-half - 6, 0), (0, 14), (0, -14)):
             box = np.array([x + dx, y + dy, half, 8])
             fits = half <= box[0] <= width - half and 30 <= box[1] <= height - 30
-            if (
-                fits
-                and not (np.abs(taken[:, :2] - box[:2]) < taken[:, 2:] + box[2:]).all(axis=1).any()
-            ):
+            overlaps = (np.abs(taken[:, :2] - box[:2]) < taken[:, 2:] + box[2:]).all(axis=1)
+            if fits and not overlaps.any():
                 taken = np.vstack([taken, box])
                 place = {
                     "x": row.coherence,

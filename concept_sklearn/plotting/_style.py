@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 else:
     Figure = Any  # plotly is imported on first use
 
-WIDTH, INK, MUTED, GREY, PALE = 880, "#1f2933", "#8a9199", "#c4c8cc", "#f1f3f5"
+WIDTH = 880
+INK, MUTED, GREY, PALE = "#1f2933", "#8a9199", "#c4c8cc", "#f1f3f5"
 # Okabe and Ito's colours, then Paul Tol's muted ones: both are made for colour-blind readers.
 PALETTE = [
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442",
@@ -132,7 +133,7 @@ def colour_range(values: ArrayLike) -> dict[str, Any]:
     top = float(np.abs(values).max(initial=0)) or 1.0
     is_signed = values.min(initial=0) < -0.05 * top
     return {
-        "zmin": -top * is_signed,
+        "zmin": -top if is_signed else 0.0,
         "zmax": top,
         "colorscale": DIVERGING if is_signed else SEQUENTIAL,
     }

@@ -43,7 +43,8 @@ def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) ->
     """
     frame = by_path(frame)
     own = [c for c in frame.select_dtypes("number") if c != "depth"]
-    value = value or next(iter([c for c in _DEFAULTS if c in frame] + own), _DEFAULTS[0])
+    usual = [c for c in _DEFAULTS if c in frame]
+    value = value or (usual or own or _DEFAULTS)[0]
     nodes = node_table(graph, frame, [value])
     values = numbers_of(nodes, value)
     title = _TITLES.get(value, str(value))
@@ -51,7 +52,8 @@ def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) ->
         title = sentence(drop_label(frame["scoring"].iloc[0]))
         if "strategy" in frame:
             title += f" ({frame['strategy'].iloc[0]})"
-    texts = [f"{literal(title)}: {number(v) if value != 'count' else f'{v:.0f}'}" for v in values]
+    write = "{:.0f}".format if value == "count" else number
+    texts = [f"{literal(title)}: {write(v)}" for v in values]
     if value == "importance_sum" and "importance_share" in nodes:
         texts = [
             f"{t} ({percent(s)})" for t, s in zip(texts, nodes["importance_share"], strict=True)

@@ -145,11 +145,8 @@ class Assessor:
         return {(Assessor, name): self.summed.accumulator(by) for name, by in groupings.items()}
 
     def assessment(self, totals: Totals) -> Assessment:
-        evaluation, performance, rivalry = (
-            self.population.evaluation,
-            self.performance,
-            self.rivalry,
-        )
+        evaluation = self.population.evaluation
+        performance, rivalry = self.performance, self.rivalry
         if performance is None:
             return Assessment(meta={"metric": None, "skipped": self.skipped})
         protected = list(zip(self.breakdowns.protected, self.breakdowns.references, strict=True))

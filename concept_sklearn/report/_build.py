@@ -119,7 +119,7 @@ def _lacking(
         lacking["class_scores"] = (
             "ROC AUC needs a classifier that gives scores. Use the 'ablation' table instead."
         )
-    if evaluation.task.classes is None or len(evaluation.task.classes) <= 2:
+    if task.classes is None or len(task.classes) <= 2:
         lacking["several_classes"] = (
             "it needs a classifier with more than two classes. Use 'importance_sum' instead."
         )

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..graph import ConceptGraph
+from ..metrics import ALL
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Contents:
         if metric is None:
             return None
         table = self.details["performance"]
-        return table[(table["breakdown"] == "all") & (table["metric"] == metric)].iloc[0]
+        return table[(table["breakdown"] == ALL) & (table["metric"] == metric)].iloc[0]
 
     def strategy(self, label: str) -> dict[str, Any]:
         """Return the ``family``, ``class`` and ``parameters`` of the strategy with this label."""

@@ -15,6 +15,7 @@ from .._data import (
     TableLike,
     as_table,
     check_same_columns,
+    check_width,
     labels_of,
     put_columns,
     take_columns,
@@ -47,11 +48,7 @@ class KeptColumns:
             check_same_columns([label for label in self.labels if label in still_needed], labels)
             place = {label: j for j, label in enumerate(labels)}
             return take_columns(X, [place[label] for label in kept])
-        if X.shape[1] != self.n_columns:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but {owner} is expecting {self.n_columns} features "
-                "as input. Pass the columns that it was fitted on."
-            )
+        check_width(X, self.n_columns, owner)
         return take_columns(X, self.positions)
 
     def transform(self, X: TableLike) -> Table:
@@ -59,7 +56,8 @@ class KeptColumns:
         X = as_table(X)
         # Without names only the width tells, and a lone column is more likely a mistake.
         is_named = labels_of(X) is not None and self.labels is not None
-        if is_named or not X.shape[1] == len(self.positions) > 1:
+        has_kept_width = X.shape[1] == len(self.positions) and X.shape[1] > 1
+        if is_named or not has_kept_width:
             X = self.select(X, "ConceptSelector")
         X = self.schema.conform(X, "ConceptSelector")
         if self.filler is None:

@@ -36,9 +36,8 @@ _WEIGHS_CLASSES = (
     "is_unbalance",
 )
 _NAMES_A_LOSS = ("loss", "loss_function", "objective", "criterion")
-_ROBUST_LOSS = re.compile(
-    "absolute|l1|mae|huber", re.IGNORECASE
-)  # these aim at the median, or near it
+# These aim at the median, or near it.
+_ROBUST_LOSS = re.compile("absolute|l1|mae|huber", re.IGNORECASE)
 _PLAIN_PRIOR = Caveat(
     "The model cannot be fitted on constants, so without any column it is scored as the plain "
     "prior or mean. Under its class weights or loss, that may shift every worth_ by one amount",
@@ -83,6 +82,8 @@ def aims_off_centre(trainer: Trainer) -> bool:
 
 
 class Without(RetrainAblation):
+    """Refits without any set of columns, from none of them to all."""
+
     def __init__(
         self,
         leaves_out: bool,

@@ -10,7 +10,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from concept_sklearn import ConceptExplainer, MissingAblation
-from concept_sklearn._data import associations, column, fill_columns, null_mask, typical_value
+from concept_sklearn._data import (
+    associations,
+    column,
+    fill_columns,
+    null_mask,
+    row_hashes,
+    typical_value,
+)
 
 GRAPH = {"M": {"Noise": ["a"], "Signal": ["b"]}}
 
@@ -81,3 +88,33 @@ def test_catboost_gives_its_own_contributions_for_text():
     pool = catboost.Pool(X, text_features=["b"])
     own = explainer.estimator_.get_feature_importance(pool, type="ShapValues")
     np.testing.assert_allclose(explainer.transform(X), own[:, :-1], atol=1e-9)
+
+
+def odd_column(kind, numbers):
+    """A cell per number. Zero is missing."""
+    if kind == "bytes":
+        return pd.Series([bytes([255, n]) if n else None for n in numbers], dtype=object)
+    arrow = pytest.importorskip("pyarrow")
+    dtype = pd.ArrowDtype(arrow.list_(arrow.int64()))
+    return pd.Series([[1, n] if n else None for n in numbers], dtype=dtype)
+
+
+@pytest.mark.parametrize("kind", ["bytes", "arrow lists"])
+def test_a_dropped_column_that_pandas_cannot_hash_is_in_the_data_hash(kind):
+    X, y = rows("text")
+    X["b"] = odd_column(kind, range(len(X)))
+    model = make_pipeline(make_column_transformer(("passthrough", ["a"])), LogisticRegression())
+    explainer = ConceptExplainer(model, GRAPH, cv=2, random_state=0).fit(X, y)
+    hashes = [explainer.report().meta["data_hash"]]
+    X, y = rows("text", seed=1)
+    for numbers in ([1, 2], [1, 2], [2, 1], [0, 0]):
+        X["b"] = odd_column(kind, numbers * 40)
+        hashes.append(explainer.report(X, y, include="importance_sum").meta["data_hash"])
+    assert hashes[1] == hashes[2]
+    assert len(set(hashes)) == 4
+
+
+def test_a_row_keeps_its_hash_beside_bytes_that_are_not_text():
+    X = pd.DataFrame({"a": [b"text", None, 3, b"\xff", b"\xfe"]})
+    assert row_hashes(X)[:3].tolist() == row_hashes(X[:3]).tolist()
+    assert len(set(row_hashes(X))) == len(X)

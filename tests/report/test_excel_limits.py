@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from concept_sklearn.report.storage import workbook
+from concept_sklearn.report.storage._excel import workbook
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def pack(contents: Contents) -> bytes:
         "graph": contents.graph.to_dict(),
         "meta": contents.meta,
         "tables": {name: _dump_frame(frame) for name, frame in tables.items()},
-        # Readers pass over a key that they do not know, so this needed no new version.
+        # Optional in this version of the format: readers pass over a key that they do not know.
         "details": {name: _dump_frame(frame) for name, frame in contents.details.items()},
         "matrices": {name: _dump(frame.index) for name, frame in matrices.items()},
     }
