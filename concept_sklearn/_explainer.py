@@ -59,8 +59,8 @@ from .graph import ConceptGraph, GraphLike, position_of
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
     Breakdowns,
+    Comparisons,
     ConceptReport,
-    Rivalry,
     Scope,
     build_report,
     outage_strategy,
@@ -525,7 +525,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             options=AblationOptions(threshold, n_bootstrap),
             scope=Scope.checked(evaluation.binding, concepts, max_depth),
             breakdowns=breakdowns,
-            rivalry=Rivalry.checked(evaluation, favourable, challengers),
+            comparisons=Comparisons.checked(evaluation, favourable, challengers),
             include=include,
         )
 

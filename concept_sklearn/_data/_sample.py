@@ -56,7 +56,7 @@ class Sample:
     def targets(self) -> np.ndarray:
         """``y``, for work that cannot do without it."""
         if self.y is None:
-            raise ValueError("Scoring an ablation needs labels. Pass y with X.")
+            raise ValueError("Scoring needs labels. Pass y with X.")
         return self.y
 
     def take(self, rows: np.ndarray | slice) -> Sample:

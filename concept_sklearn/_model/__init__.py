@@ -1,6 +1,5 @@
 """Unwrapping estimators, their outputs and links, and raw-to-encoded column lineage."""
 
-from .._support.errors import Unsupported
 from ._adapter import Adapter, name_of_part
 from ._as_estimator import as_estimator, as_model
 from ._authors import has_own_code, is_library_code
@@ -53,7 +52,6 @@ __all__ = [
     "Task",
     "TrainFunction",
     "Trainer",
-    "Unsupported",
     "Wrapper",
     "agrees",
     "as_estimator",

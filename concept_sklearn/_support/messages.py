@@ -56,7 +56,7 @@ def warn(message: str) -> None:
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
-def require(module: str, extra: str, purpose: str) -> ModuleType:
+def require_module(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to get it."""
     try:
         return importlib.import_module(module)

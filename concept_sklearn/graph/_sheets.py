@@ -14,7 +14,7 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from .._support.archives import open_archive
-from .._support.messages import listed, require
+from .._support.messages import listed, require_module
 from ._columns import FEATURE_HEADER, is_header_word, normal_header
 from ._dictionary import from_rows
 from ._layout import Options
@@ -133,7 +133,7 @@ def _draft(rows: Rows, position: int, unit: str, options: Options, is_ragged: bo
 
 
 def from_workbook(content: bytes, options: Options) -> Draft:
-    openpyxl = require("openpyxl", "excel", "Reading an xlsx file")
+    openpyxl = require_module("openpyxl", "excel", "Reading an xlsx file")
     archive = open_archive(io.BytesIO(content), _MAX_WORKBOOK_BYTES)
     if any(
         b"<!ENTITY" in archive.read(member).replace(b"\0", b"") for member in archive.infolist()

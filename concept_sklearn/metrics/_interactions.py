@@ -5,7 +5,8 @@ from __future__ import annotations
 import pandas as pd
 
 from .._data import Binding, Table, TableLike, take_rows
-from .._model import ModelView, Predictor, Unsupported, as_model, match_fitted_input, task_of
+from .._model import ModelView, Predictor, as_model, match_fitted_input, task_of
+from .._support.errors import Unsupported
 from .._support.numbers import as_seed, check_count, sample_rows
 from .._support.types import OnUnknown, RandomState
 from ..attribution import adds_up, tree_shap

@@ -1,6 +1,6 @@
 """Building a report from an evaluation, and presenting and storing it."""
 
-from ._assessment import Rivalry
+from ._assessment import Comparisons
 from ._baseline import read_baseline
 from ._build import build_report
 from ._compare import compare_reports
@@ -10,8 +10,8 @@ from .tables import Breakdowns, Scope
 
 __all__ = [
     "Breakdowns",
+    "Comparisons",
     "ConceptReport",
-    "Rivalry",
     "Scope",
     "build_report",
     "compare_reports",

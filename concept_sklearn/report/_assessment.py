@@ -39,7 +39,7 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class Rivalry:
+class Comparisons:
     """What a user asked about decisions and other models. Checked before any long work."""
 
     favourable: int | None
@@ -49,7 +49,7 @@ class Rivalry:
     @classmethod
     def checked(
         cls, evaluation: Evaluation, favourable: object, challengers: Mapping[str, Predictor] | None
-    ) -> Rivalry:
+    ) -> Comparisons:
         position = None
         if favourable is not None:
             position = _position_of_favourable(favourable, evaluation.task)
@@ -124,19 +124,19 @@ class Assessor:
         self,
         population: Population,
         breakdowns: Breakdowns,
-        rivalry: Rivalry,
+        comparisons: Comparisons,
         threshold: float | None,
         *,
         is_scored: bool,
     ) -> None:
-        self.population, self.breakdowns, self.rivalry = population, breakdowns, rivalry
+        self.population, self.breakdowns, self.comparisons = population, breakdowns, comparisons
         self.attributes = _attributes(population, breakdowns)
         self.performance, self.skipped = None, "It was not in `include`."
         if is_scored:
             self.performance, self.skipped = _performance_of(population.evaluation, threshold)
         self.summed = None
         if self.performance is not None and population.covers("predictions"):
-            self.summed = SummedPerformance.like(self.performance, rivalry.favourable)
+            self.summed = SummedPerformance.like(self.performance, comparisons.favourable)
 
     def accumulators(self) -> dict[Hashable, Accumulator]:
         if self.summed is None:
@@ -146,7 +146,7 @@ class Assessor:
 
     def assessment(self, totals: Totals) -> Assessment:
         evaluation = self.population.evaluation
-        performance, rivalry = self.performance, self.rivalry
+        performance, comparisons = self.performance, self.comparisons
         if performance is None:
             return Assessment(meta={"metric": None, "skipped": self.skipped})
         protected = list(zip(self.breakdowns.protected, self.breakdowns.references, strict=True))
@@ -156,7 +156,7 @@ class Assessor:
         if evaluation.task.is_binary and {"event_rate", "mean_prediction"} <= names:
             frames["calibration"] = performance.calibration()
         notes = []
-        if rivalry.challengers:
+        if comparisons.challengers:
             frames["challengers"] = performance.against(self._rivals(performance))
             if evaluation.is_cross_fitted:
                 notes.append(
@@ -171,8 +171,10 @@ class Assessor:
             "threshold": None if performance.threshold is None else float(performance.threshold),
             "references": {each.name: each.labels[position] for each, position in protected},
         }
-        if rivalry.favourable is not None and evaluation.task.classes is not None:
-            meta["favourable"] = plain_label(evaluation.task.classes.tolist()[rivalry.favourable])
+        if comparisons.favourable is not None and evaluation.task.classes is not None:
+            meta["favourable"] = plain_label(
+                evaluation.task.classes.tolist()[comparisons.favourable]
+            )
         sampled = list(frames)
         if self.summed is not None:
             sampled.remove("performance")
@@ -186,7 +188,7 @@ class Assessor:
         table = performance.table(
             [in_sample(each) for each in self.attributes],
             [(in_sample(each), reference) for each, reference in protected],
-            self.rivalry.favourable,
+            self.comparisons.favourable,
         )
         if self.summed is None:
             return table
@@ -196,7 +198,7 @@ class Assessor:
 
     def _rivals(self, performance: Performance) -> dict[str, Performance]:
         held_out, rivals = performance.held_out, {}
-        for name, (task, predictions) in self.rivalry.challengers.items():
+        for name, (task, predictions) in self.comparisons.challengers.items():
             theirs = replace(held_out, predictions=take_predictions(predictions, held_out.rows))
             rivals[name] = replace(performance, task=task, held_out=theirs)
         return rivals

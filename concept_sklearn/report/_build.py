@@ -12,7 +12,7 @@ from .._scores import Scoring, as_scorers
 from .._support.errors import UndefinedScore
 from .._support.messages import check_choice, warn
 from ..ablation import Ablation
-from ._assessment import Assessment, Assessor, Rivalry
+from ._assessment import Assessment, Assessor, Comparisons
 from ._provenance import describe, notes_on_bands
 from ._report import ConceptReport
 from .monitoring import NO_PROFILE, PROFILE, Baseline
@@ -35,7 +35,7 @@ def build_report(
     options: AblationOptions,
     scope: Scope,
     breakdowns: Breakdowns,
-    rivalry: Rivalry,
+    comparisons: Comparisons,
     include: Iterable[str] | None,
 ) -> ConceptReport:
     evaluation = population.evaluation
@@ -63,9 +63,9 @@ def build_report(
     results = _compute_from_sample(request, [spec for spec in specs if spec.accumulators is None])
     # Cross-fitted performance costs the folds, which a user who names only other tables is spared.
     has_folds = any("labels" in spec.needs for spec in specs)
-    is_asked_for = include is None or PERFORMANCE in include or bool(rivalry)
+    is_asked_for = include is None or PERFORMANCE in include or bool(comparisons)
     is_scored = is_asked_for or has_folds or not evaluation.is_cross_fitted
-    assessor = Assessor(population, breakdowns, rivalry, options.threshold, is_scored=is_scored)
+    assessor = Assessor(population, breakdowns, comparisons, options.threshold, is_scored=is_scored)
     no_profile = _why_no_profile(evaluation, specs)
     survey = None if no_profile else Baseline.survey(population)
 

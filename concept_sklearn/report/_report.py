@@ -196,7 +196,7 @@ class ConceptReport(_Frames):
                 raise KeyError(f"This report has no {name!r} figure: {DETAIL_NEEDS[name]}")
             return DETAIL_CHARTS[name].draw(self._contents(), name, **options)
         if name not in self and name in self._matrices:
-            return self.plot(name.removesuffix("_concepts"), matrix="concepts")
+            return self.plot(name.removesuffix("_concepts"), **({"matrix": "concepts"} | options))
         self[name]  # raises with the reason if there is no such table
         chart = TABLES[name].chart if name in TABLES else None
         if chart is None:

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ..._data import Table, dense
 from ..._support.errors import require
-from ..._support.messages import require as require_module
+from ..._support.messages import require_module
 from ..._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
 from .._adapter import Adapter
 from .._origin import is_a

@@ -16,7 +16,7 @@ from scipy.special import logit, softmax
 
 from ..._data import Table
 from ..._support.errors import Unsupported, require
-from ..._support.messages import require as require_module
+from ..._support.messages import require_module
 from ..._trees import Reading, Tree, as_float32, category_positions, numbers
 from .._adapter import Adapter
 from .._origin import is_a

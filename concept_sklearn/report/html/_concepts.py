@@ -64,6 +64,7 @@ def _columns(summary: pd.DataFrame) -> dict[str, tuple[str, Writer]]:
         "p_adjusted": ("Adjusted p", p_value),
         "column_missing_rate": ("Cells missing", percent),
         "joint_missing_rate": ("All missing", percent),
+        "psi": ("Largest PSI", two_decimals),
         "coherence": ("Coherence", two_decimals),
     }
     if drop_title:

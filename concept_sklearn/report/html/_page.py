@@ -12,7 +12,7 @@ import pandas as pd
 from ...metrics import net_shares
 from ..contents import Contents, scope_note, scope_of
 from ..findings import Limits, checks, find
-from ..summary import headline, overview, score_line, summarise
+from ..summary import headline, overview, score_line, summarise, with_largest_drift
 from ._concepts import concept_table
 from ._cover import cover
 from ._method import method
@@ -61,7 +61,7 @@ def page(
         caveats=contents.meta["notes"],
         changed_limits=limits.changed(),
         quality=quality_section(contents),
-        table=concept_table(contents.graph, _with_net_share(contents), cited),
+        table=concept_table(contents.graph, _full_summary(contents), cited),
         sections=concept_sections(contents, findings, cited),
         commentary=_paragraphs(commentary or ""),
         method=list(method(contents.meta)),
@@ -85,9 +85,9 @@ def snippet(contents: Contents) -> str:
     )
 
 
-def _with_net_share(contents: Contents) -> pd.DataFrame:
-    """Return the summary with the share that dominance goes by, which older reports lack."""
-    summary = summarise(contents)
+def _full_summary(contents: Contents) -> pd.DataFrame:
+    """Add the drift, and the share that dominance goes by, which older reports lack."""
+    summary = with_largest_drift(summarise(contents), contents)
     if (table := contents.tables.get("importance_sum")) is not None:
         nets = table["importance_net"].to_numpy()
         summary["importance_net_share"] = net_shares(contents.graph, nets)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..._support.messages import require
+from ..._support.messages import require_module
 
 if TYPE_CHECKING:
     from openpyxl.cell import Cell
@@ -44,7 +44,7 @@ _UNWRITABLE = re.compile(
 
 
 def workbook(sheets: Mapping[str, pd.DataFrame], meta: Mapping[str, Any]) -> bytes:
-    openpyxl = require("openpyxl", "excel", "Writing a workbook")
+    openpyxl = require_module("openpyxl", "excel", "Writing a workbook")
     book = openpyxl.Workbook(write_only=True)
     facts = pd.DataFrame(list(_flatten(meta)), columns=["key", "value"])
     frames = [
