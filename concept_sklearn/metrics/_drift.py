@@ -89,14 +89,13 @@ def drift_table(
     min_size: int = SMALL_GROUP,
 ) -> pd.DataFrame:
     """Compare each label's profile with that of ``base``. ``p_value`` replaces the usual test."""
-    psi, n_bins = np.empty((2, *profile.mean.shape))
-    then = shares_of(profile.shares, base)
-    for period, size in enumerate(profile.size):
-        now = shares_of(profile.shares, period)
-        psi[period].flat, n_bins[period].flat = stability_index(now, size, then, profile.size[base])
+    psi, n_bins = _indices(profile, profile.size, base)
     if p_value is None:
-        # Each cluster counts as one row here, which is cautious.
-        statistic = psi / _variance_factor(profile.n_independent, base)[:, None, None]
+        tested = psi
+        if profile.groups.n_clusters is not None:
+            # Each cluster counts as one row, which is cautious. An empty bin gets half of one.
+            tested, _ = _indices(profile, profile.n_independent, base)
+        statistic = tested / _variance_factor(profile.n_independent, base)[:, None, None]
         p_value = chi2.sf(statistic, np.maximum(n_bins - 1, 1))
         if profile.groups.n_clusters is not None:
             is_lone = profile.groups.n_clusters < 2
@@ -120,6 +119,16 @@ def drift_table(
     table = profile.groups.table(binding, classes, "period", min_size, **columns)
     # With one dtype, the two columns can be compared.
     return table.astype({"baseline": table["period"].dtype})
+
+
+def _indices(profile: Profile, sizes: np.ndarray, base: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the stability indices and the numbers of bins in use, as (periods, nodes, outputs)."""
+    psi, n_bins = np.empty((2, *profile.mean.shape))
+    then = shares_of(profile.shares, base)
+    for period, size in enumerate(sizes):
+        now = shares_of(profile.shares, period)
+        psi[period].flat, n_bins[period].flat = stability_index(now, size, then, sizes[base])
+    return psi, n_bins
 
 
 def _variance_factor(sizes: np.ndarray, base: int) -> np.ndarray:

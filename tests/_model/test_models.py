@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from catboost import CatBoostClassifier, CatBoostRegressor
 from helpers import FAST, GRAPH, assert_adds_up, assert_same_tables, totals, toy
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -30,6 +31,9 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 import concept_sklearn as cs
 
+# From 3.5 on, XGBoost takes this objective for the logistic one.
+IS_NEW_XGBOOST = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 5)
+RAW_LOGITS = ["log_odds"] if IS_NEW_XGBOOST else ["margin", np.asarray]
 XGB, FEW = {"n_estimators": 6}, {"n_estimators": 6, "random_state": 0}
 CAT = {"iterations": 8, "depth": 3, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
 LGBM, LOGIT = LGBMClassifier(**FAST), lm.LogisticRegression()
@@ -57,7 +61,7 @@ MODELS = [
     (XGBClassifier(**XGB, booster="gblinear", updater="coord_descent"), B, "agnostic", "log_odds"),
     (XGBClassifier(**XGB, missing=-999), B, "tree", "log_odds"),
     (XGBClassifier(**XGB, multi_strategy="multi_output_tree"), M, None, "margin"),
-    (XGBClassifier(**XGB, objective="binary:logitraw"), B, "tree", "margin", np.asarray),
+    (XGBClassifier(**XGB, objective="binary:logitraw"), B, "tree", *RAW_LOGITS),
     (XGBRFClassifier(n_estimators=3, reg_lambda=1), M, "tree", "margin"),
     *(
         (XGBRegressor(**XGB, objective=name), P, "tree", "log")

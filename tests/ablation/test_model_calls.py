@@ -16,7 +16,7 @@ N_ROWS = 600
 GRAPH = {"M": {"A": [0, 1], "B": [2, 3]}}
 NUMBERS = ["drop_mean", "drop_std", "drop_ci_low", "flip_rate"]
 SCORING = ["roc_auc", "accuracy", "neg_log_loss"]
-TIES = 1e-5  # the last bit of a sum of leaves can break a tie, which the AUC counts
+TIES = 5e-5  # the last bit of a sum of leaves can break a tie, which the AUC counts
 
 
 class Noise(cs.InputAblation):

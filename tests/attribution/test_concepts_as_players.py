@@ -281,9 +281,8 @@ def test_the_default_background_follows_the_weights_and_alone_is_pickled():
 def test_a_whole_report_on_polars_rows():
     X, y, _ = rows()
     method = cs.ConceptAttribution(X[:20])
-    explainer = cs.ConceptExplainer(
-        LGBMClassifier(**SMALL), {"M": UNEVEN}, attribution=method, cv=2
-    )
+    model = HistGradientBoostingClassifier(max_iter=5)
+    explainer = cs.ConceptExplainer(model, {"M": UNEVEN}, attribution=method, cv=2)
     report = explainer.fit(pl.from_pandas(X), y).report(protected={"g": (X.a > 0).to_numpy()})
     expected = np.abs(explainer.transform(pl.from_pandas(X))[:, 2]).mean()
     assert report.importance_sum.importance_sum["M/C"] == pytest.approx(expected)

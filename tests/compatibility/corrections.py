@@ -251,6 +251,11 @@ CORRECTIONS = [
         covers={"metric_functions/importance_signed": ["importance_share"]},
     ),
     Correction(
+        name="Rounding is no drift",
+        reason="Float32 rounding moved the rows that share a contribution to another bin.",
+        covers={},
+    ),
+    Correction(
         name="Bins of drift in bounded memory",
         reason="The contributions of 20,000 wide rows took gigabytes.",
         covers={},

@@ -6,6 +6,7 @@ function that yields ``(name, result)``. Each result becomes an entry named ``sc
 
 import tempfile
 from functools import cache, partial
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -376,6 +377,10 @@ def metric_functions():
     yield from under("graph", read_graph(GRAPH))
 
 
+# The release cannot read the categories of XGBoost 3.5, and would give its float32 values instead.
+FOR_XGBOOST = MIXED if tuple(map(int, version("xgboost").split(".")[:2])) < (3, 5) else NUMERIC
+
+
 def xgboost():
     return XGBClassifier(n_estimators=5, max_depth=3, n_jobs=1, enable_categorical=True)
 
@@ -394,7 +399,7 @@ SCENARIOS = {
         scoring=["r2", "neg_mean_absolute_error"],
     ),
     "poisson": partial(other_task, PoissonRegressor(), NUMERIC, COUNT),
-    "xgboost": partial(other_task, xgboost(), MIXED, BINARY, pos_label=0),
+    "xgboost": partial(other_task, xgboost(), FOR_XGBOOST, BINARY, pos_label=0),
     "agnostic": partial(other_task, GaussianNB(), NUMERIC, BINARY, attribution=SMALL_BACKGROUND),
     **{f"strategy_{name}": partial(strategy, name) for name in STRATEGIES},
     "row_designs": row_designs,

@@ -366,3 +366,20 @@ def test_a_vendor_that_is_in_both_graphs_but_in_one_model_is_noted(explainer, sa
     old = old.fit(X.drop(columns=["v1", "v2"]), y).report(include=["importance_sum"])
     notes = cs.compare_reports({"old": old, "new": saved}).attrs["notes"]
     assert notes[0].startswith("'old' has no column under 'M/Feeds/Vendor', so")
+
+
+def test_few_customers_raise_few_false_alarms():
+    rng = np.random.default_rng(0)
+    explainer = cs.ConceptExplainer(LinearRegression()).fit(np.eye(9), np.arange(9))
+
+    def customers():
+        X, groups = rng.normal(size=(40, 9)).repeat(25, axis=0), np.arange(40).repeat(25)
+        return {"X": X, "groups": groups}
+
+    p_values = []
+    for _ in range(15):
+        baseline = explainer.report(**customers(), include=["importance_sum"])
+        p_values += new_rows(
+            explainer.report(**customers(), baseline=baseline, include=DRIFT)
+        ).p_value.tolist()
+    assert np.mean(np.array(p_values) < 0.05) < 0.09

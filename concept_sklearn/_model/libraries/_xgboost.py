@@ -228,13 +228,12 @@ def _matrix(
 
 
 def _training_levels(encodings: list[_Json], feature: int) -> list[str] | list[int]:
-    require(
-        encodings and encodings[feature].get("values"), "the model does not store its categories"
-    )
-    encoding = encodings[feature]
+    encoding = encodings[feature] if encodings else {}
+    stored = encoding.get("utf8_bytes") or encoding.get("values", [])  # the first from XGBoost 3.5
+    require(stored, "the model does not store its categories")
     if "offsets" not in encoding:  # the levels are numbers
-        return encoding["values"]
-    text = bytes(value % 256 for value in encoding["values"])  # stored as signed bytes
+        return stored
+    text = bytes(value % 256 for value in stored)  # older versions store signed bytes
     try:
         return [text[start:stop].decode() for start, stop in pairwise(encoding["offsets"])]
     except UnicodeDecodeError as error:
