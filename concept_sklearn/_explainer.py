@@ -19,7 +19,6 @@ from ._data import (
     Vector,
     as_rows,
     bind,
-    fingerprint,
     flat_graph,
     index_of,
     labels_of,
@@ -29,12 +28,12 @@ from ._evaluation import (
     CrossValidation,
     Evaluation,
     FittedState,
+    RowExplainer,
     Settings,
     fit_state,
     population_of,
 )
 from ._model import (
-    Link,
     Wrapper,
     match_frozen_input,
     needs_no_targets,
@@ -42,7 +41,6 @@ from ._model import (
     wraps_frozen,
 )
 from ._scores import Scoring, as_scorers
-from ._support.cache import Cache
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
@@ -51,7 +49,6 @@ from .ablation import Ablation, as_strategies
 from .attribution import (
     AgnosticAttribution,
     BaseAttribution,
-    Contributions,
     as_attribution,
     settled,
 )
@@ -68,7 +65,6 @@ from .report import (
     read_baseline,
 )
 
-_MOST_REFERENCES = 16  # whose mean is remembered, such as one per product
 _SETTLED_IN_FIT = {
     "estimator",
     "graph",
@@ -309,7 +305,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         model's output on ``attribution_scale_``.
         """
         nodes = self._state().binding.cut(self.level)
-        return self._node_values(X, nodes)
+        return self._row_explainer().node_values(self._conform(X), nodes)
 
     def explain(self, X: TableLike) -> pd.DataFrame:
         """Return each row's contribution at every node, with X's index and paths as columns.
@@ -318,21 +314,11 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         also has a binary model's ``pos_label``, or the ``link`` from several classes' margins to
         their probabilities if there is one.
         """
-        nodes, attributor = np.arange(len(self._state().binding.paths)), self._state().attributor()
+        rows, nodes = self._row_explainer(), np.arange(len(self._state().binding.paths))
         X = as_rows(X)
-        frame = pd.DataFrame(
-            self._node_values(X, nodes), index_of(X), self._node_names(nodes), copy=False
-        )
-        frame.attrs = {
-            "expected_value": np.squeeze(attributor.expected_value).tolist(),
-            "scale": attributor.scale,
-        }
-        task = self._state().task
-        if task.classes is not None and task.is_binary:
-            frame.attrs["pos_label"] = task.classes.tolist()[task.positive]
-        link = attributor.view.output.link
-        if link in (Link("softmax"), Link("normalised sigmoid")):
-            frame.attrs["link"] = link.name
+        values = rows.node_values(self._conform(X), nodes)
+        frame = pd.DataFrame(values, index_of(X), self._node_names(nodes), copy=False)
+        frame.attrs = rows.describe_output()
         return frame
 
     def reasons(
@@ -374,17 +360,18 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         output = 0 if len(attributor.base) == 1 else attributor.view.task.positive
         if output is None:
             raise ValueError("The model has several outputs. Set pos_label, and fit again.")
-        origin = np.zeros(len(binding.names))
+        rows, origin = self._row_explainer(), np.zeros(len(binding.names))
         if reference is not None:
-            origin = self._mean_contributions(as_rows(reference))[:, output]
+            origin = rows.mean_contributions(self._conform(as_rows(reference)))[:, output]
         depth = self.level if level is None else level
         check_count("level", depth, least=0)
+        conformed = self._conform(X)
         return reasons_table(
             binding,
             binding.cut(depth),
-            self._contributions(X),
+            rows.contributions(conformed),
             origin,
-            X=self._conform(X),
+            X=conformed,
             index=index_of(X),
             output=output,
             top=top,
@@ -398,24 +385,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             state.binding, state.view(X), X, self.level, max_rows, state.settings.seed
         )
 
-    def _contributions(self, X: TableLike, level: int | None = None) -> Contributions:
-        X = self._conform(X)
-        return Contributions.of_model(self._state().attributor(), X, self._workers(), level=level)
-
-    def _mean_contributions(self, X: TableLike) -> np.ndarray:
-        """Remembered by the rows' content: a service passes the same ones on every call."""
-
-        def compute() -> np.ndarray:
-            values = self._contributions(X)
-            return np.sum([block.sum(axis=0) for _, block in values], axis=0) / values.shape[0]
-
-        means = self._state().cache.get("mean contributions", Cache)
-        return means.get(fingerprint(self._conform(X), None), compute, keep=_MOST_REFERENCES)
-
-    def _node_values(self, X: TableLike, nodes: np.ndarray) -> np.ndarray:
-        binding = self._state().binding
-        values = self._contributions(X, level=int(binding.depths[nodes].max()))
-        return values.collect(lambda v: binding.roll_up(v, nodes).reshape(len(v), -1))
+    def _row_explainer(self) -> RowExplainer:
+        return RowExplainer(self._state(), self._workers())
 
     def _node_names(self, nodes: np.ndarray) -> list[str]:
         attributor, paths = self._state().attributor(), self._state().binding.paths

@@ -25,6 +25,7 @@ from ._containers import (
     with_index_of,
 )
 from ._grouping import MISSING, Grouping, as_groupings, grouping_of_census
+from ._hashing import fingerprint, row_hashes
 from ._partitions import Partition, Partitions, attribute_columns, is_partitioned
 from ._sample import Sample, as_groups, as_offset
 from ._schema import (
@@ -36,12 +37,10 @@ from ._schema import (
     check_length,
     check_same_columns,
     check_width,
-    fingerprint,
     index_of,
     labels_of,
     name_of_target,
     record_columns,
-    row_hashes,
 )
 from ._types import CorrelationMethod, Labels, Table, TableLike, Vector
 

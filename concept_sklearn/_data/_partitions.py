@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -28,7 +28,7 @@ class Partition:
     """The rows of one partition that have weight, as Dask gives them."""
 
     X: pd.DataFrame
-    beside: Mapping[Hashable, pd.Series | pd.DataFrame] = field(default_factory=dict)
+    beside: Mapping[Hashable, pd.Series | pd.DataFrame]
     """What else has a value per row, such as ``"y"``."""
 
     def take(self, rows: np.ndarray) -> Partition:

@@ -17,8 +17,8 @@ from ._folds import CrossValidation
 from ._given import population_of
 from ._held_out import HeldOut, intact_predictions
 from ._loop import AblationOptions
-from ._partitioned import EDGE_ROWS
-from ._population import DRAW_SEED, Among, Population
+from ._per_row import RowExplainer
+from ._population import DRAW_SEED, EDGE_ROWS, Among, Population
 from ._state import FitDesign, FittedState, Settings
 from ._supplied import supplied_additive
 from ._table import AblationResults
@@ -38,6 +38,7 @@ __all__ = [
     "HeldOut",
     "Population",
     "Reads",
+    "RowExplainer",
     "Settings",
     "Split",
     "Sums",

@@ -33,11 +33,8 @@ from ..attribution import Attributor, Contributions
 from ._batches import Accumulator, Reads, Totals, add_up, batches_of_rows, batches_of_values, merged
 from ._evaluation import Evaluation
 from ._held_out import intact_predictions
-from ._population import DRAW_SEED, Among, Population
+from ._population import DRAW_SEED, EDGE_ROWS, Among, Population
 from ._state import FittedState
-
-EDGE_ROWS = 20_000
-"""The most rows from which bins are found: each decile's share is then right to 0.2 points."""
 
 # At 50,000 rows an AUC is known to about 0.005. A wide table gets fewer, to stay near 130 MB.
 _MOST_SAMPLED, _FEWEST_SAMPLED, _SAMPLE_CELLS = 50_000, 5_000, 2**24

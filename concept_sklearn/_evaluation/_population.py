@@ -14,6 +14,8 @@ from ..attribution import Contributions
 from ._batches import Accumulator, Batch, Reads, Totals, add_up, batches_of_rows, batches_of_values
 from ._evaluation import Evaluation
 
+EDGE_ROWS = 20_000
+"""The most rows from which bins are found: each decile's share is then right to 0.2 points."""
 DRAW_SEED = 0  # not the explainer's, so that a baseline's bins depend on its rows alone
 
 

@@ -4,7 +4,7 @@ Each public function binds the graph and hands over to a ``*_table`` function, w
 """
 
 from ._ablation import ablation_table, auc_drop, auc_drop_view, node_columns
-from ._bins import ContributionBins, InputBins
+from ._bins import N_BINS, ContributionBins, InputBins
 from ._by_group import FEW_CLUSTERS, SMALL_GROUP, Groups, GroupStats, GroupSums, group_accumulator
 from ._clusters import Clusters
 from ._coherence import coherence_importance, coherence_table
@@ -23,7 +23,13 @@ from ._importance import (
     utilization,
 )
 from ._interactions import INTERACTION_ROWS, concept_interactions, interaction_table
-from ._missing import MissingSums, column_missing_rate, joint_missing_rate, missing_accumulator
+from ._missing import (
+    MissingSums,
+    column_missing_rate,
+    joint_missing_rate,
+    missing_accumulator,
+    missing_key,
+)
 from ._performance import ALL, CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS, Performance
 from ._profile import InputProfile, Profile, input_profile
 from ._protected import protected_nodes
@@ -39,6 +45,7 @@ __all__ = [
     "DIRECTION_ROWS",
     "FEW_CLUSTERS",
     "INTERACTION_ROWS",
+    "N_BINS",
     "PERFORMANCE_COLUMNS",
     "PROXY_ROWS",
     "SMALL_GROUP",
@@ -77,6 +84,7 @@ __all__ = [
     "interaction_table",
     "joint_missing_rate",
     "missing_accumulator",
+    "missing_key",
     "most_edge_rows",
     "net_shares",
     "node_columns",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -108,3 +109,8 @@ class MissingSums(Sums):
 
 def missing_accumulator(by: Grouping | None) -> Accumulator:
     return Accumulator("rows", MissingSums.of, by)
+
+
+def missing_key(by: Grouping | None) -> Hashable:
+    """Return the key under which a report's tables and profiles share these sums."""
+    return MissingSums, None if by is None else by.name

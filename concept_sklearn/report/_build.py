@@ -69,12 +69,17 @@ def build_report(
     no_profile = _why_no_profile(evaluation, specs)
     survey = None if no_profile else Baseline.survey(population)
 
-    accumulators = assessor.accumulators() | (survey.accumulators() if survey else {})
+    accumulators = assessor.accumulators()
+    if survey is not None:
+        accumulators |= survey.accumulators()
     for spec in specs:
         if spec.accumulators is not None:
             accumulators |= spec.accumulators(request)
     request = replace(request, totals=population.add_up(accumulators))
-    results = {spec.name: results.get(spec.name) or _computed(spec, request) for spec in specs}
+    for spec in specs:
+        if spec.accumulators is not None:
+            results[spec.name] = _computed(spec, request)
+    results = {name: results[name] for name in names}  # in the catalogue's order
     assessment = assessor.assessment(request.totals)
 
     meta = _meta(population, results, assessment)
@@ -191,13 +196,14 @@ def _sampling(
 ) -> dict[str, dict[str, Any]]:
     """Return what did not use every row, with the number that it used and the cause."""
     evaluation, limits = population.evaluation, {}
-    in_memory = evaluation.sample.n_rows, population.why_sampled
+    n_in_memory = evaluation.sample.n_rows
+    in_memory = n_in_memory, population.why_sampled
     explains = any("contributions" in TABLES[name].needs for name in results)
     if explains and not population.covers("contributions"):
         budget = len(evaluation.explained_rows()), "the attribution's evaluation budget"
-        limits["attribution"] = budget if budget[0] < in_memory[0] else in_memory
+        limits["attribution"] = budget if budget[0] < n_in_memory else in_memory
     for name, result in results.items():
-        if result.row_limit and result.row_limit[0] < in_memory[0]:
+        if result.row_limit and result.row_limit[0] < n_in_memory:
             limits[name] = result.row_limit
         elif TABLES[name].reads_sample:
             limits[name] = in_memory

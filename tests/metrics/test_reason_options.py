@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import concept_sklearn as cs
+from concept_sklearn._evaluation import RowExplainer
 
 GRAPH = cs.ConceptGraph.from_dict({"M": {"A": {"Inner": ["a", "b"]}, "B": ["c"]}}).with_metadata(
     {"A": {"reason": "Outer"}, "Inner": {"reason": "Nearest"}, "b": {"reason": "Own"}}
@@ -34,8 +35,10 @@ def test_level_inherits_the_nearest_reason_text():
 def test_a_reference_is_explained_once_until_it_changes(monkeypatch):
     explainer, reference = fitted(), X.copy()
     first = explainer.reasons(ROW, reference=reference)
-    sizes, explain = [], explainer._contributions
-    monkeypatch.setattr(explainer, "_contributions", lambda X: sizes.append(len(X)) or explain(X))
+    sizes, explain = [], RowExplainer.contributions
+    monkeypatch.setattr(
+        RowExplainer, "contributions", lambda self, X: sizes.append(len(X)) or explain(self, X)
+    )
     assert explainer.reasons(ROW, reference=reference).equals(first)
     assert sizes == [1]
     reference.iloc[:] = 0

@@ -12,11 +12,12 @@ from scipy.stats import chi2
 from ..._data import concept_rows
 from ..._support.labels import percent
 from ..._support.numbers import ratio
+from ...metrics import N_BINS
 from ._facts import SIGNIFICANCE, Facts, Finding, is_significant, worst
 from ._rule import needs_comparison, needs_table, rule
 
 _MOSTLY = 0.5  # of a change, from which a concept's parts account for it
-_MOST_FREEDOM = 17  # of a column's index, which has up to 18 bins
+_MOST_FREEDOM = N_BINS - 1  # of a column's index
 
 
 def _over_the_limits(facts: Facts) -> pd.DataFrame:

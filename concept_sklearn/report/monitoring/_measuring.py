@@ -18,16 +18,16 @@ def group_stats(
     """Finish the sums of contributions for a grouping, with its clusters if the rows have any."""
     evaluation, clusters = population.evaluation, None
     if evaluation.sample.groups is not None:
-        codes = _codes_in_sample(population, grouping)[evaluation.explained_rows()]
+        codes = _codes_of_explained_rows(population, grouping)
         clusters = metrics.Clusters(population.contributions(reads), codes, len(grouping.labels))
     classes = evaluation.attributor().output_names()
     return metrics.GroupStats(evaluation.binding, grouping, sums, classes, clusters)
 
 
-def _codes_in_sample(population: Population, grouping: Grouping) -> np.ndarray:
+def _codes_of_explained_rows(population: Population, grouping: Grouping) -> np.ndarray:
     if len(grouping.labels) == 1:
-        return np.zeros(population.evaluation.sample.n_rows, dtype=int)
-    return population.in_sample(grouping).codes
+        return np.zeros(len(population.evaluation.explained_rows()), dtype=int)
+    return population.on_explained_rows(grouping).codes
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Survey:
     Parameters
     ----------
     name
-        Keeps its sums apart from those of another survey in the same pass.
+        Keeps its sums per bin apart from those of another survey in the same pass.
     """
 
     name: str
@@ -61,25 +61,37 @@ class Survey:
         input_bins = metrics.InputBins.of(population.draw_rows(EDGE_ROWS, among))
         return cls(name, population, grouping, reads, bins, input_bins)
 
+    @property
+    def _by(self) -> Grouping | None:
+        return self.grouping if len(self.grouping.labels) > 1 else None
+
+    @property
+    def _moments_key(self) -> Hashable:
+        """Sums that do not depend on the bins are shared with whatever else asks for them."""
+        attribute = None if self._by is None else self._by.name
+        return metrics.GroupSums, self.reads, attribute
+
+    @property
+    def _missing_key(self) -> Hashable:
+        return metrics.missing_key(self._by)
+
     def accumulators(self) -> dict[Hashable, Accumulator]:
-        by = self.grouping if len(self.grouping.labels) > 1 else None
         return {
-            (self.name, "moments"): metrics.group_accumulator(by, self.reads),
-            (self.name, "bins"): Accumulator(self.reads, self.bins.sums_of, by),
-            (self.name, "inputs"): Accumulator("rows", self.input_bins.sums_of, by),
-            (self.name, "missing"): metrics.missing_accumulator(by),
+            self._moments_key: metrics.group_accumulator(self._by, self.reads),
+            self._missing_key: metrics.missing_accumulator(self._by),
+            (self.name, "bins"): Accumulator(self.reads, self.bins.sums_of, self._by),
+            (self.name, "inputs"): Accumulator("rows", self.input_bins.sums_of, self._by),
         }
 
     def stats(self, totals: Totals) -> metrics.GroupStats:
-        return group_stats(self.population, self.grouping, totals[self.name, "moments"], self.reads)
+        return group_stats(self.population, self.grouping, totals[self._moments_key], self.reads)
 
-    def profile(self, totals: Totals) -> metrics.Profile:
-        stats = self.stats(totals)
+    def profile(self, stats: metrics.GroupStats, totals: Totals) -> metrics.Profile:
         inputs = metrics.input_profile(
             stats.binding,
             self.input_bins.has_bins(),
             totals[self.name, "inputs"],
-            totals[self.name, "missing"],
+            totals[self._missing_key],
             None if stats.clusters is None else stats.clusters.effective,
         )
         return metrics.Profile.of(stats, totals[self.name, "bins"], inputs)

@@ -50,7 +50,7 @@ class Baseline:
     def surveyed(cls, survey: Survey, totals: Totals) -> Baseline:
         evaluation = survey.population.evaluation
         return cls(
-            survey.profile(totals),
+            survey.profile(survey.stats(totals), totals),
             survey.bins,
             survey.input_bins,
             is_weighted=evaluation.sample.weights is not None,

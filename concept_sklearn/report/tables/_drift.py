@@ -34,7 +34,8 @@ def _survey(request: Request) -> Survey:
 
 def _compute(request: Request) -> Computed:
     survey, baseline = _survey(request), request.breakdowns.baseline
-    stats, profile = survey.stats(request.totals), survey.profile(request.totals)
+    stats = survey.stats(request.totals)
+    profile = survey.profile(stats, request.totals)
     if isinstance(baseline, Baseline):
         profile = profile.after(baseline.profile)
         table = metrics.drift_table(stats.binding, stats.classes, profile, base=0)

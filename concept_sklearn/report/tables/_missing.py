@@ -10,14 +10,16 @@ from ._charts import GAPS, Chart, of_table
 from ._request import Request
 from ._spec import TableSpec
 
+_KEY = metrics.missing_key(None)
+
 
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
-    return {"missing": metrics.missing_accumulator(None)}
+    return {_KEY: metrics.missing_accumulator(None)}
 
 
 COLUMN_MISSING_RATE = TableSpec(
     name="column_missing_rate",
-    compute=lambda request: request.totals["missing"].column_table(request.evaluation.binding),
+    compute=lambda request: request.totals[_KEY].column_table(request.evaluation.binding),
     accumulators=_accumulators,
     reads_sample=False,
     headline=["feature_count", "column_missing_rate"],
@@ -25,7 +27,7 @@ COLUMN_MISSING_RATE = TableSpec(
 )
 JOINT_MISSING_RATE = TableSpec(
     name="joint_missing_rate",
-    compute=lambda request: request.totals["missing"].joint_table(request.evaluation.binding),
+    compute=lambda request: request.totals[_KEY].joint_table(request.evaluation.binding),
     accumulators=_accumulators,
     reads_sample=False,
     headline=["feature_count", "joint_missing_rate"],
