@@ -3,7 +3,8 @@
 from . import _compat, datasets
 from ._dropout import ConceptDropout
 from ._explainer import ConceptExplainer
-from ._model import Caveat, Predictions, as_estimator
+from ._model import as_estimator
+from ._task import Caveat, Predictions
 from .ablation import (
     AblationContext,
     BaseAblation,

@@ -12,16 +12,10 @@ from typing import Any
 
 from ._data import Sample, as_groups
 from ._evaluation import FitDesign, FittedState, Settings, offset_of_fit
-from ._model import (
-    ModelView,
-    Sources,
-    Task,
-    Trainer,
-    one_source_each,
-    parameter_in,
-    stated_task,
-    wraps_frozen,
-)
+from ._libraries import wraps_frozen
+from ._lineage import Sources, one_source_each
+from ._model import ModelView, Trainer, parameter_in
+from ._task import Task, stated_task
 from .attribution import LinearRoute
 
 

@@ -21,7 +21,8 @@ from ._data import (
     labels_of,
     take_rows,
 )
-from ._model import Trainer, Wrapper, is_frozen, library_of, wrappers_of
+from ._libraries import library_of, wrappers_of
+from ._model import Trainer, Wrapper, is_frozen
 from ._support.numbers import as_seed, check_between
 from ._support.types import OnUnknown, RandomState
 from .ablation import FILL_ADVICE, FillValue, fill_values

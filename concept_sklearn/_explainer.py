@@ -33,18 +33,14 @@ from ._evaluation import (
     fit_state,
     population_of,
 )
-from ._model import (
-    Wrapper,
-    match_frozen_input,
-    needs_no_targets,
-    requesting_groups,
-    wraps_frozen,
-)
+from ._libraries import match_frozen_input, wraps_frozen
+from ._model import Wrapper, requesting_groups
 from ._scores import Scoring, as_scorers
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
 from ._support.types import Engine, OnUnknown, RandomState, Verbose
+from ._task import needs_no_targets
 from .ablation import Ablation, as_strategies
 from .attribution import (
     AgnosticAttribution,

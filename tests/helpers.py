@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from concept_sklearn import InputAblation
-from concept_sklearn._model import ModelView, task_of
+from concept_sklearn._model import ModelView
+from concept_sklearn._task import task_of
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("CONCEPT_SKLEARN_DATA", ROOT.parent / "shared" / "data"))

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data import Table
-from .._model import ModelView, Predictions
+from .._model import ModelView
 from .._support.parallel import SERIAL
+from .._task import Predictions
 from ..attribution import Attributor, Contributions
 
 

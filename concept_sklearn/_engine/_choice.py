@@ -8,10 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data import Table, redraw_columns, take_rows
-from .._model import ModelView, agrees, has_own_code, is_linear, predictions_of, typical_size
+from .._libraries import agrees, has_own_code, typical_size
+from .._model import ModelView, is_linear
 from .._support.errors import Unsupported
 from .._support.jit import JobSize
 from .._support.parallel import Workers
+from .._task import predictions_of
 from ._batched_path import BatchedPath
 from ._linear_path import LinearPath
 from ._path import FastPath

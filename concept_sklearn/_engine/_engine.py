@@ -9,19 +9,13 @@ from functools import cache
 import numpy as np
 
 from .._data import Sample, Table, fill_columns, redraw_columns
-from .._model import (
-    ModelView,
-    Predictions,
-    Predictor,
-    Task,
-    has_own_code,
-    offset_term,
-    predictions_of,
-)
+from .._libraries import Predictor, has_own_code
+from .._model import ModelView, offset_term
 from .._support.cache import Cache
 from .._support.errors import Unsupported, require
 from .._support.jit import failure_of
 from .._support.parallel import SERIAL
+from .._task import Predictions, Task, predictions_of
 from ._choice import Choice
 
 

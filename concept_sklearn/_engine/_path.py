@@ -10,7 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from .._data import Table, fill_columns, take_rows
-from .._model import DrawCheck, ModelView, Shuffler
+from .._lineage import Shuffler
+from .._model import DrawCheck, ModelView
 from .._support.parallel import SERIAL
 
 

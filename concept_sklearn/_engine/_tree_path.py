@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._data import Table, fill_columns, take_rows
-from .._model import ModelView, agrees, read_ensemble, typical_size
+from .._libraries import agrees, typical_size
+from .._model import ModelView, read_ensemble
 from .._support.errors import Unsupported
 from .._support.jit import JobSize
 from .._support.numbers import blocks, sample_rows

@@ -10,8 +10,8 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from .._data import Binding, Grouping, Sample, Table, null_mask
-from .._model import Predictions
 from .._support.numbers import blocks
+from .._task import Predictions
 from ..attribution import Contributions
 
 Reads = Literal["rows", "predictions", "contributions", "held-out contributions"]

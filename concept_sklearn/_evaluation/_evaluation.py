@@ -21,12 +21,14 @@ from .._data import (
     take_rows,
 )
 from .._engine import Additive
-from .._model import ModelView, Predictions, Predictor, steps_before, wrappers_of
+from .._libraries import Predictor, steps_before, wrappers_of
+from .._model import ModelView
 from .._scores import Scorer, check_threshold, constant_score
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
+from .._task import Predictions
 from ..ablation import BaseAblation
 from ..attribution import Attributor, Contributions
 from ._cross_fitting import CrossFitting

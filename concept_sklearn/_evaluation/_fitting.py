@@ -22,21 +22,18 @@ from .._data import (
     name_of_target,
     warn_if_reordered,
 )
+from .._libraries import Predictor, check_frozen_order, wrappers_of, wraps_frozen
 from .._model import (
-    Predictor,
     Trainer,
-    check_frozen_order,
     offset_in,
     parameter_in,
     queries_in,
     safe_clone,
     snapshot,
-    task_of,
     was_fitted_with_offset,
     with_final_names,
-    wrappers_of,
-    wraps_frozen,
 )
+from .._task import task_of
 from ._state import FitDesign, FittedState, OffsetUse, Settings, witness_of
 
 

@@ -24,11 +24,13 @@ from sklearn.model_selection import (
 
 from .._data import Binding, Sample
 from .._engine import Additive
-from .._model import ModelView, Predictor, Task, Trainer, TrainFunction
+from .._libraries import Predictor
+from .._model import ModelView, Trainer, TrainFunction
 from .._support.cache import Cache
 from .._support.errors import UndefinedScore
 from .._support.messages import listed
 from .._support.numbers import check_count
+from .._task import Task
 from ..ablation import Training
 from ..attribution import Attributor
 from ._state import Settings

@@ -10,8 +10,10 @@ import numpy as np
 
 from .._data import Sample
 from .._engine import Choice, PredictionEngine
-from .._model import ModelView, Predictions, Predictor, Task
+from .._libraries import Predictor
+from .._model import ModelView
 from .._support.parallel import SERIAL
+from .._task import Predictions, Task
 from ._folds import FOLD_DEPENDENCE
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._model import Caveat, Predictions
 from .._scores import BoundScorer, DecisionEffect, Decisions, FoldScore, Scorer, Tally, Units
 from .._support.cache import Cache
 from .._support.numbers import check_count
 from .._support.parallel import SERIAL, Workers
+from .._task import Caveat, Predictions
 from ..ablation import BaseAblation, repeats_of
 from ._context import open_fold
 from ._folds import Common, Fold

@@ -25,10 +25,11 @@ from .._data import (
     grouping_of_census,
     name_of_target,
 )
-from .._model import Predictor, Task
+from .._libraries import Predictor
 from .._support.cluster import off_the_cluster
 from .._support.numbers import sample_rows
 from .._support.parallel import SERIAL, Workers
+from .._task import Task
 from ..attribution import Attributor, Contributions
 from ._batches import Accumulator, Reads, Totals, add_up, batches_of_rows, batches_of_values, merged
 from ._evaluation import Evaluation

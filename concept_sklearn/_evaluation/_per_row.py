@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data import Table, fingerprint
-from .._model import Link
+from .._libraries import Link
 from .._support.cache import Cache
 from .._support.parallel import Workers
 from ..attribution import Contributions

@@ -11,21 +11,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._data import Binding, Sample, Schema, Table, row_hashes, take_rows
-from .._model import (
-    MODEL_CHANGED,
-    ModelView,
-    Predictor,
-    Task,
-    Trainer,
-    TrainFunction,
-    agrees,
-    predictions_of,
-    wraps_frozen,
-)
+from .._libraries import MODEL_CHANGED, Predictor, agrees, wraps_frozen
+from .._model import ModelView, Trainer, TrainFunction
 from .._support.cache import Cache
 from .._support.messages import check_choice, warn
 from .._support.numbers import sample_rows
 from .._support.types import Engine
+from .._task import Task, predictions_of
 from ..attribution import Attributor, BaseAttribution, Reference
 
 OffsetUse = Literal["used", "unused", "unknown"]

@@ -10,16 +10,9 @@ from scipy.special import logit
 
 from .._data import Table
 from .._engine import Additive
-from .._model import (
-    Link,
-    ModelView,
-    Output,
-    Predictor,
-    StandIn,
-    Task,
-    predictions_of,
-    threshold_wrapper,
-)
+from .._libraries import Link, Predictor, threshold_wrapper
+from .._model import ModelView, Output
+from .._task import StandIn, Task, predictions_of
 
 _SHARE_OF_RANGE = 1e-4  # an error of this share of the predictions' range changes no score
 _FLOAT32_ROUNDING = 1e-6

@@ -12,11 +12,11 @@ import pandas as pd
 from scipy import stats
 
 from .._data import Sample
-from .._model import Caveat
 from .._scores import FEW_UNITS, DecisionEffect, FoldScore, Scorer, Units
 from .._support.errors import Skipped
 from .._support.messages import listed, warn
 from .._support.numbers import holm
+from .._task import Caveat
 from ..ablation import BaseAblation
 from ._folds import FOLD_DEPENDENCE, Common, Fold
 from ._loop import AblationOptions, Batch, Columns, Outcome, Plan

@@ -11,12 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
+from .._libraries import CLASSIFIERS, LIBRARIES, Adapter, Function, Kind, Purpose, wrappers_of
 from .._support.messages import check_choice, listed
-from ._adapter import Adapter, Function
-from ._purpose import CLASSIFIERS, Kind, Purpose
-from ._settle import stated_task
-from ._unwrap import wrappers_of
-from .libraries import LIBRARIES
+from .._task import stated_task
 
 _PICKLE_MARK = b"\x80"
 

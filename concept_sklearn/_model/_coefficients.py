@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._libraries import library_of
 from .._support.errors import Unsupported
 from ._view import ModelView
-from .libraries import library_of
 
 
 def is_linear(view: ModelView) -> bool:

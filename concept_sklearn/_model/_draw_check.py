@@ -11,10 +11,9 @@ import hashlib
 import numpy as np
 
 from .._data import Table, is_float_frame, redraw_columns, take_columns, take_rows
+from .._lineage import Shuffler, differing_columns, separating_sets
 from .._support.cache import Cache
 from .._support.parallel import SERIAL
-from ._probe import differing_columns, separating_sets
-from ._shuffler import Shuffler
 from ._view import ModelView
 
 

@@ -17,8 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from .._data import Vector, copy_rows, is_sparse, labels_of
-from ._unwrap import wrappers_of
-from .libraries import LIBRARIES, library_of
+from .._libraries import LIBRARIES, library_of, wrappers_of
 
 # A frozen model is not fitted, so these only describe the rows that it will be scored on.
 FROZEN_PARAMETERS = {"sample_weight", "groups", "offset"} | {

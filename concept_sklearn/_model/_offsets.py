@@ -5,10 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Sample, take_rows
-from ._types import Predictor
-from ._unwrap import wrappers_of
+from .._libraries import Predictor, is_tree_model, library_of, wrappers_of
 from ._view import ModelView
-from .libraries import is_tree_model, library_of
 
 _TRIED_ROWS = 8  # the starting value is the same for every row, apart from rounding
 

@@ -8,12 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._data import Table
+from .._libraries import Link, Scale, agrees, find_link, library_of, safe_to_pass
 from .._support.errors import Unsupported
 from .._support.parallel import stop_if_abandoned
-from ._authors import safe_to_pass
-from ._links import Link, Scale, agrees, find_link
-from ._task import Task
-from .libraries import library_of
+from .._task import Task
 
 
 @dataclass(frozen=True)

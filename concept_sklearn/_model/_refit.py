@@ -12,9 +12,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
 from .._data import Table, Vector, take_rows
-from ._authors import safe_to_pass
+from .._libraries import Predictor, safe_to_pass
 from ._fit_params import own_name, queries_of_sizes, with_own_callbacks
-from ._types import Predictor
 
 
 def safe_clone(estimator: BaseEstimator) -> BaseEstimator:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Table
+from .._libraries import is_tree_model, library_of
 from .._support.errors import Unsupported
 from .._trees import Ensemble
 from ._view import ModelView
-from .libraries import is_tree_model, library_of
 
 # What a reader raises when a new version of its library has changed the model's format.
 _FORMAT_ERRORS = (AttributeError, KeyError, IndexError, TypeError, ValueError)

@@ -12,21 +12,25 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multioutput import MultiOutputRegressor
 
 from .._data import Table, copy_rows, fingerprint, is_sparse, take_rows
+from .._libraries import (
+    Link,
+    Predictor,
+    agrees,
+    has_own_code,
+    has_plain_decision_rule,
+    overruled_rows,
+    rounding_of,
+    steps_before,
+    threshold_wrapper,
+    wrappers_of,
+)
+from .._lineage import Sources, Untraceable, check_sources, steps_to_probe, trace
 from .._support.cache import Cache
 from .._support.errors import Unsupported
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import SERIAL, Workers
-from ._authors import has_own_code, overruled_rows
-from ._lineage import steps_to_probe, trace
-from ._links import Link, agrees, rounding_of
+from .._task import Predictions, Task, position_of, predictions_of
 from ._outputs import Output, call, find_output, float_type_of
-from ._predictions import Predictions, predictions_of
-from ._probe import Untraceable, check_sources
-from ._sources import Sources
-from ._task import Task, position_of
-from ._types import Predictor
-from ._unwrap import steps_before, threshold_wrapper, wrappers_of
-from .libraries import has_plain_decision_rule
 
 _CHECKED_ROWS = 200
 # Rounding decides a label only where classes tie. More such rows than this share show a rule.

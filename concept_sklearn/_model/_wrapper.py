@@ -21,8 +21,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Schema, Table, TableLike, Vector, as_table, check_length, record_columns
+from .._libraries import safe_to_pass
 from ._as_estimator import as_model
-from ._authors import safe_to_pass
 from ._fit_params import FROZEN_PARAMETERS, takes_groups
 from ._refit import clone_by_parts
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Sample
-from .._model import Predictions, Task, take_predictions
+from .._task import Predictions, Task, take_predictions
 from ._scorers import Scorer
 from .measures import Estimate, Targets
 

@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 
 from .._data import Sample
-from .._model import Predictions, Task
+from .._task import Predictions, Task
 from ._scorers import Scorer
 from .measures import Targets
 

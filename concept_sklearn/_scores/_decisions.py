@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._model import Predictions, Task
 from .._support.numbers import check_between
+from .._task import Predictions, Task
 
 
 class DecisionEffect(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._model import Predictions, Task
+from .._task import Predictions, Task
 from . import _from_means
 from ._decisions import Decisions
 from .measures import (

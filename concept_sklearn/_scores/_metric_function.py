@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._data import Sample
-from .._model import Predictions, Predictor, Task, position_of
+from .._libraries import Predictor
 from .._support.identity import parameters_text, value_text
 from .._support.messages import warn
+from .._task import Predictions, Task, position_of
 from ._made import Metric, chance_of, is_from_scikit_learn
 from ._scorers import Scorer, check_takes_weights, weight_argument
 from ._trials import (

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from sklearn.metrics import get_scorer_names
 
-from .._model import Task
 from .._support.messages import unknown
+from .._task import Task
 from ._made import Recipe, is_made_scorer, name_of, unwrapped
 from ._metric_function import MetricFunction
 from ._scorers import ModelFunction, NamedScorer, Scorer, ScorerObject, parameters_of

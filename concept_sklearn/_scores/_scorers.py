@@ -13,9 +13,10 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._data import Sample, Table, copy_rows, take_rows
-from .._model import Predictions, Predictor, StandIn, Task, predictions_of
+from .._libraries import Predictor
 from .._support.errors import UndefinedScore
 from .._support.identity import parameters_text, value_text
+from .._task import Predictions, StandIn, Task, predictions_of
 from ._made import (
     Metric,
     Recipe,

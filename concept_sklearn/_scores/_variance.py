@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import Sample, take_rows
-from .._model import NO_DONOR, Predictions
+from .._task import NO_DONOR, Predictions
 from ._bound import BoundScorer
 
 # If more resamples than this have no score, those that have one are a biased choice.

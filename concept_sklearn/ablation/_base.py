@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._data import Table, copy_rows
-from .._model import Caveat, Predictions
 from .._support.identity import parameters_text
 from .._support.numbers import check_count
+from .._task import Caveat, Predictions
 from ._context import AblationContext
 
 _OPAQUE = Caveat(

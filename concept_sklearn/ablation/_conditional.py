@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._data import Table, opaque_columns, redraw_columns
-from .._model import Caveat, Predictions
 from .._support.numbers import blocks
+from .._task import Caveat, Predictions
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
 from ._realism import can_be_told_from_real

@@ -11,16 +11,10 @@ from numpy.typing import ArrayLike
 
 from .._data import Sample, Table, as_target
 from .._engine import Additive, Choice, PredictionEngine
-from .._model import (
-    ModelView,
-    Predictions,
-    Predictor,
-    Trainer,
-    TrainFunction,
-    is_frozen,
-    task_of,
-)
+from .._libraries import Predictor
+from .._model import ModelView, Trainer, TrainFunction, is_frozen
 from .._support.cache import Cache
+from .._task import Predictions, task_of
 from ..attribution import Attributor, Reference
 from ._weights import shuffled_rows, uneven_shares
 

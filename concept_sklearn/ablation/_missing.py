@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from .._data import Table, column, fill_columns, is_numeric, labels_of, null_mask
-from .._model import Caveat, Predictions, library_of, steps_before, wrappers_of
+from .._libraries import library_of, steps_before, wrappers_of
 from .._support.messages import listed, unknown
+from .._task import Caveat, Predictions
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
 from ._weights import weighted_median

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._model import Predictions
+from .._task import Predictions
 from ._base import BaseAblation
 from ._context import AblationContext
 from ._weights import random_part, uneven_shares

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._data import Table, redraw_columns
-from .._model import Predictions
+from .._task import Predictions
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
 

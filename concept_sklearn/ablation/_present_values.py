@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._data import null_mask, take_columns, take_rows
-from .._model import Predictions
+from .._task import Predictions
 from ._base import BaseAblation
 from ._context import AblationContext
 from ._weights import shuffled_rows, uneven_shares

@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .._data import Table, column, fill_columns
-from .._model import Predictions, is_frozen
+from .._model import is_frozen
+from .._task import Predictions
 from ._base import BaseAblation
 from ._context import FROZEN_MODEL, AblationContext
 from ._weights import weighted_typical

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._model import Predictions
+from .._task import Predictions
 from ._base import BaseAblation
 from ._context import AblationContext
 

@@ -10,20 +10,14 @@ from typing import Any
 import numpy as np
 
 from .._data import Schema, Table, take_rows
-from .._model import (
-    ModelView,
-    agrees,
-    has_own_code,
-    has_trees,
-    is_linear,
-    predictions_of,
-    typical_size,
-)
+from .._libraries import agrees, has_own_code, typical_size
+from .._model import ModelView, has_trees, is_linear
 from .._support.errors import Skipped, Unsupported
 from .._support.jit import failure_of
 from .._support.messages import unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
+from .._task import predictions_of
 from ._agnostic import AgnosticAttribution
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Trial
 from ._concept import ConceptAttribution

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from .._data import Table, concat_rows, is_float_frame, mix
-from .._model import MODEL_CHANGED, ModelView, agrees
+from .._libraries import MODEL_CHANGED, agrees
+from .._model import ModelView
 from .._support.numbers import blocks
 from ._base import BLOCK_CELLS
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data import Binding
-from .._model import Sources
+from .._lineage import Sources
 
 Lineage = Sequence[int]
 """The groups that hold a slot, from the top down. Nodes keep their numbers."""

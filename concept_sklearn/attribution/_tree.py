@@ -7,7 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._data import Table
-from .._model import NO_SLOT, ModelView, check_is_tree_model, library_of, native_shap, read_ensemble
+from .._libraries import library_of
+from .._lineage import NO_SLOT
+from .._model import ModelView, check_is_tree_model, native_shap, read_ensemble
 from .._support.errors import Skipped, Unsupported, require
 from .._trees import Ensemble, TreeShap
 from ._base import BaseAttribution, Reference, Route, Trial

@@ -26,25 +26,15 @@ from .._evaluation import (
     offset_use_of,
     supplied_additive,
 )
-from .._model import (
-    Predictions,
-    Predictor,
-    StandIn,
-    Task,
-    Trainer,
-    TrainFunction,
-    as_model,
-    classifier_task,
-    match_fitted_input,
-    predictions_of,
-    task_of,
-)
+from .._libraries import Predictor, match_fitted_input
+from .._model import Trainer, TrainFunction, as_model
 from .._scores import ScorerLike, as_metric
 from .._support.errors import Skipped
 from .._support.messages import warn
 from .._support.numbers import as_seed
 from .._support.parallel import Workers
 from .._support.types import Engine, OnUnknown, RandomState, Verbose
+from .._task import Predictions, StandIn, Task, classifier_task, predictions_of, task_of
 from ..ablation import BaseAblation, StrategyLike, as_strategies
 from ..graph import GraphLike
 from ._inputs import Importances, Names, bind_rows, in_order_of

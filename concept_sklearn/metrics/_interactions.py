@@ -5,10 +5,12 @@ from __future__ import annotations
 import pandas as pd
 
 from .._data import Binding, Table, TableLike, take_rows
-from .._model import ModelView, Predictor, as_model, match_fitted_input, task_of
+from .._libraries import Predictor, match_fitted_input
+from .._model import ModelView, as_model
 from .._support.errors import Unsupported
 from .._support.numbers import as_seed, check_count, sample_rows
 from .._support.types import OnUnknown, RandomState
+from .._task import task_of
 from ..attribution import adds_up, tree_shap
 from ..graph import GraphLike
 from ._inputs import bind_rows

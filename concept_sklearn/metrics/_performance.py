@@ -11,8 +11,8 @@ from scipy import stats
 
 from .._data import Grouping, Sample, take_rows
 from .._evaluation import HeldOut
-from .._model import Predictions, Task, take_predictions
 from .._scores import Decisions, Estimate, Indicator, Rows, Targets, Units, indicators_of, share_of
+from .._task import Predictions, Task, take_predictions
 from ._intervals import UPPER, Interval, interval_of, ratio_of_shares
 
 PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]

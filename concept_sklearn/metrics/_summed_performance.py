@@ -10,9 +10,9 @@ import pandas as pd
 
 from .._data import Grouping
 from .._evaluation import Accumulator, Batch, Split, Sums
-from .._model import Task
 from .._scores import Indicator, Rows, decided_as
 from .._support.numbers import ratio
+from .._task import Task
 from ._intervals import Interval, interval_of, ratio_of_shares
 from ._moments import sums_per_label
 from ._performance import ALL, Performance, performance_frame, rows_of

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from .._model import Link
+from .._libraries import Link
 from .._support.labels import SCALES, numbers_like, percent, sentence
 from .._support.numbers import sample_rows
 from ..graph import GraphLike, as_graph, split_path

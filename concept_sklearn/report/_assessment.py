@@ -11,18 +11,12 @@ import pandas as pd
 
 from .._data import Grouping, Table, labels_of, take_columns
 from .._evaluation import Accumulator, Evaluation, Population, Totals, intact_predictions
-from .._model import (
-    Predictions,
-    Predictor,
-    Task,
-    as_model,
-    match_fitted_input,
-    take_predictions,
-    task_of,
-)
+from .._libraries import Predictor, match_fitted_input
+from .._model import as_model
 from .._scores import check_threshold
 from .._support.errors import UndefinedScore
 from .._support.messages import listed, warn
+from .._task import Predictions, Task, take_predictions, task_of
 from ..metrics import ALL, Performance, SummedPerformance
 from ._provenance import plain_label
 from .tables import Breakdowns

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from .._model import Adapter, name_of_part
+from .._libraries import Adapter, name_of_part
 
 _MOST_ITEMS = 20  # a longer list is data rather than a setting
 _MOST_CHARACTERS = 200  # and so is a longer text

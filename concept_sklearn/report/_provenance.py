@@ -11,7 +11,7 @@ from typing import Any
 
 from .._data import Grouping
 from .._evaluation import Evaluation
-from .._model import library_of, name_of_part, wrappers_of
+from .._libraries import library_of, name_of_part, wrappers_of
 from ._parameters import parameters_of
 
 _LIBRARIES = ("concept-sklearn", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")

@@ -11,18 +11,12 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._data import Sample, Schema, TableLike, Vector, as_table, bind, labels_of
 from .._evaluation import Evaluation, FitDesign, FittedState, Settings, offset_use_of
 from .._explainer import ConceptExplainer, state_of
-from .._model import (
-    THRESHOLDED,
-    Predictor,
-    as_model,
-    match_fitted_input,
-    steps_before,
-    task_of,
-    wrappers_of,
-)
+from .._libraries import THRESHOLDED, Predictor, match_fitted_input, steps_before, wrappers_of
+from .._model import as_model
 from .._scores import ScorerLike, as_metric, as_scorers
 from .._support.messages import check_choice, warn
 from .._support.parallel import Workers
+from .._task import task_of
 from ..ablation import StrategyLike, as_strategies
 from ..graph import ConceptGraph, GraphLike, as_graph
 from ..metrics import Importance

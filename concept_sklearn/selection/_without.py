@@ -15,8 +15,10 @@ from sklearn.preprocessing import FunctionTransformer
 
 from .._data import Table, fill_columns, take_columns
 from .._evaluation import FittedState
-from .._model import Caveat, Predictions, Trainer, is_library_code, own_name, parts_of
+from .._libraries import is_library_code
+from .._model import Trainer, own_name, parts_of
 from .._support.errors import UndefinedScore
+from .._task import Caveat, Predictions
 from ..ablation import AblationContext, RetrainAblation, retrain_values
 
 # Lists, mappings and functions may address columns, unless they go by one of these names.

@@ -25,7 +25,7 @@ from concept_sklearn import (
 )
 from concept_sklearn._engine import _tree_path
 from concept_sklearn._evaluation import _loop
-from concept_sklearn._model import agrees
+from concept_sklearn._libraries import agrees
 from concept_sklearn._support import jit
 from concept_sklearn._support.parallel import Workers, stop_if_abandoned
 from concept_sklearn._trees import _redraw, _shap

@@ -31,8 +31,8 @@ from sklearn.multioutput import MultiOutputRegressor
 import concept_sklearn as cs
 from concept_sklearn import as_estimator
 from concept_sklearn._engine import _tree_path
-from concept_sklearn._model import Predictions, Task
 from concept_sklearn._scores.measures import MEASURES, Targets
+from concept_sklearn._task import Predictions, Task
 
 X, AMOUNT = toy("regression", n=800)
 RNG = np.random.default_rng(0)

@@ -19,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 
 import concept_sklearn as cs
 from concept_sklearn._engine import _tree_path
-from concept_sklearn._model._lineage import trace
+from concept_sklearn._lineage._lineage import trace
 
 GRAPH = {"M": {"Debt": ["a", "b"], "Income": ["c"], "Text": ["d", "e", "f"]}}
 

@@ -13,8 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from concept_sklearn import ConceptExplainer, PermutationAblation
-from concept_sklearn._model import Predictions, task_of
 from concept_sklearn._scores.measures import MEASURES, Targets
+from concept_sklearn._task import Predictions, task_of
 
 OF_LABELS = ["precision", "recall", "f1"]
 BINARY = [*OF_LABELS, "average_precision"]

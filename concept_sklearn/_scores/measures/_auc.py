@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ..._model import Predictions
 from ..._support.errors import Unsupported
 from ..._support.jit import compiled
 from ..._support.numbers import sort_with_order
+from ..._task import Predictions
 from ._measure import (
     CLASSIFIERS,
     MARGINS_FIRST,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._model import Predictions, Task
+from ..._task import Predictions, Task
 from ._measure import CLASSIFIERS, Estimate, Measure, Targets
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data import take_rows
-from ..._model import Predictions, Task, events_and_times
 from ..._support.cache import Cache
 from ..._support.messages import listed
+from ..._task import Predictions, Task, events_and_times
 
 TWO_CLASSES = ("binary", "anomaly")
 CLASSIFIERS = (*TWO_CLASSES, "multiclass")

@@ -13,8 +13,8 @@ from functools import partial
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from ..._model import Predictions
 from ..._support.numbers import sort_with_order
+from ..._task import Predictions
 from ._measure import (
     CLASSIFIERS,
     MARGINS_FIRST,

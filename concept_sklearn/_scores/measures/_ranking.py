@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..._model import Predictions
+from ..._task import Predictions
 from ._measure import Estimate, Measure, Targets
 
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.special import xlogy
 
-from ..._model import Predictions
+from ..._task import Predictions
 from ._measure import REGRESSORS, Estimate, Measure, Targets
 
 Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]

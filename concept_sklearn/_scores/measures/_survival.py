@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._model import Predictions, events_and_times
+from ..._task import Predictions, events_and_times
 from ._measure import Estimate, Measure, Targets
 
 

@@ -9,9 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._data import Table, concat_rows, take_rows
-from ._authors import safe_to_pass
+from .._libraries import Predictor, safe_to_pass
 from ._task import Task
-from ._types import Predictor
 
 NO_DONOR = -1
 

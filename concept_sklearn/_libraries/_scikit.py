@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..._data import Table, dense
-from ..._support.errors import require
-from ..._trees import Reading, Tree, as_float32, bits_of, numbers
-from .._origin import is_a
-from .._purpose import Purpose
+from .._data import Table, dense
+from .._support.errors import require
+from .._trees import Reading, Tree, as_float32, bits_of, numbers
 from ._base import Library
+from ._origin import is_a
+from ._purpose import Purpose
 
 if TYPE_CHECKING:
     from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor

@@ -12,15 +12,21 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 
 from .._data import Table, Vector, take_rows
+from .._libraries import (
+    CLASSIFIERS,
+    METHODS,
+    Adapter,
+    Kind,
+    Predictor,
+    Purpose,
+    agrees,
+    library_of,
+    name_of_part,
+    safe_to_pass,
+    wrappers_of,
+)
 from .._support.numbers import check_count, sample_rows
-from ._adapter import Adapter, name_of_part
-from ._authors import safe_to_pass
-from ._links import agrees
-from ._purpose import CLASSIFIERS, Kind, Purpose
 from ._task import Task, position_of
-from ._types import METHODS, Predictor
-from ._unwrap import wrappers_of
-from .libraries import library_of
 
 _TRIED_ROWS = 32
 # Predicting a row in another place of a batch changes only its rounding, at worst in float32.

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._data import Table, copy_rows
 from ._origin import OUR_PACKAGE, package_of
+from ._registry import LIBRARIES, is_tree_model
 from ._types import METHODS, Predictor
 from ._unwrap import steps_before, wrappers_of
-from .libraries import LIBRARIES, is_tree_model
 
 
 def _is_known(method: object) -> bool:

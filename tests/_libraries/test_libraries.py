@@ -14,13 +14,9 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
 from concept_sklearn import ConceptExplainer
 from concept_sklearn._data import redraw_columns
-from concept_sklearn._model import (
-    libraries,
-    library_of,
-    native_shap,
-    read_ensemble,
-)
-from concept_sklearn._model.libraries import Library
+from concept_sklearn._libraries import _registry, library_of
+from concept_sklearn._libraries._registry import Library
+from concept_sklearn._model import native_shap, read_ensemble
 from concept_sklearn._trees import Redrawer, TreeShap
 
 LGB = {"n_estimators": 5, "verbose": -1, "min_child_samples": 2, "min_data_per_group": 3}
@@ -164,8 +160,8 @@ def test_a_subclass_belongs_to_its_base_and_the_rest_to_scikit_learn():
 
     assert library_of(Tuned()).name == "lightgbm"
     assert library_of(Counts()).name == "sklearn"
-    assert libraries.has_plain_decision_rule(LGBMClassifier())
-    assert not libraries.has_plain_decision_rule(Tuned())
+    assert _registry.has_plain_decision_rule(LGBMClassifier())
+    assert not _registry.has_plain_decision_rule(Tuned())
 
 
 class NameOnly(Library):
@@ -188,7 +184,7 @@ class WithTrees(NameOnly):
     [(NameOnly(), "agnostic", "identity"), (WithTrees(), "tree", "log")],
 )
 def test_a_library_takes_one_class_and_one_list_entry(monkeypatch, library, method, scale):
-    monkeypatch.setattr(libraries, "LIBRARIES", [library, *libraries.LIBRARIES])
+    monkeypatch.setattr(_registry, "LIBRARIES", [library, *_registry.LIBRARIES])
     X, y = toy("positive", n=100)
     explainer = ConceptExplainer(Counts(), GRAPH).fit(X, y)
     meta = explainer.report(X, y, include=["ablation", "importance_sum"]).meta

@@ -15,13 +15,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from ..._data import Table, column, dense, labels_of, take_columns
-from ..._support.errors import require
-from ..._support.messages import listed
-from .._adapter import Adapter
-from .._origin import is_a
-from .._purpose import Kind, Purpose
+from .._data import Table, column, dense, labels_of, take_columns
+from .._support.errors import require
+from .._support.messages import listed
+from ._adapter import Adapter
 from ._base import Library
+from ._origin import is_a
+from ._purpose import Kind, Purpose
 
 if TYPE_CHECKING:
     from statsmodels.base.model import Results

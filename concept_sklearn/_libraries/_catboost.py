@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._data import Table
-from ..._trees import Reading
-from .._origin import is_a
-from .._purpose import Purpose
+from .._data import Table
+from .._trees import Reading
 from ._base import Library
 from ._catboost_trees import read_model
+from ._origin import is_a
+from ._purpose import Purpose
 
 if TYPE_CHECKING:
     import catboost

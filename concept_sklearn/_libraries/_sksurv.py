@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..._support.errors import require
-from .._purpose import Purpose
+from .._support.errors import require
 from ._base import Library
+from ._purpose import Purpose
 
 
 class ScikitSurvival(Library):

@@ -8,12 +8,12 @@ from typing import Protocol
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..._data import Table, dense
-from ..._support.errors import Unsupported, require
-from ..._trees import Reading
-from .._adapter import Adapter
-from .._origin import package_of
-from .._purpose import Purpose
+from .._data import Table, dense
+from .._support.errors import Unsupported, require
+from .._trees import Reading
+from ._adapter import Adapter
+from ._origin import package_of
+from ._purpose import Purpose
 
 
 class Library(Protocol):

@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, softmax
 
-from ..._data import Table
-from ..._support.errors import Unsupported, require
-from ..._support.messages import require_module
-from ..._trees import Reading, Tree, as_float32, category_positions, numbers
-from .._adapter import Adapter
-from .._origin import is_a
-from .._purpose import Purpose
+from .._data import Table
+from .._support.errors import Unsupported, require
+from .._support.messages import require_module
+from .._trees import Reading, Tree, as_float32, category_positions, numbers
+from ._adapter import Adapter
 from ._base import Library
+from ._origin import is_a
+from ._purpose import Purpose
 
 if TYPE_CHECKING:
     from xgboost import Booster, XGBModel

@@ -19,10 +19,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._data import Table, column, copy_rows, labels_of, take_columns, take_rows
-from ._origin import OUR_PACKAGE, package_of
+from .._libraries import OUR_PACKAGE, package_of, transformers
 from ._probe import Untraceable, covering_rows, probe
 from ._sources import Sources, one_source_each
-from ._unwrap import transformers
 
 # These give the same number of outputs for each input, in the inputs' order.
 _EVENLY_SPREAD = {

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..._data import Table, labels_of, take_columns
-from ..._support.errors import Unsupported, require
-from ..._trees import Reading, Tree
+from .._data import Table, labels_of, take_columns
+from .._support.errors import Unsupported, require
+from .._trees import Reading, Tree
 
 if TYPE_CHECKING:
     import catboost

@@ -1,20 +1,18 @@
-"""What each model library does its own way. To add one, write its file and list it here."""
+"""The model libraries that are known. To add one, write its file and list it here."""
 
 from __future__ import annotations
 
-from ..._support.errors import Unsupported
-from .._adapter import Adapter
-from .._origin import package_of
-from .._types import Predictor
+from .._support.errors import Unsupported
+from ._adapter import Adapter
 from ._base import Library
 from ._catboost import CatBoost
 from ._lightgbm import LightGBM
+from ._origin import package_of
 from ._scikit import ScikitLearn
 from ._sksurv import ScikitSurvival
 from ._statsmodels import Statsmodels
+from ._types import Predictor
 from ._xgboost import XGBoost
-
-__all__ = ["LIBRARIES", "Library", "has_plain_decision_rule", "is_tree_model", "library_of"]
 
 LIBRARIES: list[Library] = [
     LightGBM(),

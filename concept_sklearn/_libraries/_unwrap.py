@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Table, check_same_columns, labels_of
-from .libraries import LIBRARIES
+from ._registry import LIBRARIES
 
 THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 

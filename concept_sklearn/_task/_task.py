@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .._data import Table, Vector, column, labels_of
+from .._libraries import Kind, Predictor, safe_to_pass
 from .._support.errors import UndefinedScore
 from .._support.messages import listed
 from .._support.parallel import stop_if_abandoned
-from ._authors import safe_to_pass
-from ._purpose import Kind
 from ._targets import anomaly_flags, events_and_times, from_bounds
-from ._types import Predictor
 
 _DEFAULT_SCORERS = {
     "regression": "r2",

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from ..._data import Table, dense
-from ..._support.errors import require
-from ..._support.messages import require_module
-from ..._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
-from .._adapter import Adapter
-from .._origin import is_a
-from .._purpose import Purpose
+from .._data import Table, dense
+from .._support.errors import require
+from .._support.messages import require_module
+from .._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
+from ._adapter import Adapter
 from ._base import Library
+from ._origin import is_a
+from ._purpose import Purpose
 
 if TYPE_CHECKING:
     from lightgbm import Booster, LGBMModel

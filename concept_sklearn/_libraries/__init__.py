@@ -1,0 +1,57 @@
+"""What each model library does its own way, and how to look through its wrappers."""
+
+from ._adapter import Adapter, Function, name_of_part
+from ._authors import has_own_code, is_library_code, overruled_rows, safe_to_pass
+from ._links import Link, Scale, agrees, find_link, rounding_of, typical_size
+from ._origin import OUR_PACKAGE, package_of
+from ._purpose import CLASSIFIERS, Kind, Purpose
+from ._registry import LIBRARIES, has_plain_decision_rule, is_tree_model, library_of
+from ._types import METHODS, MODEL_CHANGED, Predictor
+from ._unwrap import (
+    THRESHOLDED,
+    check_frozen_order,
+    match_fitted_input,
+    match_frozen_input,
+    steps_before,
+    threshold_wrapper,
+    transformers,
+    wrappers_of,
+    wraps_frozen,
+)
+
+__all__ = [
+    "CLASSIFIERS",
+    "LIBRARIES",
+    "METHODS",
+    "MODEL_CHANGED",
+    "OUR_PACKAGE",
+    "THRESHOLDED",
+    "Adapter",
+    "Function",
+    "Kind",
+    "Link",
+    "Predictor",
+    "Purpose",
+    "Scale",
+    "agrees",
+    "check_frozen_order",
+    "find_link",
+    "has_own_code",
+    "has_plain_decision_rule",
+    "is_library_code",
+    "is_tree_model",
+    "library_of",
+    "match_fitted_input",
+    "match_frozen_input",
+    "name_of_part",
+    "overruled_rows",
+    "package_of",
+    "rounding_of",
+    "safe_to_pass",
+    "steps_before",
+    "threshold_wrapper",
+    "transformers",
+    "typical_size",
+    "wrappers_of",
+    "wraps_frozen",
+]

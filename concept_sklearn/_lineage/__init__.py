@@ -1,0 +1,19 @@
+"""Which of the user's columns each encoded feature is made from."""
+
+from ._lineage import steps_to_probe, trace
+from ._probe import Untraceable, check_sources, differing_columns, separating_sets
+from ._shuffler import Shuffler
+from ._sources import NO_SLOT, Sources, one_source_each
+
+__all__ = [
+    "NO_SLOT",
+    "Shuffler",
+    "Sources",
+    "Untraceable",
+    "check_sources",
+    "differing_columns",
+    "one_source_each",
+    "separating_sets",
+    "steps_to_probe",
+    "trace",
+]
