@@ -1,20 +1,23 @@
 """The catalogue of a report's tables."""
 
-from . import _ablation, _by_group, _correlation, _direction, _drift, _importance, _missing
-from ._charts import (
+from ..spec import (
     DETAIL_CHARTS,
     DETAIL_NEEDS,
     DIRECTION,
     RELIANCE,
     SECTIONS,
     TREE,
+    Breakdowns,
     Chart,
+    Computed,
+    Need,
+    Request,
+    Scope,
+    TableSpec,
     scale_by_class,
     scale_over_classes,
 )
-from ._request import Breakdowns, Request
-from ._scope import Scope
-from ._spec import Computed, Need, TableSpec
+from . import _ablation, _by_group, _correlation, _direction, _drift, _importance, _missing
 
 # In the order in which a report lists them.
 _ALL: list[TableSpec] = [

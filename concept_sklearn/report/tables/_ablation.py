@@ -20,9 +20,7 @@ from ...ablation import (
     strategy_identity,
 )
 from ..contents import Contents, scope_note, scope_of
-from ._charts import RELIANCE, Chart, noted, of_table, positive_class
-from ._request import Request
-from ._spec import Computed, TableSpec
+from ..spec import RELIANCE, Chart, Computed, Request, TableSpec, noted, of_table, positive_class
 
 
 def _run(request: Request) -> dict[str, Computed]:

@@ -10,9 +10,17 @@ from ... import metrics, plotting
 from ..._data import Grouping
 from ..._evaluation import Accumulator, Reads
 from ..monitoring import group_stats
-from ._charts import Chart, each_class, noted, of_table, scale_over_classes, toward_pos_label
-from ._request import Request
-from ._spec import Computed, TableSpec
+from ..spec import (
+    Chart,
+    Computed,
+    Request,
+    TableSpec,
+    each_class,
+    noted,
+    of_table,
+    scale_over_classes,
+    toward_pos_label,
+)
 
 _READS: Reads = "held-out contributions"
 

@@ -10,10 +10,19 @@ from ..._support.numbers import sample_rows
 from ...attribution import KEPT_CELLS
 from ...metrics import Correlations
 from ..contents import Contents
-from ._charts import GAPS, TREE, Chart, Draw, noted, of_table, scale_over_classes
+from ..spec import (
+    GAPS,
+    TREE,
+    Chart,
+    Computed,
+    Draw,
+    Request,
+    TableSpec,
+    noted,
+    of_table,
+    scale_over_classes,
+)
 from ._importance import importance_accumulators, importance_of
-from ._request import Request
-from ._spec import Computed, TableSpec
 
 _MOST_DRAWN_COLUMNS = 600  # beyond this, a cell is smaller than a pixel
 _MEAN_OF_PAIRS = "Mean absolute correlation over the pairs of their columns."

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from ... import metrics
 from ..._support.numbers import sample_rows
-from ._charts import DIRECTION_CHART
-from ._request import Request
-from ._spec import Computed, TableSpec
+from ..spec import DIRECTION_CHART, Computed, Request, TableSpec
 
 _MOST_CELLS = 2**22  # 32 MB: a wide table gets fewer rows
 _FEWEST_ROWS = 200  # however wide, since fewer would leave the sign in doubt

@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from ... import metrics, plotting
 from ..._data import Grouping
 from ..monitoring import Baseline, Survey
-from ._charts import Chart, each_class, toward_pos_label
-from ._request import Request
-from ._spec import Computed, TableSpec
+from ..spec import Chart, Computed, Request, TableSpec, each_class, toward_pos_label
 
 _NEW_ROWS = "new rows"  # their label, if they have no periods
 

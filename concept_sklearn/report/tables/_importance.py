@@ -6,9 +6,16 @@ from collections.abc import Hashable
 
 from ... import metrics, plotting
 from ..._evaluation import Accumulator
-from ._charts import RELIANCE, Chart, noted, of_table, scale_by_class, scale_over_classes
-from ._request import Request
-from ._spec import TableSpec
+from ..spec import (
+    RELIANCE,
+    Chart,
+    Request,
+    TableSpec,
+    noted,
+    of_table,
+    scale_by_class,
+    scale_over_classes,
+)
 
 
 def importance_accumulators(request: Request) -> dict[Hashable, Accumulator]:

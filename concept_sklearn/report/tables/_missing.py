@@ -6,9 +6,7 @@ from collections.abc import Hashable
 
 from ... import metrics, plotting
 from ..._evaluation import Accumulator
-from ._charts import GAPS, Chart, of_table
-from ._request import Request
-from ._spec import TableSpec
+from ..spec import GAPS, Chart, Request, TableSpec, of_table
 
 _KEY = metrics.missing_key(None)
 
