@@ -10,6 +10,8 @@ from scipy.special import beta
 
 from .types import RandomState
 
+UPPER = 0.975  # the quantile at the top of a 95% interval
+
 
 def check_count(name: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:

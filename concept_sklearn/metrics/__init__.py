@@ -30,23 +30,19 @@ from ._missing import (
     missing_accumulator,
     missing_key,
 )
-from ._performance import ALL, CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS, Performance
+from ._moments import sums_per_label
 from ._profile import InputProfile, Profile, input_profile
 from ._protected import protected_nodes
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
 from ._reasons import reasons_table
 from ._segments import segment_importance, segment_table
 from ._suggest import suggest_graph
-from ._summed_performance import SummedPerformance
 
 __all__ = [
-    "ALL",
-    "CHALLENGER_COLUMNS",
     "DIRECTION_ROWS",
     "FEW_CLUSTERS",
     "INTERACTION_ROWS",
     "N_BINS",
-    "PERFORMANCE_COLUMNS",
     "PROXY_ROWS",
     "SMALL_GROUP",
     "Clusters",
@@ -60,9 +56,7 @@ __all__ = [
     "InputBins",
     "InputProfile",
     "MissingSums",
-    "Performance",
     "Profile",
-    "SummedPerformance",
     "ablation_table",
     "attribution_drift",
     "auc_drop",
@@ -100,5 +94,6 @@ __all__ = [
     "segment_table",
     "shap_correlation",
     "suggest_graph",
+    "sums_per_label",
     "utilization",
 ]

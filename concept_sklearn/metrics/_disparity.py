@@ -10,12 +10,11 @@ from scipy import stats as distributions
 
 from .._data import MISSING, Grouping, Labels, as_groupings, warn_if_reordered
 from .._support.messages import unknown
-from .._support.numbers import holm, ratio
+from .._support.numbers import UPPER, holm, ratio
 from .._support.types import OnUnknown
 from ..graph import GraphLike
 from ._by_group import SMALL_GROUP, GroupStats, stacked
 from ._inputs import Importances, Names, bind_values
-from ._intervals import UPPER
 
 _ROUNDING = 1e-12  # of the output's standard deviation
 

@@ -1,7 +1,6 @@
 """Frames in, Plotly figures out."""
 
 from ._bars import ablation_bar, comparison_bar
-from ._calibration import calibration_plot
 from ._correlation import correlation_block, interaction_heatmap
 from ._direction import dependence_plot, direction_bar
 from ._drift import drift_lines
@@ -10,15 +9,16 @@ from ._groups import group_heatmap
 from ._maps import auc_drop_map, joint_missing_map, rate_map, tag_map, utilization_map
 from ._rows import concept_violin, waterfall
 from ._scatter import coherence_importance_scatter
-from ._style import Figure, branch_colours, with_notes
+from ._style import MUTED, PALETTE, Figure, branch_colours, figure, with_notes
 from ._sunburst import sunburst
 
 __all__ = [
+    "MUTED",
+    "PALETTE",
     "Figure",
     "ablation_bar",
     "auc_drop_map",
     "branch_colours",
-    "calibration_plot",
     "coherence_importance_scatter",
     "comparison_bar",
     "concept_violin",
@@ -26,6 +26,7 @@ __all__ = [
     "dependence_plot",
     "direction_bar",
     "drift_lines",
+    "figure",
     "frontier_plot",
     "group_heatmap",
     "interaction_heatmap",

@@ -17,8 +17,9 @@ from .._scores import check_threshold
 from .._support.errors import UndefinedScore
 from .._support.messages import listed, warn
 from .._task import Predictions, Task, take_predictions, task_of
-from ..metrics import ALL, Performance, SummedPerformance
 from ._provenance import plain_label
+from .contents import ALL
+from .performance import Performance, SummedPerformance
 from .tables import Breakdowns
 
 

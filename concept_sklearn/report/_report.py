@@ -12,11 +12,11 @@ import pandas as pd
 from .._support.files import PathLike, write_atomically
 from .._support.messages import unknown
 from ..graph import ConceptGraph
-from ..metrics import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS
 from ..plotting import Figure, tag_map
 from . import html, storage
 from .contents import Contents
 from .findings import Limits, find
+from .performance import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
 from .tables import DETAIL_CHARTS, DETAIL_NEEDS, TABLES
 

@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from ..graph import ConceptGraph
-from ..metrics import ALL
+
+ALL = "all"
+"""The breakdown and the label under which ``performance`` lists all rows together."""
 
 
 @dataclass(frozen=True)

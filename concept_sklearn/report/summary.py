@@ -10,8 +10,7 @@ import pandas as pd
 
 from .._data import node_frame
 from .._support.labels import QUADRANTS, drop_label, metric_label, numbers_like, percent, sentence
-from ..metrics import ALL
-from .contents import Contents
+from .contents import ALL, Contents
 from .tables import TABLES
 
 _MOST_TEXT_ROWS = 40  # about one screen of a terminal

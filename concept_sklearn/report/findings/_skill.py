@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._support.labels import metric_label, number
-from ...metrics import ALL
+from ..contents import ALL
 from ._facts import Facts, Finding
 
 # The metrics of `performance` on which a constant model's score does not depend on the rows.

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from ..._support.labels import metric_label, numbers_like, percent, sentence
-from ...metrics import ALL, SMALL_GROUP
-from ..contents import Contents
+from ...metrics import SMALL_GROUP
+from ..contents import ALL, Contents
 from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
 
 _SHARES = ("event_rate", "positive_rate", "tpr", "fpr", "share_below")

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._support.labels import SCALES
-from ...plotting import Figure, calibration_plot, dependence_plot, direction_bar, with_notes
+from ...plotting import Figure, dependence_plot, direction_bar, with_notes
 from ..contents import Contents
+from ..performance import calibration_plot
 
 RELIANCE = "What the model relies on"
 DIRECTION = "Which way the columns push"

@@ -5,16 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .._support.labels import percent
-from ._nodes import by_path
-from ._style import MUTED, PALETTE, Figure, figure
-
-_COLUMNS = ["decile", "n_rows", "mean_prediction", "event_rate", "ci_low", "ci_high"]
+from ..._support.labels import percent
+from ...plotting import MUTED, PALETTE, Figure, figure
 
 
 def calibration_plot(frame: pd.DataFrame) -> Figure:
     """Draw each decile's event rate, with its interval, against its mean predicted probability."""
-    frame = by_path(frame, _COLUMNS)
     rates = frame["event_rate"].to_numpy(float)
     top = 1.05 * np.nanmax(frame[["mean_prediction", "event_rate", "ci_high"]].to_numpy(float))
     points = {

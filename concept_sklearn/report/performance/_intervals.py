@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from .._scores import Indicator
-
-UPPER = 0.975  # the quantile at the top of a 95% interval
+from ..._scores import Indicator
+from ..._support.numbers import UPPER
 
 
 class Interval(NamedTuple):

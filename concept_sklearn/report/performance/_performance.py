@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._data import Grouping, Sample, take_rows
-from .._evaluation import HeldOut
-from .._scores import Decisions, Estimate, Indicator, Rows, Targets, Units, indicators_of, share_of
-from .._task import Predictions, Task, take_predictions
-from ._intervals import UPPER, Interval, interval_of, ratio_of_shares
+from ..._data import Grouping, Sample, take_rows
+from ..._evaluation import HeldOut
+from ..._scores import Decisions, Estimate, Indicator, Rows, Targets, Units, indicators_of, share_of
+from ..._support.numbers import UPPER
+from ..._task import Predictions, Task, take_predictions
+from ..contents import ALL
+from ._intervals import Interval, interval_of, ratio_of_shares
 
 PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]
 CHALLENGER_COLUMNS = [
     *("challenger", "metric", "champion_score", "challenger_score", "difference"),
     *("ci_low", "ci_high", "p_value", "flip_rate", "to_positive_rate", "to_negative_rate"),
 ]
-ALL = "all"
 _CALIBRATION_BINS = 10
 
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from .._data import Grouping
-from .._evaluation import Accumulator, Batch, Split, Sums
-from .._scores import Indicator, Rows, decided_as
-from .._support.numbers import ratio
-from .._task import Task
+from ..._data import Grouping
+from ..._evaluation import Accumulator, Batch, Split, Sums
+from ..._scores import Indicator, Rows, decided_as
+from ..._support.numbers import ratio
+from ..._task import Task
+from ...metrics import sums_per_label
+from ..contents import ALL
 from ._intervals import Interval, interval_of, ratio_of_shares
-from ._moments import sums_per_label
-from ._performance import ALL, Performance, performance_frame, rows_of
+from ._performance import Performance, performance_frame, rows_of
 
 _ROUNDING = 1e-14  # of the size of the terms that cancel in a variance
 
