@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping
+import inspect
+from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -15,10 +16,22 @@ from ..graph import ConceptGraph
 from ..plotting import Figure, tag_map
 from . import html, storage
 from .contents import Contents
-from .findings import Limits, find
+from .findings import LIMITS, find
 from .performance import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
 from .tables import DETAIL_CHARTS, DETAIL_NEEDS, TABLES
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _with_limits_listed(method: _Method) -> _Method:
+    """Write the rules' limits into a docstring, for ``help``."""
+    entries = [
+        f"{limit.name} : float, default={limit.default}\n    {limit.meaning}"
+        for limit in LIMITS.values()
+    ]
+    method.__doc__ = (inspect.getdoc(method) or "").format(limits="\n".join(entries))
+    return method
 
 
 class _Frames(Mapping[str, pd.DataFrame]):
@@ -108,80 +121,21 @@ class ConceptReport(_Frames):
         """Join the headline columns per node. Drops are the first strategy's and scorer's."""
         return summarise(self._contents())
 
-    def findings(
-        self,
-        *,
-        dominant_share: float = Limits.dominant_share,
-        outage_rate: float = Limits.outage_rate,
-        damage: float = Limits.damage,
-        rate_shift: float = Limits.rate_shift,
-        flip_rate: float = Limits.flip_rate,
-        idle_share: float = Limits.idle_share,
-        low_coherence: float = Limits.low_coherence,
-        leak: float = Limits.leak,
-        substitute: float = Limits.substitute,
-        group_gap: float = Limits.group_gap,
-        proxy: float = Limits.proxy,
-        psi: float = Limits.psi,
-        segment_shift: float = Limits.segment_shift,
-        negligible: float = Limits.negligible,
-        drift_shift: float = Limits.drift_shift,
-        impact_ratio: float = Limits.impact_ratio,
-        direction: float = Limits.direction,
-        missing_rise: float = Limits.missing_rise,
-    ) -> pd.DataFrame:
+    @_with_limits_listed
+    def findings(self, **limits: float) -> pd.DataFrame:
         """Say in plain sentences what stands out, the most severe first.
 
         Parameters
         ----------
-        dominant_share : float
-            The share of net importance from which one concept carries the model.
-        outage_rate : float
-            The share of rows from which an outage is frequent.
-        damage : float
-            The drop from which a loss is damaging, as a share of the model's skill: its score
-            less a constant model's.
-        rate_shift, flip_rate : float
-            The change in the positive rate, or the share of changed decisions, from which an
-            outage moves decisions.
-        idle_share : float
-            The share of importance from which a concept without a real drop, or a column with the
-            wrong direction, is named.
-        low_coherence : float
-            The coherence below which an important concept is a kitchen sink.
-        leak : float
-            A column's mean correlation with another branch's concept from which a boundary leaks.
-        substitute : float
-            The correlation of two concepts' contributions from which they are substitutes.
-        group_gap : float
-            The gap between groups that is named, in standard deviations of the output.
-        proxy : float
-            The ROC AUC from which a concept is a proxy for a protected attribute.
-        psi : float
-            The stability index from which contributions have drifted.
-        segment_shift : float
-            The rise in a concept's share of importance within a segment that is named.
-        negligible : float
-            The share of the model's skill under which a drop's whole interval must lie for the
-            concept to add next to nothing.
-        drift_shift : float
-            The shift of a concept's contributions from which its drift matters, in standard
-            deviations of the output.
-        impact_ratio : float
-            The ratio of two groups' rates of the favourable decision below which it is named.
-        direction : float
-            The strength from which a rank correlation of the unexpected sign is named.
-        missing_rise : float
-            The rise in a node's share of missing cells, since the baseline, that is named.
+        {limits}
 
         Returns
         -------
         DataFrame
             ``code``, ``severity``, ``path``, ``message``, the ``value`` that passed its ``limit``,
-            and where they apply the ``drop`` and a ``related`` path or label.
+            where they apply the ``drop`` and a ``related`` path or label, and the ``action``.
         """
-        limits = {name: value for name, value in locals().items() if name != "self"}
-        return find(self._contents(), Limits(**limits))
+        return find(self._contents(), limits)
 
     def plot(self, name: str, **options: Any) -> Figure:
         """Draw a table, one of `matrices`, ``"calibration"``, ``"dependence"`` or ``"tags"``.
@@ -223,9 +177,7 @@ class ConceptReport(_Frames):
         **limits : float
             As for `findings`. The page names those that differ from the defaults.
         """
-        page = html.page(
-            self._contents(), Limits(**limits), title=title, about=about, commentary=commentary
-        )
+        page = html.page(self._contents(), limits, title=title, about=about, commentary=commentary)
         write_atomically(path, page.encode())
 
     def to_excel(self, path: PathLike, **limits: float) -> None:
@@ -233,7 +185,7 @@ class ConceptReport(_Frames):
 
         ``limits`` go to `findings`.
         """
-        write_atomically(path, storage.review_workbook(self._contents(), Limits(**limits)))
+        write_atomically(path, storage.review_workbook(self._contents(), limits))
 
     def save(self, path: PathLike) -> None:
         """Write everything in a versioned format, without pickle, for `load`."""

@@ -1,6 +1,5 @@
 """Plain sentences about what stands out in a report's tables."""
 
-from ._find import checks, find
-from ._limits import Limits
+from ._find import LIMITS, RULES, changed_limits, checks, find
 
-__all__ = ["Limits", "checks", "find"]
+__all__ = ["LIMITS", "RULES", "changed_limits", "checks", "find"]

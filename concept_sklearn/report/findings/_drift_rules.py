@@ -13,8 +13,26 @@ from ..._data import concept_rows
 from ..._support.labels import percent
 from ..._support.numbers import ratio
 from ...metrics import N_BINS
-from ._facts import SIGNIFICANCE, Facts, Finding, is_significant, worst
-from ._rule import needs_comparison, needs_table, rule
+from ..rules import (
+    IDLE_SHARE,
+    SIGNIFICANCE,
+    Facts,
+    Finding,
+    Limit,
+    is_significant,
+    needs_comparison,
+    needs_table,
+    rule,
+    worst,
+)
+
+_PSI = Limit("psi", 0.2, "The stability index from which contributions have drifted.")
+_DRIFT_SHIFT = Limit(
+    "drift_shift", 0.1, "The shift that matters, in standard deviations of the output."
+)
+_MISSING_RISE = Limit(
+    "missing_rise", 0.1, "The rise in a node's share of missing cells that is named."
+)
 
 _MOSTLY = 0.5  # of a change, from which a concept's parts account for it
 _MOST_FREEDOM = N_BINS - 1  # of a column's index
@@ -23,13 +41,11 @@ _MOST_FREEDOM = N_BINS - 1  # of a column's index
 def _over_the_limits(facts: Facts) -> pd.DataFrame:
     """Return the rows of the root and of concepts that have moved enough, by chance or not."""
     table = facts.toward_pos_label("attribution_drift")
-    table = table[table["psi"] >= facts.limits.psi]
-    if "relative_shift" in table:
-        # "Not below" keeps a shift that is unknown, because the baseline's output was constant.
-        is_slight = table["relative_shift"] < facts.limits.drift_shift
-    else:  # a report that the first release saved
-        is_slight = table.index.map(facts.share).to_numpy(float) < facts.limits.idle_share
-        table = table.assign(relative_shift=np.nan)
+    table = table[table["psi"] >= facts.limits[_PSI]]
+    is_slight = table["relative_shift"] < facts.limits[_DRIFT_SHIFT]
+    # Where the shift is unknown, as when the baseline's output was constant, importance decides.
+    is_idle = table.index.map(facts.share).to_numpy(float) < facts.limits[IDLE_SHARE]
+    is_slight |= table["relative_shift"].isna() & is_idle
     return pd.concat([table[table["depth"] == 0], concept_rows(table[~is_slight])])
 
 
@@ -44,21 +60,22 @@ def _could_be_chance(facts: Facts) -> str:
 @rule(
     "The output, or a concept's part of it, has drifted",
     needs=[needs_table("attribution_drift"), needs_comparison("attribution_drift", "period")],
-    limits=["psi", "drift_shift"],
+    limits=[_PSI, _DRIFT_SHIFT],
     left_out=_could_be_chance,
+    action="Find out whether the population or a source has changed, and check the recent scores.",
+    evidence="attribution_drift",
 )
 def drift(facts: Facts) -> Iterator[Finding]:
-    table, limit = _over_the_limits(facts), facts.limits.psi
+    table, limit = _over_the_limits(facts), facts.limits[_PSI]
     table = table[is_significant(table)]
-    has_inputs = "missing_rate" in facts.tables["attribution_drift"]  # not in the first release
-    inputs = _inputs(facts) if has_inputs else None
+    inputs = _inputs(facts)
     whole = table[table["depth"] == 0]
     for row in worst(whole, whole["psi"]).itertuples():
         text = (
             f"The model's output{row.of} has drifted: its stability index is {row.psi:.2f} in "
             f"{_when(row, row.period)}, against {_when(row, row.baseline)}."
         )
-        if inputs is not None and _is_against_training_rows(facts):
+        if _is_against_training_rows(facts):
             text += _cause(facts, row, inputs)
         yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
@@ -74,8 +91,7 @@ def drift(facts: Facts) -> Iterator[Finding]:
             text += (
                 f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
             )
-        if inputs is not None:
-            text += _cause(facts, row, inputs)
+        text += _cause(facts, row, inputs)
         yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
 
 
@@ -116,7 +132,7 @@ def _below(table: pd.DataFrame, path: str) -> pd.DataFrame:
 
 def _has_gone_missing(facts: Facts, inputs: pd.DataFrame) -> pd.Series:
     """A feed that few rows ever had can go dark without raising its missing rate by much."""
-    is_large = (inputs["rise"] >= facts.limits.missing_rise) | (inputs["lost"] >= _MOSTLY)
+    is_large = (inputs["rise"] >= facts.limits[_MISSING_RISE]) | (inputs["lost"] >= _MOSTLY)
     return is_large & (inputs["missing_p_adjusted"] < SIGNIFICANCE)
 
 
@@ -125,13 +141,13 @@ def _has_other_values(facts: Facts, columns: pd.DataFrame) -> pd.Series:
     now = columns["n_rows"] * (1 - columns["missing_rate"])
     then = columns["rows_before"] * (1 - columns["rate_before"])
     p_value = chi2.sf(columns["input_psi"] * ratio(now * then, now + then), _MOST_FREEDOM)
-    return (columns["input_psi"] >= facts.limits.psi) & (p_value * len(columns) < SIGNIFICANCE)
+    return (columns["input_psi"] >= facts.limits[_PSI]) & (p_value * len(columns) < SIGNIFICANCE)
 
 
 def _is_as_before(facts: Facts, columns: pd.DataFrame) -> bool:
     """A column without an index, such as free text, may have changed unseen."""
-    is_same = columns["input_psi"] < facts.limits.psi
-    return bool((is_same & (columns["rise"].abs() < facts.limits.missing_rise)).all())
+    is_same = columns["input_psi"] < facts.limits[_PSI]
+    return bool((is_same & (columns["rise"].abs() < facts.limits[_MISSING_RISE])).all())
 
 
 def _cause(facts: Facts, row: Any, inputs: pd.DataFrame) -> str:
@@ -145,7 +161,7 @@ def _cause(facts: Facts, row: Any, inputs: pd.DataFrame) -> str:
     dark = own[_has_gone_missing(facts, own)].sort_values("share_before", ascending=False)
     if len(dark):
         text += f" More is missing of {facts.names(dark.index)}."
-    filled = own[own["rise"] <= -facts.limits.missing_rise]
+    filled = own[own["rise"] <= -facts.limits[_MISSING_RISE]]
     if len(filled):
         text += f" Less is missing of {facts.names(filled.index)}."
     indices = own["input_psi"][_has_other_values(facts, own)].sort_values(ascending=False)
@@ -154,7 +170,7 @@ def _cause(facts: Facts, row: Any, inputs: pd.DataFrame) -> str:
             f" The values of {facts.names(indices.index)} have changed, with an index of up to "
             f"{indices.iloc[0]:.2f}."
         )
-    if text or not _is_as_before(facts, own):
+    if text or own.empty or not _is_as_before(facts, own):
         return text
     if _is_against_training_rows(facts) and _is_as_before(facts, columns):
         return " No column has changed as much: the model may only have memorised the baseline."
@@ -172,8 +188,8 @@ def _when(row: Any, period: object) -> str:
 
 def _has_missing_rates(facts: Facts) -> str:
     table = facts.tables["attribution_drift"]
-    if "missing_rate" not in table:
-        return "This report was saved without the periods' missing rates."
+    if table["missing_rate"].isna().all():
+        return "The periods' missing rates are unknown."
     if table["missing_p_adjusted"].isna().all():
         return "No two periods have rows to compare."
     return ""
@@ -182,10 +198,12 @@ def _has_missing_rates(facts: Facts) -> str:
 @rule(
     "A concept has begun to go missing",
     needs=[needs_table("attribution_drift"), _has_missing_rates],
-    limits=["missing_rise", "idle_share"],
+    limits=[_MISSING_RISE, IDLE_SHARE],
+    action="Ask the source's owner whether it has failed or changed.",
+    evidence="attribution_drift",
 )
 def going_missing(facts: Facts) -> Iterator[Finding]:
-    table, limit = _inputs(facts), facts.limits.missing_rise
+    table, limit = _inputs(facts), facts.limits[_MISSING_RISE]
     risen = table[_has_gone_missing(facts, table) & (table["depth"] > 0)]
     risen = risen[_is_shared_by_its_columns(risen, table[table["kind"] != "concept"])]
     risen = risen[_is_widest(risen)]
@@ -196,7 +214,7 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
             f"{_when(row, row.baseline)}, where it had {percent(row.share_before)} of the "
             "importance."
         )
-        severity = "high" if row.lost * row.share_before >= facts.limits.idle_share else "medium"
+        severity = "high" if row.lost * row.share_before >= facts.limits[IDLE_SHARE] else "medium"
         yield Finding(
             "going_missing", severity, row.Index, text, row.rise, limit, related=str(row.period)
         )

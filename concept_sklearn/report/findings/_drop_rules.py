@@ -9,9 +9,27 @@ import pandas as pd
 
 from ..._support.labels import drop_label, number, percent
 from ...metrics import net_shares
-from ._facts import Facts, Finding
-from ._rule import needs_drops, needs_table, rule
+from ..rules import (
+    IDLE_SHARE,
+    Facts,
+    Finding,
+    Limit,
+    needs_drops,
+    needs_table,
+    rule,
+)
 from ._skill import has_skill, is_scored, shortfall
+
+_DOMINANT_SHARE = Limit(
+    "dominant_share", 0.4, "The share of net importance from which one concept carries the model."
+)
+_OUTAGE_RATE = Limit("outage_rate", 0.05, "The share of rows from which an outage is frequent.")
+_DAMAGE = Limit("damage", 0.05, "The share of the model's skill from which a drop is damaging.")
+_RATE_SHIFT = Limit(
+    "rate_shift", 0.1, "The change in the positive rate from which an outage matters."
+)
+_FLIP_RATE = Limit("flip_rate", 0.3, "The share of changed decisions from which an outage matters.")
+_NEGLIGIBLE = Limit("negligible", 0.01, "The share of the model's skill under which a drop is nil.")
 
 _DOMINANT_MULTIPLE = 2  # of an even share: among few concepts, a large share is to be expected
 _ALWAYS_DOMINANT_SHARE = 0.8  # caps that multiple, which for two concepts would ask for 100%
@@ -23,7 +41,12 @@ _ANY = (*_RELIANCE, "conditional", "retrain")
 _OUTAGE = ("missing", "permutation", "shap_marginal", "conditional", "retrain")
 
 
-@rule("The model is no better than chance", needs=[is_scored])
+@rule(
+    "The model is no better than chance",
+    needs=[is_scored],
+    action="Check the labels, the positive class and the rows, and do not rely on the model yet.",
+    evidence="performance",
+)
 def no_skill(facts: Facts) -> Iterator[Finding]:
     if finding := shortfall(facts):
         yield finding
@@ -32,7 +55,7 @@ def no_skill(facts: Facts) -> Iterator[Finding]:
 def _is_damaging(facts: Facts, drops: pd.DataFrame, column: str = "drop") -> pd.Series:
     """Whether a drop is real and large. An unknown interval or skill does not excuse one."""
     size = drops[f"{column}_mean"]
-    is_small = size < facts.limits.damage * drops["skill"]
+    is_small = size < facts.limits[_DAMAGE] * drops["skill"]
     may_be_zero = drops[f"{column}_ci_low"] <= 0
     return (size > 0) & ~is_small & ~may_be_zero
 
@@ -47,7 +70,7 @@ def _too_absent_to_judge(facts: Facts) -> pd.DataFrame:
     drops = drops[drops["rate"] >= _MOSTLY_ABSENT]
     # The most that the values may bring, against what would matter on the rows that have them.
     at_most = drops.get("values_drop_ci_high", drops["drop_ci_high"])
-    is_harmless = at_most < facts.limits.damage * drops["skill"] * (1 - drops["rate"])
+    is_harmless = at_most < facts.limits[_DAMAGE] * drops["skill"] * (1 - drops["rate"])
     # With no value at all, an imputer can leave a concept that matters without any importance.
     is_empty = np.isclose(drops["rate"], 1)
     return drops[is_empty | ((drops["share"] >= _WEIGHTY_SHARE) & ~is_harmless)]
@@ -56,10 +79,12 @@ def _too_absent_to_judge(facts: Facts) -> pd.DataFrame:
 @rule(
     "A concept that matters is often missing",
     needs=[needs_table("joint_missing_rate"), needs_drops(*_OUTAGE), has_skill],
-    limits=["outage_rate", "damage"],
+    limits=[_OUTAGE_RATE, _DAMAGE],
+    action="Ask the source's owner why it is missing, and check how the model treats those rows.",
+    evidence="ablation",
 )
 def frequent_outage(facts: Facts) -> Iterator[Finding]:
-    limit = facts.limits.outage_rate
+    limit = facts.limits[_OUTAGE_RATE]
     rates = facts.tables["joint_missing_rate"]["joint_missing_rate"]
     drops = facts.drops(*_OUTAGE).assign(rate=rates)
     drops = drops[_is_damaging(facts, drops) & (drops["rate"] >= limit) & (drops["rate"] > 0)]
@@ -107,12 +132,14 @@ def _has_decisions(facts: Facts) -> str:
 @rule(
     "An outage would change many decisions",
     needs=[needs_drops("missing"), _has_decisions],
-    limits=["rate_shift", "flip_rate"],
+    limits=[_RATE_SHIFT, _FLIP_RATE],
+    action="Decide what happens to decisions while this source is down, and monitor it.",
+    evidence="ablation",
 )
 def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
     drops = facts.drops("missing")
-    shift_limit = facts.limits.rate_shift
-    flip_limit = facts.limits.flip_rate
+    shift_limit = facts.limits[_RATE_SHIFT]
+    flip_limit = facts.limits[_FLIP_RATE]
     drops = drops.assign(moved=(drops["positive_rate"] - drops["baseline_positive_rate"]).abs())
     past_a_limit = (drops["moved"] >= shift_limit) | (drops["flip_rate"] >= flip_limit)
     for row in facts.outermost(drops[past_a_limit]):
@@ -152,12 +179,12 @@ def _has_rivals(facts: Facts) -> str:
 
 def _dominance_limit(facts: Facts) -> float:
     well_above_even = min(_ALWAYS_DOMINANT_SHARE, _DOMINANT_MULTIPLE / len(_rival_shares(facts)))
-    return max(facts.limits.dominant_share, well_above_even)
+    return max(facts.limits[_DOMINANT_SHARE], well_above_even)
 
 
 def _raised_dominance_limit(facts: Facts) -> str:
     limit = _dominance_limit(facts)
-    if limit == facts.limits.dominant_share:
+    if limit == facts.limits[_DOMINANT_SHARE]:
         return ""
     return f"Among only {len(_rival_shares(facts))} concepts, the share must be {percent(limit)}."
 
@@ -165,8 +192,10 @@ def _raised_dominance_limit(facts: Facts) -> str:
 @rule(
     "One concept carries the model",
     needs=[needs_table("importance_sum"), needs_drops(*_ANY), has_skill, _has_rivals],
-    limits=["dominant_share", "damage"],
+    limits=[_DOMINANT_SHARE, _DAMAGE],
     limit_note=_raised_dominance_limit,
+    action="Check that it is known at the time of the decision, and does not leak the target.",
+    evidence="importance_sum",
 )
 def dominant_concept(facts: Facts) -> Iterator[Finding]:
     limit = _dominance_limit(facts)
@@ -194,10 +223,10 @@ def _without_real_drop(facts: Facts) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Split the weighty nodes whose drop may be zero: those where it is surely small, the rest."""
     drops = facts.drops(*_RELIANCE)
     drops = drops.assign(share=drops.index.map(facts.share))
-    drops = drops[(drops["drop_ci_low"] <= 0) & (drops["share"] >= facts.limits.idle_share)]
+    drops = drops[(drops["drop_ci_low"] <= 0) & (drops["share"] >= facts.limits[IDLE_SHARE])]
     # A wide interval shows too few rows, not the lack of a drop. So may a scorer that is too coarse
     # to show any skill, as accuracy is for a rare class.
-    is_small = drops["drop_ci_high"] < facts.limits.negligible * drops["skill"]
+    is_small = drops["drop_ci_high"] < facts.limits[_NEGLIGIBLE] * drops["skill"]
     is_small &= drops["skill"] > 0
     # Values that are not there cannot be shuffled, so their lack of a drop proves nothing.
     is_small &= ~_is_within(drops.index, _too_absent_to_judge(facts).index)
@@ -207,11 +236,13 @@ def _without_real_drop(facts: Facts) -> tuple[pd.DataFrame, pd.DataFrame]:
 @rule(
     "A concept has weight, but adds next to nothing",
     needs=_IDLE_NEEDS,
-    limits=["idle_share", "negligible"],
+    limits=[IDLE_SHARE, _NEGLIGIBLE],
+    action="Retrain without it, and drop it if the score holds.",
+    evidence="ablation",
 )
 def no_real_drop(facts: Facts) -> Iterator[Finding]:
     idle, _ = _without_real_drop(facts)
-    limit = facts.limits.idle_share
+    limit = facts.limits[IDLE_SHARE]
     for row in facts.outermost(idle):
         text = (
             f"{facts.name(row.Index)} has {percent(row.share)} of the importance, but adds next "
@@ -224,7 +255,9 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
 @rule(
     "The rows cannot tell whether a concept adds anything",
     needs=_IDLE_NEEDS,
-    limits=["idle_share", "negligible"],
+    limits=[IDLE_SHARE, _NEGLIGIBLE],
+    action="Review more rows before you keep or drop these concepts.",
+    evidence="ablation",
 )
 def undecided(facts: Facts) -> Iterator[Finding]:
     idle, unsure = _without_real_drop(facts)

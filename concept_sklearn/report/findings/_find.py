@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
 import pandas as pd
 
+from ..._support.messages import unknown
+from ..._support.numbers import check_between
 from ..contents import Contents, scope_note
+from ..rules import Facts, Finding, Limit, Rule, in_a_sentence
 from . import _drift_rules, _drop_rules, _group_rules, _protected_rules, _tree_rules
-from ._facts import Facts, Finding, in_a_sentence
-from ._limits import Limits
-from ._rule import Rule
 
-RULES = [
+_RULES = [
     *_drop_rules.RULES,
     *_protected_rules.RULES,
     *_drift_rules.RULES,
     *_group_rules.RULES,
     *_tree_rules.RULES,
 ]
+RULES = {rule.code: rule for rule in _RULES}
+LIMITS = {limit.name: limit for rule in _RULES for limit in rule.limits}
 _SEVERITIES = ["high", "medium", "low"]
 _MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
 
 
+def _with_defaults(given: Mapping[str, float]) -> dict[Limit, float]:
+    for name, value in given.items():
+        if name not in LIMITS:
+            raise TypeError(unknown("limit", name, LIMITS))
+        check_between(name, value, LIMITS[name].lowest, LIMITS[name].highest)
+    return {limit: given.get(name, limit.default) for name, limit in LIMITS.items()}
+
+
+def changed_limits(limits: Mapping[str, float]) -> list[str]:
+    """Name the limits that differ from the defaults, since they can remove a finding."""
+    return [
+        f"{limit.name} = {value:g} (default {limit.default:g})"
+        for limit, value in _with_defaults(limits).items()
+        if value != limit.default
+    ]
+
+
 def _run(facts: Facts) -> Iterator[tuple[Rule, str, list[Finding]]]:
     """Yield each rule, why it did not run, and what it found."""
-    for rule in RULES:
+    for rule in _RULES:
         if reason := rule.obstacle(facts):
             yield rule, reason, []
         else:
@@ -48,8 +67,8 @@ def _rest(facts: Facts, unlisted: list[Finding]) -> str:
     return f" ({len(unlisted)} more like this: {in_a_sentence(list(dict.fromkeys(subjects)))}.)"
 
 
-def find(contents: Contents, limits: Limits) -> pd.DataFrame:
-    facts = Facts(**vars(contents), limits=limits)
+def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
+    facts = Facts(**vars(contents), limits=_with_defaults(limits))
     found: list[Finding] = []
     for _, _, findings in _run(facts):
         # The later sort by severity is stable, and keeps this order.
@@ -59,6 +78,7 @@ def find(contents: Contents, limits: Limits) -> pd.DataFrame:
         found += ranked[:_MOST_PER_CODE]
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     frame = pd.DataFrame(map(asdict, found), columns=list(Finding.__annotations__))
+    frame["action"] = frame["code"].map({rule.code: rule.action for rule in _RULES})
     # An empty table would otherwise have columns of objects.
     frame = frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
     if note := scope_note(contents.meta):
@@ -66,12 +86,12 @@ def find(contents: Contents, limits: Limits) -> pd.DataFrame:
     return frame
 
 
-def checks(contents: Contents, limits: Limits) -> pd.DataFrame:
+def checks(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
     """List every rule: whether it ran, why not or on what part, and its limits.
 
     ``n_found`` also counts the findings that `find` leaves out of a long list.
     """
-    facts = Facts(**vars(contents), limits=limits)
+    facts = Facts(**vars(contents), limits=_with_defaults(limits))
     return pd.DataFrame(
         {
             "code": rule.code,
@@ -86,7 +106,7 @@ def checks(contents: Contents, limits: Limits) -> pd.DataFrame:
 
 
 def _limit_text(rule: Rule, facts: Facts, *, has_run: bool) -> str:
-    text = ", ".join(f"{name} = {getattr(facts.limits, name):g}" for name in rule.limits)
+    text = ", ".join(f"{limit.name} = {facts.limits[limit]:g}" for limit in rule.limits)
     if has_run and rule.limit_note is not None and (note := rule.limit_note(facts)):
         text += f". {note}"
     return text

@@ -9,8 +9,20 @@ import pandas as pd
 from ..._support.labels import percent
 from ..._support.messages import listed
 from ...metrics import FEW_CLUSTERS, SMALL_GROUP
-from ._facts import MOST_LISTED, Facts, Finding, is_significant, worst
-from ._rule import needs_table, rule
+from ..rules import (
+    MOST_LISTED,
+    Facts,
+    Finding,
+    Limit,
+    is_significant,
+    needs_table,
+    rule,
+    worst,
+)
+
+_SEGMENT_SHIFT = Limit(
+    "segment_shift", 0.15, "The rise in a concept's share in a segment that is named."
+)
 
 _LABEL_COLUMNS = {
     "segment_importance": "segment",
@@ -22,11 +34,13 @@ _LABEL_COLUMNS = {
 @rule(
     "A segment leans on one concept",
     needs=[needs_table("segment_importance")],
-    limits=["segment_shift"],
+    limits=[_SEGMENT_SHIFT],
+    action="Check the concept's data and the model's score in this segment.",
+    evidence="segment_importance",
 )
 def segment_reliance(facts: Facts) -> Iterator[Finding]:
     table = facts.tables["segment_importance"]
-    limit = facts.limits.segment_shift
+    limit = facts.limits[_SEGMENT_SHIFT]
     table = table[~table["is_small"]]
     if "p_adjusted" in table:  # rows in groups: their number says little about chance
         table = table[is_significant(table)]
@@ -50,7 +64,11 @@ def _has_breakdowns(facts: Facts) -> str:
     return "There is no table by segment, protected group or period."
 
 
-@rule("A segment, group or period is too small to judge", needs=[_has_breakdowns])
+@rule(
+    "A segment, group or period is too small to judge",
+    needs=[_has_breakdowns],
+    action="Review more rows, or merge the small labels with others.",
+)
 def small_group(facts: Facts) -> Iterator[Finding]:
     for name, label in _LABEL_COLUMNS.items():
         if name in facts.tables:

@@ -14,8 +14,24 @@ from ..._data import MISSING
 from ..._support.labels import SCALES, number, percent
 from ..._support.numbers import ratio
 from ...metrics import SMALL_GROUP, protected_nodes
-from ._facts import SIGNIFICANCE, Facts, Finding, in_a_sentence, is_significant, worst
-from ._rule import needs_comparison, needs_table, rule
+from ..rules import (
+    SIGNIFICANCE,
+    Facts,
+    Finding,
+    Limit,
+    in_a_sentence,
+    is_significant,
+    needs_comparison,
+    needs_table,
+    rule,
+    worst,
+)
+
+_GROUP_GAP = Limit("group_gap", 0.2, "The gap that is named, in standard deviations of the output.")
+_PROXY = Limit(
+    "proxy", 0.75, "The ROC AUC from which a concept is a proxy for a protected attribute."
+)
+_IMPACT_RATIO = Limit("impact_ratio", 0.8, "The ratio of favourable rates under which it is named.")
 
 
 def _protected_leaves(facts: Facts) -> dict[str, tuple[str, str]]:
@@ -54,6 +70,8 @@ def _unmatched_codings(facts: Facts) -> str:
     "The model uses a protected column",
     needs=[needs_table("importance_sum"), _knows_what_is_protected],
     left_out=_unmatched_codings,
+    action="Confirm that this use is allowed, or retrain without the column.",
+    evidence="importance_sum",
 )
 def protected_input(facts: Facts) -> Iterator[Finding]:
     named = set()  # a column may be in the tree twice
@@ -89,11 +107,13 @@ class _Group(NamedTuple):
 @rule(
     "A protected group gets the favourable decision less often",
     needs=[_has_impact_ratios],
-    limits=["impact_ratio"],
+    limits=[_IMPACT_RATIO],
+    action="See in concept_disparity which concepts make the gap, and whether they are justified.",
+    evidence="performance",
 )
 def adverse_impact(facts: Facts) -> Iterator[Finding]:
     table, how = facts.details["performance"], facts.meta["performance"]
-    root, limit = facts.graph.root, facts.limits.impact_ratio
+    root, limit = facts.graph.root, facts.limits[_IMPACT_RATIO]
     for attribute, part in table[table["metric"] == "impact_ratio"].groupby("breakdown"):
         reference = how["references"][attribute]
         if part["value"].isna().all():
@@ -112,7 +132,7 @@ def _shortfall(
     facts: Facts, attribute: str, group: _Group, groups: list[_Group]
 ) -> Iterator[Finding]:
     """Set a group against the one that it most clearly trails. The reference may itself trail."""
-    how, limit = facts.meta["performance"], facts.limits.impact_ratio
+    how, limit = facts.meta["performance"], facts.limits[_IMPACT_RATIO]
     reference = how["references"][attribute]
     ahead = [
         other
@@ -148,10 +168,12 @@ def _shortfall(
 @rule(
     "The output, or a concept's part of it, differs between protected groups",
     needs=[needs_table("concept_disparity"), needs_comparison("concept_disparity", "group")],
-    limits=["group_gap"],
+    limits=[_GROUP_GAP],
+    action="Check that the concepts behind the gap have a reason to be in the model.",
+    evidence="concept_disparity",
 )
 def group_gap(facts: Facts) -> Iterator[Finding]:
-    table, limit = facts.toward_pos_label("concept_disparity"), facts.limits.group_gap
+    table, limit = facts.toward_pos_label("concept_disparity"), facts.limits[_GROUP_GAP]
     scale = SCALES[facts.meta["attribution"]["scale"]]
     for _, gaps in table.groupby("attribute"):
         wide = gaps[is_significant(gaps) & (gaps["relative_gap"].abs() >= limit)]
@@ -176,7 +198,7 @@ def group_gap(facts: Facts) -> Iterator[Finding]:
 
 def _gap_across_the_reference(facts: Facts, whole: pd.DataFrame, scale: str) -> Iterator[Finding]:
     """Two groups can be far apart, although each is near a reference that lies between them."""
-    limit = facts.limits.group_gap
+    limit = facts.limits[_GROUP_GAP]
     whole = whole[~whole["is_small"] & whole["p_value"].notna()]
     found = []
     for _, part in whole.groupby("of"):
@@ -213,10 +235,12 @@ def _has_strengths(facts: Facts) -> str:
 @rule(
     "A concept gives a protected attribute away",
     needs=[needs_table("proxy_strength"), _has_strengths],
-    limits=["proxy"],
+    limits=[_PROXY],
+    action="Justify its use, or compare with a model that is trained without it.",
+    evidence="proxy_strength",
 )
 def proxy(facts: Facts) -> Iterator[Finding]:
-    table, limit = facts.tables["proxy_strength"], facts.limits.proxy
+    table, limit = facts.tables["proxy_strength"], facts.limits[_PROXY]
     # A concept that holds the attribute itself predicts it trivially.
     proxies = table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]]
     for _, part in proxies.groupby("attribute"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._support.labels import metric_label, number
 from ..contents import ALL
-from ._facts import Facts, Finding
+from ..rules import Facts, Finding
 
 # The metrics of `performance` on which a constant model's score does not depend on the rows.
 _CHANCE = {"roc_auc": 0.5, "roc_auc_ovr": 0.5, "concordance": 0.5, "r2": 0.0}

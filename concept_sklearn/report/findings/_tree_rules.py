@@ -13,8 +13,20 @@ from ..._support.labels import percent
 from ..._support.messages import listed
 from ..._support.numbers import ratio
 from ...graph import UNASSIGNED
-from ._facts import MOST_LISTED, Facts, Finding
-from ._rule import needs_table, rule
+from ..rules import (
+    IDLE_SHARE,
+    MOST_LISTED,
+    Facts,
+    Finding,
+    Limit,
+    needs_table,
+    rule,
+)
+
+_LOW_COHERENCE = Limit("low_coherence", 0.15, "The coherence under which a concept is incoherent.")
+_LEAK = Limit("leak", 0.7, "A column's mean correlation with another branch from which it leaks.")
+_SUBSTITUTE = Limit("substitute", 0.7, "The correlation of contributions that makes substitutes.")
+_DIRECTION = Limit("direction", 0.3, "The rank correlation of the unexpected sign that is named.")
 
 _MINOR_SHARE = 0.05  # of the importance: below it, a concept's make-up is not worth a finding
 _FEWEST_COLUMNS_TO_SPLIT = 3  # splitting two columns would leave no group
@@ -24,7 +36,12 @@ _NEARLY_AS_CLOSE = 0.9  # of a column's correlation with its own concept: allows
 _SIGNS = {"+": 1, "-": -1}
 
 
-@rule("A concept is not used", needs=[needs_table("utilization")])
+@rule(
+    "A concept is not used",
+    needs=[needs_table("utilization")],
+    action="Check that its columns arrive as they should, and otherwise stop collecting them.",
+    evidence="utilization",
+)
 def unused_concept(facts: Facts) -> Iterator[Finding]:
     table = facts.tables["utilization"]
     rates = facts.tables.get("joint_missing_rate")
@@ -38,11 +55,13 @@ def unused_concept(facts: Facts) -> Iterator[Finding]:
 @rule(
     "An important concept's columns have little in common",
     needs=[needs_table("coherence_importance")],
-    limits=["low_coherence"],
+    limits=[_LOW_COHERENCE],
+    action="Split the concept into parts whose columns belong together.",
+    evidence="coherence_importance",
 )
 def kitchen_sink(facts: Facts) -> Iterator[Finding]:
     table = facts.tables["coherence_importance"]
-    limit = facts.limits.low_coherence
+    limit = facts.limits[_LOW_COHERENCE]
     rows = concept_rows(table)
     if not (rows["coherence"] >= _COHERENT_MULTIPLE * limit).any():
         return  # where nothing coheres, low coherence singles out no concept
@@ -64,12 +83,14 @@ def kitchen_sink(facts: Facts) -> Iterator[Finding]:
 @rule(
     "A column is as close to another branch as to its own",
     needs=[needs_table("feature_correlation")],
-    limits=["leak"],
+    limits=[_LEAK],
+    action="Move the column in the graph, or judge the two concepts together.",
+    evidence="feature_correlation",
 )
 def leaky_boundary(facts: Facts) -> Iterator[Finding]:
     """A column that is as close to a concept in another branch as to its own."""
     matrix = facts.matrices["feature_correlation"]
-    limit = facts.limits.leak
+    limit = facts.limits[_LEAK]
     binding = bind(facts.graph, list(matrix.index), len(matrix), "ignore")
     concepts = _concepts_with_leaves(binding)
     strength = _correlation_strength(facts, binding, matrix)
@@ -134,11 +155,13 @@ def _correlation_strength(facts: Facts, binding: Binding, matrix: pd.DataFrame) 
 @rule(
     "Two concepts stand in for each other",
     needs=[needs_table("shap_correlation")],
-    limits=["substitute"],
+    limits=[_SUBSTITUTE],
+    action="Measure the loss of both at once before you drop either.",
+    evidence="shap_correlation",
 )
 def substitutes(facts: Facts) -> Iterator[Finding]:
     matrix = facts.matrices["shap_correlation_concepts"]
-    limit = facts.limits.substitute
+    limit = facts.limits[_SUBSTITUTE]
     # "Not below" keeps the concepts whose share is unknown (NaN).
     paths = [path for path in matrix.index if not facts.share(path) < _MINOR_SHARE]
     for a, b in combinations(paths, 2):
@@ -152,7 +175,10 @@ def substitutes(facts: Facts) -> Iterator[Finding]:
             yield Finding("substitutes", "medium", a, text, value, limit, related=b)
 
 
-@rule("Columns are outside the graph")
+@rule(
+    "Columns are outside the graph",
+    action="Add these columns to the graph.",
+)
 def unassigned_columns(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
     path = f"{graph.root}/{UNASSIGNED}"
@@ -165,7 +191,10 @@ def unassigned_columns(facts: Facts) -> Iterator[Finding]:
         yield Finding("unassigned_columns", "medium", path, text, len(columns), 0)
 
 
-@rule("The graph names columns that are not in the data")
+@rule(
+    "The graph names columns that are not in the data",
+    action="Correct these names in the graph, or remove them.",
+)
 def absent_leaves(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
     if absent := facts.meta["absent_leaves"]:
@@ -182,16 +211,18 @@ def _has_expectations(facts: Facts) -> str:
 @rule(
     "A column pushes the output against the expected direction",
     needs=[needs_table("effect_direction"), _has_expectations, needs_table("importance_sum")],
-    limits=["direction", "idle_share"],
+    limits=[_DIRECTION, IDLE_SHARE],
+    action="Check how the column is coded, or retrain with a monotonic constraint.",
+    evidence="effect_direction",
 )
 def wrong_direction(facts: Facts) -> Iterator[Finding]:
-    table, limit = facts.tables["effect_direction"], facts.limits.direction
+    table, limit = facts.tables["effect_direction"], facts.limits[_DIRECTION]
     against = -table["direction"] * table["expect"].map(_SIGNS).astype(float)
     of_class = ""
     if facts.meta["pos_label"] is not None:
         of_class = f" for class {facts.meta['pos_label']!r}"
     for row in table[(against >= limit) & (against > 0)].itertuples():
-        if facts.share(row.Index) >= facts.limits.idle_share:
+        if facts.share(row.Index) >= facts.limits[IDLE_SHARE]:
             found, expected = ("raise", "lower") if row.direction > 0 else ("lower", "raise")
             text = (
                 f"Higher values of {facts.name(row.Index)} {found} the output{of_class} (rank "

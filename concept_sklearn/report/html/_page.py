@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...metrics import net_shares
 from ..contents import Contents, scope_note, scope_of
-from ..findings import Limits, checks, find
+from ..findings import changed_limits, checks, find
 from ..summary import headline, overview, score_line, summarise, with_largest_drift
 from ._concepts import concept_table
 from ._cover import cover
@@ -35,7 +35,7 @@ def _templates() -> jinja2.Environment:
 
 def page(
     contents: Contents,
-    limits: Limits,
+    limits: Mapping[str, float],
     *,
     title: str | None,
     about: Mapping[str, object] | None,
@@ -59,7 +59,7 @@ def page(
         cover=[*cover(contents), *(about or {}).items()],
         findings=findings.to_dict("records"),
         caveats=contents.meta["notes"],
-        changed_limits=limits.changed(),
+        changed_limits=changed_limits(limits),
         quality=quality_section(contents),
         table=concept_table(contents.graph, _full_summary(contents), cited),
         sections=concept_sections(contents, findings, cited),
@@ -79,7 +79,7 @@ def snippet(contents: Contents) -> str:
         headline=headline(contents.meta),
         score=score_line(contents),
         scope=scope_note(contents.meta),
-        findings=find(contents, Limits()).to_dict("records"),
+        findings=find(contents, {}).to_dict("records"),
         table=concept_table(contents.graph, shown),
         names=list(contents.tables),
     )

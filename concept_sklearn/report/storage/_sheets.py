@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from ..._support.labels import QUADRANTS
 from ..contents import Contents
-from ..findings import Limits, checks, find
+from ..findings import changed_limits, checks, find
 from ..monitoring import FRAMES
 from ..summary import headline, positive_class_line, score_line, summarise
 from ._definitions import definitions
@@ -17,10 +17,10 @@ from ._excel import OVERVIEW, workbook
 _OF_THE_MODEL = ("performance", "challengers", "calibration")  # these go before the tables
 
 
-def review_workbook(contents: Contents, limits: Limits) -> bytes:
+def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
     findings, checked = find(contents, limits), checks(contents, limits)
     lines = [*_model_lines(contents), *_finding_lines(findings, checked)]
-    if changed := limits.changed():
+    if changed := changed_limits(limits):
         lines.append(("Changed limits", ", ".join(changed)))
     summary = summarise(contents)
     if "quadrant" in summary:  # for people, in the neutral words of the page

@@ -9,6 +9,7 @@ from ..._data import concept_rows
 from ..._support.messages import listed
 from ..contents import scope_note
 from ._facts import Facts, Finding
+from ._limit import Limit
 
 Search = Callable[[Facts], Iterable[Finding]]
 Need = Callable[[Facts], str]
@@ -23,11 +24,14 @@ class Rule:
     title: str
     search: Search
     needs: Sequence[Need]
-    limits: Sequence[str]
-    """The names of the limits that it reads."""
-    left_out: Remark | None = None
+    limits: Sequence[Limit]
+    action: str
+    """One sentence on what to look at or do."""
+    evidence: str | None
+    """The output that holds its numbers. The page shows the rows there that findings name."""
+    left_out: Remark | None
     """What it did not look at."""
-    limit_note: Remark | None = None
+    limit_note: Remark | None
     """How the limit that it applied differs from the one that was set."""
 
     def obstacle(self, facts: Facts) -> str:
@@ -49,12 +53,16 @@ def rule(
     title: str,
     *,
     needs: Sequence[Need] = (),
-    limits: Sequence[str] = (),
+    limits: Sequence[Limit] = (),
+    action: str,
+    evidence: str | None = None,
     left_out: Remark | None = None,
     limit_note: Remark | None = None,
 ) -> Callable[[Search], Rule]:
     """Make a rule of a function, whose name is the code of its findings."""
-    return lambda search: Rule(search.__name__, title, search, needs, limits, left_out, limit_note)
+    return lambda search: Rule(
+        search.__name__, title, search, needs, limits, action, evidence, left_out, limit_note
+    )
 
 
 def needs_table(name: str) -> Need:

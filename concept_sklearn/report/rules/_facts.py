@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..._data import concept_rows
 from ..contents import Contents
-from ._limits import Limits
+from ._limit import Limit
 
 MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
 SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
@@ -35,7 +35,7 @@ class Finding:
 class Facts(Contents):
     """A report's contents and the limits, with look-ups that the rules share."""
 
-    limits: Limits
+    limits: Mapping[Limit, float]
 
     def name(self, path: str) -> str:
         """Quote a node's name, or its path if another node has that name too."""

@@ -1,0 +1,30 @@
+"""What rules for findings are made of. The catalogue of rules is in `findings`."""
+
+from ._facts import (
+    MOST_LISTED,
+    SIGNIFICANCE,
+    Facts,
+    Finding,
+    in_a_sentence,
+    is_significant,
+    worst,
+)
+from ._limit import IDLE_SHARE, Limit
+from ._rule import Rule, needs_comparison, needs_drops, needs_table, rule
+
+__all__ = [
+    "IDLE_SHARE",
+    "MOST_LISTED",
+    "SIGNIFICANCE",
+    "Facts",
+    "Finding",
+    "Limit",
+    "Rule",
+    "in_a_sentence",
+    "is_significant",
+    "needs_comparison",
+    "needs_drops",
+    "needs_table",
+    "rule",
+    "worst",
+]
