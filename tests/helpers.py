@@ -1,8 +1,11 @@
 """Data, models and independent answers that several test files use."""
 
+import io
 import itertools
 import math
 import os
+import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +38,7 @@ CORE_TABLES = {
     *("feature_correlation", "nullity_correlation", "shap_correlation"),
 }
 FAST = {"n_estimators": 15, "verbose": -1, "n_jobs": 1}
+NO_HISTORY = "The git history lacks the released commits. Use a full clone."
 
 
 class Reverse(InputAblation):
@@ -43,6 +47,16 @@ class Reverse(InputAblation):
         cells = X.iloc if isinstance(X, pd.DataFrame) else X
         cells[:, columns] = np.asarray(X)[::-1, columns]
         return X
+
+
+def released_files(commit, *paths):
+    """Return those paths of a release as a zip file, or None without its git history."""
+    command = ["git", "archive", "--format=zip", commit, *paths]
+    try:
+        archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        return None
+    return zipfile.ZipFile(io.BytesIO(archive))
 
 
 def real_data(name, n_rows=None):

@@ -4,23 +4,40 @@ import pkgutil
 import re
 
 import pytest
-from helpers import ROOT
+from helpers import NO_HISTORY, ROOT, released_files
 
 import concept_sklearn
 from concept_sklearn import datasets, demo
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASE = "d6a7bc7"
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda page: page.name
-)
-def test_python_blocks_run(page, tmp_path, monkeypatch):
+def programs():
+    """Yield the blocks of today's pages, and of each released page that they don't cover."""
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    today = {page.name: BLOCK.findall(page.read_text("utf-8")) for page in pages}
+    for name, blocks in today.items():
+        if blocks:
+            yield pytest.param(blocks, id=name)
+
+    released = released_files(RELEASE, "README.md", "docs/*.md")
+    if released is None:
+        yield pytest.param([], id=RELEASE, marks=pytest.mark.skip(NO_HISTORY))
+        return
+    for path in released.namelist():
+        name = path.removeprefix("docs/")
+        blocks = BLOCK.findall(released.read(path).decode())
+        if blocks != today.get(name, [])[: len(blocks)]:
+            yield pytest.param(blocks, id=f"{RELEASE}-{name}")
+
+
+@pytest.mark.parametrize("blocks", list(programs()))
+def test_python_blocks_run(blocks, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for block in BLOCK.findall(page.read_text("utf-8")):
-        exec(compile(block, page.name, "exec"), namespace)
+    for number, block in enumerate(blocks, start=1):
+        exec(compile(block, f"block {number}", "exec"), namespace)
     assert len(namespace) > 2
 
 
