@@ -49,7 +49,7 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     notes += [
         f"The reports differ in {what}."
         for key, what in _MUST_AGREE.items()
-        if len({meta.get(key) for meta in metas}) > 1
+        if len({meta[key] for meta in metas}) > 1
     ]
     if len({meta["rows"] == "cross-fitted" for meta in metas}) > 1:
         notes.append("Only some of the reports are cross-fitted.")
@@ -98,7 +98,7 @@ class _Run(NamedTuple):
         if ours["family"] == "custom" and ours["class"] != theirs["class"]:
             return False
         if self.scorer["parameters"] is None or other.scorer["parameters"] is None:
-            # A report of the first release knows a scorer only by its label.
+            # A scorer whose parameters are unknown can be told only by its label.
             return self.rows["scoring"].iloc[0] == other.rows["scoring"].iloc[0]
         return all(self.scorer[key] == other.scorer[key] for key in ("family", "parameters"))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from types import MappingProxyType
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -73,8 +72,6 @@ class ConceptReport(_Frames):
     Tables are also attributes: ``report.ablation`` is ``report["ablation"]``. A report holds no
     rows and no model.
     """
-
-    _details: Mapping[str, pd.DataFrame] = MappingProxyType({})  # the first release's pickles
 
     def __init__(
         self,
@@ -194,14 +191,13 @@ class ConceptReport(_Frames):
     @classmethod
     def load(cls, path: PathLike) -> ConceptReport:
         """Read a report that `save` wrote. Nothing in the file is run."""
-        contents = storage.unpack(path)
-        return cls(
-            contents.graph,
-            contents.tables,
-            contents.matrices,
-            dict(contents.meta),
-            contents.details,
-        )
+        return cls(**vars(storage.unpack(path)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storage.to_state(self._contents())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        ConceptReport.__init__(self, **vars(storage.from_state(state)))
 
     def _contents(self) -> Contents:
         matrices = self._matrices._frames  # noqa: SLF001, a class of this module

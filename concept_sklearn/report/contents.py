@@ -21,11 +21,11 @@ class Contents:
     matrices: Mapping[str, pd.DataFrame]
     meta: Mapping[str, Any]
     details: Mapping[str, pd.DataFrame]
-    """Frames that are not indexed by path, such as ``performance``. The first release had none."""
+    """Frames that are not indexed by path, such as ``performance``."""
 
     def headline_score(self) -> pd.Series | None:
         """Return the row of ``performance`` that says how good the model is, if there is one."""
-        metric = self.meta.get("performance", {}).get("metric")
+        metric = self.meta["performance"]["metric"]
         if metric is None:
             return None
         table = self.details["performance"]
@@ -33,19 +33,11 @@ class Contents:
 
     def strategy(self, label: str) -> dict[str, Any]:
         """Return the ``family``, ``class`` and ``parameters`` of the strategy with this label."""
-        how = self.meta["ablation"]
-        if "strategy_identities" in how:
-            return how["strategy_identities"][label]
-        return _strategy_from_repr(label, how["strategies"][label])
+        return self.meta["ablation"]["strategy_identities"][label]
 
     def scorer(self, label: str) -> dict[str, Any]:
         """Return the ``family``, ``parameters`` and ``chance`` level of this label's scorer."""
-        how = self.meta["ablation"]
-        if "scorer_identities" in how:
-            return how["scorer_identities"][label]
-        # The first release stored only labels, which are names unless the user chose others.
-        chance = 0.5 if label.startswith("roc_auc") else None
-        return {"family": label, "parameters": None, "chance": chance}
+        return self.meta["ablation"]["scorer_identities"][label]
 
 
 def scope_of(meta: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -61,25 +53,3 @@ def scope_note(meta: Mapping[str, Any]) -> str:
     n_ablated = len(scope["ablated"])
     n_nodes = n_ablated + scope["n_left_out"]
     return f"Ablation covers only {n_ablated:,} of {n_nodes:,} nodes."
-
-
-_FIRST_FAMILIES = {
-    "PermutationAblation": "permutation",
-    "MissingAblation": "missing",
-    "ConditionalAblation": "conditional",
-    "RetrainAblation": "retrain",
-    "ShapMarginalAblation": "shap_marginal",
-}
-
-
-def _strategy_from_repr(label: str, text: str) -> dict[str, Any]:
-    """Recover an identity from what the first release stored. Unknown ``parameters`` are None."""
-    name, _, arguments = text.removesuffix(")").partition("(")
-    if name not in _FIRST_FAMILIES:
-        family = label if label in _FIRST_FAMILIES.values() else "custom"
-        return {"family": family, "class": name, "parameters": None}
-    parameters = {}
-    if name == "MissingAblation":
-        fill_value = arguments.removeprefix("fill_value=").removesuffix(".0")
-        parameters["fill_value"] = fill_value or "nan"
-    return {"family": _FIRST_FAMILIES[name], "class": name, "parameters": parameters}

@@ -196,7 +196,8 @@ def test_changed_limits_and_skipped_checks_leave_a_trace(rows, explainer, tmp_pa
 
 def test_a_released_report_says_what_it_lacks(tmp_path):
     text = text_of(ConceptReport.load(ROOT / "tests" / "files" / "format_1.report"), tmp_path)
-    for label in ("Score", "Date", "parameters"):
+    assert "Score Not measured. An earlier release" in text
+    for label in ("Date", "parameters"):
         assert f"{label} Not recorded" in text
     assert "Net share" in text  # which the finding on dominance quotes
 

@@ -6,7 +6,7 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import ROOT, toy
+from helpers import toy
 from lightgbm import LGBMClassifier
 
 from concept_sklearn import ConceptExplainer, ConceptGraph, ConceptReport
@@ -120,20 +120,13 @@ def test_save_and_load(report, tmp_path):
             pd.testing.assert_frame_equal(ours[name], theirs[name], check_exact=True)
 
 
-def test_a_file_in_format_1_still_opens(tmp_path):
-    report = ConceptReport.load(ROOT / "tests" / "files" / "format_1.report")
-    assert report.summary().loc["M/A", "feature_count"] == 2
-    assert report.findings().code[0] == "dominant_concept"
-    report.to_html(tmp_path / "r.html")
-
-
 def test_newer_and_damaged_files(report, tmp_path):
     path = tmp_path / "r"
     report.save(path)
     content = path.read_bytes()
     manifest = json.loads(zipfile.ZipFile(path).read("report.json"))
     for change, message in [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 99}, "Upgrade"),
         ({"tables": {"x": [1]}}, "damaged"),
         ({}, "damaged"),
     ]:

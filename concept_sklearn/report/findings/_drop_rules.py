@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ..._support.labels import drop_label, number, percent
-from ...metrics import net_shares
 from ..rules import (
     IDLE_SHARE,
     Facts,
@@ -88,16 +87,17 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
     rates = facts.tables["joint_missing_rate"]["joint_missing_rate"]
     drops = facts.drops(*_OUTAGE).assign(rate=rates)
     drops = drops[_is_damaging(facts, drops) & (drops["rate"] >= limit) & (drops["rate"] > 0)]
-    knows_values = "values_drop_mean" in drops  # not in a report that the first release saved
-    if knows_values:
-        drops = drops[_is_damaging(facts, drops, "values_drop")]
+    # The table has these columns only if some rows wholly lack a concept.
+    drops = drops.reindex(columns=drops.columns.union(["values_drop_mean", "values_drop_ci_low"]))
+    is_unknown = drops["values_drop_mean"].isna() & ~np.isclose(drops["rate"], 1)
+    drops = drops[is_unknown | _is_damaging(facts, drops, "values_drop")]
     for row in facts.outermost(drops):
         text = (
             f"{facts.name(row.Index)} is wholly missing in {percent(row.rate)} of rows, and "
             f"losing it brings a {drop_label(row.scoring)} of {number(row.drop_mean)} "
             f"({row.strategy})."
         )
-        if knows_values:
+        if not np.isnan(row.values_drop_mean):
             severity = "high"
             text += (
                 f" Shuffling only the values that are there brings {number(row.values_drop_mean)}."
@@ -163,8 +163,7 @@ def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
 def _rival_shares(facts: Facts) -> pd.Series:
     """Return the net shares of the concepts among which one may dominate."""
     table = facts.tables["importance_sum"]
-    # As in importance_net_share, which a report that the first release saved lacks.
-    shares = pd.Series(net_shares(facts.graph, table["importance_net"].to_numpy()), table.index)
+    shares = table["importance_net_share"]
     level = 1
     if table["depth"].eq(1).sum() == 1:
         level = 2  # an only child of the root has all the importance, so compare its children

@@ -44,8 +44,6 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
     table = table[~table["is_small"]]
     if "p_adjusted" in table:  # rows in groups: their number says little about chance
         table = table[is_significant(table)]
-    if "overall_share" not in table:  # a report that the first release saved
-        table = table.assign(overall_share=table.index.map(facts.share).to_numpy(float))
     table = worst(table, table["importance_share"] - table["overall_share"])
     for row in facts.outermost(table[table["size"] >= limit]):
         text = (

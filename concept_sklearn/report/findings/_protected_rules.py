@@ -37,7 +37,7 @@ _IMPACT_RATIO = Limit("impact_ratio", 0.8, "The ratio of favourable rates under 
 def _protected_leaves(facts: Facts) -> dict[str, tuple[str, str]]:
     """Return, by path, the attribute that a leaf holds (or "") and why it counts as protected."""
     found = {}
-    attributes = facts.meta.get("performance", {}).get("references", {})
+    attributes = facts.meta["performance"].get("references", {})
     tagged = protected_nodes(facts.graph)
     tagged_paths = tuple(f"{path}/" for path in tagged)
     for node in facts.graph.nodes:

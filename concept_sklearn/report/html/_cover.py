@@ -10,7 +10,6 @@ from ..._support.messages import listed
 from ..contents import Contents
 from ..summary import positive_class_line, score_line
 
-_NOT_RECORDED = "Not recorded: an earlier release made this report."
 _MOST_CLASSES = 8  # about a line
 _ROWS = {
     "given": "Passed for this report. They must be new to the model for the numbers to hold.",
@@ -32,32 +31,27 @@ def cover(contents: Contents) -> Iterator[tuple[str, str]]:
     rows = f"{meta['n_rows']:,}"
     if meta["weighted"]:
         rows += ", weighted"
-    if meta.get("n_groups"):
+    if meta["n_groups"]:
         rows += f", in {meta['n_groups']:,} groups"
     yield "Rows", f"{rows}. {_ROWS[meta['rows']]}"
-    if "date" in meta:
-        yield "Date", f"{meta['date']} (computed, UTC)"
-    else:
-        yield "Date", _NOT_RECORDED
+    yield "Date", f"{meta['date']} (computed, UTC)" if meta["date"] else "Not recorded."
 
 
 def _target(meta: Mapping[str, Any]) -> str:
     kind = meta["task"]
     if meta["classes"] is not None:
         kind += f"; classes {listed(meta['classes'], _MOST_CLASSES)}"
-    if meta.get("quantile") is not None:
+    if meta["quantile"] is not None:
         kind += f" at {meta['quantile']:g}"
-    if meta.get("output") is not None:
+    if meta["output"] is not None:
         kind += f"; output {meta['output']}"
-    return f"{meta.get('target') or 'Not named'} ({kind})"
+    return f"{meta['target'] or 'Not named'} ({kind})"
 
 
 def _score(contents: Contents) -> str:
     if line := score_line(contents):
         return line
-    how = contents.meta.get("performance")
-    if how is None:
-        return _NOT_RECORDED
+    how = contents.meta["performance"]
     if how["metric"] is not None:
         return "Undefined on these rows."
     return f"Not measured. {sentence(how['skipped'] or 'It needs labels.')}"

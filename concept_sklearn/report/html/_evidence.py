@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..._support.labels import number, percent
 from ..contents import Contents
+from ..findings import RULES
 from ..tables import scale_by_class
 from ._grid import Cell, Grid, Writer, count, node_cell, p_value, plain, two_decimals
 
@@ -26,7 +27,7 @@ def segment_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
     }
     table = contents.tables.get("segment_importance")
     if table is not None:
-        rows = _cited(table, findings, ["segment_reliance"], "segment")
+        rows = _cited(table, _resting_on("segment_importance", findings), "segment")
         yield from _grid(contents, "Segments that findings name", rows, "segment", columns, "")
 
 
@@ -41,7 +42,7 @@ def group_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
             "relative_gap": ("In standard deviations", two_decimals),
             "p_adjusted": ("Adjusted p", p_value),
         }
-        rows = _with_root(table, _cited(table, findings, ["group_gap"], "group"))
+        rows = _with_root(table, _cited(table, _resting_on("concept_disparity", findings), "group"))
         rows = rows[rows["group"].astype(str) != rows["reference"].astype(str)]
         caption = (
             "A group's mean output less the reference group's, for the whole model and through "
@@ -51,7 +52,7 @@ def group_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
         yield from _grid(contents, "Gaps between groups", rows, "group", columns, caption)
     if (table := contents.tables.get("proxy_strength")) is not None:
         columns = {"proxy_strength": ("ROC AUC", two_decimals)}
-        rows = _cited(table, findings, ["proxy"], "attribute")
+        rows = _cited(table, _resting_on("proxy_strength", findings), "attribute")
         caption = "How well the concept alone predicts the attribute."
         title = "Proxies that findings name"
         yield from _grid(contents, title, rows, "attribute", columns, caption)
@@ -69,15 +70,14 @@ def drift_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
         "input_psi": ("Index of the inputs", two_decimals),
         "missing_rate": ("Cells missing", percent),
     }
-    cited = _cited(table, findings, ["drift", "going_missing"], "period")
+    cited = _cited(table, _resting_on("attribution_drift", findings), "period")
     before = table[table.index.isin(cited.index) & (table["period"] == table["baseline"])]
     cited = pd.concat([before, cited]).loc[cited.index.unique()]
     caption = (
         f"Each period against {table['baseline'].iloc[0]}, for the whole model's output and for "
-        f"the concepts that findings name. {scale_by_class(contents.meta)}"
+        f"the concepts that findings name. {scale_by_class(contents.meta)} The index of the "
+        "inputs is that of the column whose values changed most."
     )
-    if "input_psi" in table:
-        caption += " The index of the inputs is that of the column whose values changed most."
     title = "Stability by period"
     yield from _grid(contents, title, _with_root(table, cited), "period", columns, caption)
 
@@ -86,7 +86,7 @@ def direction_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid
     if (table := contents.tables.get("effect_direction")) is None:
         return
     columns: Columns = {"expect": ("Expected", str), "direction": ("Direction", two_decimals)}
-    rows = table[table.index.isin(findings["path"][findings["code"] == "wrong_direction"])]
+    rows = table[table.index.isin(_resting_on("effect_direction", findings)["path"])]
     caption = "The rank correlation of a column's values with its contributions."
     yield from _grid(contents, "Directions that findings name", rows, None, columns, caption)
 
@@ -94,10 +94,10 @@ def direction_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid
 def correlation_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
     """A large matrix is drawn without its numbers, so the cells that findings quote stand here."""
     graph, rows = contents.graph, []
-    for finding in findings[findings["code"] == "substitutes"].itertuples():
+    for finding in _resting_on("shap_correlation", findings).itertuples():
         pair = node_cell(graph, finding.path), node_cell(graph, finding.related)
         rows.append([*pair, Cell("Contributions"), plain(finding.value, two_decimals)])
-    for finding in findings[findings["code"] == "leaky_boundary"].itertuples():
+    for finding in _resting_on("feature_correlation", findings).itertuples():
         matrix = contents.matrices["feature_correlation"]
         quoted = [name for name in matrix.index if f"“{name}”" in finding.message]
         for a, b in permutations(quoted, 2):
@@ -118,12 +118,15 @@ def _holds(contents: Contents, path: str, column: object) -> bool:
     return str(column) in map(str, contents.graph.descendant_features(path))
 
 
-def _cited(
-    table: pd.DataFrame, findings: pd.DataFrame, codes: list[str], label: str
-) -> pd.DataFrame:
-    """Return the rows of the nodes and labels that findings with these codes name."""
-    chosen = findings[findings["code"].isin(codes)]
-    named = set(zip(chosen["path"], chosen["related"], strict=True))
+def _resting_on(output: str, findings: pd.DataFrame) -> pd.DataFrame:
+    """Return the findings whose rules have their evidence in this output."""
+    codes = [code for code, rule in RULES.items() if rule.evidence == output]
+    return findings[findings["code"].isin(codes)]
+
+
+def _cited(table: pd.DataFrame, findings: pd.DataFrame, label: str) -> pd.DataFrame:
+    """Return the rows of the nodes and labels that these findings name."""
+    named = set(zip(findings["path"], findings["related"], strict=True))
     pairs = zip(table.index, table[label], strict=True)
     return table[[(path, str(value)) in named for path, value in pairs]]
 
@@ -140,10 +143,9 @@ def _grid(
     columns: Columns,
     caption: str,
 ) -> Iterator[Grid]:
-    """Yield the rows as a table, if there are any. Older reports lack some columns."""
+    """Yield the rows as a table, if there are any."""
     if table.empty:
         return
-    columns = {name: column for name, column in columns.items() if name in table}
     labels = [name for name in (label, "class") if name is not None and name in table]
     rows = []
     for path, row in zip(table.index, table.to_dict("records"), strict=True):

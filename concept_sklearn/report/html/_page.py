@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ...metrics import net_shares
 from ..contents import Contents, scope_note, scope_of
 from ..findings import changed_limits, checks, find
 from ..summary import headline, overview, score_line, summarise, with_largest_drift
@@ -65,7 +64,7 @@ def page(
         sections=concept_sections(contents, findings, cited),
         commentary=_paragraphs(commentary or ""),
         method=list(method(contents.meta)),
-        parameters=contents.meta.get("parameters"),
+        parameters=contents.meta["parameters"],
         meta=contents.meta,
         checks=checks(contents, limits).to_dict("records"),
         plotly=get_plotlyjs(),
@@ -86,11 +85,10 @@ def snippet(contents: Contents) -> str:
 
 
 def _full_summary(contents: Contents) -> pd.DataFrame:
-    """Add the drift, and the share that dominance goes by, which older reports lack."""
+    """Add the drift, and the share that dominance goes by."""
     summary = with_largest_drift(summarise(contents), contents)
     if (table := contents.tables.get("importance_sum")) is not None:
-        nets = table["importance_net"].to_numpy()
-        summary["importance_net_share"] = net_shares(contents.graph, nets)
+        summary["importance_net_share"] = table["importance_net_share"]
     return summary
 
 

@@ -84,10 +84,7 @@ class Facts(Contents):
 
     def constant_score(self, scoring: str) -> float:
         """Return what a constant model gets from the scorer with this label. NaN if unknown."""
-        score = self.meta["ablation"].get("constant_scores", {}).get(scoring)
-        if score is None:  # as in a report that the first release saved
-            scorer = self.scorer(scoring)
-            score = 0 if scorer["family"] == "r2" else scorer["chance"]
+        score = self.meta["ablation"]["constant_scores"].get(scoring)
         return np.nan if score is None else score
 
     def toward_pos_label(self, name: str) -> pd.DataFrame:

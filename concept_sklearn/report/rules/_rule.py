@@ -69,8 +69,7 @@ def needs_table(name: str) -> Need:
     def need(facts: Facts) -> str:
         if name in facts.tables:
             return ""
-        why = facts.meta["skipped"].get(name, "this report was saved without it.")
-        return f"There is no {name} table: {why}"
+        return f"There is no {name} table: {facts.meta['skipped'][name]}"
 
     return need
 

@@ -1,6 +1,6 @@
 """The files that a report is written to, apart from the HTML review."""
 
-from ._archive import pack, unpack
+from ._archive import from_state, pack, to_state, unpack
 from ._sheets import review_workbook
 
-__all__ = ["pack", "review_workbook", "unpack"]
+__all__ = ["from_state", "pack", "review_workbook", "to_state", "unpack"]

@@ -6,6 +6,7 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from ..._support.archives import MAX_RATIO, open_archive
 from ..._support.files import PathLike
 from ...graph import ConceptGraph
 from ..contents import Contents
+from ._upgrade import VERSION, from_attributes, upgrade
 
 FORMAT = "concept_sklearn.report"
-VERSION = 1
 _MANIFEST = "report.json"
 # Unpacked sizes. They bound the memory that a file from someone else can claim.
 _MAX_MANIFEST_BYTES = 200_000_000
@@ -28,22 +29,38 @@ _MATRIX_DTYPE = "<f8"  # little-endian on every machine, so that files travel
 _NUMERIC = ("float64", "int64", "bool")
 
 
-def pack(contents: Contents) -> bytes:
-    tables = contents.tables
+def _members(contents: Contents) -> dict[str, bytes]:
     matrices = contents.matrices
     manifest = {
         "format": FORMAT,
         "version": VERSION,
         "graph": contents.graph.to_dict(),
         "meta": contents.meta,
-        "tables": {name: _dump_frame(frame) for name, frame in tables.items()},
-        # Optional in this version of the format: readers pass over a key that they do not know.
+        "tables": {name: _dump_frame(frame) for name, frame in contents.tables.items()},
         "details": {name: _dump_frame(frame) for name, frame in contents.details.items()},
         "matrices": {name: _dump(frame.index) for name, frame in matrices.items()},
     }
     members = {_MANIFEST: json.dumps(manifest, allow_nan=False).encode()}
     for name, matrix in matrices.items():
         members[f"{name}.f64"] = matrix.to_numpy(_MATRIX_DTYPE).tobytes()
+    return members
+
+
+def to_state(contents: Contents) -> dict[str, Any]:
+    """Return what a pickle holds: the archive's members, unzipped."""
+    return {"version": VERSION, "members": _members(contents)}
+
+
+def from_state(state: Mapping[str, Any]) -> Contents:
+    if "version" not in state:
+        return from_attributes(state)
+    if state["version"] > VERSION:
+        raise ValueError(f"Cannot load the report. {_too_new(state['version'])}")
+    return _read(state["members"].__getitem__)
+
+
+def pack(contents: Contents) -> bytes:
+    members = _members(contents)
     total = sum(len(data) for data in members.values())
     if len(members[_MANIFEST]) > _MAX_MANIFEST_BYTES or total > _MAX_TOTAL_BYTES:
         raise ValueError("This report is too large to load again. Make one with fewer tables.")
@@ -103,20 +120,24 @@ def unpack(path: PathLike) -> Contents:
     path = Path(path).expanduser()
     with open(path, "rb") as file:
         try:
-            return _read(open_archive(file, _MAX_TOTAL_BYTES))
+            archive = open_archive(file, _MAX_TOTAL_BYTES)
+            sizes = [each.file_size for each in archive.infolist() if each.filename == _MANIFEST]
+            if max(sizes, default=0) > _MAX_MANIFEST_BYTES:
+                raise ValueError(
+                    f"{_MANIFEST} is past the limit of {_MAX_MANIFEST_BYTES // 10**6} MB."
+                )
+            return _read(archive.read)
         except ValueError as error:
             raise ValueError(f"Cannot load the report {path.name!r}. {error}") from None
 
 
-def _read(archive: zipfile.ZipFile) -> Contents:
+def _read(member: Callable[[str], bytes]) -> Contents:
     try:
-        if archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES:
-            raise ValueError(f"{_MANIFEST} is past the limit of {_MAX_MANIFEST_BYTES // 10**6} MB")
-        manifest = json.loads(archive.read(_MANIFEST))
+        manifest = json.loads(member(_MANIFEST))
         if manifest["format"] != FORMAT or manifest["version"] < 1:
             raise ValueError("unknown format")
         if manifest["version"] <= VERSION:
-            return _version_1(archive, manifest)
+            return upgrade(_contents(member, manifest), manifest["version"])
     except (
         ValueError,
         KeyError,
@@ -126,19 +147,23 @@ def _read(archive: zipfile.ZipFile) -> Contents:
         RecursionError,
     ) as error:
         raise ValueError(f"It is damaged, or was not written by save ({error!r}).") from None
-    raise ValueError(
-        f"It has format version {manifest['version']}, which is newer than this release reads "
+    raise ValueError(_too_new(manifest["version"]))
+
+
+def _too_new(version: int) -> str:
+    return (
+        f"It has format version {version}, which is newer than this release reads "
         f"({VERSION}). Upgrade concept_sklearn."
     )
 
 
-def _version_1(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
+def _contents(member: Callable[[str], bytes], manifest: dict[str, Any]) -> Contents:
     tables, details = _load_frames(manifest["tables"]), _load_frames(manifest.get("details", {}))
     matrices = {}
     meta = manifest["meta"]
     for name, stored in manifest["matrices"].items():
         labels = _load(stored)
-        values = np.frombuffer(archive.read(f"{name}.f64"), _MATRIX_DTYPE)
+        values = np.frombuffer(member(f"{name}.f64"), _MATRIX_DTYPE)
         values = values.reshape(len(labels), len(labels))
         matrices[name] = pd.DataFrame(
             values.astype(float), index=labels, columns=labels.rename(None)

@@ -1,0 +1,97 @@
+"""Bringing a stored report up to today's format. No other code knows of the earlier ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...metrics import net_shares
+from ..contents import Contents
+from ..tables import TABLES
+
+_NOT_STORED = "An earlier release made this report."
+_FAMILIES = {
+    "PermutationAblation": "permutation",
+    "MissingAblation": "missing",
+    "ConditionalAblation": "conditional",
+    "RetrainAblation": "retrain",
+    "ShapMarginalAblation": "shap_marginal",
+}
+
+
+def upgrade(contents: Contents, version: int) -> Contents:
+    """Run the steps from this version on, then give a reason for each output that came later."""
+    for step in _STEPS[version - 1 :]:
+        contents = step(contents)
+    lacking = {name: _NOT_STORED for name in TABLES if name not in contents.tables}
+    return replace(contents, meta={**contents.meta, "skipped": lacking | contents.meta["skipped"]})
+
+
+def from_attributes(state: Mapping[str, Any]) -> Contents:
+    """Read a pickle of version 1, which holds the report's attributes as they were."""
+    matrices = dict(state["_matrices"])
+    details = state.get("_details", {})
+    return upgrade(
+        Contents(state["_graph"], state["_frames"], matrices, state["_meta"], details), 1
+    )
+
+
+def _from_version_1(contents: Contents) -> Contents:
+    """Releases 3a6234b and d6a7bc7 both wrote version 1. The first stored less."""
+    meta = dict(contents.meta)
+    for key in ("n_groups", "has_offset", "parameters", "target", "date", "quantile", "output"):
+        meta.setdefault(key, None)
+    meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
+    if "ablation" in meta:
+        meta["ablation"] = _identities(meta["ablation"]) | meta["ablation"]
+
+    tables = dict(contents.tables)
+
+    def add(name: str, column: str, values: object) -> None:
+        if name in tables and column not in tables[name]:
+            tables[name] = tables[name].assign(**{column: values})
+
+    shares: Any = np.nan
+    if (importance := tables.get("importance_sum")) is not None:
+        shares = importance["importance_share"]
+        nets = importance["importance_net"].to_numpy()
+        add("importance_sum", "importance_net_share", net_shares(contents.graph, nets))
+    add("segment_importance", "overall_share", shares)
+    for column in ("relative_shift", "input_psi", "missing_rate", "missing_p_adjusted"):
+        add("attribution_drift", column, np.nan)
+    return replace(contents, meta=meta, tables=tables)
+
+
+def _identities(ablation: Mapping[str, Any]) -> dict[str, Any]:
+    """Tell strategies by their reprs, and scorers by their labels. What is unknown is None."""
+    scorers, constant_scores = {}, {}
+    for label in ablation["scoring"]:
+        chance = 0.5 if label.startswith("roc_auc") else None
+        scorers[label] = {"family": label, "parameters": None, "chance": chance}
+        constant_scores[label] = 0.0 if label == "r2" else chance
+    strategies = {label: _strategy(label, text) for label, text in ablation["strategies"].items()}
+    return {
+        "strategy_identities": strategies,
+        "scorer_identities": scorers,
+        "constant_scores": constant_scores,
+        "scope": None,
+    }
+
+
+def _strategy(label: str, text: str) -> dict[str, Any]:
+    name, _, arguments = text.removesuffix(")").partition("(")
+    if name not in _FAMILIES:
+        family = label if label in _FAMILIES.values() else "custom"
+        return {"family": family, "class": name, "parameters": None}
+    parameters = {}
+    if name == "MissingAblation":
+        fill_value = arguments.removeprefix("fill_value=").removesuffix(".0")
+        parameters["fill_value"] = fill_value or "nan"
+    return {"family": _FAMILIES[name], "class": name, "parameters": parameters}
+
+
+_STEPS = [_from_version_1]
+VERSION = len(_STEPS) + 1
