@@ -42,12 +42,12 @@ def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
 def _model_lines(contents: Contents) -> Iterator[tuple[str, str]]:
     meta = contents.meta
     yield "Model", headline(meta)
-    yield "Target", meta.get("target") or "Its name was not recorded."
+    yield "Target", meta["target"] or "Its name was not recorded."
     if meta["pos_label"] is not None:
         yield "Positive class", positive_class_line(contents)
-    why_not = meta.get("performance", {}).get("skipped") or "This report does not hold one."
+    why_not = meta["performance"]["skipped"] or "This report does not hold one."
     yield "Score", score_line(contents) or f"None. {why_not}"
-    if "date" in meta:
+    if meta["date"]:
         yield "Date", meta["date"]
     for note in meta["notes"]:
         yield "Caveat", note
