@@ -52,13 +52,14 @@ from .graph import ConceptGraph, GraphLike, position_of
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
     Breakdowns,
-    Comparisons,
     ConceptReport,
+    Request,
     Scope,
     build_report,
     outage_strategy,
     outage_table,
     read_baseline,
+    read_comparisons,
 )
 
 _SETTLED_IN_FIT = {
@@ -484,17 +485,19 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         )
         evaluation = population.evaluation
         baseline = read_baseline(baseline, evaluation, groups)
-        breakdowns = Breakdowns.checked(population, reference, baseline)
-        return build_report(
-            population,
+        if isinstance(include, str):
+            include = [include]
+        request = Request(
+            population=population,
             ablation=self.ablation,
             scoring=self.scoring,
+            breakdowns=Breakdowns.checked(population, reference, baseline),
             options=AblationOptions(threshold, n_bootstrap),
             scope=Scope.checked(evaluation.binding, concepts, max_depth),
-            breakdowns=breakdowns,
-            comparisons=Comparisons.checked(evaluation, favourable, challengers),
-            include=include,
+            comparisons=read_comparisons(evaluation, favourable, challengers),
+            include=None if include is None else list(include),
         )
+        return build_report(request, baseline)
 
     def outage(
         self,

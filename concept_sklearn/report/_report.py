@@ -18,7 +18,7 @@ from .contents import Contents
 from .findings import LIMITS, find
 from .performance import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
-from .tables import DETAIL_CHARTS, DETAIL_NEEDS, TABLES
+from .tables import OUTPUTS
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -142,14 +142,14 @@ class ConceptReport(_Frames):
         """
         if name == "tags":
             return tag_map(self._graph, **options)
-        if name in DETAIL_CHARTS:
-            if name not in self._details:
-                raise KeyError(f"This report has no {name!r} figure: {DETAIL_NEEDS[name]}")
-            return DETAIL_CHARTS[name].draw(self._contents(), name, **options)
         if name not in self and name in self._matrices:
             return self.plot(name.removesuffix("_concepts"), **({"matrix": "concepts"} | options))
-        self[name]  # raises with the reason if there is no such table
-        chart = TABLES[name].chart if name in TABLES else None
+        chart = OUTPUTS[name].chart if name in OUTPUTS else None
+        if chart is None or OUTPUTS[name].is_table:
+            self[name]  # raises with the reason if there is no such table
+        elif name not in self._details:
+            reason = self._meta["skipped_details"][name]
+            raise KeyError(f"This report has no {name!r} figure: {reason}")
         if chart is None:
             raise ValueError(f"The table {name!r} has no figure. Pass its column to sunburst.")
         return chart.draw(self._contents(), name, **options)

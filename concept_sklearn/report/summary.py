@@ -11,7 +11,7 @@ import pandas as pd
 from .._data import node_frame
 from .._support.labels import QUADRANTS, drop_label, metric_label, numbers_like, percent, sentence
 from .contents import ALL, Contents
-from .tables import TABLES
+from .tables import OUTPUTS
 
 _MOST_TEXT_ROWS = 40  # about one screen of a terminal
 _FEWEST_LEVELS = 2  # the root and its children: the root alone says nothing
@@ -20,7 +20,7 @@ _FEWEST_LEVELS = 2  # the root and its children: the root alone says nothing
 def summarise(contents: Contents) -> pd.DataFrame:
     """Join each table's headline columns, from its first row per path."""
     nodes = node_frame(contents.graph)
-    for name, spec in TABLES.items():
+    for name, spec in OUTPUTS.items():
         if name in contents.tables:
             table = contents.tables[name]
             new = [column for column in spec.headline if column in table and column not in nodes]

@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 import concept_sklearn as cs
 from concept_sklearn.plotting import dependence_plot, direction_bar
 from concept_sklearn.plotting._text import short_labels
-from concept_sklearn.report.tables import TABLES
+from concept_sklearn.report.tables import OUTPUTS
 
 BY_GROUP = ["concept_disparity", "attribution_drift"]
 
@@ -60,7 +60,7 @@ def test_every_class_is_drawn():
     drift = report.attribution_drift.query("depth == 0")
     np.testing.assert_allclose(lines, drift.pivot(index="class", columns="period", values="psi"))
     for name in BY_GROUP:
-        views = TABLES[name].chart.views(report._contents(), name)
+        views = OUTPUTS[name].chart.views(report._contents(), name)
         assert [view["output"] for view in views] == report.meta["classes"]
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
 import concept_sklearn as cs
-from concept_sklearn.report.tables import TABLES
+from concept_sklearn.report.tables import OUTPUTS
 
 
 def full_report(task):
@@ -91,7 +91,7 @@ def test_every_column_is_defined(binary, tmp_path):
             titles = {title for title in sheet if not title.startswith("M/")}  # as in a matrix
             assert titles <= set(defined.loc[defined["sheet"] == name, "column"])
         seen |= set(sheets)
-    assert set(TABLES) <= seen
+    assert {name for name, output in OUTPUTS.items() if output.compute} <= seen
 
 
 def test_a_report_of_the_first_release_exports(tmp_path):

@@ -10,7 +10,7 @@ import pandas as pd
 from ..._support.labels import number, percent
 from ..contents import Contents
 from ..findings import RULES
-from ..tables import scale_by_class
+from ..spec import scale_by_class
 from ._grid import Cell, Grid, Writer, count, node_cell, p_value, plain, two_decimals
 
 Columns = Mapping[str, tuple[str, Writer]]

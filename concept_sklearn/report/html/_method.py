@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._support.labels import sentence
-from ..tables import scale_over_classes
+from ..spec import scale_over_classes
 
 
 def method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ...plotting import Figure, tag_map
 from ..contents import Contents
-from ..tables import DETAIL_CHARTS, DIRECTION, RELIANCE, SECTIONS, TABLES, TREE, Chart
+from ..spec import DIRECTION, QUALITY, RELIANCE, SECTIONS, TREE, Chart
+from ..tables import OUTPUTS
 from . import _evidence
 from ._drops import drop_grids
 from ._grid import Grid
@@ -39,9 +40,10 @@ class Section:
 
 def quality_section(contents: Contents) -> Section:
     blocks: list[Drawing | Grid] = [*performance_grids(contents)]
-    if "calibration" in contents.details:
-        blocks += _drawings(contents, "calibration", DETAIL_CHARTS["calibration"])
-    return Section("How good the model is", [*blocks, *challenger_grids(contents)])
+    for name, chart in _charts(contents):
+        if chart.section == QUALITY:
+            blocks += _drawings(contents, name, chart)
+    return Section(QUALITY, [*blocks, *challenger_grids(contents)])
 
 
 def concept_sections(
@@ -49,7 +51,8 @@ def concept_sections(
 ) -> list[Section]:
     blocks: dict[str, list[Drawing | Grid]] = {heading: [] for heading in SECTIONS}
     for name, chart in _charts(contents):
-        blocks.setdefault(chart.section, []).extend(_drawings(contents, name, chart))
+        if chart.section != QUALITY:
+            blocks.setdefault(chart.section, []).extend(_drawings(contents, name, chart))
     blocks[RELIANCE] += drop_grids(contents, cited)
     blocks[DIRECTION] += _evidence.direction_grids(contents, findings)
     blocks[TREE] += _evidence.correlation_grids(contents, findings)
@@ -68,11 +71,11 @@ def _drawings(contents: Contents, name: str, chart: Chart) -> Iterator[Drawing]:
 
 
 def _charts(contents: Contents) -> list[tuple[str, Chart]]:
-    """Return the tables and details that have a section, each with its chart."""
-    charts = {name: spec.chart for name, spec in TABLES.items() if name in contents.tables}
-    charts |= {name: chart for name, chart in DETAIL_CHARTS.items() if name in contents.details}
+    """Return the outputs that have a section, each with its chart."""
+    held = {*contents.tables, *contents.details}
+    charts = {name: output.chart for name, output in OUTPUTS.items() if name in held}
     if "auc_drop" in charts and "ablation" not in charts:
-        charts["auc_drop"] = TABLES["ablation"].chart
+        charts["auc_drop"] = OUTPUTS["ablation"].chart
     shown = [
         (name, chart)
         for name, chart in charts.items()

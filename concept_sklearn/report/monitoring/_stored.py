@@ -15,9 +15,10 @@ from ..._data import Grouping
 from ..._evaluation import Evaluation, Population, Totals
 from ...attribution import checksum, signature_of
 from ..contents import Contents
+from ..spec import Output, Request, Stored
 from ._measuring import Survey
 
-PROFILE, NO_PROFILE = "profile", "no_profile"
+PROFILE = "profile"
 """The keys in ``meta``: of the profile's sizes and identity, or of why there is none."""
 FRAMES = ("profile_contributions", "profile_inputs", "profile_levels", "profile_missing")
 """The names in ``details``."""
@@ -58,11 +59,6 @@ class Baseline:
             data_hash=evaluation.fingerprint(),
         )
 
-    @classmethod
-    def of_rows(cls, population: Population) -> Baseline:
-        survey = cls.survey(population)
-        return cls.surveyed(survey, population.add_up(survey.accumulators()))
-
     def meta(self, evaluation: Evaluation) -> dict[str, Any]:
         profile, inputs = self.profile, self._inputs
         n_clusters = profile.groups.n_clusters
@@ -96,8 +92,6 @@ class Baseline:
 
     @classmethod
     def of_report(cls, report: Contents, evaluation: Evaluation) -> Baseline:
-        """Raise unless the report describes the model of this evaluation."""
-        _check_is_comparable(report, evaluation)
         meta, n_nodes = report.meta[PROFILE], len(evaluation.binding.paths)
         values, columns, levels, missing = (report.details[name] for name in FRAMES)
         input_edges = _array(columns, "edge")
@@ -158,9 +152,9 @@ def _identity(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _check_is_comparable(report: Contents, evaluation: Evaluation) -> None:
+def check_is_comparable(report: Contents, evaluation: Evaluation) -> None:
     if PROFILE not in report.meta:
-        why = report.meta.get(NO_PROFILE, "An earlier release made it.")
+        why = report.meta["skipped_details"][PROFILE]
         raise ValueError(f"The baseline report holds no bins. {why} {_PASS_ROWS}")
     stored, own = report.meta[PROFILE], _identity(evaluation)
     attribution, task = evaluation.attributor().describe(), evaluation.task
@@ -195,3 +189,24 @@ def _agree(stored: Mapping[str, Any], own: Mapping[str, Any], key: str) -> bool:
     if len(stored[key]) != len(own[key]):
         return False
     return np.allclose(stored[key], own[key], rtol=_TOLERANCE, atol=_NEAR_ZERO)
+
+
+def _survey(request: Request) -> Survey:
+    return request.evaluation.cached(Baseline, lambda: Baseline.survey(request.population))
+
+
+def _store(request: Request) -> Stored:
+    own = Baseline.surveyed(_survey(request), request.totals)
+    frames = {name.removeprefix("profile_"): frame for name, frame in own.frames().items()}
+    return Stored(frames, own.meta(request.evaluation))
+
+
+PROFILE_OUTPUT = Output(
+    name=PROFILE,
+    is_table=False,
+    needs=["few_columns", "contributions"],
+    comes_with=lambda other: "contributions" in other.needs,
+    accumulators=lambda request: _survey(request).accumulators(),
+    reads_sample=False,
+    store=_store,
+)

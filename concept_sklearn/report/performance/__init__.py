@@ -1,13 +1,17 @@
 """How good the model is: its metrics by group, its calibration, and its challengers."""
 
 from ._calibration import calibration_plot
+from ._comparisons import read_comparisons
+from ._outputs import CALIBRATION, CHALLENGERS, PERFORMANCE
 from ._performance import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS, Performance
-from ._summed import SummedPerformance
 
 __all__ = [
+    "CALIBRATION",
+    "CHALLENGERS",
     "CHALLENGER_COLUMNS",
+    "PERFORMANCE",
     "PERFORMANCE_COLUMNS",
     "Performance",
-    "SummedPerformance",
     "calibration_plot",
+    "read_comparisons",
 ]

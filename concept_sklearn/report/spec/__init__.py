@@ -1,11 +1,9 @@
 """What the outputs of a report are declared with. It imports none of them."""
 
 from ._charts import (
-    DETAIL_CHARTS,
-    DETAIL_NEEDS,
     DIRECTION,
-    DIRECTION_CHART,
     GAPS,
+    QUALITY,
     RELIANCE,
     SECTIONS,
     TREE,
@@ -20,27 +18,29 @@ from ._charts import (
     scale_over_classes,
     toward_pos_label,
 )
-from ._request import Breakdowns, Request
+from ._needs import Need, unmet_needs
+from ._request import Breakdowns, Comparisons, Request, Stored
 from ._scope import Scope
-from ._spec import Computed, Need, TableSpec
+from ._spec import COMMON_COLUMNS, Computed, Output
 
 __all__ = [
-    "DETAIL_CHARTS",
-    "DETAIL_NEEDS",
+    "COMMON_COLUMNS",
     "DIRECTION",
-    "DIRECTION_CHART",
     "GAPS",
+    "QUALITY",
     "RELIANCE",
     "SECTIONS",
     "TREE",
     "Breakdowns",
     "Chart",
+    "Comparisons",
     "Computed",
     "Draw",
     "Need",
+    "Output",
     "Request",
     "Scope",
-    "TableSpec",
+    "Stored",
     "each_class",
     "noted",
     "of_table",
@@ -49,4 +49,5 @@ __all__ = [
     "scale_of_one_output",
     "scale_over_classes",
     "toward_pos_label",
+    "unmet_needs",
 ]

@@ -1,4 +1,4 @@
-"""A table's figure, with a line on how to read it."""
+"""An output's figure, with a line on how to read it."""
 
 from __future__ import annotations
 
@@ -7,26 +7,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._support.labels import SCALES
-from ...plotting import Figure, dependence_plot, direction_bar, with_notes
+from ...plotting import Figure, with_notes
 from ..contents import Contents
-from ..performance import calibration_plot
 
+QUALITY = "How good the model is"
 RELIANCE = "What the model relies on"
 DIRECTION = "Which way the columns push"
 GAPS = "What goes missing"
 TREE = "Whether the tree makes sense"
 SECTIONS = (RELIANCE, DIRECTION, GAPS, TREE, "Segments", "Groups", "Drift")
-"""The order of the HTML review's headings. Any other comes after them."""
+"""The order of the HTML review's headings on concepts. Any other comes after them."""
 
 Draw = Callable[..., Figure]
-"""Takes the report's `Contents`, the table's name, and the user's options."""
+"""Takes the report's `Contents`, the output's name, and the user's options."""
 Views = Callable[[Contents, str], list[dict[str, Any]]]
 Meta = Mapping[str, Any]
 Note = Callable[[Meta], str]
 
 _SCORED_TASKS = ("anomaly", "ranking", "survival")  # their output is not in the target's units
 _MOST_CLASS_FIGURES = 6
-_PANELS_PER_FIGURE = 6  # so that a figure fits on a page
 
 
 @dataclass(frozen=True)
@@ -125,54 +124,3 @@ def each_class(measure: str) -> Views:
         return [{"output": label} for label in classes]
 
     return views
-
-
-def _calibration(contents: Contents, name: str) -> Figure:
-    return calibration_plot(contents.details[name])
-
-
-def _dependence(contents: Contents, name: str, **options: Any) -> Figure:
-    return dependence_plot(contents.graph, contents.details[name], **options)
-
-
-def _pages_of_columns(contents: Contents, name: str) -> list[dict[str, Any]]:
-    paths = list(contents.details[name]["path"].unique())
-    starts = range(0, len(paths), _PANELS_PER_FIGURE)
-    return [{"columns": paths[start : start + _PANELS_PER_FIGURE]} for start in starts]
-
-
-def _directions(contents: Contents, name: str) -> Figure:
-    table = contents.tables[name]
-    if "importance_sum" in contents.tables:  # it chooses among too many columns
-        table = table.assign(importance_sum=contents.tables["importance_sum"]["importance_sum"])
-    return direction_bar(contents.graph, table)
-
-
-DIRECTION_CHART = Chart(
-    noted(_directions, scale_of_one_output),
-    DIRECTION,
-    "To the right, higher values of the column raise the output. To the left, they lower it. The "
-    "length says how steadily, not how much. Categories without an order have no bar.",
-    is_blank=lambda contents, name: bool(contents.tables[name]["direction"].isna().all()),
-)
-DETAIL_CHARTS = {
-    "calibration": Chart(
-        noted(_calibration, positive_class),
-        how_to_read="Each point is a tenth of the rows, by predicted probability. On the dotted "
-        "line the predictions match what happened. Above it they are too low.",
-    ),
-    "dependence": Chart(
-        noted(_dependence, scale_of_one_output),
-        DIRECTION,
-        "The most important columns come first. Above zero, such values raise the output. Bins "
-        "are spaced evenly, whatever their values. A wide band means that rows in one bin are "
-        "treated differently.",
-        rank=1,
-        views=_pages_of_columns,
-    ),
-}
-"""The figures of a report's ``details``, by the frame's name."""
-DETAIL_NEEDS = {
-    "calibration": "it needs `performance` for a binary classifier that gives probabilities.",
-    "dependence": "it comes with the 'effect_direction' table.",
-}

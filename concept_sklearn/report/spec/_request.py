@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from ... import metrics
 from ..._data import Grouping
 from ..._evaluation import AblationOptions, Evaluation, Population, Totals
 from ..._scores import Scoring
+from ..._task import Predictions, Task
 from ...ablation import Ablation
-from ..monitoring import Baseline
+from ..contents import Contents
 from ._scope import Scope
 
 
@@ -23,23 +27,23 @@ class Breakdowns:
     references: Sequence[int]
     """The position of each protected attribute's reference group."""
     periods: Grouping | None
-    baseline: int | Baseline
-    """The position of the baseline period, or the profile of other rows."""
+    baseline: int
+    """The position of the baseline period, unless the baseline is other rows."""
 
     @classmethod
     def checked(cls, population: Population, reference: object, baseline: object) -> Breakdowns:
-        """``baseline`` is None, a period's label or a `Baseline`."""
+        """``baseline`` is None, a period's label, a report's contents or rows."""
         by_segment, by_group = population.groupings("segments"), population.groupings("protected")
         by_period = population.groupings("periods", bands=False)
         if reference is not None and not by_group:
             raise ValueError("reference was given without protected. Pass both.")
         references = metrics.references_of(by_group, reference)
-        if isinstance(baseline, Baseline):
+        if isinstance(baseline, Contents | Population):
             periods = metrics.periods_of(by_period, None)[0] if by_period else None
-            (label,) = baseline.profile.groups.labels
+            label = "baseline"
             if periods is not None and label in periods.labels:
                 raise ValueError(f"A period is called {label!r}, as the baseline is. Rename it.")
-            return cls(by_segment, by_group, references, periods, baseline)
+            return cls(by_segment, by_group, references, periods, 0)
         if by_period:
             return cls(by_segment, by_group, references, *metrics.periods_of(by_period, baseline))
         if baseline is not None:
@@ -49,14 +53,30 @@ class Breakdowns:
             )
         return cls(by_segment, by_group, references, None, 0)
 
-    @property
-    def has_drift(self) -> bool:
-        return self.periods is not None or isinstance(self.baseline, Baseline)
+
+@dataclass(frozen=True)
+class Comparisons:
+    """What a user asked about decisions and other models."""
+
+    favourable: int | None = None
+    """The position of the class that is the good decision."""
+    challengers: Mapping[str, tuple[Task, Predictions]] = field(default_factory=dict)
+
+
+class Stored(NamedTuple):
+    """What an output keeps for later reports. It is plain data, and holds no rows.
+
+    A report has each frame in ``details``, as ``<output>_<key>``, and the rest in
+    ``meta[<output>]``. Saved reports fix those names.
+    """
+
+    frames: Mapping[str, pd.DataFrame]
+    meta: Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What a table's function is given."""
+    """What an output's functions are given."""
 
     population: Population
     ablation: Ablation
@@ -64,12 +84,32 @@ class Request:
     options: AblationOptions
     scope: Scope
     breakdowns: Breakdowns
-    tables: Collection[str]
-    """The names of all the tables that this report computes."""
+    comparisons: Comparisons
+    baseline: Contents | None = None
+    """An earlier report, or what the outputs stored of the rows that were given as baseline."""
+    include: Collection[str] | None = None
+    """The outputs that the user named. None stands for all that apply."""
+    outputs: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The name of each output that this report computes, with its needs."""
     totals: Totals = field(default_factory=dict)
-    """The sums of their accumulators. Empty for a table that has none."""
+    """The sums of their accumulators. Empty for a table that declares none."""
 
     @property
     def evaluation(self) -> Evaluation:
         """The rows that are in memory: all, or a sample of those in partitions."""
         return self.population.evaluation
+
+    def is_needed(self, need: str) -> bool:
+        """Whether any output of this report has this need."""
+        return any(need in needs for needs in self.outputs.values())
+
+    def stored(self, name: str) -> Stored | None:
+        """Return what the output of this name stored in the baseline, if anything."""
+        if self.baseline is None or name not in self.baseline.meta:
+            return None
+        frames = {
+            key.removeprefix(f"{name}_"): frame
+            for key, frame in self.baseline.details.items()
+            if key.startswith(f"{name}_")
+        }
+        return Stored(frames, self.baseline.meta[name])

@@ -9,12 +9,43 @@ import pandas as pd
 from ..._support.labels import QUADRANTS
 from ..contents import Contents
 from ..findings import changed_limits, checks, find
-from ..monitoring import FRAMES
+from ..spec import COMMON_COLUMNS
 from ..summary import headline, positive_class_line, score_line, summarise
-from ._definitions import definitions
+from ..tables import OUTPUTS
 from ._excel import OVERVIEW, workbook
 
-_OF_THE_MODEL = ("performance", "challengers", "calibration")  # these go before the tables
+# The columns of the sheets that are no output.
+_COLUMNS: dict[str, Mapping[str, str]] = {
+    "overview": {
+        "item": "What the line is about.",
+        "statement": "What the report says of it.",
+    },
+    "findings": {
+        "code": "The check that made the finding.",
+        "severity": "High, medium or low.",
+        "message": "The finding in a sentence.",
+        "value": "The figure that passed the limit.",
+        "limit": "The limit that it passed.",
+        "drop": "The node's drop in score, where the finding rests on one.",
+        "related": "The other node or the label that the finding is about.",
+        "action": "What to look at or do next.",
+    },
+    "checks": {
+        "code": "The check's name on the sheet 'findings'.",
+        "title": "What the check looks for.",
+        "ran": "Whether the report holds what the check needs.",
+        "reason": "Why the check did not run, or ran on only a part of the tree.",
+        "limit": "The limits that were in force.",
+        "n_found": "The number of findings, including any left out of a long list.",
+    },
+}
+_LAST_SHEETS = [
+    ("definitions", "sheet", "The sheet that has the column."),
+    ("definitions", "column", "The column's title, or one of the values of 'metric'."),
+    ("definitions", "definition", "What it means. A blank cell on any sheet is undefined."),
+    ("meta", "key", "A fact on how the report was made. Dots join nested keys."),
+    ("meta", "value", "That fact. Semicolons join the items of a list."),
+]
 
 
 def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
@@ -31,12 +62,37 @@ def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
         "checks": checked,
         "summary": summary,
     }
-    sheets |= {name: contents.details[name] for name in _OF_THE_MODEL if name in contents.details}
-    sheets |= contents.tables
-    sheets |= {name: frame for name, frame in contents.details.items() if name not in FRAMES}
+    frames = {**contents.tables, **contents.details}
+    sheets |= {name: frames[name] for name in OUTPUTS if name in frames}
+    sheets |= contents.tables  # with any that only a later release knows
     matrices = {name: m for name, m in contents.matrices.items() if name.endswith("_concepts")}
-    defined = definitions(sheets, matrices)
+    defined = _definitions(sheets, matrices)
     return workbook(sheets | matrices | {"definitions": defined}, contents.meta)
+
+
+def _definitions(
+    sheets: Mapping[str, pd.DataFrame], matrices: Mapping[str, pd.DataFrame]
+) -> pd.DataFrame:
+    """List every sheet's columns. One that a later release added to a saved report is blank."""
+    per_sheet = _COLUMNS | {name: output.columns for name, output in OUTPUTS.items()}
+    per_sheet["summary"] = {
+        title: definition
+        for output in OUTPUTS.values()
+        for title, definition in output.columns.items()
+        if title in output.headline
+    }
+    rows = []
+    for name, frame in sheets.items():
+        known = {**COMMON_COLUMNS, **per_sheet.get(name, {})}
+        titles = [*filter(None, frame.index.names), *frame.columns]
+        if "metric" in frame:
+            titles += [f"metric: {metric}" for metric in frame["metric"].unique()]
+        rows += [(name, title, known.get(title, "")) for title in titles]
+    cells = {f"{name}_concepts": output.cells for name, output in OUTPUTS.items()}
+    for name, matrix in matrices.items():
+        rows.append((name, matrix.index.name, "The top-level concept of the row."))
+        rows.append((name, "(each concept's path)", cells.get(name, "")))
+    return pd.DataFrame(rows + _LAST_SHEETS, columns=["sheet", "column", "definition"])
 
 
 def _model_lines(contents: Contents) -> Iterator[tuple[str, str]]:

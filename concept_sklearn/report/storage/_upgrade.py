@@ -10,7 +10,7 @@ import numpy as np
 
 from ...metrics import net_shares
 from ..contents import Contents
-from ..tables import TABLES
+from ..tables import OUTPUTS
 
 _NOT_STORED = "An earlier release made this report."
 _FAMILIES = {
@@ -26,8 +26,13 @@ def upgrade(contents: Contents, version: int) -> Contents:
     """Run the steps from this version on, then give a reason for each output that came later."""
     for step in _STEPS[version - 1 :]:
         contents = step(contents)
-    lacking = {name: _NOT_STORED for name in TABLES if name not in contents.tables}
-    return replace(contents, meta={**contents.meta, "skipped": lacking | contents.meta["skipped"]})
+    meta = dict(contents.meta)
+    for name, output in OUTPUTS.items():
+        if output.is_table and name not in contents.tables:
+            meta["skipped"] = {name: _NOT_STORED} | meta["skipped"]
+        elif not output.is_table and name not in contents.details and name not in meta:
+            meta["skipped_details"] = {name: _NOT_STORED} | meta["skipped_details"]
+    return replace(contents, meta=meta)
 
 
 def from_attributes(state: Mapping[str, Any]) -> Contents:
@@ -45,6 +50,9 @@ def _from_version_1(contents: Contents) -> Contents:
     for key in ("n_groups", "has_offset", "parameters", "target", "date", "quantile", "output"):
         meta.setdefault(key, None)
     meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
+    meta.setdefault("skipped_details", {})
+    if "no_profile" in meta:
+        meta["skipped_details"] = {"profile": meta.pop("no_profile")}
     if "ablation" in meta:
         meta["ablation"] = _identities(meta["ablation"]) | meta["ablation"]
 

@@ -1,26 +1,13 @@
-"""The catalogue of a report's tables."""
+"""The catalogue of a report's outputs."""
 
-from ..spec import (
-    DETAIL_CHARTS,
-    DETAIL_NEEDS,
-    DIRECTION,
-    RELIANCE,
-    SECTIONS,
-    TREE,
-    Breakdowns,
-    Chart,
-    Computed,
-    Need,
-    Request,
-    Scope,
-    TableSpec,
-    scale_by_class,
-    scale_over_classes,
-)
+from .. import monitoring, performance
 from . import _ablation, _by_group, _correlation, _direction, _drift, _importance, _missing
 
-# In the order in which a report lists them.
-_ALL: list[TableSpec] = [
+# In the order in which a report and its workbook list them.
+_ALL = [
+    performance.PERFORMANCE,
+    performance.CHALLENGERS,
+    performance.CALIBRATION,
     _importance.FEATURE_COUNTS,
     _importance.IMPORTANCE_SUM,
     _importance.CLASS_IMPORTANCE,
@@ -38,24 +25,9 @@ _ALL: list[TableSpec] = [
     _by_group.PROXY_STRENGTH,
     _drift.ATTRIBUTION_DRIFT,
     _direction.EFFECT_DIRECTION,
+    _direction.DEPENDENCE,
+    monitoring.PROFILE_OUTPUT,
 ]
-TABLES = {spec.name: spec for spec in _ALL}
+OUTPUTS = {output.name: output for output in _ALL}
 
-__all__ = [
-    "DETAIL_CHARTS",
-    "DETAIL_NEEDS",
-    "DIRECTION",
-    "RELIANCE",
-    "SECTIONS",
-    "TABLES",
-    "TREE",
-    "Breakdowns",
-    "Chart",
-    "Computed",
-    "Need",
-    "Request",
-    "Scope",
-    "TableSpec",
-    "scale_by_class",
-    "scale_over_classes",
-]
+__all__ = ["OUTPUTS"]

@@ -20,17 +20,38 @@ from ...ablation import (
     strategy_identity,
 )
 from ..contents import Contents, scope_note, scope_of
-from ..spec import RELIANCE, Chart, Computed, Request, TableSpec, noted, of_table, positive_class
+from ..spec import RELIANCE, Chart, Computed, Output, Request, noted, of_table, positive_class
+
+_DROP = "The score with the node less the score without it. Positive is worse without it."
+_DROP_SPREAD = "The standard deviation of the drop over repeats: shuffle noise only."
+_COLUMNS = {
+    "strategy": "How the node was taken away.",
+    "scoring": "The score. Greater is always better, so losses are negated.",
+    "baseline_score": "The score of the intact rows. Cross-fitted, the mean over folds.",
+    "ablated_score_mean": "The score without the node, averaged over repeats.",
+    "drop_mean": _DROP,
+    "drop_std": _DROP_SPREAD,
+    "drop_ci_low": "The lower end of the drop's 95% interval.",
+    "drop_ci_high": "The upper end of the drop's 95% interval.",
+    "values_drop_mean": "The drop when values are shuffled only among rows that have the concept.",
+    "values_drop_ci_low": "The lower end of the 95% interval of values_drop_mean.",
+    "values_drop_ci_high": "The upper end of the 95% interval of values_drop_mean.",
+    "prediction_shift": "The mean change in the prediction, or the positive class's probability.",
+    "flip_rate": "The share of rows whose decision changes.",
+    "positive_rate": "The share of rows decided as the positive class, without the node.",
+    "baseline_positive_rate": "The share of intact rows decided as the positive class.",
+    "p_value": "One-sided, for 'the drop is above zero'.",
+}
 
 
 def _run(request: Request) -> dict[str, Computed]:
     evaluation, task = request.evaluation, request.evaluation.task
     strategies, asked = as_strategies(request.ablation), as_scorers(request.scoring, task)
     first_strategy = next(iter(strategies))
-    if "ablation" not in request.tables:
+    if "ablation" not in request.outputs:
         strategies, asked = {first_strategy: strategies[first_strategy]}, []
     auc, extra = auc_scorer(task), []
-    if "auc_drop" in request.tables and not any(map(auc.is_same_as, asked)):
+    if "auc_drop" in request.outputs and not any(map(auc.is_same_as, asked)):
         extra = [auc]
 
     column_sets = request.scope.column_sets()
@@ -44,7 +65,7 @@ def _run(request: Request) -> dict[str, Computed]:
     }
     if asked and results.fold_sizes:
         tables["ablation"] = _with_drops_of_values(request, tables["ablation"], asked)
-    if "auc_drop" in request.tables:
+    if "auc_drop" in request.outputs:
         position = [auc.is_same_as(scorer) for scorer in results.scorers].index(True)
         of_auc = rows[(rows["scorer"] == position) & (rows["strategy"] == first_strategy)]
         table = metrics.auc_drop_view(metrics.ablation_table(evaluation.binding, of_auc))
@@ -119,7 +140,7 @@ def _draw_bars(contents: Contents, name: str, **options: Any) -> plotting.Figure
     return plotting.ablation_bar(contents.graph, table, **options)
 
 
-ABLATION = TableSpec(
+ABLATION = Output(
     name="ablation",
     compute=lambda request: _shared_run(request)["ablation"],
     needs=["labels"],
@@ -132,6 +153,7 @@ ABLATION = TableSpec(
         "drop_ci_high",
         "p_adjusted",
     ],
+    columns=_COLUMNS,
     chart=Chart(
         noted(_draw_bars, positive_class, scope_note),
         RELIANCE,
@@ -144,10 +166,15 @@ ABLATION = TableSpec(
         ],
     ),
 )
-AUC_DROP = TableSpec(
+AUC_DROP = Output(
     name="auc_drop",
     compute=lambda request: _shared_run(request)["auc_drop"],
     needs=["class_scores", "labels"],
     headline=["auc_drop_mean"],
+    columns={
+        **_COLUMNS,
+        "auc_drop_mean": f"{_DROP} The score is ROC AUC.",
+        "auc_drop_std": _DROP_SPREAD,
+    },
     chart=Chart(noted(of_table(plotting.auc_drop_map), positive_class, scope_note)),
 )

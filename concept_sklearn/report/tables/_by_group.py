@@ -13,14 +13,15 @@ from ..monitoring import group_stats
 from ..spec import (
     Chart,
     Computed,
+    Output,
     Request,
-    TableSpec,
     each_class,
     noted,
     of_table,
     scale_over_classes,
     toward_pos_label,
 )
+from ._importance import IMPORTANCE_COLUMNS
 
 _READS: Reads = "held-out contributions"
 
@@ -54,24 +55,41 @@ def _proxies(request: Request) -> Computed:
     return Computed(table, row_limit=(metrics.PROXY_ROWS, "the cost of a fit per node"))
 
 
-SEGMENT_IMPORTANCE = TableSpec(
+SEGMENT_IMPORTANCE = Output(
     name="segment_importance",
     compute=_segments,
     accumulators=lambda request: _accumulators("segments", request.breakdowns.segments),
     reads_sample=False,
     needs=["segments", "contributions"],
+    columns={
+        **IMPORTANCE_COLUMNS,
+        "segment": "The attribute's label for these rows.",
+        "overall_share": "The node's share of importance over all segments.",
+        "p_value": "For importance_share against overall_share.",
+    },
     chart=Chart(
         noted(of_table(plotting.group_heatmap), scale_over_classes),
         "Segments",
         "Each column splits one segment's importance. A star marks a segment with few rows.",
     ),
 )
-CONCEPT_DISPARITY = TableSpec(
+CONCEPT_DISPARITY = Output(
     name="concept_disparity",
     compute=_disparity,
     accumulators=lambda request: _accumulators("protected", request.breakdowns.protected),
     reads_sample=False,
     needs=["protected", "contributions"],
+    columns={
+        "group": "The protected attribute's label for these rows.",
+        "reference": "The group with which this one is compared.",
+        "n_reference": "The number of rows in the reference group.",
+        "mean_contribution": "The node's mean contribution in these rows, with its sign.",
+        "gap": "The group's mean contribution less the reference group's.",
+        "gap_ci_low": "The lower end of the gap's 95% interval.",
+        "gap_ci_high": "The upper end of the gap's 95% interval.",
+        "relative_gap": "The gap in standard deviations of the model's output.",
+        "p_value": "Two-sided, for 'there is a gap'.",
+    },
     chart=Chart(
         toward_pos_label(plotting.group_heatmap),
         "Groups",
@@ -80,10 +98,15 @@ CONCEPT_DISPARITY = TableSpec(
         views=each_class("relative_gap"),
     ),
 )
-PROXY_STRENGTH = TableSpec(
+PROXY_STRENGTH = Output(
     name="proxy_strength",
     compute=_proxies,
     needs=["protected"],
+    columns={
+        "proxy_strength": "The cross-validated ROC AUC of predicting the attribute from the node "
+        "alone. 0.5 is chance.",
+        "holds_attribute": "Whether the attribute is itself among the node's columns.",
+    },
     chart=Chart(
         of_table(plotting.group_heatmap),
         "Groups",

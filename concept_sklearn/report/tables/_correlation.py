@@ -16,13 +16,13 @@ from ..spec import (
     Chart,
     Computed,
     Draw,
+    Output,
     Request,
-    TableSpec,
     noted,
     of_table,
     scale_over_classes,
 )
-from ._importance import importance_accumulators, importance_of
+from ._importance import IMPORTANCE_COLUMNS, importance_accumulators, importance_of
 
 _MOST_DRAWN_COLUMNS = 600  # beyond this, a cell is smaller than a pixel
 _MEAN_OF_PAIRS = "Mean absolute correlation over the pairs of their columns."
@@ -33,6 +33,16 @@ _MEASURES = {
     ("nullity_correlation", "concepts"): _MEAN_OF_PAIRS,
     ("shap_correlation", "features"): "Spearman's, between the columns' contributions.",
     ("shap_correlation", "concepts"): "Spearman's, between the concepts' summed contributions.",
+}
+_COLUMNS = {
+    "size": "The number of columns in the node.",
+    "mean_abs": "The mean absolute correlation over pairs of columns inside the node.",
+    "median_abs": "The median absolute correlation over pairs of columns inside the node.",
+    "min": "The lowest correlation of a pair inside the node.",
+    "max": "The highest correlation of a pair inside the node.",
+    "mean_abs_outside": "The mean absolute correlation of a column inside with one outside.",
+    "closest": "The node in another line of the tree that correlates most with this one.",
+    "closest_mean_abs": "The mean absolute correlation with that node.",
 }
 
 
@@ -73,7 +83,8 @@ def _of_contributions(request: Request) -> Computed:
 
 def _coherence(request: Request) -> Computed:
     of_values = _of_values(request)
-    table = metrics.coherence_table(importance_of(request), of_values.table)
+    assert of_values.frame is not None
+    table = metrics.coherence_table(importance_of(request), of_values.frame)
     return Computed(table, of_values.matrices)
 
 
@@ -101,10 +112,12 @@ def _has_no_coherence(contents: Contents, name: str) -> bool:
     return bool(contents.tables[name]["coherence"].iloc[1:].isna().all())
 
 
-FEATURE_CORRELATION = TableSpec(
+FEATURE_CORRELATION = Output(
     name="feature_correlation",
     compute=_of_values,
-    needs=["square_matrix"],
+    needs=["few_columns"],
+    columns=_COLUMNS,
+    cells="The mean absolute correlation of the two concepts' values.",
     chart=Chart(
         _of_matrix("Correlation of the columns"),
         TREE,
@@ -113,10 +126,12 @@ FEATURE_CORRELATION = TableSpec(
         is_blank=_has_no_pair,
     ),
 )
-NULLITY_CORRELATION = TableSpec(
+NULLITY_CORRELATION = Output(
     name="nullity_correlation",
     compute=_of_nullity,
-    needs=["square_matrix"],
+    needs=["few_columns"],
+    columns=_COLUMNS,
+    cells="The mean absolute correlation of where their columns are missing.",
     chart=Chart(
         _of_matrix("Correlation of being missing", only_defined=True),
         GAPS,
@@ -125,10 +140,12 @@ NULLITY_CORRELATION = TableSpec(
         is_blank=_has_no_pair,
     ),
 )
-SHAP_CORRELATION = TableSpec(
+SHAP_CORRELATION = Output(
     name="shap_correlation",
     compute=_of_contributions,
-    needs=["square_matrix", "contributions"],
+    needs=["few_columns", "contributions"],
+    columns=_COLUMNS,
+    cells="The correlation of the two concepts' summed contributions.",
     chart=Chart(
         noted(_of_matrix("Correlation of the contributions", by_concept=True), scale_over_classes),
         TREE,
@@ -137,12 +154,21 @@ SHAP_CORRELATION = TableSpec(
         is_blank=_has_no_pair,
     ),
 )
-COHERENCE_IMPORTANCE = TableSpec(
+COHERENCE_IMPORTANCE = Output(
     name="coherence_importance",
     compute=_coherence,
     accumulators=importance_accumulators,
-    needs=["square_matrix", "contributions"],
+    needs=["few_columns", "contributions"],
     headline=["coherence", "quadrant"],
+    columns={
+        **IMPORTANCE_COLUMNS,
+        "coherence": "The mean absolute correlation of the values of the node's columns.",
+        "coherence_threshold": "The coherence from which a node counts as coherent.",
+        "importance_threshold": "The importance_sum from which a node counts as important.",
+        "quadrant": "Against the thresholds: 'well_designed' is coherent and important, "
+        "'kitchen_sink' only important, 'redundant' only coherent, and 'noise' neither. The labels "
+        "are relative to this tree, and are no test.",
+    },
     chart=Chart(
         noted(of_table(plotting.coherence_importance_scatter), scale_over_classes),
         TREE,

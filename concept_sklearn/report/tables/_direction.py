@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ... import metrics
 from ..._support.numbers import sample_rows
-from ..spec import DIRECTION_CHART, Computed, Request, TableSpec
+from ...plotting import Figure, dependence_plot, direction_bar
+from ..contents import Contents
+from ..spec import DIRECTION, Chart, Computed, Output, Request, noted, scale_of_one_output
 
 _MOST_CELLS = 2**22  # 32 MB: a wide table gets fewer rows
 _FEWEST_ROWS = 200  # however wide, since fewer would leave the sign in doubt
+_PANELS_PER_FIGURE = 6  # so that a figure fits on a page
 
 
-def _compute(request: Request) -> Computed:
+def _measure(request: Request) -> dict[str, Computed]:
     evaluation = request.evaluation
     explained, shared = evaluation.explained_rows(), evaluation.contributions()
     _, n_columns, n_outputs = shared.shape
@@ -29,14 +34,73 @@ def _compute(request: Request) -> Computed:
     row_limit = None
     if most_rows < len(explained):
         row_limit = most_rows, "the cost of ranking every column"
-    return Computed(
-        effects.direction_table(), details={"dependence": effects.dependence()}, row_limit=row_limit
-    )
+    return {
+        "effect_direction": Computed(effects.direction_table(), row_limit=row_limit),
+        "dependence": Computed(effects.dependence()),
+    }
 
 
-EFFECT_DIRECTION = TableSpec(
+def _measured(request: Request) -> dict[str, Computed]:
+    return request.evaluation.cached(_measure, lambda: _measure(request))
+
+
+def _dependence(contents: Contents, name: str, **options: Any) -> Figure:
+    return dependence_plot(contents.graph, contents.details[name], **options)
+
+
+def _pages_of_columns(contents: Contents, name: str) -> list[dict[str, Any]]:
+    paths = list(contents.details[name]["path"].unique())
+    starts = range(0, len(paths), _PANELS_PER_FIGURE)
+    return [{"columns": paths[start : start + _PANELS_PER_FIGURE]} for start in starts]
+
+
+def _directions(contents: Contents, name: str) -> Figure:
+    table = contents.tables[name]
+    if "importance_sum" in contents.tables:  # it chooses among too many columns
+        table = table.assign(importance_sum=contents.tables["importance_sum"]["importance_sum"])
+    return direction_bar(contents.graph, table)
+
+
+EFFECT_DIRECTION = Output(
     name="effect_direction",
-    compute=_compute,
     needs=["one_output", "contributions"],
-    chart=DIRECTION_CHART,
+    comes_with=lambda other: other.name == "dependence",  # it records the rows that both use
+    compute=lambda request: _measured(request)["effect_direction"],
+    columns={
+        "direction": "The rank correlation of a column's values with its contributions, "
+        "from -1 to 1.",
+        "expect": "The direction that the graph expects: + or -.",
+    },
+    chart=Chart(
+        noted(_directions, scale_of_one_output),
+        DIRECTION,
+        "To the right, higher values of the column raise the output. To the left, they lower it. "
+        "The length says how steadily, not how much. Categories without an order have no bar.",
+        is_blank=lambda contents, name: bool(contents.tables[name]["direction"].isna().all()),
+    ),
+)
+DEPENDENCE = Output(
+    name="dependence",
+    is_table=False,
+    needs=EFFECT_DIRECTION.needs,
+    comes_with=lambda other: other is EFFECT_DIRECTION,
+    reads_sample=False,
+    compute=lambda request: _measured(request)["dependence"],
+    columns={
+        "bin": "The bin's position within its column, from 0.",
+        "value": "The column's mean value in the bin. Blank for categories, dates and gaps.",
+        "label": "The bin in words.",
+        "contribution": "The column's mean contribution in the bin.",
+        "low": "The 10th percentile of its contributions in the bin.",
+        "high": "The 90th percentile of its contributions in the bin.",
+    },
+    chart=Chart(
+        noted(_dependence, scale_of_one_output),
+        DIRECTION,
+        "The most important columns come first. Above zero, such values raise the output. Bins "
+        "are spaced evenly, whatever their values. A wide band means that rows in one bin are "
+        "treated differently.",
+        rank=1,
+        views=_pages_of_columns,
+    ),
 )

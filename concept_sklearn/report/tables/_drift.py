@@ -7,14 +7,20 @@ from collections.abc import Iterator
 from ... import metrics, plotting
 from ..._data import Grouping
 from ..monitoring import Baseline, Survey
-from ..spec import Chart, Computed, Request, TableSpec, each_class, toward_pos_label
+from ..spec import Chart, Computed, Output, Request, each_class, toward_pos_label
 
 _NEW_ROWS = "new rows"  # their label, if they have no periods
 
 
+def _baseline(request: Request) -> Baseline | int:
+    if request.baseline is None:
+        return request.breakdowns.baseline
+    return Baseline.of_report(request.baseline, request.evaluation)
+
+
 def _survey(request: Request) -> Survey:
     population, breakdowns = request.population, request.breakdowns
-    periods, baseline = breakdowns.periods, breakdowns.baseline
+    periods, baseline = breakdowns.periods, _baseline(request)
 
     def plan() -> Survey:
         if not isinstance(baseline, Baseline):
@@ -31,7 +37,7 @@ def _survey(request: Request) -> Survey:
 
 
 def _compute(request: Request) -> Computed:
-    survey, baseline = _survey(request), request.breakdowns.baseline
+    survey, baseline = _survey(request), _baseline(request)
     stats = survey.stats(request.totals)
     profile = survey.profile(stats, request.totals)
     if isinstance(baseline, Baseline):
@@ -68,12 +74,28 @@ def _notes(request: Request, baseline: Baseline) -> Iterator[str]:
         )
 
 
-ATTRIBUTION_DRIFT = TableSpec(
+ATTRIBUTION_DRIFT = Output(
     name="attribution_drift",
     compute=_compute,
     accumulators=lambda request: _survey(request).accumulators(),
     reads_sample=False,
     needs=["periods", "contributions"],
+    columns={
+        "period": "The period of these rows.",
+        "baseline": "The period with which this one is compared.",
+        "importance_sum": "The sum, over the node's columns, of their mean absolute contributions.",
+        "importance_share": "importance_sum over the root's.",
+        "mean_contribution": "The node's mean contribution in these rows, with its sign.",
+        "psi": "The population stability index of the node's contributions, against the baseline.",
+        "input_psi": "The largest stability index among the node's columns, "
+        "over the values present.",
+        "missing_rate": "The share of the node's cells that are missing.",
+        "missing_p_adjusted": "The chance of so large a rise in missing cells since the baseline "
+        "without a change, adjusted by Holm's method.",
+        "relative_shift": "How far the contributions' mean and spread have moved, in standard "
+        "deviations of the baseline's output.",
+        "p_value": "The chance of so large a change without drift.",
+    },
     chart=Chart(
         toward_pos_label(plotting.drift_lines),
         "Drift",

@@ -9,17 +9,25 @@ from ..._evaluation import Accumulator
 from ..spec import (
     RELIANCE,
     Chart,
+    Output,
     Request,
-    TableSpec,
     noted,
     of_table,
     scale_by_class,
     scale_over_classes,
 )
 
+IMPORTANCE_COLUMNS = {
+    "importance_sum": "The sum, over the node's columns, of their mean absolute contributions.",
+    "importance_se": "The standard error of importance_sum, for this fitted model.",
+    "importance_share": "importance_sum over the root's.",
+    "importance_net": "The mean absolute sum of the node's contributions, so opposites cancel.",
+    "importance_net_share": "The parent's share, split among its children by importance_net.",
+}
+
 
 def importance_accumulators(request: Request) -> dict[Hashable, Accumulator]:
-    per_class = CLASS_IMPORTANCE.name in request.tables
+    per_class = CLASS_IMPORTANCE.name in request.outputs
     return {"importance": metrics.importance_accumulator(per_class=per_class)}
 
 
@@ -28,7 +36,7 @@ def importance_of(request: Request) -> metrics.Importance:
 
     def compute() -> metrics.Importance:
         classes, grouped = None, None
-        if CLASS_IMPORTANCE.name in request.tables:
+        if CLASS_IMPORTANCE.name in request.outputs:
             classes = evaluation.attributor().output_names()
         if evaluation.sample.groups is not None:
             grouped = evaluation.contributions()
@@ -38,19 +46,23 @@ def importance_of(request: Request) -> metrics.Importance:
     return evaluation.cached(metrics.Importance, compute)
 
 
-FEATURE_COUNTS = TableSpec(
+FEATURE_COUNTS = Output(
     name="feature_counts",
     compute=lambda request: metrics.counts_table(request.evaluation.binding),
     reads_sample=False,
+    columns={
+        "count": "The distinct columns that the graph lists below the node.",
+    },
     chart=Chart(of_table(plotting.sunburst)),
 )
-IMPORTANCE_SUM = TableSpec(
+IMPORTANCE_SUM = Output(
     name="importance_sum",
     compute=lambda request: importance_of(request).table(),
     accumulators=importance_accumulators,
     reads_sample=False,
     needs=["contributions"],
     headline=["feature_count", "importance_sum", "importance_share"],
+    columns=IMPORTANCE_COLUMNS,
     chart=Chart(
         noted(of_table(plotting.sunburst), scale_over_classes),
         RELIANCE,
@@ -59,12 +71,13 @@ IMPORTANCE_SUM = TableSpec(
         rank=-2,
     ),
 )
-CLASS_IMPORTANCE = TableSpec(
+CLASS_IMPORTANCE = Output(
     name="class_importance",
     compute=lambda request: importance_of(request).class_table(),
     accumulators=importance_accumulators,
     reads_sample=False,
     needs=["several_classes", "contributions"],
+    columns=IMPORTANCE_COLUMNS,
     chart=Chart(
         noted(of_table(plotting.group_heatmap), scale_by_class),
         RELIANCE,
@@ -73,13 +86,18 @@ CLASS_IMPORTANCE = TableSpec(
         rank=-2,
     ),
 )
-UTILIZATION = TableSpec(
+UTILIZATION = Output(
     name="utilization",
     compute=lambda request: importance_of(request).utilization(),
     accumulators=importance_accumulators,
     reads_sample=False,
     needs=["contributions"],
     headline=["feature_count", "is_used"],
+    columns={
+        **IMPORTANCE_COLUMNS,
+        "used_feature_count": "The node's columns that have any effect on the output.",
+        "is_used": "Whether any of the node's columns has an effect on the output.",
+    },
     chart=Chart(
         of_table(plotting.utilization_map),
         RELIANCE,

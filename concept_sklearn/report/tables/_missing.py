@@ -6,29 +6,36 @@ from collections.abc import Hashable
 
 from ... import metrics, plotting
 from ..._evaluation import Accumulator
-from ..spec import GAPS, Chart, Request, TableSpec, of_table
+from ..spec import GAPS, Chart, Output, Request, of_table
 
 _KEY = metrics.missing_key(None)
+_COLUMNS = {
+    "column_missing_rate": "The share of the node's cells that are missing.",
+    "any_missing_rate": "The share of rows in which any of the node's columns is missing.",
+    "joint_missing_rate": "The share of rows in which all of the node's columns are missing.",
+}
 
 
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
     return {_KEY: metrics.missing_accumulator(None)}
 
 
-COLUMN_MISSING_RATE = TableSpec(
+COLUMN_MISSING_RATE = Output(
     name="column_missing_rate",
     compute=lambda request: request.totals[_KEY].column_table(request.evaluation.binding),
     accumulators=_accumulators,
     reads_sample=False,
     headline=["feature_count", "column_missing_rate"],
+    columns=_COLUMNS,
     chart=Chart(of_table(plotting.rate_map, "column_missing_rate", "Cells that are missing")),
 )
-JOINT_MISSING_RATE = TableSpec(
+JOINT_MISSING_RATE = Output(
     name="joint_missing_rate",
     compute=lambda request: request.totals[_KEY].joint_table(request.evaluation.binding),
     accumulators=_accumulators,
     reads_sample=False,
     headline=["feature_count", "joint_missing_rate"],
+    columns=_COLUMNS,
     chart=Chart(
         of_table(plotting.joint_missing_map),
         GAPS,
