@@ -23,7 +23,7 @@ from .._data import (
 from .._engine import Additive
 from .._libraries import Predictor, steps_before, wrappers_of
 from .._model import ModelView
-from .._scores import Scorer, check_threshold, constant_score
+from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
 from .._support.numbers import sample_rows
@@ -329,7 +329,7 @@ class Evaluation:
         parts = [self.sample]
         if self.is_cross_fitted:
             parts = [self.sample.take(fold.test) for fold in self._cross_fitting().folds()]
-        return float(np.mean([constant_score(scorer, self.task, part) for part in parts]))
+        return float(np.mean([scorer.null_score(self.task, part) for part in parts]))
 
     def _check_offset(self) -> None:
         if self.state.design.offset == "used" and self.sample.offset is None:

@@ -1,13 +1,21 @@
 """Scores of predictions, the variance of their drops, and the effect on decisions."""
 
 from ._bound import BoundScorer
-from ._constant import constant_score
 from ._decisions import DecisionEffect, Decisions, check_threshold
-from ._indicators import Indicator, Rows, decided_as, indicators_of, share_of
 from ._resolve import ScorerLike, Scoring, as_metric, as_scorers, auc_scorer
 from ._scorers import Scorer
 from ._variance import FEW_UNITS, FoldScore, Tally, Units
-from .measures import Estimate, Targets
+from .metrics import (
+    Estimate,
+    Metric,
+    Targets,
+    decisions_for,
+    drop_label,
+    favoured_share,
+    listed_metrics,
+    metric_named,
+    score_label,
+)
 
 __all__ = [
     "FEW_UNITS",
@@ -16,8 +24,7 @@ __all__ = [
     "Decisions",
     "Estimate",
     "FoldScore",
-    "Indicator",
-    "Rows",
+    "Metric",
     "Scorer",
     "ScorerLike",
     "Scoring",
@@ -28,8 +35,10 @@ __all__ = [
     "as_scorers",
     "auc_scorer",
     "check_threshold",
-    "constant_score",
-    "decided_as",
-    "indicators_of",
-    "share_of",
+    "decisions_for",
+    "drop_label",
+    "favoured_share",
+    "listed_metrics",
+    "metric_named",
+    "score_label",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from .._data import Sample
 from .._task import Predictions, Task, take_predictions
 from ._scorers import Scorer
-from .measures import Estimate, Targets
+from .metrics import Estimate, Targets
 
 _BOOTSTRAP_STREAM = 1
 
@@ -43,14 +43,8 @@ class BoundScorer:
         self.baseline, self.problem = Estimate(np.nan), ""
         self.resampled: list[float] = []
         try:
-            self.targets = Targets(
-                task,
-                test.targets,
-                test.weights,
-                groups=test.groups,
-                intact=intact,
-                wants_influence=wants_variance,
-                is_large_job=is_large_job,
+            self.targets = Targets.from_sample(
+                task, test, intact=intact, wants_influence=wants_variance, is_large_job=is_large_job
             )
             self.baseline = self.score(intact)
         except (ValueError, AttributeError) as error:  # the second, for a method the model lacks

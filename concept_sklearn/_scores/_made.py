@@ -9,14 +9,14 @@ from typing import Any, cast
 
 from sklearn import metrics
 
-Metric = Callable[..., Any]
+ScoreFunction = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Recipe:
     """What ``make_scorer`` was given."""
 
-    function: Metric
+    function: ScoreFunction
     greater_is_better: bool
     arguments: Mapping[str, object]
     methods: tuple[str, ...]
@@ -56,26 +56,26 @@ def is_made_scorer(scoring: object) -> bool:
     return type(scoring) is type(metrics.make_scorer(metrics.r2_score))
 
 
-def unwrapped(function: Metric) -> Metric:
+def unwrapped(function: ScoreFunction) -> ScoreFunction:
     return function.func if isinstance(function, partial) else function
 
 
-def name_of(function: Metric) -> str:
+def name_of(function: ScoreFunction) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def is_from_scikit_learn(function: Metric) -> bool:
+def is_from_scikit_learn(function: ScoreFunction) -> bool:
     return _module_of(function).startswith("sklearn.metrics.")
 
 
-def is_regression_metric(function: Metric) -> bool:
+def is_regression_metric(function: ScoreFunction) -> bool:
     """Whether it is one of scikit-learn's that take y for a quantity."""
     return _module_of(function) == metrics.r2_score.__module__
 
 
-def chance_of(function: Metric) -> float | None:
+def chance_of(function: ScoreFunction) -> float | None:
     return 0.5 if unwrapped(function) is metrics.roc_auc_score else None
 
 
-def _module_of(function: Metric) -> str:
+def _module_of(function: ScoreFunction) -> str:
     return str(getattr(unwrapped(function), "__module__", ""))

@@ -14,7 +14,7 @@ from .._libraries import Predictor
 from .._support.identity import parameters_text, value_text
 from .._support.messages import warn
 from .._task import Predictions, Task, position_of
-from ._made import Metric, chance_of, is_from_scikit_learn
+from ._made import ScoreFunction, chance_of, is_from_scikit_learn
 from ._scorers import Scorer, check_takes_weights, weight_argument
 from ._trials import (
     nearly_perfect_quantities,
@@ -22,7 +22,7 @@ from ._trials import (
     shuffled_predictions,
     wrong_predictions,
 )
-from .measures import Estimate, Targets
+from .metrics import Estimate, Targets
 
 _ROUNDING = 1e-9  # relative to the largest value that the function gave
 _USE_MAKE_SCORER = (
@@ -50,7 +50,7 @@ class _Refused(Exception):
 class MetricFunction(Scorer):
     """``f(y, prediction)``. The fields after ``function`` say how `settle` read it."""
 
-    function: Metric
+    function: ScoreFunction
     method: str = "predict"
     column: int | None = None
     """The position of the one class whose probability or margin it gets."""

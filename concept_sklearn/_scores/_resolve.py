@@ -12,7 +12,7 @@ from .._task import Task
 from ._made import Recipe, is_made_scorer, name_of, unwrapped
 from ._metric_function import MetricFunction
 from ._scorers import ModelFunction, NamedScorer, Scorer, ScorerObject, parameters_of
-from .measures import MEASURES
+from .metrics import SCORERS
 
 ScorerLike: TypeAlias = str | Callable[..., Any]
 Scoring: TypeAlias = ScorerLike | Collection[ScorerLike] | Mapping[str, ScorerLike] | None
@@ -56,7 +56,7 @@ def auc_scorer(task: Task) -> Scorer:
 
 def _as_scorer(scoring: object, label: str | None = None) -> Scorer:
     if isinstance(scoring, str):
-        names = sorted({*get_scorer_names(), *MEASURES})
+        names = sorted({*get_scorer_names(), *SCORERS})
         if scoring not in names:
             raise ValueError(unknown("scorer", scoring, names))
         return NamedScorer(label or scoring, scoring)

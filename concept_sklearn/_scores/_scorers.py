@@ -18,17 +18,17 @@ from .._support.errors import UndefinedScore
 from .._support.identity import parameters_text, value_text
 from .._task import Predictions, StandIn, Task, predictions_of
 from ._made import (
-    Metric,
     Recipe,
+    ScoreFunction,
     chance_of,
     is_from_scikit_learn,
     is_regression_metric,
     named_recipe,
 )
 from ._trials import perfect_predictions
-from .measures import MEASURES, Estimate, Measure, Targets, pinball
+from .metrics import SCORERS, Estimate, Metric, Targets, null_predictions, pinball_score
 
-# The named scorers without a measure whose value depends on which of two classes is positive.
+# The named scorers without a metric whose value depends on which of two classes is positive.
 _ONE_SIDED = ("jaccard", "positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 _TRIED_ROWS = 200  # enough to show whether a model predicts quantities or labels
 
@@ -55,6 +55,23 @@ class Scorer(ABC):
             raise UndefinedScore(f"{absence}: the score is undefined")
         return estimate
 
+    def null_score(self, task: Task, sample: Sample) -> float:
+        """Return the null model's score on these rows. NaN if it has none."""
+        if self.calls_the_model or not self.needs_labels:
+            return np.nan
+        try:
+            targets = Targets.from_sample(task, sample)
+        except ValueError:  # the model has no score on these rows either, and its note says why
+            return np.nan
+        scores = []
+        for predictions in null_predictions(targets):
+            try:
+                with warnings.catch_warnings(action="ignore"):  # they are about made-up answers
+                    scores.append(self.score(targets, predictions).score)
+            except (ValueError, ArithmeticError):  # a user's metric may divide by their spread
+                continue
+        return max(filter(np.isfinite, scores), default=np.nan)
+
     @property
     def needs_labels(self) -> bool:
         return True
@@ -80,24 +97,24 @@ class Scorer(ABC):
 
 @dataclass(frozen=True)
 class NamedScorer(Scorer):
-    """One of scikit-learn's names, or of the built-in measures'."""
+    """One of scikit-learn's names, or of the built-in metrics'."""
 
     name: str
 
-    def _measure(self, task: Task) -> Measure | None:
-        measure = MEASURES.get(self.name)
-        return measure if measure is not None and task.kind in measure.kinds else None
+    def _metric(self, task: Task) -> Metric | None:
+        metric = SCORERS.get(self.name)
+        return metric if metric is not None and task.kind in metric.kinds else None
 
     @property
     def needs_labels(self) -> bool:
-        return self.name not in MEASURES or MEASURES[self.name].needs_labels
+        return self.name not in SCORERS or SCORERS[self.name].needs_labels
 
     def check_task(self, task: Task) -> None:
-        if measure := self._measure(task):
-            _check_has_method(self.label, measure.methods, task)
+        if metric := self._metric(task):
+            _check_has_method(self.label, metric.methods, task)
             return
-        measure = MEASURES.get(self.name)
-        is_for_classifiers = measure and "binary" in measure.kinds and measure.refuses_regressors
+        metric = SCORERS.get(self.name)
+        is_for_classifiers = metric and "binary" in metric.kinds and metric.refuses_regressors
         if is_for_classifiers and task.classes is None:
             raise ValueError(
                 f"The scorer {self.name!r} needs a classifier, but the model is a regressor. "
@@ -111,7 +128,7 @@ class NamedScorer(Scorer):
         _check_has_method(self.label, named_recipe(self.name).methods, task)
 
     def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
-        if self._measure(task) is None:
+        if self._metric(task) is None:
             function = named_recipe(self.name).function
             check_takes_weights(self.label, function, sample)
             _check_suits_model(self, function, model, task, sample)
@@ -119,8 +136,8 @@ class NamedScorer(Scorer):
 
     def _score(self, targets: Targets, predictions: Predictions) -> Estimate:
         task = targets.task
-        if measure := self._measure(task):
-            return measure.compute(targets, predictions)
+        if metric := self._metric(task):
+            return metric.score(targets, predictions)
         scorer = get_scorer(self.name)
         if task.classes is None or is_regression_metric(named_recipe(self.name).function):
             return _call_scorer(scorer, StandIn(predictions, task.classes), targets.labels, targets)
@@ -133,11 +150,11 @@ class NamedScorer(Scorer):
         return _call_scorer(scorer, StandIn(predictions, positions), targets.y, targets)
 
     def identity(self, task: Task) -> dict[str, Any]:
-        measure, chance = MEASURES.get(self.name), None
-        if measure is None:
+        metric, chance = SCORERS.get(self.name), None
+        if metric is None:
             chance = chance_of(named_recipe(self.name).function)
-        elif measure.chance is not None:
-            chance = measure.chance(task)
+        elif metric.chance is not None:
+            chance = metric.chance(0 if task.classes is None else len(task.classes))
         parameters = {}
         if self.name == "neg_mean_pinball_loss":
             parameters["alpha"] = task.quantile
@@ -161,7 +178,7 @@ class ScorerObject(Scorer):
     def _score(self, targets: Targets, predictions: Predictions) -> Estimate:
         recipe = Recipe.of(self.scorer)
         if targets.task.classes is None and (level := recipe.pinball_level()) is not None:
-            return pinball(level, targets, predictions)  # the same score, with an interval
+            return pinball_score(targets, predictions, level)  # the same score, with an interval
         classes, order = targets.task.classes, None
         if classes is not None and is_from_scikit_learn(recipe.function):
             order = np.argsort(classes)  # its metrics take the columns to be in sorted order
@@ -187,7 +204,7 @@ class ScorerObject(Scorer):
 class ModelFunction(Scorer):
     """``f(estimator, X, y)``. If it returns a dict, ``key`` picks one of its scores."""
 
-    function: Metric
+    function: ScoreFunction
     key: str | None = None
     calls_the_model: ClassVar[bool] = True
 
@@ -228,7 +245,7 @@ class ModelFunction(Scorer):
         return {"family": value_text(self.function), "parameters": parameters, "chance": None}
 
 
-def weight_argument(function: Metric, targets: Targets) -> dict[str, np.ndarray]:
+def weight_argument(function: ScoreFunction, targets: Targets) -> dict[str, np.ndarray]:
     """Without weights, a function that cannot do without ``sample_weight`` gets ones."""
     if targets.weights is not None:
         return {"sample_weight": targets.weights.copy()}
@@ -238,14 +255,14 @@ def weight_argument(function: Metric, targets: Targets) -> dict[str, np.ndarray]
     return {}
 
 
-def parameters_of(function: Metric) -> Mapping[str, inspect.Parameter]:
+def parameters_of(function: ScoreFunction) -> Mapping[str, inspect.Parameter]:
     try:
         return inspect.signature(function).parameters
     except (TypeError, ValueError):  # some compiled functions have no signature
         return {}
 
 
-def check_takes_weights(label: str, function: Metric, sample: Sample) -> None:
+def check_takes_weights(label: str, function: ScoreFunction, sample: Sample) -> None:
     if sample.weights is None:
         return
     parameters = parameters_of(function).values()
@@ -272,7 +289,7 @@ def _check_has_method(label: str, methods: Collection[str], task: Task) -> None:
 
 
 def _check_suits_model(
-    scorer: Scorer, function: Metric, model: Predictor, task: Task, sample: Sample
+    scorer: Scorer, function: ScoreFunction, model: Predictor, task: Task, sample: Sample
 ) -> None:
     """Try one of scikit-learn's metrics on perfect predictions for rows that lack nothing."""
     if task.classes is not None:

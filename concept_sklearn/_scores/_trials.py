@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import logit
 
-from .measures import Targets
+from .metrics import Targets
 
 _DOUBT = 0.002  # keeps a perfect prediction off 0 and 1, where a log loss or a deviance is infinite
 _N_SHUFFLES = 3  # one may leave a rare class in place

@@ -195,7 +195,7 @@ def test_failing_kernels_fall_back_and_say_why(large_jobs, monkeypatch):
 
     for name in (
         *("_trees._redraw_kernels.walk", "_trees._redraw_kernels.sweep"),
-        *("_trees._shap_kernel.shap_rows", "_scores.measures._auc_kernel.placements"),
+        *("_trees._shap_kernel.shap_rows", "_scores.metrics._auc_kernel.placements"),
     ):
         monkeypatch.setattr(f"concept_sklearn.{name}", damaged)
     report = forest_report()

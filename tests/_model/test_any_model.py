@@ -31,7 +31,7 @@ from sklearn.multioutput import MultiOutputRegressor
 import concept_sklearn as cs
 from concept_sklearn import as_estimator
 from concept_sklearn._engine import _tree_path
-from concept_sklearn._scores.measures import MEASURES, Targets
+from concept_sklearn._scores.metrics import SCORERS, Targets
 from concept_sklearn._task import Predictions, Task
 
 X, AMOUNT = toy("regression", n=800)
@@ -307,7 +307,7 @@ def test_concordance_has_the_jackknifes_variance():
     rows, weights = slice(0, 150), RNG.uniform(1, 3, 150)
     risk, signed = AMOUNT[rows].round(), np.where(IS_EVENT, TIME, -TIME)[rows]
     targets = Targets(Task("survival"), signed, weights)
-    score, influence = MEASURES["concordance"].compute(
+    score, influence = SCORERS["concordance"].score(
         targets, Predictions(lambda method: risk, ["predict"])
     )
     assert score == pytest.approx(concordance(risk, rows, weights))

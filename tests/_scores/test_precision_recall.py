@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from concept_sklearn import ConceptExplainer, PermutationAblation
-from concept_sklearn._scores.measures import MEASURES, Targets
+from concept_sklearn._scores.metrics import SCORERS, Targets
 from concept_sklearn._task import Predictions, task_of
 
 OF_LABELS = ["precision", "recall", "f1"]
@@ -33,7 +33,7 @@ def estimate(name, y, guess, weights=None):
     """``guess`` holds margins for average precision, and else labels."""
     targets = Targets(TASKS[2 if name in BINARY else 4], y, weights, wants_influence=True)
     predictions = Predictions(lambda method: guess, ["predict", "decision_function"])
-    return MEASURES[name].compute(targets, predictions)
+    return SCORERS[name].score(targets, predictions)
 
 
 def reference(name, y, guess, weights, **options):

@@ -6,13 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from ..._support.labels import metric_label, numbers_like, percent, sentence
+from ..._scores import metric_named
+from ..._support.labels import numbers_like, percent, sentence
 from ...metrics import SMALL_GROUP
 from ..contents import ALL, Contents
 from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
-
-_SHARES = ("event_rate", "positive_rate", "tpr", "fpr", "share_below")
-_RATES = (*_SHARES, "mean_target", "mean_prediction", "impact_ratio")  # all others are scores
 
 
 def performance_grids(contents: Contents) -> Iterator[Grid]:
@@ -20,7 +18,7 @@ def performance_grids(contents: Contents) -> Iterator[Grid]:
     table = contents.details.get("performance")
     if table is None:
         return
-    is_rate = table["metric"].isin(_RATES)
+    is_rate = table["metric"].map(lambda name: not metric_named(name).is_score)
     caption = "95% intervals are in small print."
     if (table["n_rows"] < SMALL_GROUP).any():
         caption += f" A star marks fewer than {SMALL_GROUP} rows."
@@ -38,7 +36,7 @@ def _note_on_sample(contents: Contents) -> str:
     ]
     if not sampled:
         return ""
-    names = ", ".join(map(metric_label, sampled))
+    names = ", ".join(metric_named(name).label for name in sampled)
     return f" From a sample of {sampling[sampled[0]]['rows']:,} of all the rows: {names}."
 
 
@@ -76,16 +74,16 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
             if row.metric == "impact_ratio" and references[breakdown] == label:
                 cells[row.metric] = Cell(cells[row.metric].text, "reference")
         rows.append([Cell(name), plain(n_rows, count), *cells.values()])
-    headings = ["", "Rows", *(sentence(metric_label(metric)) for metric in writers)]
+    headings = ["", "Rows", *(sentence(metric_named(metric).label) for metric in writers)]
     return Grid(title=title, headings=headings, rows=rows, caption=caption)
 
 
 def _writer(contents: Contents, metric: str, values: Sequence[float]) -> Writer:
     is_probability = metric == "mean_prediction" and contents.meta["pos_label"] is not None
-    if metric in _SHARES or is_probability:
-        return percent
     if metric == "impact_ratio":
         return two_decimals
+    if metric_named(metric).is_share or is_probability:
+        return percent
     return numbers_like(values)
 
 
@@ -99,7 +97,7 @@ def challenger_grids(contents: Contents) -> Iterator[Grid]:
         rows.append(
             [
                 Cell(row.challenger),
-                Cell(sentence(metric_label(row.metric))),
+                Cell(sentence(metric_named(row.metric).label)),
                 plain(row.champion_score, write),
                 plain(row.challenger_score, write),
                 estimate(row.difference, row.ci_low, row.ci_high, write),

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ..._scores import Indicator
+from ..._scores import Metric
 from ..._support.numbers import UPPER
+
+_ROUNDING = 1e-14  # of a score
 
 
 class Interval(NamedTuple):
@@ -17,13 +19,13 @@ class Interval(NamedTuple):
     high: float = np.nan
 
 
-def interval_of(indicator: Indicator, value: float, variance: float, freedom: float) -> Interval:
-    if indicator.is_share:
+def interval_of(metric: Metric, value: float, variance: float, freedom: float) -> Interval:
+    if metric.is_share:
         return _wilson(value, variance, freedom)
-    if variance == 0 and indicator.is_score:
+    if metric.is_score and variance <= (_ROUNDING * value) ** 2:
         return Interval(value)  # as for classes that are wholly apart: it is not certain
     margin = stats.t.ppf(UPPER, freedom) * np.sqrt(variance)
-    low, high = np.clip([value - margin, value + margin], *indicator.bounds)
+    low, high = np.clip([value - margin, value + margin], *metric.bounds)
     return Interval(value, low, high)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from scipy import stats
 
 from ..._data import Grouping, Sample, take_rows
 from ..._evaluation import HeldOut
-from ..._scores import Decisions, Estimate, Indicator, Rows, Targets, Units, indicators_of, share_of
+from ..._scores import Estimate, Metric, Targets, Units, decisions_for, listed_metrics
 from ..._support.numbers import UPPER
 from ..._task import Predictions, Task, take_predictions
 from ..contents import ALL
@@ -25,6 +26,11 @@ CHALLENGER_COLUMNS = [
 _CALIBRATION_BINS = 10
 
 
+class Rows(NamedTuple):
+    targets: Targets
+    predictions: Predictions
+
+
 @dataclass(frozen=True)
 class Performance:
     """One model's held-out predictions. ``chosen`` always stands for positions among those."""
@@ -35,9 +41,9 @@ class Performance:
     held_out: HeldOut
     threshold: float | None
 
-    def indicators(self) -> list[Indicator]:
+    def indicators(self) -> list[Metric]:
         methods, has_threshold = self.held_out.predictions.methods, self.threshold is not None
-        usual = indicators_of(self.task, methods, has_threshold)
+        usual = listed_metrics(self.task, methods, has_threshold)
         return [each for each in usual if self.sample.y is not None or not each.needs_labels]
 
     def table(
@@ -61,7 +67,7 @@ class Performance:
         """Return the event rate beside the mean probability, by tenth of the predictions."""
         every = np.arange(len(self.held_out.rows))
         whole = self.rows(every)
-        chances = whole.decisions.levels
+        chances = decisions_for(*whole).levels
         assert chances is not None
         tenths = np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS
         edges = np.quantile(chances, tenths, weights=whole.targets.shares, method="inverted_cdf")
@@ -71,8 +77,10 @@ class Performance:
         for number, code in enumerate(np.unique(bins), start=1):
             chosen = every[bins == code]
             rows, units = self.rows(chosen), self._units(chosen)
-            predicted = by_name["mean_prediction"].compute(rows).score
-            observed = _interval(by_name["event_rate"], by_name["event_rate"].compute(rows), units)
+            predicted = by_name["mean_prediction"].estimate(*rows).score
+            observed = _interval(
+                by_name["event_rate"], by_name["event_rate"].estimate(*rows), units
+            )
             records.append((number, self._count(chosen), predicted, *observed))
         columns = ["decile", "n_rows", "mean_prediction", "event_rate", "ci_low", "ci_high"]
         return pd.DataFrame(records, columns=columns)
@@ -85,18 +93,18 @@ class Performance:
         for name, other in challengers.items():
             shared = {each.name for each in other.indicators()}
             swaps = self._swaps(other, every)
-            for indicator in self.indicators():
-                if indicator.is_score and indicator.name in shared:
-                    ours = self.overall(indicator, every)
-                    theirs = other.overall(indicator, every)
+            for metric in self.indicators():
+                if metric.is_score and metric.name in shared:
+                    ours = self.overall(metric, every)
+                    theirs = other.overall(metric, every)
                     test = _paired_test(ours, theirs, units, self.held_out.variance_factor)
-                    records.append((name, indicator.name, ours.score, theirs.score, *test, *swaps))
+                    records.append((name, metric.name, ours.score, theirs.score, *test, *swaps))
         return pd.DataFrame(records, columns=CHALLENGER_COLUMNS)
 
     def _swaps(self, other: Performance, every: np.ndarray) -> tuple[float, float, float]:
         """Return the shares of decisions that change: all, to the positive class, and from it."""
         rows = self.rows(every)
-        ours, theirs = rows.decisions, other.rows(every).decisions
+        ours, theirs = decisions_for(*rows), decisions_for(*other.rows(every))
         shares = rows.targets.shares
         if ours.decisions is None or theirs.decisions is None:
             return np.nan, np.nan, np.nan
@@ -123,43 +131,42 @@ class Performance:
         self, breakdown: str, label: object, chosen: np.ndarray, per_fold: bool
     ) -> Iterator[tuple]:
         rows, units, n_rows = self.rows(chosen), self._units(chosen), self._count(chosen)
-        for indicator in self.indicators():
+        for metric in self.indicators():
             if per_fold:
-                estimate = self.overall(indicator, chosen, rows)
+                estimate = self.overall(metric, chosen, rows)
             else:
-                estimate = _try(indicator, rows)
-            factor = self.held_out.variance_factor if indicator.is_score else 1
+                estimate = _try(metric, rows)
+            factor = self.held_out.variance_factor if metric.is_score else 1
             counted = units
-            if indicator.is_share and not np.isnan(estimate.score):
-                counted = self._units(chosen[indicator.is_among(rows)])
-            interval = _interval(indicator, estimate, units, factor, counted)
-            yield breakdown, label, n_rows, indicator.name, *interval
+            if metric.is_share and metric.terms and not np.isnan(estimate.score):
+                _, is_among = metric.terms(*rows)
+                counted = self._units(chosen[is_among])
+            interval = _interval(metric, estimate, units, factor, counted)
+            yield breakdown, label, n_rows, metric.name, *interval
 
-    def overall(
-        self, indicator: Indicator, every: np.ndarray, pooled: Rows | None = None
-    ) -> Estimate:
+    def overall(self, metric: Metric, every: np.ndarray, pooled: Rows | None = None) -> Estimate:
         """Return the mean over folds, as the drops do, unless the score is undefined in one."""
         folds = self.held_out.folds
-        if not indicator.is_pooled and folds[-1] > 0:
-            parts = [_try(indicator, self.rows(every[folds == k])) for k in range(folds[-1] + 1)]
+        if metric.is_score and not metric.is_pooled and folds[-1] > 0:
+            parts = [_try(metric, self.rows(every[folds == k])) for k in range(folds[-1] + 1)]
             influences = [part.influence for part in parts if part.influence is not None]
             if len(influences) == len(parts):
                 mean = float(np.mean([part.score for part in parts]))
                 return Estimate(mean, np.concatenate(influences) / len(parts))
-        return _try(indicator, pooled or self.rows(every))
+        return _try(metric, pooled or self.rows(every))
 
     def _impact_ratios(
         self, grouping: Grouping, reference: int, favourable: int
     ) -> Iterator[tuple]:
         every = np.arange(len(self.held_out.rows))
         whole, units = self.rows(every), self._units(every)
-        is_favoured = whole.decisions.is_decided_as(favourable)
+        is_favoured = decisions_for(*whole).is_decided_as(favourable)
         codes = grouping.codes[self.held_out.rows]
         if is_favoured is None or not (codes == reference).any():
             return
-        base = share_of(is_favoured, whole.targets.shares * (codes == reference))
+        base = _share(is_favoured, whole.targets.shares * (codes == reference))
         for label, chosen in self._parts(grouping).items():
-            own = share_of(is_favoured, whole.targets.shares * (codes == codes[chosen[0]]))
+            own = _share(is_favoured, whole.targets.shares * (codes == codes[chosen[0]]))
             ratio = _ratio(own, base, units, self._units(chosen))
             yield grouping.name, label, self._count(chosen), "impact_ratio", *ratio
 
@@ -170,9 +177,10 @@ class Performance:
             y=take_rows(sample.y, positions),
             weights=take_rows(sample.weights, positions),
             groups=take_rows(sample.groups, positions),
+            offset=take_rows(sample.offset, positions),
         )
         predictions = take_predictions(self.held_out.predictions, chosen)
-        return rows_of(self.task, own, predictions, self.threshold)
+        return make_rows(self.task, own, predictions, self.threshold)
 
     def _units(self, chosen: np.ndarray) -> Units:
         return Units.of(self.sample, self.held_out.rows[chosen])
@@ -181,22 +189,20 @@ class Performance:
         return len(np.unique(self.held_out.rows[chosen]))
 
 
-def rows_of(
+def make_rows(
     task: Task,
     sample: Sample,
     predictions: Predictions,
     threshold: float | None,
     centre: float | None = None,
 ) -> Rows:
-    labels = sample.y
-    if labels is None:  # no indicator that reads them is asked for
+    if sample.y is None:  # no metric that reads them is asked for
         labels = np.resize(0 if task.classes is None else task.classes, sample.n_rows)
-    targets = Targets(task, labels, sample.weights, groups=sample.groups, wants_influence=True)
-    if centre is None:
-        centre = float(np.median(targets.y))
-    return Rows(
-        targets, predictions, Decisions(task, predictions, sample.weights, threshold), centre
+        sample = replace(sample, y=labels)
+    targets = Targets.from_sample(
+        task, sample, threshold=threshold, centre=centre, wants_influence=True
     )
+    return Rows(targets, predictions)
 
 
 def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
@@ -207,11 +213,18 @@ def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
     return table.astype({"label": object, "n_rows": int, "value": float})
 
 
-def _try(indicator: Indicator, rows: Rows) -> Estimate:
+def _try(metric: Metric, rows: Rows) -> Estimate:
     try:
-        return indicator.compute(rows)
+        return metric.estimate(*rows)
     except ValueError:  # such as an AUC where the rows have one class
         return Estimate(np.nan)
+
+
+def _share(is_counted: np.ndarray, weights: np.ndarray) -> Estimate:
+    """Return a weighted share of rows. Rows of zero weight are outside its denominator."""
+    weights = weights / weights.sum()
+    share = min(1.0, float(weights @ is_counted))  # the weights may round to over one
+    return Estimate(share, weights * (is_counted - share))
 
 
 def _paired_test(
@@ -231,7 +244,7 @@ def _paired_test(
 
 
 def _interval(
-    indicator: Indicator,
+    metric: Metric,
     estimate: Estimate,
     units: Units,
     factor: int = 1,
@@ -241,7 +254,7 @@ def _interval(
     if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
         return Interval(estimate.score)
     variance = units.variance_of(estimate.influence) * factor
-    return interval_of(indicator, estimate.score, variance, (counted or units).degrees_of_freedom())
+    return interval_of(metric, estimate.score, variance, (counted or units).degrees_of_freedom())
 
 
 def _ratio(top: Estimate, bottom: Estimate, units: Units, units_of_top: Units) -> Interval:

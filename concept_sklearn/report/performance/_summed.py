@@ -10,13 +10,13 @@ import pandas as pd
 
 from ..._data import Grouping
 from ..._evaluation import Accumulator, Batch, Split, Sums
-from ..._scores import Indicator, Rows, decided_as
+from ..._scores import Metric, decisions_for, favoured_share
 from ..._support.numbers import ratio
 from ..._task import Task
 from ...metrics import sums_per_label
 from ..contents import ALL
 from ._intervals import Interval, interval_of, ratio_of_shares
-from ._performance import Performance, performance_frame, rows_of
+from ._performance import Performance, Rows, make_rows, performance_frame
 
 _ROUNDING = 1e-14  # of the size of the terms that cancel in a variance
 
@@ -36,31 +36,31 @@ class TermSums(Sums):
 
 @dataclass(frozen=True)
 class SummedPerformance:
-    """It goes to the workers, and so holds no rows."""
+    """Compute performance metrics from partition sums. It holds no rows, as workers get it."""
 
     task: Task
     threshold: float | None
     has_labels: bool
     centre: float
-    indicators: Sequence[Indicator]
+    indicators: Sequence[Metric]
     """The last is the share of favourable decisions, if ``has_favourable``."""
     has_favourable: bool
     origins: Sequence[np.ndarray]
-    """Each indicator's terms in some row."""
+    """Each metric's terms in some row."""
 
     @classmethod
     def like(cls, sampled: Performance, favourable: int | None) -> SummedPerformance:
         rows = sampled.rows(np.arange(len(sampled.held_out.rows)))
         indicators = [each for each in sampled.indicators() if each.terms is not None]
-        if favourable is not None and rows.decisions.is_decided_as(favourable) is None:
+        if favourable is not None and decisions_for(*rows).is_decided_as(favourable) is None:
             favourable = None
         if favourable is not None:
-            indicators.append(decided_as(favourable))
+            indicators.append(favoured_share(favourable))
         return cls(
             task=sampled.task,
             threshold=sampled.threshold,
             has_labels=sampled.sample.y is not None,
-            centre=rows.centre,
+            centre=rows.targets.centre,
             indicators=indicators,
             has_favourable=favourable is not None,
             origins=[_terms_of(each, rows)[0].copy() for each in indicators],
@@ -72,9 +72,9 @@ class SummedPerformance:
     def _sums_of(self, batch: Batch, split: Split) -> TermSums:
         assert batch.sample is not None and batch.predictions is not None
         sample = batch.sample if self.has_labels else replace(batch.sample, y=None)
-        rows = rows_of(self.task, sample, batch.predictions, self.threshold, self.centre)
+        rows = make_rows(self.task, sample, batch.predictions, self.threshold, self.centre)
         pairs = zip(self.indicators, self.origins, strict=True)
-        moved = [_terms_of(indicator, rows) - origin for indicator, origin in pairs]
+        moved = [_terms_of(metric, rows) - origin for metric, origin in pairs]
         terms = np.column_stack([np.ones(sample.n_rows), *moved])
         weighted = terms * batch.weights[:, None]
         products = np.zeros((split.n_labels, terms.shape[1], terms.shape[1]))
@@ -135,7 +135,7 @@ class SummedPerformance:
         return float(np.fmax(1, ratio(squares**2, fourths) - 1))
 
     def _estimate(self, position: int, sums: TermSums, label: int) -> tuple[float, float]:
-        """Return an indicator's value, and the sum of its rows' squared influences."""
+        """Return a metric's value, and the sum of its rows' squared influences."""
         start = self._first_term(position)
         origin, combine = self.origins[position], self.indicators[position].combine
         own = np.r_[0, start : start + len(origin)]
@@ -150,16 +150,16 @@ class SummedPerformance:
         return value, float(_without_rounding(parts.sum(), np.abs(parts).sum()))
 
     def _interval(self, position: int, sums: TermSums, label: int) -> Interval:
-        indicator, n_rows = self.indicators[position], sums.n_rows[label]
+        metric, n_rows = self.indicators[position], sums.n_rows[label]
         value, variance = self._estimate(position, sums, label)
         if n_rows < 2 or np.isnan(value):
             return Interval(value)
         # As in `Units`, but with the rows' mean share of the weight for each row's own.
         mean_share = sums.products[label, 0, 0] / sums.first[label, 0] ** 2
         variance *= float(ratio(1 - 1 / n_rows, 1 - mean_share))
-        if not indicator.is_share:
+        if not metric.is_share:
             variance *= n_rows / (n_rows - 1)
-        return interval_of(indicator, value, variance, self._freedom(position, sums, label))
+        return interval_of(metric, value, variance, self._freedom(position, sums, label))
 
     def _impact_ratios(self, grouping: Grouping, sums: TermSums, reference: int) -> Iterator[tuple]:
         position = len(self.indicators) - 1
@@ -173,9 +173,9 @@ class SummedPerformance:
             yield grouping.name, grouping.labels[code], sums.n_rows[code], "impact_ratio", *interval
 
 
-def _terms_of(indicator: Indicator, rows: Rows) -> np.ndarray:
-    assert indicator.terms is not None
-    return indicator.terms(rows)
+def _terms_of(metric: Metric, rows: Rows) -> np.ndarray:
+    assert metric.terms is not None
+    return np.column_stack(metric.terms(*rows)).astype(float)
 
 
 def _without_rounding(values: np.ndarray, size: np.ndarray) -> np.ndarray:

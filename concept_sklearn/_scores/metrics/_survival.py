@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..._task import Predictions, events_and_times
-from ._measure import Estimate, Measure, Targets
+from ._metric import Metric, for_kinds
+from ._targets import Estimate, Targets
 
 
 class _Pairs:
@@ -69,4 +70,16 @@ def _concordance(targets: Targets, predictions: Predictions) -> Estimate:
     return Estimate(score, (concordant - score * pairs.comparable) / total)
 
 
-MEASURES = [Measure("concordance", _concordance, ("survival",), chance=lambda task: 0.5)]
+METRICS = [
+    Metric(
+        "concordance",
+        "concordance",
+        "The share of comparable pairs whose events come in the predicted order.",
+        compute=_concordance,
+        bounds=(0, 1),
+        chance=lambda n_classes: 0.5,
+        is_listed=for_kinds("survival"),
+        scorer="concordance",
+        kinds=["survival"],
+    )
+]

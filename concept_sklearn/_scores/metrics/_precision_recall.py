@@ -7,7 +7,6 @@ slope in that weight (the delta method).
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,27 +14,19 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from ..._support.numbers import sort_with_order
 from ..._task import Predictions
-from ._measure import (
-    CLASSIFIERS,
-    MARGINS_FIRST,
-    TWO_CLASSES,
-    Estimate,
-    Measure,
-    Targets,
-    bessel_factor,
-    class_scores,
-)
+from ._classification import ACCURACY
+from ._metric import CLASSIFIERS, TWO_CLASSES, Metric
+from ._targets import MARGINS_FIRST, Estimate, Targets, bessel_factor, class_scores
 
 # Each divides a class's hits by a mix of its true and its predicted rows. This is the true part.
 _TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
 
 
 def _of_labels(name: str, average: str, targets: Targets, predictions: Predictions) -> Estimate:
+    if average == "micro":  # with one label per row, all three are the accuracy
+        return ACCURACY.estimate(targets, predictions)
     y, guess, n_classes = targets.y, predictions["predict"], targets.n_classes
     is_hit = y == guess
-    if average == "micro":  # with one label per row, all three are the accuracy
-        return targets.mean(is_hit)
-
     true = targets.cache.get("class shares", lambda: np.bincount(y, targets.shares, n_classes))
     predicted = np.bincount(guess, targets.shares, n_classes)
     hits = np.bincount(y, targets.shares * is_hit, n_classes)
@@ -132,14 +123,29 @@ def _warn_of_zero(name: str, cause: str) -> None:
     warnings.warn(message, UndefinedMetricWarning, stacklevel=2)
 
 
-_measure: Callable[..., Measure] = partial(Measure, refuses_regressors=False)
+def _scorer_of_labels(name: str, average: str) -> Metric:
+    scorer, label, kinds = name, name.replace("f1", "F1"), TWO_CLASSES
+    if average != "binary":
+        scorer, label, kinds = f"{name}_{average}", f"{label} ({average})", CLASSIFIERS
+    compute = partial(_of_labels, name, average)
+    return Metric(
+        scorer, label, compute=compute, scorer=scorer, kinds=kinds, refuses_regressors=False
+    )
 
-MEASURES = [
-    _measure("average_precision", _average_precision, TWO_CLASSES, methods=MARGINS_FIRST),
-    *(_measure(name, partial(_of_labels, name, "binary"), TWO_CLASSES) for name in _TRUE_PART),
+
+METRICS = [
+    Metric(
+        "average_precision",
+        "average precision",
+        compute=_average_precision,
+        methods=MARGINS_FIRST,
+        scorer="average_precision",
+        kinds=TWO_CLASSES,
+        refuses_regressors=False,
+    ),
     *(
-        _measure(f"{name}_{average}", partial(_of_labels, name, average), CLASSIFIERS)
+        _scorer_of_labels(name, average)
         for name in _TRUE_PART
-        for average in ("macro", "weighted", "micro")
+        for average in ("binary", "macro", "weighted", "micro")
     ),
 ]

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..._task import Predictions
-from ._measure import Estimate, Measure, Targets
+from ._metric import Metric, for_kinds
+from ._targets import Estimate, Targets
 
 
 class _Queries:
@@ -48,4 +49,15 @@ def _ndcg(targets: Targets, predictions: Predictions) -> Estimate:
     return Estimate(score, influence[queries.codes])
 
 
-MEASURES = [Measure("ndcg", _ndcg, ("ranking", "regression"))]
+METRICS = [
+    Metric(
+        "ndcg",
+        "NDCG",
+        "The normalised discounted cumulative gain, averaged over queries.",
+        compute=_ndcg,
+        bounds=(0, 1),
+        is_listed=for_kinds("ranking"),
+        scorer="ndcg",
+        kinds=("ranking", "regression"),
+    )
+]

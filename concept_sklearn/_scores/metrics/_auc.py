@@ -10,13 +10,11 @@ from ..._support.errors import Unsupported
 from ..._support.jit import compiled
 from ..._support.numbers import sort_with_order
 from ..._task import Predictions
-from ._measure import (
-    CLASSIFIERS,
+from ._metric import CLASSIFIERS, TWO_CLASSES, Metric, for_kinds
+from ._targets import (
     MARGINS_FIRST,
     PROBABILITIES_FIRST,
-    TWO_CLASSES,
     Estimate,
-    Measure,
     Targets,
     bessel_factor,
     class_scores,
@@ -102,12 +100,12 @@ def _gini(targets: Targets, predictions: Predictions) -> Estimate:
     return Estimate(2 * auc - 1, None if influence is None else 2 * influence)
 
 
-def _ks(targets: Targets, predictions: Predictions) -> Estimate:
+def _ks_without_influence(targets: Targets, predictions: Predictions) -> Estimate:
     """The widest gap moves from one sample to the next, so a drop in it needs the bootstrap."""
-    return Estimate(widest_gap(targets, predictions).score)
+    return Estimate(_ks(targets, predictions).score)
 
 
-def widest_gap(targets: Targets, predictions: Predictions) -> Estimate:
+def _ks(targets: Targets, predictions: Predictions) -> Estimate:
     """Return the KS statistic. The influences are those on the gap at that one cut."""
     scores = class_scores(predictions, MARGINS_FIRST)
     if np.isnan(scores).any():
@@ -124,15 +122,51 @@ def widest_gap(targets: Targets, predictions: Predictions) -> Estimate:
     return Estimate(float(abs(gaps[cut])), influence)
 
 
-MEASURES = [
-    Measure("gini", _gini, CLASSIFIERS, chance=lambda task: 0.0, methods=MARGINS_FIRST),
-    Measure("ks", _ks, TWO_CLASSES, chance=lambda task: 0.0, methods=MARGINS_FIRST),
-    Measure("roc_auc", _auc, CLASSIFIERS, chance=lambda task: 0.5, methods=MARGINS_FIRST),
-    Measure(
+_ranking = partial(
+    Metric,
+    kinds=CLASSIFIERS,
+    methods=MARGINS_FIRST,
+    bounds=(0, 1),
+    is_listed=for_kinds(*TWO_CLASSES),
+)
+
+METRICS = [
+    _ranking(
+        "roc_auc",
+        "ROC AUC",
+        "The chance that a positive row is ranked above a negative one. 0.5 is chance.",
+        compute=_auc,
+        chance=lambda n_classes: 0.5,
+        scorer="roc_auc",
+    ),
+    _ranking(
         "roc_auc_ovr",
-        partial(_mean_auc, PROBABILITIES_FIRST),
-        CLASSIFIERS,
-        chance=lambda task: 0.5,
+        "ROC AUC (one-vs-rest)",
+        "The mean ROC AUC of each class against the rest.",
+        compute=partial(_mean_auc, PROBABILITIES_FIRST),
+        chance=lambda n_classes: 0.5,
         methods=PROBABILITIES_FIRST,
+        is_listed=for_kinds("multiclass"),
+        scorer="roc_auc_ovr",
+    ),
+    _ranking(
+        "gini",
+        "Gini",
+        "Twice the ROC AUC, less 1.",
+        compute=_gini,
+        bounds=(-1, 1),
+        chance=lambda n_classes: 0.0,
+        scorer="gini",
+    ),
+    _ranking(
+        "ks",
+        "KS",
+        "The largest gap between the two classes' cumulative distributions of the score.",
+        compute=_ks,
+        chance=lambda n_classes: 0.0,
+        is_pooled=True,
+        scorer="ks",
+        kinds=TWO_CLASSES,
+        for_drops=_ks_without_influence,
     ),
 ]

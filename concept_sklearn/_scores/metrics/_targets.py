@@ -1,21 +1,16 @@
-"""What a measure takes and returns."""
+"""What a metric takes and returns."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._data import take_rows
+from ..._data import Sample, take_rows
 from ..._support.cache import Cache
 from ..._support.messages import listed
 from ..._task import Predictions, Task, events_and_times
 
-TWO_CLASSES = ("binary", "anomaly")
-CLASSIFIERS = (*TWO_CLASSES, "multiclass")
-REGRESSORS = ("regression", "quantile", "ranking", "survival")
 # The outputs that scikit-learn's scorers take. Probabilities that saturate tie where margins don't.
 MARGINS_FIRST = ("decision_function", "predict_proba")
 PROBABILITIES_FIRST = ("predict_proba", "decision_function")
@@ -23,7 +18,6 @@ PROBABILITIES_FIRST = ("predict_proba", "decision_function")
 
 class Estimate(NamedTuple):
     score: float
-    """Greater is better."""
     influence: np.ndarray | None = None
     """Each row's first-order share of the score's sampling error.
 
@@ -37,7 +31,7 @@ class Targets:
 
     Attributes
     ----------
-    labels, weights, groups
+    labels, weights, groups, offset, threshold
         As the user gave them.
     intact
         The predictions for the unchanged rows.
@@ -46,7 +40,7 @@ class Targets:
     shares
         Weights that sum to one.
     cache
-        For what a measure can work out once, and use for every prediction.
+        For what a metric can work out once, and use for every prediction.
     """
 
     def __init__(
@@ -56,6 +50,9 @@ class Targets:
         weights: np.ndarray | None,
         *,
         groups: np.ndarray | None = None,
+        offset: np.ndarray | None = None,
+        threshold: float | None = None,
+        centre: float | None = None,
         intact: Predictions | None = None,
         wants_influence: bool = False,
         is_large_job: bool = False,
@@ -63,6 +60,9 @@ class Targets:
         self.task, self.labels, self.weights = task, labels, weights
         self.wants_influence, self.is_large_job = wants_influence, is_large_job
         self.groups, self.intact = groups, intact
+        self.offset = offset
+        self.threshold = threshold
+        self._centre = centre
         if labels.dtype.names is not None:
             self.y, self.n_classes = events_and_times(labels)[1], 0
         elif task.classes is None:
@@ -75,12 +75,31 @@ class Targets:
         self.shares = shares / shares.sum()
         self.cache = Cache()
 
+    @classmethod
+    def from_sample(cls, task: Task, sample: Sample, **options: Any) -> Targets:
+        return cls(
+            task,
+            sample.targets,
+            sample.weights,
+            groups=sample.groups,
+            offset=sample.offset,
+            **options,
+        )
+
+    @property
+    def centre(self) -> float:
+        """A typical target, about which squares keep their digits. Partitions must share one."""
+        if self._centre is None:
+            self._centre = float(np.median(self.y))
+        return self._centre
+
     def take(self, rows: np.ndarray) -> Targets:
         return Targets(
             self.task,
             self.labels[rows],
             take_rows(self.weights, rows),
             groups=take_rows(self.groups, rows),
+            offset=take_rows(self.offset, rows),
         )
 
     def describe_absent_classes(self) -> str:
@@ -92,13 +111,6 @@ class Targets:
             return ""
         return f"no scored row is of class {listed(self.task.classes[is_absent].tolist())}"
 
-    def mean(self, values: np.ndarray) -> Estimate:
-        """Return the estimate of a score that is the weighted mean of a value per row."""
-        score = float((self.shares * values).sum())
-        if not self.wants_influence:
-            return Estimate(score)
-        return Estimate(score, self.shares * (values - score) * bessel_factor(len(values)))
-
 
 def class_scores(predictions: Predictions, methods: tuple[str, str]) -> np.ndarray:
     """Return the output of the first of these methods, or failing that of the second."""
@@ -109,21 +121,3 @@ def class_scores(predictions: Predictions, methods: tuple[str, str]) -> np.ndarr
 def bessel_factor(count: int) -> float:
     """Deviations from a sample's own mean are too small by this factor."""
     return np.sqrt(count / (count - 1)) if count > 1 else np.nan
-
-
-@dataclass(frozen=True)
-class Measure:
-    name: str
-    """What users pass as ``scoring``. Under a name of scikit-learn's, it must equal that scorer."""
-    compute: Callable[[Targets, Predictions], Estimate]
-    """Raises ValueError, with the reason, where the score is undefined."""
-    kinds: Collection[str]
-    """The kinds of task that it scores."""
-    chance: Callable[[Task], float] | None = None
-    """The score of a model that knows nothing, where that does not depend on the rows."""
-    methods: Collection[str] = ("predict",)
-    """The prediction methods, of which the model must have one."""
-    needs_labels: bool = True
-    refuses_regressors: bool = True
-    """For a measure of classifiers. If False, scikit-learn's scorer takes a model without classes,
-    which may still predict labels."""

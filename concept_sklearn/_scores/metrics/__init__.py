@@ -1,0 +1,23 @@
+"""The metrics that are computed here, quickly and with each row's influence."""
+
+from ._catalogue import SCORERS, drop_label, listed_metrics, metric_named, score_label
+from ._metric import Metric
+from ._null_model import null_predictions
+from ._rates import decisions_for, favoured_share
+from ._regression import pinball_score
+from ._targets import Estimate, Targets
+
+__all__ = [
+    "SCORERS",
+    "Estimate",
+    "Metric",
+    "Targets",
+    "decisions_for",
+    "drop_label",
+    "favoured_share",
+    "listed_metrics",
+    "metric_named",
+    "null_predictions",
+    "pinball_score",
+    "score_label",
+]
