@@ -73,6 +73,12 @@ def test_what_version_1_lacks_is_derived_or_has_a_reason():
     assert_same(pickle.loads(pickle.dumps(old)), old)
 
 
+def test_a_file_of_version_2_opens():
+    stored = cs.ConceptReport.load(RELEASED.with_stem("format_2"))
+    assert {"frequent_outage", "group_gap", "proxy", "drift"} <= set(stored.findings()["code"])
+    assert stored.performance["n_rows"].iloc[0] == 1200
+
+
 def test_drift_without_the_inputs_makes_no_claim_about_them(report, tmp_path):
     report.save(tmp_path / "new")
     with zipfile.ZipFile(tmp_path / "new") as archive:

@@ -13,15 +13,9 @@ from ..contents import Contents, scope_note
 from ..rules import Facts, Finding, Limit, Rule, in_a_sentence
 from . import _drift_rules, _drop_rules, _group_rules, _protected_rules, _tree_rules
 
-_RULES = [
-    *_drop_rules.RULES,
-    *_protected_rules.RULES,
-    *_drift_rules.RULES,
-    *_group_rules.RULES,
-    *_tree_rules.RULES,
-]
-RULES = {rule.code: rule for rule in _RULES}
-LIMITS = {limit.name: limit for rule in _RULES for limit in rule.limits}
+_MODULES = [_drop_rules, _protected_rules, _drift_rules, _group_rules, _tree_rules]
+RULES: dict[str, Rule] = {rule.code: rule for module in _MODULES for rule in module.RULES}
+LIMITS = {limit.name: limit for rule in RULES.values() for limit in rule.limits}
 _SEVERITIES = ["high", "medium", "low"]
 _MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
 
@@ -45,7 +39,7 @@ def changed_limits(limits: Mapping[str, float]) -> list[str]:
 
 def _run(facts: Facts) -> Iterator[tuple[Rule, str, list[Finding]]]:
     """Yield each rule, why it did not run, and what it found."""
-    for rule in _RULES:
+    for rule in RULES.values():
         if reason := rule.obstacle(facts):
             yield rule, reason, []
         else:
@@ -78,7 +72,7 @@ def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
         found += ranked[:_MOST_PER_CODE]
     found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     frame = pd.DataFrame(map(asdict, found), columns=list(Finding.__annotations__))
-    frame["action"] = frame["code"].map({rule.code: rule.action for rule in _RULES})
+    frame["action"] = frame["code"].map(lambda code: RULES[code].action)
     # An empty table would otherwise have columns of objects.
     frame = frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
     if note := scope_note(contents.meta):

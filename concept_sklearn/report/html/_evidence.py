@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from itertools import permutations
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,27 +14,42 @@ from ..findings import RULES
 from ..spec import scale_by_class
 from ._grid import Cell, Grid, Writer, count, node_cell, p_value, plain, two_decimals
 
-Columns = Mapping[str, tuple[str, Writer]]
-"""A table's columns to show, each with its title and how to write a value."""
-
 _STAR = "A star marks too few rows to judge."
 
 
-def segment_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
-    columns: Columns = {
-        "n_rows": ("Rows", count),
-        "importance_share": ("Share of importance", percent),
-        "overall_share": ("Over all rows", percent),
-    }
-    table = contents.tables.get("segment_importance")
-    if table is not None:
-        rows = _cited(table, _resting_on("segment_importance", findings), "segment")
-        yield from _grid(contents, "Segments that findings name", rows, "segment", columns, "")
+class _View(NamedTuple):
+    """How to show a table's rows."""
+
+    title: str
+    label: str | None
+    """The column whose value a finding gives as ``related``."""
+    columns: Mapping[str, tuple[str, Writer]]
+    """Each with its title and how to write a value."""
+    caption: str = ""
+    has_root: bool = False
+    """Whether the whole model's rows are shown, even if no finding names them."""
 
 
-def group_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
-    if (table := contents.tables.get("concept_disparity")) is not None:
-        columns: Columns = {
+_VIEWS = {
+    "effect_direction": _View(
+        "Directions that findings name",
+        None,
+        {"expect": ("Expected", str), "direction": ("Direction", two_decimals)},
+        "The rank correlation of a column's values with its contributions.",
+    ),
+    "segment_importance": _View(
+        "Segments that findings name",
+        "segment",
+        {
+            "n_rows": ("Rows", count),
+            "importance_share": ("Share of importance", percent),
+            "overall_share": ("Over all rows", percent),
+        },
+    ),
+    "concept_disparity": _View(
+        "Gaps between groups",
+        "group",
+        {
             "n_rows": ("Rows", count),
             "reference": ("Against", str),
             "gap": ("Gap", number),
@@ -41,54 +57,56 @@ def group_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
             "gap_ci_high": ("95% high", number),
             "relative_gap": ("In standard deviations", two_decimals),
             "p_adjusted": ("Adjusted p", p_value),
-        }
-        rows = _with_root(table, _cited(table, _resting_on("concept_disparity", findings), "group"))
+        },
+        "A group's mean output less the reference group's, for the whole model and through the "
+        "concepts that findings name. {scale} The p-value is adjusted over all the attribute's "
+        "nodes and groups, and the interval is not.",
+        has_root=True,
+    ),
+    "proxy_strength": _View(
+        "Proxies that findings name",
+        "attribute",
+        {"proxy_strength": ("ROC AUC", two_decimals)},
+        "How well the concept alone predicts the attribute.",
+    ),
+    "attribution_drift": _View(
+        "Stability by period",
+        "period",
+        {
+            "n_rows": ("Rows", count),
+            "mean_contribution": ("Mean contribution", number),
+            "psi": ("Stability index", two_decimals),
+            "relative_shift": ("Shift, in standard deviations", two_decimals),
+            "p_adjusted": ("Adjusted p", p_value),
+            "input_psi": ("Index of the inputs", two_decimals),
+            "missing_rate": ("Cells missing", percent),
+        },
+        "Each period against {baseline}, for the whole model's output and for the concepts that "
+        "findings name. {scale} The index of the inputs is that of the column whose values changed "
+        "most.",
+        has_root=True,
+    ),
+}
+
+
+def evidence_grids(contents: Contents, name: str, findings: pd.DataFrame) -> Iterator[Grid]:
+    """Yield the rows of this table that findings rest on, if there are any."""
+    if name not in _VIEWS or name not in contents.tables:
+        return
+    view, table = _VIEWS[name], contents.tables[name]
+    rows = _cited(table, _resting_on(name, findings), view.label)
+    baseline = None
+    if "baseline" in table:  # a period is read against the baseline's row
+        baseline = table["baseline"].iloc[0]
+        before = table[table.index.isin(rows.index) & (table["period"] == table["baseline"])]
+        rows = pd.concat([before, rows]).loc[rows.index.unique()]
+    if view.has_root:
+        rows = pd.concat([table[table["depth"] == 0], rows[rows["depth"] > 0]])
+    if "reference" in rows:  # which has no gap from itself
         rows = rows[rows["group"].astype(str) != rows["reference"].astype(str)]
-        caption = (
-            "A group's mean output less the reference group's, for the whole model and through "
-            f"the concepts that findings name. {scale_by_class(contents.meta)} The p-value is "
-            "adjusted over all the attribute's nodes and groups, and the interval is not."
-        )
-        yield from _grid(contents, "Gaps between groups", rows, "group", columns, caption)
-    if (table := contents.tables.get("proxy_strength")) is not None:
-        columns = {"proxy_strength": ("ROC AUC", two_decimals)}
-        rows = _cited(table, _resting_on("proxy_strength", findings), "attribute")
-        caption = "How well the concept alone predicts the attribute."
-        title = "Proxies that findings name"
-        yield from _grid(contents, title, rows, "attribute", columns, caption)
-
-
-def drift_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
-    if (table := contents.tables.get("attribution_drift")) is None:
-        return
-    columns: Columns = {
-        "n_rows": ("Rows", count),
-        "mean_contribution": ("Mean contribution", number),
-        "psi": ("Stability index", two_decimals),
-        "relative_shift": ("Shift, in standard deviations", two_decimals),
-        "p_adjusted": ("Adjusted p", p_value),
-        "input_psi": ("Index of the inputs", two_decimals),
-        "missing_rate": ("Cells missing", percent),
-    }
-    cited = _cited(table, _resting_on("attribution_drift", findings), "period")
-    before = table[table.index.isin(cited.index) & (table["period"] == table["baseline"])]
-    cited = pd.concat([before, cited]).loc[cited.index.unique()]
-    caption = (
-        f"Each period against {table['baseline'].iloc[0]}, for the whole model's output and for "
-        f"the concepts that findings name. {scale_by_class(contents.meta)} The index of the "
-        "inputs is that of the column whose values changed most."
-    )
-    title = "Stability by period"
-    yield from _grid(contents, title, _with_root(table, cited), "period", columns, caption)
-
-
-def direction_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
-    if (table := contents.tables.get("effect_direction")) is None:
-        return
-    columns: Columns = {"expect": ("Expected", str), "direction": ("Direction", two_decimals)}
-    rows = table[table.index.isin(_resting_on("effect_direction", findings)["path"])]
-    caption = "The rank correlation of a column's values with its contributions."
-    yield from _grid(contents, "Directions that findings name", rows, None, columns, caption)
+    if not rows.empty:
+        caption = view.caption.format(scale=scale_by_class(contents.meta), baseline=baseline)
+        yield _grid(contents, view, rows, caption)
 
 
 def correlation_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
@@ -124,29 +142,18 @@ def _resting_on(output: str, findings: pd.DataFrame) -> pd.DataFrame:
     return findings[findings["code"].isin(codes)]
 
 
-def _cited(table: pd.DataFrame, findings: pd.DataFrame, label: str) -> pd.DataFrame:
+def _cited(table: pd.DataFrame, findings: pd.DataFrame, label: str | None) -> pd.DataFrame:
     """Return the rows of the nodes and labels that these findings name."""
+    if label is None:
+        return table[table.index.isin(findings["path"])]
     named = set(zip(findings["path"], findings["related"], strict=True))
     pairs = zip(table.index, table[label], strict=True)
     return table[[(path, str(value)) in named for path, value in pairs]]
 
 
-def _with_root(table: pd.DataFrame, cited: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([table[table["depth"] == 0], cited[cited["depth"] > 0]])
-
-
-def _grid(
-    contents: Contents,
-    title: str,
-    table: pd.DataFrame,
-    label: str | None,
-    columns: Columns,
-    caption: str,
-) -> Iterator[Grid]:
-    """Yield the rows as a table, if there are any."""
-    if table.empty:
-        return
-    labels = [name for name in (label, "class") if name is not None and name in table]
+def _grid(contents: Contents, view: _View, table: pd.DataFrame, caption: str) -> Grid:
+    columns = view.columns
+    labels = [name for name in (view.label, "class") if name is not None and name in table]
     rows = []
     for path, row in zip(table.index, table.to_dict("records"), strict=True):
         words = [Cell(_label(row, name)) for name in labels]
@@ -155,7 +162,8 @@ def _grid(
     if "is_small" in table and table["is_small"].any():
         caption = f"{caption} {_STAR}"
     headings = ["Concept", *map(str.capitalize, labels), *(text for text, _ in columns.values())]
-    yield Grid(title=title, headings=headings, rows=rows, caption=caption, n_labels=1 + len(labels))
+    n_labels = 1 + len(labels)
+    return Grid(title=view.title, headings=headings, rows=rows, caption=caption, n_labels=n_labels)
 
 
 def _label(row: Mapping[str, object], column: str) -> str:

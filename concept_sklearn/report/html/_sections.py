@@ -9,10 +9,10 @@ import pandas as pd
 
 from ...plotting import Figure, tag_map
 from ..contents import Contents
-from ..spec import DIRECTION, QUALITY, RELIANCE, SECTIONS, TREE, Chart
+from ..spec import QUALITY, RELIANCE, SECTIONS, TREE, Chart
 from ..tables import OUTPUTS
-from . import _evidence
 from ._drops import drop_grids
+from ._evidence import correlation_grids, evidence_grids
 from ._grid import Grid
 from ._quality import challenger_grids, performance_grids
 
@@ -54,11 +54,10 @@ def concept_sections(
         if chart.section != QUALITY:
             blocks.setdefault(chart.section, []).extend(_drawings(contents, name, chart))
     blocks[RELIANCE] += drop_grids(contents, cited)
-    blocks[DIRECTION] += _evidence.direction_grids(contents, findings)
-    blocks[TREE] += _evidence.correlation_grids(contents, findings)
-    blocks["Segments"] += _evidence.segment_grids(contents, findings)
-    blocks["Groups"] += _evidence.group_grids(contents, findings)
-    blocks["Drift"] += _evidence.drift_grids(contents, findings)
+    blocks[TREE] += correlation_grids(contents, findings)
+    for name, output in OUTPUTS.items():
+        if output.chart is not None and (grids := [*evidence_grids(contents, name, findings)]):
+            blocks.setdefault(output.chart.section, []).extend(grids)
     if any("tag" in node.metadata for node in contents.graph.nodes):
         caption = "Each colour is one of the tags set in the graph."
         blocks["Tags"] = [Drawing.of(tag_map(contents.graph), caption)]
