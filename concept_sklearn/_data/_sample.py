@@ -61,8 +61,12 @@ class Sample:
 
     def take(self, rows: np.ndarray | slice) -> Sample:
         """Return the rows at these positions. Taking every row copies nothing."""
-        every = np.arange(self.n_rows)
-        if np.array_equal(every[rows], every):
+        if isinstance(rows, slice):  # many are taken, so each must cost no pass over all rows
+            is_whole = range(self.n_rows)[rows] == range(self.n_rows)
+        else:
+            every = np.arange(self.n_rows)
+            is_whole = np.array_equal(every[rows], every)
+        if is_whole:
             return self
         return Sample(**{name: take_rows(values, rows) for name, values in vars(self).items()})
 

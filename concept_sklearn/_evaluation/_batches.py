@@ -23,18 +23,24 @@ _BATCH_CELLS = 2**21  # 16 MB of floats
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows, with what accumulators share. It has only the part that they read."""
+    """Some rows, with what accumulators share. Of the model's answers it has those they read."""
 
     binding: Binding
+    source: Sample | None
+    """What the rows are taken from. None for contributions that a user gave without rows."""
     rows: slice
     weights: np.ndarray
-    sample: Sample | None = None
     predictions: Predictions | None = None
     contributions: np.ndarray | None = None
 
+    @cached_property
+    def sample(self) -> Sample:
+        """X, y, groups and offset, row for row with the predictions or contributions."""
+        assert self.source is not None
+        return self.source.take(self.rows)
+
     @property
     def X(self) -> Table:
-        assert self.sample is not None
         return self.sample.X
 
     @property
@@ -104,11 +110,11 @@ def merged(*parts: Totals) -> Totals:
 
 def sums_of_values(accumulator: Accumulator, binding: Binding, values: Contributions) -> Any:
     """Fill one accumulator from contributions that are at hand."""
-    return add_up({"only": accumulator}, batches_of_values(binding, values))["only"]
+    return add_up({"only": accumulator}, batches_of_values(binding, None, values))["only"]
 
 
 def batches_of_values(
-    binding: Binding, values: Contributions, weight_unit: float = 1
+    binding: Binding, sample: Sample | None, values: Contributions, weight_unit: float = 1
 ) -> Iterator[Batch]:
     """Weights are given in ``weight_unit``, so that their squares neither overflow nor vanish."""
     weights = values.row_weights() / weight_unit
@@ -116,7 +122,7 @@ def batches_of_values(
         # A model explains large blocks. The small ones of an array stay in the processor's cache.
         for part, small in Contributions.of_array(computed):
             rows = slice(block.start + part.start, block.start + part.stop)
-            yield Batch(binding, rows, weights[rows], contributions=small)
+            yield Batch(binding, sample, rows, weights[rows], contributions=small)
 
 
 def batches_of_rows(
@@ -127,6 +133,5 @@ def batches_of_rows(
 ) -> Iterator[Batch]:
     weights = np.ones(sample.n_rows) if sample.weights is None else sample.weights / weight_unit
     for rows in blocks(sample.n_rows, _BATCH_CELLS // len(binding.paths)):
-        part = sample.take(rows)
-        predictions = None if predict is None else predict(part)
-        yield Batch(binding, rows, weights[rows], sample=part, predictions=predictions)
+        predictions = None if predict is None else predict(sample.take(rows))
+        yield Batch(binding, sample, rows, weights[rows], predictions)

@@ -43,7 +43,7 @@ DEFAULT_FOLDS = 5
 FOLD_DEPENDENCE = 2
 
 
-class Split(NamedTuple):
+class FoldRows(NamedTuple):
     train: np.ndarray
     """Positions among the rows given to ``fit``."""
     test: np.ndarray
@@ -109,7 +109,7 @@ class Fold:
     additive: Additive | None = None
 
 
-def folds_of(splits: list[Split], models: list[Predictor]) -> list[Fold]:
+def folds_of(splits: list[FoldRows], models: list[Predictor]) -> list[Fold]:
     scored = np.concatenate([split.test for split in splits])
     folds = []
     for number, (split, model) in enumerate(zip(splits, models, strict=True)):
@@ -122,7 +122,7 @@ def folds_of(splits: list[Split], models: list[Predictor]) -> list[Fold]:
 
 def make_splits(
     cv: CrossValidation, sample: Sample, is_trained_on: np.ndarray, task: Task, seed: int
-) -> tuple[list[Split], str]:
+) -> tuple[list[FoldRows], str]:
     """Return the splits, and a description. A number shuffles, and respects groups.
 
     ``sample`` holds all rows given to ``fit``, and ``is_trained_on`` which had weight there.
@@ -162,7 +162,7 @@ def make_splits(
                 n_empty += 1
                 continue
             train = np.concatenate([train, np.setdiff1d(placeholders, test)])
-            splits.append(Split(train, position_among_scored[test]))
+            splits.append(FoldRows(train, position_among_scored[test]))
     if not splits and n_empty:
         raise ValueError(
             "No split of cv has rows of positive weight in both its training and its test part. "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import Sample, Table, column, row_hashes
-from ._folds import Split
+from ._folds import FoldRows
 from ._state import FitDesign, FittedState, TrainingDigests, digest, rounded_row_hashes
 
 # A smaller share of leaked rows moves no score by much, and real data sets often have a few.
@@ -35,7 +35,7 @@ def find_training_rows(state: FittedState, given: Sample, scored: Sample) -> str
 
 
 def find_other_leaks(
-    state: FittedState, scored: Sample, splits: Sequence[Split] | None
+    state: FittedState, scored: Sample, splits: Sequence[FoldRows] | None
 ) -> str | None:
     """Return a warning about groups that were trained on, or with ``splits`` about copies."""
     if state.trainer is None or (training := state.sample) is None:
@@ -100,7 +100,7 @@ def _training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:
 
 
 def _copies_across_folds(
-    scored: Sample, training_hashes: np.ndarray, splits: Sequence[Split]
+    scored: Sample, training_hashes: np.ndarray, splits: Sequence[FoldRows]
 ) -> str | None:
     """Return a warning if many scored rows have a copy among their fold's training rows."""
     hashes = row_hashes(scored.X)

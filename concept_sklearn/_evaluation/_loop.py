@@ -70,7 +70,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Batch:
+class ChunkResult:
     """What one task returns."""
 
     strategy: str
@@ -79,8 +79,10 @@ class Batch:
     engine_reason: str
 
 
-def run_folds(common: Common, folds: Sequence[Fold], plan: Plan, workers: Workers) -> list[Batch]:
-    """Return the batches in the order of the folds."""
+def run_folds(
+    common: Common, folds: Sequence[Fold], plan: Plan, workers: Workers
+) -> list[ChunkResult]:
+    """Return the results in the order of the folds."""
     n_chunks = max(1, min(len(plan.column_sets), workers.chunks // len(folds)))
     chunks = [range(start, len(plan.column_sets), n_chunks) for start in range(n_chunks)]
     shared_folds = [workers.share(fold) for fold in folds]
@@ -90,17 +92,17 @@ def run_folds(common: Common, folds: Sequence[Fold], plan: Plan, workers: Worker
         for strategy in plan.strategies
         for chunk in chunks
     ]
-    return workers.map(_run_batch, tasks, "Ablating concepts")
+    return workers.map(_run_chunk, tasks, "Ablating concepts")
 
 
-def _run_batch(common: Common, fold: Fold, plan: Plan, strategy: str, chunk: range) -> Batch:
+def _run_chunk(common: Common, fold: Fold, plan: Plan, strategy: str, chunk: range) -> ChunkResult:
     # Tasks come fold by fold, so no more folds are in use than there are workers.
     run = common.running.get(
         (plan.token, fold.number), lambda: _FoldRun(common, fold, plan), keep=plan.n_workers
     )
     column_sets = [plan.column_sets[position] for position in chunk]
     outcomes = {columns: run.ablate(strategy, columns) for columns in column_sets}
-    return Batch(strategy, outcomes, *run.engine.describe())
+    return ChunkResult(strategy, outcomes, *run.engine.describe())
 
 
 class _FoldRun:

@@ -281,6 +281,6 @@ class _Job:
                 values = Contributions.of_model(
                     self.attributor, sample.X, SERIAL, routes, sample.weights
                 )
-                batches = batches_of_values(self.binding, values, self.weight_unit)
+                batches = batches_of_values(self.binding, sample, values, self.weight_unit)
                 totals |= add_up(of_values, batches)
         return totals | {_Routes: _Routes(frozenset(routes))}

@@ -82,10 +82,11 @@ class Population:
 
     def _batches(self, reads: Reads) -> Iterator[Batch]:
         assert reads != "predictions"  # in memory, they are scored row by row
-        binding = self.evaluation.binding
+        binding, sample = self.evaluation.binding, self.evaluation.sample
         if reads == "rows":
-            return batches_of_rows(binding, self.evaluation.sample, self.weight_unit)
-        return batches_of_values(binding, self.contributions(reads), self.weight_unit)
+            return batches_of_rows(binding, sample, self.weight_unit)
+        explained = sample.take(self.evaluation.explained_rows())
+        return batches_of_values(binding, explained, self.contributions(reads), self.weight_unit)
 
     def contributions(self, reads: Reads) -> Contributions:
         """Return those of the evaluation's explained rows."""

@@ -19,7 +19,7 @@ from .._support.numbers import holm
 from .._task import Caveat
 from ..ablation import BaseAblation
 from ._folds import FOLD_DEPENDENCE, Common, Fold
-from ._loop import AblationOptions, Batch, Columns, Outcome, Plan
+from ._loop import AblationOptions, ChunkResult, Columns, Outcome, Plan
 
 _DROP = ["baseline_score", "ablated_score_mean", "drop_mean", "drop_std"]
 _UNCERTAINTY = ["drop_ci_low", "drop_ci_high", "p_value", "p_adjusted"]
@@ -54,12 +54,12 @@ def combine(
     folds: Sequence[Fold],
     plan: Plan,
     items: Sequence[Columns | Skipped],
-    batches: Sequence[Batch],
+    chunks: Sequence[ChunkResult],
 ) -> AblationResults:
     outcomes: dict[tuple[str, Columns], list[Outcome]] = defaultdict(list)
-    for batch in batches:
-        for columns, outcome in batch.outcomes.items():
-            outcomes[batch.strategy, columns].append(outcome)
+    for chunk in chunks:
+        for columns, outcome in chunk.outcomes.items():
+            outcomes[chunk.strategy, columns].append(outcome)
 
     rows = []
     for position, item in enumerate(items):
@@ -79,8 +79,8 @@ def combine(
 
     caveats = [c for per_fold in outcomes.values() for each in per_fold for c in each.caveats]
     warned = [caveat for caveat in caveats if caveat.warns]
-    paths = dict.fromkeys(batch.engine_path for batch in batches)
-    reasons = dict.fromkeys(batch.engine_reason for batch in batches if batch.engine_reason)
+    paths = dict.fromkeys(chunk.engine_path for chunk in chunks)
+    reasons = dict.fromkeys(chunk.engine_reason for chunk in chunks if chunk.engine_reason)
     return AblationResults(
         table=table,
         scorers=plan.scorers,
