@@ -9,10 +9,13 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
 from .._data import Grouping
 from .._evaluation import Evaluation
-from .._libraries import library_of, name_of_part, wrappers_of
-from ._parameters import parameters_of
+from .._libraries import Adapter, library_of, name_of_part, wrappers_of
+from .._support.identity import parameters_text, stated_parameters
 
 _LIBRARIES = ("concept-sklearn", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
 
@@ -37,7 +40,7 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         "has_offset": evaluation.sample.offset is not None,
         "data_hash": evaluation.fingerprint(),
         "model": " > ".join(map(name_of_part, chain)),
-        "parameters": parameters_of(chain),
+        "parameters": _parameters(chain),
         "target": evaluation.target_name,
         "date": datetime.now(UTC).date().isoformat(),
         "task": task.kind,
@@ -55,6 +58,25 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         routes = {"routes": sorted(evaluation.attribution_routes)}
         meta["attribution"] = evaluation.attributor().describe() | routes
     return meta
+
+
+def _parameters(chain: Sequence[BaseEstimator]) -> dict[str, dict[str, str]]:
+    """Return the parameters of a model and of each wrapper around it, by the part's name."""
+    described: dict[str, dict[str, str]] = {}
+    for part in chain:
+        if isinstance(part, Adapter):  # its parameters are ours, not the model's
+            continue
+        parameters = stated_parameters(part)
+        if isinstance(part, Pipeline):
+            parameters = dict(part.steps[:-1])
+        if part is not chain[-1]:
+            parameters.pop("estimator", None)  # it has an entry of its own
+        name = name_of_part(part)
+        while name in described:
+            name += " (inner)"
+        if parameters:
+            described[name] = parameters_text(parameters, is_key=False)
+    return described
 
 
 def notes_on_bands(groupings: Sequence[Grouping]) -> list[str]:
