@@ -6,6 +6,7 @@ from ._resolve import ScorerLike, Scoring, as_metric, as_scorers, auc_scorer
 from ._scorers import Scorer
 from ._variance import FEW_UNITS, FoldScore, Tally, Units
 from .metrics import (
+    METRICS,
     Estimate,
     Metric,
     Targets,
@@ -19,6 +20,7 @@ from .metrics import (
 
 __all__ = [
     "FEW_UNITS",
+    "METRICS",
     "BoundScorer",
     "DecisionEffect",
     "Decisions",

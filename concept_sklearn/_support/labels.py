@@ -1,34 +1,10 @@
-"""How scores, scales and numbers are written for readers."""
+"""How scales and numbers are written for readers."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
 
-_SCORES = {
-    "roc_auc": "ROC AUC",
-    "roc_auc_ovr": "ROC AUC (one-vs-rest)",
-    "r2": "R²",
-    "f1": "F1",
-    "gini": "Gini",
-    "ks": "KS",
-    "ndcg": "NDCG",
-    "neg_mean_pinball_loss": "pinball loss",
-    "neg_score_shift": "shift of the anomaly score",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "average_precision": "average precision",
-    "neg_brier_score": "Brier score",
-}
-_METRICS = {
-    "brier": "Brier score",
-    "rmse": "root mean squared error",
-    "mae": "mean absolute error",
-    "tpr": "true positive rate",
-    "fpr": "false positive rate",
-    "positive_rate": "share decided as positive",
-    "share_below": "share of targets at or below the prediction",
-}
 SCALES = {
     "log_odds": "log-odds",
     "probability": "probability",
@@ -44,25 +20,6 @@ QUADRANTS = {
     "noise": "less important, less coherent",
     "undefined": "n/a",
 }
-
-
-def metric_label(metric: str) -> str:
-    """Name a metric of a report's ``performance``."""
-    return _METRICS.get(metric) or _SCORES.get(metric, metric.replace("_", " "))
-
-
-def score_label(scoring: str) -> str:
-    """Name a scorer's measure. That of a negated loss is the loss."""
-    if scoring.startswith("neg_"):
-        return _SCORES.get(scoring, scoring[4:].replace("_", " "))
-    return _SCORES.get(scoring, scoring)
-
-
-def drop_label(scoring: str) -> str:
-    """Name a drop as what it is: a negated loss that drops is a loss that rises."""
-    if scoring.startswith("neg_"):
-        return f"rise in {score_label(scoring)}"
-    return f"drop in {score_label(scoring)}"
 
 
 def sentence(text: str) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._support.labels import drop_label, number, score_label, sentence
+from .._scores import drop_label, score_label
+from .._support.labels import number, sentence
 from .._support.messages import check_choice
 from ..graph import GraphLike
 from ._nodes import by_path, hovers, listed_rows, node_table

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._support.labels import number, score_label, sentence
+from .._scores import score_label
+from .._support.labels import number, sentence
 from ._style import GREY, LEGEND_BELOW, MUTED, PALETTE, POSITIVE, Figure, figure, with_notes
 from ._text import literal
 

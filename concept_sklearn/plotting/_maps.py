@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._support.labels import drop_label, number, percent, sentence
+from .._scores import drop_label
+from .._support.labels import number, percent, sentence
 from ..graph import GraphLike
 from ._bars import intact_score
 from ._nodes import (

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .._support.labels import drop_label, number, percent, sentence
+from .._scores import drop_label
+from .._support.labels import number, percent, sentence
 from ..graph import GraphLike
 from ._nodes import by_path, deepest_level, hierarchy, hovers, node_table, numbers_of
 from ._style import NEGATIVE, PALE, POSITIVE, Figure, figure, tint

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from .._data import node_frame
-from .._support.labels import QUADRANTS, drop_label, metric_label, numbers_like, percent, sentence
+from .._scores import drop_label, metric_named
+from .._support.labels import QUADRANTS, numbers_like, percent, sentence
 from .contents import ALL, Contents
 from .tables import OUTPUTS
 
@@ -50,7 +51,7 @@ def score_line(contents: Contents) -> str:
     if score is None or pd.isna(score["value"]):
         return ""
     write = numbers_like([score["value"]])
-    text = f"{sentence(metric_label(score['metric']))} {write(score['value'])}"
+    text = f"{sentence(metric_named(score['metric']).label)} {write(score['value'])}"
     if pd.notna(score["ci_low"]):
         text += f" (95% interval {write(score['ci_low'])} to {write(score['ci_high'])})"
     if sampled := contents.meta["sampling"].get(score["metric"]):

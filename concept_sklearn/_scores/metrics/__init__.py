@@ -1,6 +1,6 @@
 """The metrics that are computed here, quickly and with each row's influence."""
 
-from ._catalogue import SCORERS, drop_label, listed_metrics, metric_named, score_label
+from ._catalogue import METRICS, SCORERS, drop_label, listed_metrics, metric_named, score_label
 from ._metric import Metric
 from ._null_model import null_predictions
 from ._rates import decisions_for, favoured_share
@@ -8,6 +8,7 @@ from ._regression import pinball_score
 from ._targets import Estimate, Targets
 
 __all__ = [
+    "METRICS",
     "SCORERS",
     "Estimate",
     "Metric",

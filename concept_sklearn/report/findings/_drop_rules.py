@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..._support.labels import drop_label, number, percent
+from ..._scores import drop_label
+from ..._support.labels import number, percent
 from ..rules import (
     IDLE_SHARE,
     Facts,

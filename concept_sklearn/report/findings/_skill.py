@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._support.labels import metric_label, number
+from ..._scores import metric_named
+from ..._support.labels import number
 from ..contents import ALL
 from ..rules import Facts, Finding
-
-# The metrics of `performance` on which a constant model's score does not depend on the rows.
-_CHANCE = {"roc_auc": 0.5, "roc_auc_ovr": 0.5, "concordance": 0.5, "r2": 0.0}
 
 
 class _Score(NamedTuple):
@@ -27,13 +25,12 @@ class _Score(NamedTuple):
 def _score(facts: Facts) -> _Score | None:
     """Return a score that can be set against chance, if possible one with an interval."""
     if (table := facts.details.get("performance")) is not None:
-        levels = dict(_CHANCE)
-        if facts.meta["classes"]:
-            levels["balanced_accuracy"] = 1 / len(facts.meta["classes"])
-        is_usable = table["metric"].isin(levels) & table["value"].notna()
-        for row in table[is_usable & (table["breakdown"] == ALL)].itertuples():
-            name = metric_label(row.metric)
-            return _Score(name, row.value, levels[row.metric], row.ci_low, row.ci_high)
+        n_classes = len(facts.meta["classes"] or [])
+        for row in table[table["value"].notna() & (table["breakdown"] == ALL)].itertuples():
+            metric = metric_named(row.metric)
+            if metric.chance is not None:
+                chance = metric.chance(n_classes)
+                return _Score(metric.label, row.value, chance, row.ci_low, row.ci_high)
     if (table := facts.tables.get("ablation")) is not None:
         scoring, value = table[["scoring", "baseline_score"]].iloc[0]
         chance = facts.constant_score(scoring)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._support.labels import drop_label, numbers_like, percent, sentence
+from ..._scores import drop_label
+from ..._support.labels import numbers_like, percent, sentence
 from ...graph import ConceptGraph
 from ...plotting import branch_colours
 from ..summary import overview

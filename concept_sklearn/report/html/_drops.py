@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 
 import pandas as pd
 
-from ..._support.labels import drop_label, number, numbers_like, percent, sentence
+from ..._scores import drop_label
+from ..._support.labels import number, numbers_like, percent, sentence
 from ..contents import Contents
 from ._grid import Cell, Grid, estimate, node_cell, plain
 

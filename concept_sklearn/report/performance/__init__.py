@@ -1,9 +1,9 @@
 """How good the model is: its metrics by group, its calibration, and its challengers."""
 
-from ._calibration import calibration_plot
-from ._comparisons import read_comparisons
-from ._outputs import CALIBRATION, CHALLENGERS, PERFORMANCE
-from ._performance import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS, Performance
+from ._calibration import CALIBRATION
+from ._challengers import CHALLENGER_COLUMNS, CHALLENGERS, read_comparisons
+from ._outputs import PERFORMANCE
+from ._performance import PERFORMANCE_COLUMNS
 
 __all__ = [
     "CALIBRATION",
@@ -11,7 +11,5 @@ __all__ = [
     "CHALLENGER_COLUMNS",
     "PERFORMANCE",
     "PERFORMANCE_COLUMNS",
-    "Performance",
-    "calibration_plot",
     "read_comparisons",
 ]

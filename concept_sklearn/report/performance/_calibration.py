@@ -5,11 +5,45 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..._scores import decisions_for
+from ..._support.errors import Skipped
 from ..._support.labels import percent
 from ...plotting import MUTED, PALETTE, Figure, figure
+from ..spec import QUALITY, Chart, Output, Request, noted, positive_class
+from ._outputs import shared_scores
+
+_N_BINS = 10
 
 
-def calibration_plot(frame: pd.DataFrame) -> Figure:
+def _compute(request: Request) -> pd.DataFrame | Skipped:
+    """Return the event rate beside the mean probability, by tenth of the predictions."""
+    performance = shared_scores(request).performance
+    metrics = {}
+    if performance is not None and performance.task.is_binary:
+        metrics = {metric.name: metric for metric in performance.metrics()}
+    if performance is None or not {"event_rate", "mean_prediction"} <= metrics.keys():
+        return Skipped("it needs `performance` for a binary classifier that gives probabilities.")
+    chances = decisions_for(*performance.whole).levels
+    assert chances is not None
+    shares = performance.whole.targets.shares
+    edges = np.quantile(
+        chances, np.arange(1, _N_BINS) / _N_BINS, weights=shares, method="inverted_cdf"
+    )
+    bins = np.searchsorted(edges, chances)  # equal predictions stay together
+    event_rate = metrics["event_rate"]
+    records = []
+    for number, code in enumerate(np.unique(bins), start=1):
+        chosen = np.flatnonzero(bins == code)
+        rows = performance.rows(chosen)
+        units = performance.units(chosen)
+        predicted = metrics["mean_prediction"].estimate(*rows).score
+        observed = performance.interval(event_rate, event_rate.estimate(*rows), units, units)
+        records.append((number, performance.count(chosen), predicted, *observed))
+    columns = ["decile", "n_rows", "mean_prediction", "event_rate", "ci_low", "ci_high"]
+    return pd.DataFrame(records, columns=columns)
+
+
+def _draw(frame: pd.DataFrame) -> Figure:
     """Draw each decile's event rate, with its interval, against its mean predicted probability."""
     rates = frame["event_rate"].to_numpy(float)
     top = 1.05 * np.nanmax(frame[["mean_prediction", "event_rate", "ci_high"]].to_numpy(float))
@@ -43,3 +77,24 @@ def calibration_plot(frame: pd.DataFrame) -> Figure:
         xaxis=axis | {"title": "Mean predicted probability"},
         yaxis=axis | {"title": "Observed rate, with 95% intervals"},
     )
+
+
+CALIBRATION = Output(
+    name="calibration",
+    is_table=False,
+    comes_with=lambda other: True,
+    compute=_compute,
+    columns={
+        "decile": "The tenth of the predictions, from the lowest. Equal ones stay together.",
+        "mean_prediction": "The mean probability of the positive class.",
+        "event_rate": "The observed share of the positive class.",
+        "ci_low": "The lower end of the event rate's 95% interval.",
+        "ci_high": "The upper end of the event rate's 95% interval.",
+    },
+    chart=Chart(
+        noted(lambda contents, name: _draw(contents.details[name]), positive_class),
+        QUALITY,
+        "Each point is a tenth of the rows, by predicted probability. On the dotted "
+        "line the predictions match what happened. Above it they are too low.",
+    ),
+)

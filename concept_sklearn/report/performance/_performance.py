@@ -1,29 +1,23 @@
-"""How good the model is: overall, within groups of rows, and against other models."""
+"""How good the model is: overall and within groups of rows, for rows in memory."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ..._data import Grouping, Sample, take_rows
 from ..._evaluation import HeldOut
 from ..._scores import Estimate, Metric, Targets, Units, decisions_for, listed_metrics
-from ..._support.numbers import UPPER
 from ..._task import Predictions, Task, take_predictions
 from ..contents import ALL
 from ._intervals import Interval, interval_of, ratio_of_shares
 
 PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]
-CHALLENGER_COLUMNS = [
-    *("challenger", "metric", "champion_score", "challenger_score", "difference"),
-    *("ci_low", "ci_high", "p_value", "flip_rate", "to_positive_rate", "to_negative_rate"),
-]
-_CALIBRATION_BINS = 10
 
 
 class Rows(NamedTuple):
@@ -41,7 +35,20 @@ class Performance:
     held_out: HeldOut
     threshold: float | None
 
-    def indicators(self) -> list[Metric]:
+    @cached_property
+    def every(self) -> np.ndarray:
+        return np.arange(len(self.held_out.rows))
+
+    @cached_property
+    def whole(self) -> Rows:
+        return self.rows(self.every)
+
+    @cached_property
+    def _folds(self) -> list[Rows]:
+        folds = self.held_out.folds
+        return [self.rows(self.every[folds == k]) for k in range(folds[-1] + 1)]
+
+    def metrics(self) -> list[Metric]:
         methods, has_threshold = self.held_out.predictions.methods, self.threshold is not None
         usual = listed_metrics(self.task, methods, has_threshold)
         return [each for each in usual if self.sample.y is not None or not each.needs_labels]
@@ -53,70 +60,14 @@ class Performance:
         favourable: int | None,
     ) -> pd.DataFrame:
         """``protected`` pairs each such attribute with the position of its reference group."""
-        every = np.arange(len(self.held_out.rows))
-        records = list(self._records(ALL, ALL, every, per_fold=True))
+        records = list(self._records(ALL, ALL, self.every))
         for grouping in groupings:
             for label, chosen in self._parts(grouping).items():
-                records += self._records(grouping.name, label, chosen, per_fold=False)
+                records += self._records(grouping.name, label, chosen)
         if favourable is not None:
             for grouping, reference in protected:
                 records += self._impact_ratios(grouping, reference, favourable)
         return performance_frame(records)
-
-    def calibration(self) -> pd.DataFrame:
-        """Return the event rate beside the mean probability, by tenth of the predictions."""
-        every = np.arange(len(self.held_out.rows))
-        whole = self.rows(every)
-        chances = decisions_for(*whole).levels
-        assert chances is not None
-        tenths = np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS
-        edges = np.quantile(chances, tenths, weights=whole.targets.shares, method="inverted_cdf")
-        bins = np.searchsorted(edges, chances)  # equal predictions stay together
-        by_name = {each.name: each for each in self.indicators()}
-        records = []
-        for number, code in enumerate(np.unique(bins), start=1):
-            chosen = every[bins == code]
-            rows, units = self.rows(chosen), self._units(chosen)
-            predicted = by_name["mean_prediction"].estimate(*rows).score
-            observed = _interval(
-                by_name["event_rate"], by_name["event_rate"].estimate(*rows), units
-            )
-            records.append((number, self._count(chosen), predicted, *observed))
-        columns = ["decile", "n_rows", "mean_prediction", "event_rate", "ci_low", "ci_high"]
-        return pd.DataFrame(records, columns=columns)
-
-    def against(self, challengers: Mapping[str, Performance]) -> pd.DataFrame:
-        """Compare with other models' predictions for the same rows, score by score."""
-        every = np.arange(len(self.held_out.rows))
-        units = self._units(every)
-        records = []
-        for name, other in challengers.items():
-            shared = {each.name for each in other.indicators()}
-            swaps = self._swaps(other, every)
-            for metric in self.indicators():
-                if metric.is_score and metric.name in shared:
-                    ours = self.overall(metric, every)
-                    theirs = other.overall(metric, every)
-                    test = _paired_test(ours, theirs, units, self.held_out.variance_factor)
-                    records.append((name, metric.name, ours.score, theirs.score, *test, *swaps))
-        return pd.DataFrame(records, columns=CHALLENGER_COLUMNS)
-
-    def _swaps(self, other: Performance, every: np.ndarray) -> tuple[float, float, float]:
-        """Return the shares of decisions that change: all, to the positive class, and from it."""
-        rows = self.rows(every)
-        ours, theirs = decisions_for(*rows), decisions_for(*other.rows(every))
-        shares = rows.targets.shares
-        if ours.decisions is None or theirs.decisions is None:
-            return np.nan, np.nan, np.nan
-        if (ours.decisions.dtype == bool) != (theirs.decisions.dtype == bool):
-            return np.nan, np.nan, np.nan  # the threshold applies to only one of them
-        flip_rate = float(shares @ (ours.decisions != theirs.decisions))
-        if self.task.positive is None:
-            return flip_rate, np.nan, np.nan
-        before = ours.is_decided_as(self.task.positive)
-        after = theirs.is_decided_as(self.task.positive)
-        assert before is not None and after is not None
-        return flip_rate, float(shares @ (after & ~before)), float(shares @ (before & ~after))
 
     def _parts(self, grouping: Grouping) -> dict[object, np.ndarray]:
         """Return the positions of the predictions for each label that has any."""
@@ -127,39 +78,44 @@ class Performance:
             label: part for label, part in zip(grouping.labels, parts, strict=True) if len(part)
         }
 
-    def _records(
-        self, breakdown: str, label: object, chosen: np.ndarray, per_fold: bool
-    ) -> Iterator[tuple]:
-        rows, units, n_rows = self.rows(chosen), self._units(chosen), self._count(chosen)
-        for metric in self.indicators():
-            if per_fold:
-                estimate = self.overall(metric, chosen, rows)
-            else:
-                estimate = _try(metric, rows)
-            factor = self.held_out.variance_factor if metric.is_score else 1
+    def _records(self, breakdown: str, label: object, chosen: np.ndarray) -> Iterator[tuple]:
+        rows = self.whole if breakdown == ALL else self.rows(chosen)
+        units = self.units(chosen)
+        n_rows = self.count(chosen)
+        for metric in self.metrics():
+            estimate = self.overall(metric) if breakdown == ALL else _try(metric, rows)
             counted = units
             if metric.is_share and metric.terms and not np.isnan(estimate.score):
                 _, is_among = metric.terms(*rows)
-                counted = self._units(chosen[is_among])
-            interval = _interval(metric, estimate, units, factor, counted)
+                counted = self.units(chosen[is_among])
+            interval = self.interval(metric, estimate, units, counted)
             yield breakdown, label, n_rows, metric.name, *interval
 
-    def overall(self, metric: Metric, every: np.ndarray, pooled: Rows | None = None) -> Estimate:
+    def interval(
+        self, metric: Metric, estimate: Estimate, units: Units, counted: Units
+    ) -> Interval:
+        """``counted`` are the units in a share's denominator, such as the positive rows."""
+        if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
+            return Interval(estimate.score)
+        variance = units.variance_of(estimate.influence)
+        if metric.is_score:
+            variance *= self.held_out.variance_factor
+        return interval_of(metric, estimate.score, variance, counted.degrees_of_freedom())
+
+    def overall(self, metric: Metric) -> Estimate:
         """Return the mean over folds, as the drops do, unless the score is undefined in one."""
-        folds = self.held_out.folds
-        if metric.is_score and not metric.is_pooled and folds[-1] > 0:
-            parts = [_try(metric, self.rows(every[folds == k])) for k in range(folds[-1] + 1)]
+        if metric.is_score and not metric.is_pooled and self.held_out.folds[-1] > 0:
+            parts = [_try(metric, rows) for rows in self._folds]
             influences = [part.influence for part in parts if part.influence is not None]
             if len(influences) == len(parts):
                 mean = float(np.mean([part.score for part in parts]))
                 return Estimate(mean, np.concatenate(influences) / len(parts))
-        return _try(metric, pooled or self.rows(every))
+        return _try(metric, self.whole)
 
     def _impact_ratios(
         self, grouping: Grouping, reference: int, favourable: int
     ) -> Iterator[tuple]:
-        every = np.arange(len(self.held_out.rows))
-        whole, units = self.rows(every), self._units(every)
+        whole, units = self.whole, self.units(self.every)
         is_favoured = decisions_for(*whole).is_decided_as(favourable)
         codes = grouping.codes[self.held_out.rows]
         if is_favoured is None or not (codes == reference).any():
@@ -167,8 +123,8 @@ class Performance:
         base = _share(is_favoured, whole.targets.shares * (codes == reference))
         for label, chosen in self._parts(grouping).items():
             own = _share(is_favoured, whole.targets.shares * (codes == codes[chosen[0]]))
-            ratio = _ratio(own, base, units, self._units(chosen))
-            yield grouping.name, label, self._count(chosen), "impact_ratio", *ratio
+            ratio = _ratio(own, base, units, self.units(chosen))
+            yield grouping.name, label, self.count(chosen), "impact_ratio", *ratio
 
     def rows(self, chosen: np.ndarray) -> Rows:
         sample, positions = self.sample, self.held_out.rows[chosen]
@@ -182,10 +138,10 @@ class Performance:
         predictions = take_predictions(self.held_out.predictions, chosen)
         return make_rows(self.task, own, predictions, self.threshold)
 
-    def _units(self, chosen: np.ndarray) -> Units:
+    def units(self, chosen: np.ndarray) -> Units:
         return Units.of(self.sample, self.held_out.rows[chosen])
 
-    def _count(self, chosen: np.ndarray) -> int:
+    def count(self, chosen: np.ndarray) -> int:
         return len(np.unique(self.held_out.rows[chosen]))
 
 
@@ -225,36 +181,6 @@ def _share(is_counted: np.ndarray, weights: np.ndarray) -> Estimate:
     weights = weights / weights.sum()
     share = min(1.0, float(weights @ is_counted))  # the weights may round to over one
     return Estimate(share, weights * (is_counted - share))
-
-
-def _paired_test(
-    ours: Estimate, theirs: Estimate, units: Units, factor: int
-) -> tuple[float, float, float, float]:
-    """Return the difference, the ends of its interval, and a two-sided p-value."""
-    difference = theirs.score - ours.score
-    if ours.influence is None or theirs.influence is None:
-        return difference, np.nan, np.nan, np.nan
-    error = np.sqrt(units.variance_of(theirs.influence - ours.influence) * factor)
-    if error == 0:
-        return difference, difference, difference, float(difference == 0)
-    student = stats.t(units.degrees_of_freedom())
-    margin = student.ppf(UPPER) * error
-    p_value = 2 * student.sf(abs(difference) / error)
-    return difference, difference - margin, difference + margin, p_value
-
-
-def _interval(
-    metric: Metric,
-    estimate: Estimate,
-    units: Units,
-    factor: int = 1,
-    counted: Units | None = None,
-) -> Interval:
-    """``counted`` are the units that a share is of, such as the positive rows, if not all."""
-    if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
-        return Interval(estimate.score)
-    variance = units.variance_of(estimate.influence) * factor
-    return interval_of(metric, estimate.score, variance, (counted or units).degrees_of_freedom())
 
 
 def _ratio(top: Estimate, bottom: Estimate, units: Units, units_of_top: Units) -> Interval:

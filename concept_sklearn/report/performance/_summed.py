@@ -42,28 +42,28 @@ class SummedPerformance:
     threshold: float | None
     has_labels: bool
     centre: float
-    indicators: Sequence[Metric]
+    metrics: Sequence[Metric]
     """The last is the share of favourable decisions, if ``has_favourable``."""
     has_favourable: bool
     origins: Sequence[np.ndarray]
     """Each metric's terms in some row."""
 
     @classmethod
-    def like(cls, sampled: Performance, favourable: int | None) -> SummedPerformance:
-        rows = sampled.rows(np.arange(len(sampled.held_out.rows)))
-        indicators = [each for each in sampled.indicators() if each.terms is not None]
+    def from_sample(cls, sampled: Performance, favourable: int | None) -> SummedPerformance:
+        rows = sampled.whole
+        metrics = [each for each in sampled.metrics() if each.terms is not None]
         if favourable is not None and decisions_for(*rows).is_decided_as(favourable) is None:
             favourable = None
         if favourable is not None:
-            indicators.append(favoured_share(favourable))
+            metrics.append(favoured_share(favourable))
         return cls(
             task=sampled.task,
             threshold=sampled.threshold,
             has_labels=sampled.sample.y is not None,
             centre=rows.targets.centre,
-            indicators=indicators,
+            metrics=metrics,
             has_favourable=favourable is not None,
-            origins=[_terms_of(each, rows)[0].copy() for each in indicators],
+            origins=[_terms_of(each, rows)[0].copy() for each in metrics],
         )
 
     def accumulator(self, by: Grouping | None) -> Accumulator:
@@ -73,7 +73,7 @@ class SummedPerformance:
         assert batch.sample is not None and batch.predictions is not None
         sample = batch.sample if self.has_labels else replace(batch.sample, y=None)
         rows = make_rows(self.task, sample, batch.predictions, self.threshold, self.centre)
-        pairs = zip(self.indicators, self.origins, strict=True)
+        pairs = zip(self.metrics, self.origins, strict=True)
         moved = [_terms_of(metric, rows) - origin for metric, origin in pairs]
         terms = np.column_stack([np.ones(sample.n_rows), *moved])
         weighted = terms * batch.weights[:, None]
@@ -102,19 +102,19 @@ class SummedPerformance:
         of_sample = {
             (row.breakdown, row.label, row.metric): row for row in sampled.itertuples(index=False)
         }
-        metrics = sampled["metric"][sampled["breakdown"] == ALL]
-        positions = {each.name: position for position, each in enumerate(self.indicators)}
+        names = sampled["metric"][sampled["breakdown"] == ALL]
+        positions = {each.name: position for position, each in enumerate(self.metrics)}
         records = []
         for grouping, sums in [(Grouping.of_one_label(ALL, ALL), whole), *attributes]:
             for code in np.flatnonzero(sums.n_rows).tolist():
                 where = grouping.name, grouping.labels[code]
-                for metric in metrics:
-                    if metric in positions:
-                        interval = self._interval(positions[metric], sums, code)
-                        records.append((*where, sums.n_rows[code], metric, *interval))
+                for name in names:
+                    if name in positions:
+                        interval = self._interval(positions[name], sums, code)
+                        records.append((*where, sums.n_rows[code], name, *interval))
                     else:
-                        absent = (*where, 0, metric, *Interval(np.nan))
-                        records.append(tuple(of_sample.get((*where, metric), absent)))
+                        absent = (*where, 0, name, *Interval(np.nan))
+                        records.append(tuple(of_sample.get((*where, name), absent)))
         for grouping, sums in attributes:
             if self.has_favourable and grouping.name in references:
                 records += self._impact_ratios(grouping, sums, references[grouping.name])
@@ -126,7 +126,7 @@ class SummedPerformance:
     def _freedom(self, position: int, sums: TermSums, label: int) -> float:
         """As `Units.degrees_of_freedom`, for a share over the rows in its denominator."""
         term, origin = 0, 0
-        if self.indicators[position].is_share:
+        if self.metrics[position].is_share:
             term, origin = self._first_term(position) + 1, self.origins[position][1]
         squares, fourths = (
             each[term] + origin * each[0]
@@ -137,7 +137,7 @@ class SummedPerformance:
     def _estimate(self, position: int, sums: TermSums, label: int) -> tuple[float, float]:
         """Return a metric's value, and the sum of its rows' squared influences."""
         start = self._first_term(position)
-        origin, combine = self.origins[position], self.indicators[position].combine
+        origin, combine = self.origins[position], self.metrics[position].combine
         own = np.r_[0, start : start + len(origin)]
         weight = sums.first[label, 0]
         offsets = sums.first[label, own[1:]] / weight
@@ -150,7 +150,7 @@ class SummedPerformance:
         return value, float(_without_rounding(parts.sum(), np.abs(parts).sum()))
 
     def _interval(self, position: int, sums: TermSums, label: int) -> Interval:
-        metric, n_rows = self.indicators[position], sums.n_rows[label]
+        metric, n_rows = self.metrics[position], sums.n_rows[label]
         value, variance = self._estimate(position, sums, label)
         if n_rows < 2 or np.isnan(value):
             return Interval(value)
@@ -162,7 +162,7 @@ class SummedPerformance:
         return interval_of(metric, value, variance, self._freedom(position, sums, label))
 
     def _impact_ratios(self, grouping: Grouping, sums: TermSums, reference: int) -> Iterator[tuple]:
-        position = len(self.indicators) - 1
+        position = len(self.metrics) - 1
         bottom, of_bottom = self._estimate(position, sums, reference)
         for code in np.flatnonzero(sums.n_rows).tolist():
             top, of_top = self._estimate(position, sums, code)

@@ -1,0 +1,179 @@
+"""Other models on the same rows: checking them before any long work, and comparing scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..._data import Table, labels_of, take_columns
+from ..._evaluation import Evaluation, intact_predictions
+from ..._libraries import Predictor, match_fitted_input
+from ..._model import as_model
+from ..._scores import Estimate, Units, decisions_for
+from ..._support.errors import Skipped
+from ..._support.messages import listed, warn
+from ..._support.numbers import UPPER
+from ..._task import Predictions, Task, take_predictions, task_of
+from ..spec import Comparisons, Computed, Output, Request
+from ._outputs import METRIC_COLUMNS, shared_scores
+from ._performance import Performance
+
+CHALLENGER_COLUMNS = [
+    *("challenger", "metric", "champion_score", "challenger_score", "difference"),
+    *("ci_low", "ci_high", "p_value", "flip_rate", "to_positive_rate", "to_negative_rate"),
+]
+
+
+def read_comparisons(
+    evaluation: Evaluation, favourable: object, challengers: Mapping[str, Predictor] | None
+) -> Comparisons:
+    position = None
+    if favourable is not None:
+        position = _position_of_favourable(favourable, evaluation.task)
+    if challengers is None:
+        return Comparisons(position)
+    if not isinstance(challengers, Mapping):
+        raise TypeError("challengers must be a dict from names to fitted models.")
+    if challengers and evaluation.sample.y is None:
+        raise ValueError("Comparing with challengers needs labels. Pass y with X.")
+    rivals = {str(name): _predict(evaluation, name, each) for name, each in challengers.items()}
+    return Comparisons(position, rivals)
+
+
+def _position_of_favourable(label: object, task: Task) -> int:
+    if task.classes is None:
+        raise ValueError(f"favourable= is for classifiers, and this is {_describe(task)}.")
+    if label not in task.classes.tolist():
+        raise ValueError(
+            f"favourable={label!r} is not a class. Use one of {listed(task.classes.tolist())}."
+        )
+    return task.classes.tolist().index(label)
+
+
+def _predict(evaluation: Evaluation, name: str, challenger: Predictor) -> tuple[Task, Predictions]:
+    own, sample, settings = evaluation.task, evaluation.sample, evaluation.state.settings
+    model = as_model(challenger)
+    if not hasattr(model, "predict"):
+        raise TypeError(
+            f"The challenger {name!r} must be a fitted model; got {type(challenger).__name__}. "
+            "Pass a function or a saved model's path through as_estimator."
+        )
+    try:
+        X = match_fitted_input(model, _columns_for(model, evaluation))
+        task = task_of(model, X, sample.y, output=settings.output)
+        if not _are_comparable(task, own):
+            raise ValueError(f"it is {_describe(task)}, but the champion is {_describe(own)}.")
+        task = replace(task, positive=own.positive)
+        return task, intact_predictions(model, task, replace(sample, X=X), replaces_start=True)
+    except ValueError as error:
+        raise ValueError(f"The challenger {name!r} cannot score these rows: {error}") from error
+
+
+def _columns_for(model: Predictor, evaluation: Evaluation) -> Table:
+    """A challenger is often a simpler model, of only some of the champion's columns."""
+    X, wanted = evaluation.sample.X, list(getattr(model, "feature_names_in_", []))
+    labels = labels_of(X)
+    if labels is None or not wanted or not set(wanted) <= set(labels):
+        return X
+    return take_columns(X, [labels.index(label) for label in wanted])
+
+
+def _are_comparable(task: Task, champion: Task) -> bool:
+    if task.classes is None or champion.classes is None:
+        has_same_level = np.isclose(task.quantile or 0, champion.quantile or 0)
+        return task.kind == champion.kind and bool(has_same_level)
+    return task.classes.tolist() == champion.classes.tolist()
+
+
+def _describe(task: Task) -> str:
+    if task.classes is not None:
+        return f"a classifier of {listed(task.classes.tolist())}"
+    return f"a {task.kind} model" + (f" at {task.quantile:g}" if task.quantile else "")
+
+
+def _compare(request: Request) -> Computed | Skipped:
+    champion, reason, _ = shared_scores(request)
+    if champion is None:
+        return Skipped(f"it needs `performance`. {reason}")
+    held_out = champion.held_out
+    units = champion.units(champion.every)
+    records = []
+    for name, (task, predictions) in request.comparisons.challengers.items():
+        on_same_rows = replace(held_out, predictions=take_predictions(predictions, held_out.rows))
+        rival = replace(champion, task=task, held_out=on_same_rows)
+        shared = {metric.name for metric in rival.metrics()}
+        swaps = _swaps(champion, rival)
+        for metric in champion.metrics():
+            if metric.is_score and metric.name in shared:
+                ours = champion.overall(metric)
+                theirs = rival.overall(metric)
+                test = _paired_test(ours, theirs, units, held_out.variance_factor)
+                records.append((name, metric.name, ours.score, theirs.score, *test, *swaps))
+    notes = []
+    if request.evaluation.is_cross_fitted:
+        notes.append(
+            "The champion is cross-fitted, but the challengers are scored as they are. One "
+            "that was fitted on these rows is flattered: pass rows that are new to all."
+        )
+        warn(notes[-1])
+    return Computed(pd.DataFrame(records, columns=CHALLENGER_COLUMNS), notes=notes)
+
+
+def _swaps(champion: Performance, rival: Performance) -> tuple[float, float, float]:
+    """Return the shares of decisions that change: all, to the positive class, and from it."""
+    ours = decisions_for(*champion.whole)
+    theirs = decisions_for(*rival.whole)
+    shares = champion.whole.targets.shares
+    if ours.decisions is None or theirs.decisions is None:
+        return np.nan, np.nan, np.nan
+    if (ours.decisions.dtype == bool) != (theirs.decisions.dtype == bool):
+        return np.nan, np.nan, np.nan  # the threshold applies to only one of them
+    flip_rate = float(shares @ (ours.decisions != theirs.decisions))
+    if champion.task.positive is None:
+        return flip_rate, np.nan, np.nan
+    before = ours.is_decided_as(champion.task.positive)
+    after = theirs.is_decided_as(champion.task.positive)
+    assert before is not None and after is not None
+    return flip_rate, float(shares @ (after & ~before)), float(shares @ (before & ~after))
+
+
+def _paired_test(
+    ours: Estimate, theirs: Estimate, units: Units, factor: int
+) -> tuple[float, float, float, float]:
+    """Return the difference, the ends of its interval, and a two-sided p-value."""
+    difference = theirs.score - ours.score
+    if ours.influence is None or theirs.influence is None:
+        return difference, np.nan, np.nan, np.nan
+    error = np.sqrt(units.variance_of(theirs.influence - ours.influence) * factor)
+    if error == 0:
+        return difference, difference, difference, float(difference == 0)
+    student = stats.t(units.degrees_of_freedom())
+    margin = student.ppf(UPPER) * error
+    p_value = 2 * student.sf(abs(difference) / error)
+    return difference, difference - margin, difference + margin, p_value
+
+
+CHALLENGERS = Output(
+    name="challengers",
+    is_table=False,
+    needs=["challengers"],
+    comes_with=lambda other: True,
+    compute=_compare,
+    columns={
+        **METRIC_COLUMNS,
+        "challenger": "The other model, scored on the same rows.",
+        "champion_score": "The score of the model under review.",
+        "challenger_score": "The challenger's score.",
+        "difference": "Challenger less champion. For a loss, negative favours the challenger.",
+        "ci_low": "The lower end of the difference's paired 95% interval.",
+        "ci_high": "The upper end of the difference's paired 95% interval.",
+        "p_value": "Two-sided, and not adjusted for the number of comparisons.",
+        "flip_rate": "The share of decisions that would change under the challenger.",
+        "to_positive_rate": "The share of rows that would swap to the positive class.",
+        "to_negative_rate": "The share of rows that would swap away from the positive class.",
+    },
+)
