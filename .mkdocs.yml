@@ -32,6 +32,7 @@ nav:
       - scores.md
       - error-rates.md
       - compatibility.md
+      - changelog.md
       - api.md
   - Extend:
       - strategies.md

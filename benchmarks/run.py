@@ -8,7 +8,6 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 import calibration_groups  # noqa: E402
 import cliffs_pipelines  # noqa: E402
-import cliffs_release  # noqa: E402
 import cliffs_scores  # noqa: E402
 import cliffs_small_jobs  # noqa: E402
 import cliffs_strategies  # noqa: E402
@@ -38,7 +37,6 @@ BENCHMARKS = [
     cliffs_strategies.conditional,
     cliffs_tables.scattered_gaps,
     cliffs_tables.protected_attributes,
-    cliffs_release.against_release,
     scale.threads,
     scale.rows,
     scale.columns,
