@@ -249,7 +249,7 @@ def test_a_concept_that_is_constant_within_each_fold(engine):
     X["c"] = groups - 4.5
     options = {"ablation": ["permutation", "conditional"], "scoring": "neg_mean_squared_error"}
     explainer = ConceptExplainer(Ridge(), GRAPH, cv=10, engine=engine, **options).fit(X, X.a + X.c)
-    table = explainer.report(groups=groups, include="ablation").ablation
+    table = explainer.report(groups=groups, include="ablation", concepts="B").ablation
     # The sampler predicts a group from the nine others, whose mean is 10/9 as far from it.
     expected = [2 * X.c.var(), 2 * X.c.var() * (10 / 9) ** 2]
     assert table.drop_mean["M/B"].tolist() == pytest.approx(expected, rel=0.12)

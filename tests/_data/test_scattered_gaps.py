@@ -26,6 +26,7 @@ def awkward_columns():
 
 
 @pytest.mark.parametrize("route", ["products", "kernel", "blocks on threads", "failed kernel"])
+@pytest.mark.usefixtures("kernels_by_size")
 def test_every_route_equals_pandas(route, monkeypatch):
     X = awkward_columns()
     monkeypatch.setattr(jit, "_failures", {})

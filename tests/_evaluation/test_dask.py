@@ -16,19 +16,6 @@ from concept_sklearn._support.parallel import Workers
 distributed = pytest.importorskip("distributed")
 
 
-@pytest.fixture
-def client(tmp_path_factory):
-    """A fresh cluster for each test, as some leave theirs short of workers."""
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    # A worker that found a cached kernel would use it, and round otherwise than this process.
-    options["env"] = {"NUMBA_CACHE_DIR": str(tmp_path_factory.mktemp("kernels"))}
-    with (
-        distributed.LocalCluster(n_workers=2, **options) as cluster,
-        cluster.get_client() as client,
-    ):
-        yield client
-
-
 def explainer(ablation):
     return ConceptExplainer(LGBMClassifier(**FAST), GRAPH, ablation=ablation, cv=3, n_jobs=-1)
 

@@ -215,8 +215,7 @@ def test_bad_input(explainer):
         explainer.report(X.map_partitions(lambda p: p[: rng.integers(100, 500)], meta=X._meta))
 
 
-def test_a_worker_may_die_midway(explainer, tmp_path):
-    distributed = pytest.importorskip("distributed")
+def test_a_worker_may_die_midway(explainer, client, tmp_path):
     frame = rows(3000, 8)
     expected = report_of(explainer, frame, include=SUMMED)
 
@@ -231,13 +230,8 @@ def test_a_worker_may_die_midway(explainer, tmp_path):
 
     parts = split(frame, [500, 1000, 1500, 1623, 2000, 2500])
     parts = parts.map_partitions(die_on_third_reading, meta=parts._meta)
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with (
-        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
-        distributed.Client(cluster),
-    ):
-        labels = {what: parts[name] for what, name in LABELS.items() if what != "periods"}
-        report = explainer.report(parts[COLUMNS], parts.y, include=SUMMED[:-1], **labels)
+    labels = {what: parts[name] for what, name in LABELS.items() if what != "periods"}
+    report = explainer.report(parts[COLUMNS], parts.y, include=SUMMED[:-1], **labels)
     assert len(os.listdir(tmp_path)) == 4
     for name in SUMMED[:-1]:
         pd.testing.assert_frame_equal(report[name], expected[name], rtol=1e-6, obj=name)

@@ -112,6 +112,7 @@ def fitted_with_hard_rows(name, seed):
 @pytest.mark.parametrize("name", MODELS)
 @settings(max_examples=3)
 @given(seed=st.integers(0, 999))
+@pytest.mark.usefixtures("kernels_by_size")
 def test_against_the_library(name, seed):
     view, trees, X, rng = fitted_with_hard_rows(name, seed)
     close = {"atol": 2e-5 if "xgboost" in name else 1e-10, "rtol": 0}

@@ -143,6 +143,7 @@ MODELS = [
 
 @pytest.mark.filterwarnings("ignore:X does not have valid")
 @pytest.mark.parametrize("case", MODELS, ids=lambda case: f"{type(case[0]).__name__}-{case[1]}")
+@pytest.mark.usefixtures("kernels_by_size")
 def test_every_model(case):
     model, task, method, scale, *link = case
     (X, y), (X_test, y_test) = toy(task, n=200), toy(task, n=40, seed=1)

@@ -104,6 +104,7 @@ def draw_rows(task, rng):
 
 @pytest.mark.filterwarnings("ignore:X does not have valid", "ignore:.*converge")
 @pytest.mark.parametrize("seed", range(N_DRAWS))
+@pytest.mark.usefixtures("kernels_by_size")
 def test_a_path_gives_scikit_learns_scores(seed, monkeypatch):
     rng, path = np.random.default_rng(seed), list(MODELS)[seed % len(MODELS)]
     if path == "tree engine":

@@ -6,8 +6,6 @@ import pytest
 
 from concept_sklearn._support.jit import JobSize, Ledger
 
-pytestmark = pytest.mark.with_ledger
-
 
 @pytest.fixture
 def source(tmp_path, monkeypatch):

@@ -47,6 +47,7 @@ GRADE = np.array(["a", "b", "c"])[np.digitize(AMOUNT, [-0.7, 0.7])]
 PERIODS = np.tile(["2024", "2025"], 150)
 TRAIN, TEST = slice(0, 200), slice(200, 300)
 
+SHUFFLE = cs.PermutationAblation(n_repeats=2)
 BOOSTED = LGBMClassifier(n_estimators=8, num_leaves=5, learning_rate=0.3, n_jobs=1, verbose=-1)
 FOREST = RandomForestClassifier(n_estimators=4, max_depth=3, random_state=0)
 LINEAR = make_pipeline(
@@ -64,12 +65,12 @@ PAIRWISE = SVR(kernel="poly", degree=2, coef0=1, epsilon=1)
 
 
 def explainer(model, X=MIXED, y=BINARY, is_used=False, fit_params=None, **options):
-    options = {"ablation": cs.PermutationAblation(n_repeats=2), "cv": 2} | options
+    options = {"ablation": SHUFFLE, "cv": 2} | options
     fitted = cs.ConceptExplainer(model, GRAPH, **options)
     fitted.fit(X[TRAIN], y[TRAIN], **fit_params or {})
     if is_used:  # so that the pickle holds what is built on first use
         fitted.transform(X[TEST])
-        fitted.outage("Vendor", X[TEST], y[TEST], ablation="permutation")
+        fitted.outage("Vendor", X[TEST], y[TEST], ablation=SHUFFLE)
     return fitted, X, y
 
 
@@ -126,7 +127,7 @@ def settings():
 @cache
 def review():
     """Return a report with all that the release offers, and its explainer."""
-    fitted, X, y = explainer(BOOSTED, ablation=["permutation", "missing"])
+    fitted, X, y = explainer(BOOSTED, ablation=[SHUFFLE, "missing"])
     options = {"segments": "housing", "protected": CREDIT[["sex"]][TEST], "periods": PERIODS[TEST]}
     if hasattr(cs.ConceptReport, "challengers"):
         options["challengers"] = {"linear": clone(LINEAR).fit(X[TRAIN], y[TRAIN])}
@@ -158,7 +159,7 @@ def read_explainer(stored):
     rows = () if fitted.keep_rows == "pickle" else (X[TEST], y[TEST])
     outage = fitted.outage("Vendor", *rows, ablation=cs.MissingAblation(0))
     yield "outage", outage[["baseline_score", "drop_mean"]]
-    yield "sampled outage", fitted.outage("Vendor", *rows, ablation="permutation")
+    yield "sampled outage", fitted.outage("Vendor", *rows, ablation=SHUFFLE)
 
 
 def read_selector(stored):
@@ -292,6 +293,9 @@ def write(release, folder):
 
 
 if __name__ == "__main__":
+    import numba
     import stored_objects  # so that pickles find `risk` under a name that the tests can import
 
+    # On so few rows, a kernel runs as plain Python in far less time than it takes to compile.
+    numba.njit = lambda **options: lambda function: function
     stored_objects.write(sys.argv[1], Path(sys.argv[2]))

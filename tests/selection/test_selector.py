@@ -325,7 +325,7 @@ def test_the_filter_can_be_searched_over_and_explained():
     [
         cs.ConceptFilter(None),
         cs.ConceptSelector(LogisticRegression(), concepts=[0], cv=2),
-        cs.ConceptSelector(Ridge(), concepts=[0]),
+        cs.ConceptSelector(Ridge(), concepts=[0], cv=2),
     ],
 )
 def test_scikit_learn_conformance(estimator):
