@@ -3,6 +3,13 @@
 from . import _compat, datasets
 from ._dropout import ConceptDropout
 from ._explainer import ConceptExplainer
+from ._libraries import (
+    FunctionModel,
+    LightGBMBooster,
+    StatsmodelsDesign,
+    StatsmodelsModel,
+    XGBoostBooster,
+)
 from ._model import as_estimator
 from ._task import Caveat, Predictions
 from .ablation import (
@@ -55,8 +62,7 @@ from .report import ConceptReport, compare_reports
 from .scoring import AblatedScore, ImportanceShare, best_subject_to, best_within
 from .selection import ConceptFilter, ConceptSelector
 
-__version__ = "0.1.0"
-_compat.install()
+__version__ = "0.2.0"
 
 __all__ = [
     "AblatedScore",
@@ -72,15 +78,20 @@ __all__ = [
     "ConceptReport",
     "ConceptSelector",
     "ConditionalAblation",
+    "FunctionModel",
     "ImportanceShare",
     "InputAblation",
+    "LightGBMBooster",
     "LinearAttribution",
     "MissingAblation",
     "PermutationAblation",
     "Predictions",
     "RetrainAblation",
     "ShapMarginalAblation",
+    "StatsmodelsDesign",
+    "StatsmodelsModel",
     "TreeAttribution",
+    "XGBoostBooster",
     "ablation_bar",
     "as_estimator",
     "attribution_drift",
@@ -117,3 +128,9 @@ __all__ = [
     "utilization_map",
     "waterfall",
 ]
+
+_CLASSES = {name: globals()[name] for name in __all__ if isinstance(globals()[name], type)}
+# A pickle names a class by its module. This name stays, wherever the class's file moves.
+for _class in _CLASSES.values():
+    _class.__module__ = __name__
+_compat.install(_CLASSES)

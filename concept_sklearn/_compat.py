@@ -1,87 +1,211 @@
-"""Aliases and migrations that let pickles of released versions open.
+"""Opening the pickles of releases 3a6234b and d6a7bc7, which name private classes.
 
-A pickle names each class by its module, and restores attributes by name. `install` puts a class
-back under every old name. Only the first layout, of release 3a6234b, needs any.
+Each such name resolves to something that only takes attributes. A public object's upgrade then
+reads those with ``vars``, and gives today's stored form. No other code knows of these pickles.
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from ._data import Sample, as_groups
-from ._evaluation import FitDesign, FittedState, Settings, offset_of_fit
+from ._data import as_groups
+from ._evaluation import offset_of_fit
 from ._libraries import wraps_frozen
-from ._lineage import Sources, one_source_each
-from ._model import ModelView, Trainer, parameter_in
+from ._lineage import one_source_each
+from ._model import parameter_in
+from ._support.stored import UPGRADES, State
 from ._task import Task, stated_task
-from .attribution import LinearRoute
 
-
-class _FitRows:
-    """The first layout's copy of what was given to ``fit``. `_Fitted` takes it apart."""
-
-
-class _Fitted:
-    """Turns into a `FittedState` as it is unpickled."""
-
-    def __setstate__(self, old: dict[str, Any]) -> None:
-        model, settings, attributor = old["model"], old["settings"], old["_attributor"]
-        task = stated_task(model, settings.pos_label)
-        # The stored attribution explains what predict returns, unless the model has classes_.
-        if task is None or task.kind == "anomaly":
-            task = Task("regression")
-        if attributor is not None:
-            _migrate_view(attributor.view, task)
-            attributor.model_view = attributor.view
-        sample = trainer = None
-        design = FitDesign()
-        if (rows := old["rows"]) is not None:
-            # The first layout kept groups and offsets only among the parameters for refits.
-            groups = as_groups(parameter_in(rows.params, ["groups"]), rows.X)
-            offset, offset_use = offset_of_fit(rows.params, model, rows.X.shape[0])
-            design = FitDesign(offset_use, has_groups=groups is not None)
-            sample = Sample(rows.X, rows.y, rows.weights, groups, offset)
-            if not wraps_frozen(model):
-                trainer = Trainer(old["estimator"], rows.params)
-        state = FittedState(
-            model=model,
-            task=task,
-            binding=old["binding"],
-            schema=old["schema"],
-            settings=settings,
-            sample=sample,
-            trainer=trainer,
-            design=design,
-            pickles_rows=old["pickles_rows"],
-        )
-        vars(self).update(
-            vars(state), kept_attributor=attributor, attribution_failure=old["_failure"]
-        )
-        self.__class__ = FittedState  # type: ignore[assignment]
-
-
-def _migrate_view(view: ModelView, task: Task) -> None:
-    """Change it in place, since the attributor's routes hold the same view."""
-    attributes = vars(view)
-    for name in ("classes", "is_binary", "positive", "methods"):
-        del attributes[name]
-    attributes["task"] = task
-    if attributes["sources"] is not None:  # each feature had one source, given by its position
-        attributes["sources"] = Sources(one_source_each(attributes["sources"], view.n_columns))
-
-
-_ALIASES: dict[tuple[str, str], type] = {
-    ("report._fitted", "Fitted"): _Fitted,
-    ("report._fitted", "FitRows"): _FitRows,
-    ("ablation._context", "Settings"): Settings,
-    ("attribution._linear", "_LinearRoute"): LinearRoute,
+_OLD_NAMES = {
+    "_data._binding": "Binding",
+    "_data._sample": "Sample",
+    "_data._schema": "Schema",
+    "_dropout": "ConceptDropout",
+    "_evaluation._state": "FitDesign FittedState Settings TrainingDigests",
+    "_explainer": "ConceptExplainer",
+    "_model._adapter": "Function",
+    "_model._links": "Link",
+    "_model._outputs": "Output",
+    "_model._purpose": "Purpose",
+    "_model._refit": "Trainer",
+    "_model._sources": "Sources",
+    "_model._task": "Task",
+    "_model._view": "ModelView",
+    "_model.libraries._lightgbm": "LightGBMBooster",
+    "_model.libraries._statsmodels": "Design Fitted",
+    "_model.libraries._xgboost": "XGBoostBooster",
+    "_support.cache": "Cache",
+    "ablation._conditional": "ConditionalAblation",
+    "ablation._context": "Settings",
+    "ablation._missing": "MissingAblation",
+    "ablation._permutation": "PermutationAblation",
+    "ablation._retrain": "RetrainAblation",
+    "ablation._shap_marginal": "ShapMarginalAblation",
+    "attribution._agnostic": "AgnosticAttribution _SamplingRoute",
+    "attribution._attributor": "Attributor",
+    "attribution._coalitions": "CoalitionRoute",
+    "attribution._concept": "ConceptAttribution _LinearRoute _TreeRoute",
+    "attribution._linear": "LinearAttribution LinearRoute _LinearRoute",
+    "attribution._mixed": "MixedFeatures",
+    "attribution._players": "Players",
+    "attribution._tree": "TreeAttribution _EngineRoute _NativeRoute",
+    "graph._graph": "ConceptGraph",
+    "graph._node": "Node",
+    "report._fitted": "FitRows Fitted",
+    "report._report": "ConceptReport _Frames",
+    "scoring._refit": "_SubjectTo _Within",
+    "scoring._scorers": "AblatedScore ImportanceShare",
+    "selection._filter": "ConceptFilter",
+    "selection._kept": "KeptColumns",
+    "selection._selector": "ConceptSelector",
+}
+_MADE_PUBLIC = {
+    ("_model._adapter", "Function"): "FunctionModel",
+    ("_model.libraries._statsmodels", "Design"): "StatsmodelsDesign",
+    ("_model.libraries._statsmodels", "Fitted"): "StatsmodelsModel",
+    ("scoring._refit", "_SubjectTo"): "best_subject_to",
+    ("scoring._refit", "_Within"): "best_within",
+}
+# By a route's old class: its stored kind, and the attributes that it measures from.
+_ROUTES = {
+    "_EngineRoute": ("tree engine", ""),
+    "_NativeRoute": ("native", ""),
+    "LinearRoute": ("linear", "mean expected_value"),
+    "_LinearRoute": ("linear", "mean expected_value"),
+    "_SamplingRoute": ("permutations", "background start turn max_evals"),
+    "_TreeRoute": ("concept trees", "codes weights expected_value"),
+    "CoalitionRoute": ("coalitions", "background weights start seed max_evals"),
 }
 
 
-def install() -> None:
-    for (module_path, name), replacement in _ALIASES.items():
-        full_path = f"{__package__}.{module_path}"
+class _StandIn:
+    """Takes the attributes of a class that is gone, or a named tuple's items."""
+
+    def __new__(cls, *items: object) -> Any:
+        return items or super().__new__(cls)
+
+
+def install(public: Mapping[str, Any]) -> None:
+    """Put a class under every old name that has none."""
+    for path, names in _OLD_NAMES.items():
+        full_path = f"{__package__}.{path}"
         module = sys.modules.setdefault(full_path, ModuleType(full_path))
-        setattr(module, name, replacement)
+        for name in names.split():
+            exported = public.get(_MADE_PUBLIC.get((path, name), name))
+            vars(module).setdefault(name, exported or type(name, (_StandIn,), {}))
+    UPGRADES[0] = _upgrade
+
+
+def _upgrade(cls: type, old: State) -> State:
+    new = dict(old)
+    lineage = {base.__name__ for base in cls.__mro__ if base.__module__ == __package__}
+    if "ImportanceShare" in lineage:
+        new.setdefault("net", False)
+    if "ConceptExplainer" in lineage:
+        new.setdefault("output", None)
+    if "ConceptExplainer" in lineage and "_fitted" in old:
+        del new["_schema"], new["estimator_"], new["graph_"]
+        fitted = vars(old["_fitted"])
+        new["_fitted"] = _fitted(_from_3a6234b(fitted) if "rows" in fitted else fitted)
+        new["_awaiting_fit"] = dict(old.get("_awaiting_fit", {}))
+    if lineage & {"ConceptDropout", "ConceptSelector"} and "_schema" in old:
+        new["_schema"] = _schema(old["_schema"])
+    if lineage & {"ConceptFilter", "ConceptSelector"} and "_kept" in old:
+        new["_kept"] = _fields(old["_kept"]) | {"schema": _schema(old["_kept"].schema)}
+    if lineage & {"FunctionModel", "LightGBMBooster", "StatsmodelsModel", "XGBoostBooster"}:
+        new["purpose"] = _fields(old["purpose"])
+    return new
+
+
+def _fields(old: Any) -> Any:
+    """Return an old object's attributes. What is plain already, or None, stays as it is."""
+    return old if old is None or isinstance(old, dict) else dict(vars(old))
+
+
+def _from_3a6234b(old: State) -> State:
+    """Return the attributes that d6a7bc7 has for the same fitted state."""
+    model = old["model"]
+    task = stated_task(model, vars(old["settings"])["pos_label"])
+    # The stored attribution explains what predict returns, unless the model has classes_.
+    if task is None or task.kind == "anomaly":
+        task = Task("regression")
+    new = old | {"task": task, "design": {}, "sample": None, "trainer": None}
+    new |= {"kept_attributor": old["_attributor"], "attribution_failure": old["_failure"]}
+    if (rows := _fields(old["rows"])) is not None:
+        # Groups and offsets were kept only among the parameters for refits.
+        X, params = rows["X"], rows["params"]
+        groups = as_groups(parameter_in(params, ["groups"]), X)
+        offset, offset_use = offset_of_fit(params, model, X.shape[0])
+        new["design"] = {"offset": offset_use, "has_groups": groups is not None}
+        new["sample"] = {"X": X, "y": rows["y"], "weights": rows["weights"]}
+        new["sample"] |= {"groups": groups, "offset": offset}
+        if not wraps_frozen(model):
+            new["trainer"] = {"estimator": old["estimator"], "params": params}
+    return new
+
+
+def _fitted(old: State) -> State:
+    plain = ("model", "witness", "attribution_failure", "target_name", "pickles_rows")
+    new = {name: old[name] for name in plain if name in old}
+    new |= {
+        name: _fields(old[name]) for name in ("task", "settings", "design", "sample", "trainer")
+    }
+    binding, digests = vars(old["binding"]), old.get("training_digests")
+    nodes = zip(binding["graph"].nodes, binding["columns"], strict=True)
+    matches = [(node.column, found.tolist()) for node, found in nodes if node.column is not None]
+    return new | {
+        "binding": {"graph": binding["graph"], "names": binding["names"], "matches": matches},
+        "schema": _schema(old["schema"]),
+        "sketch": None if digests is None else {"digests": list(digests)},
+        "attributor": _attributor(_fields(old["kept_attributor"])),
+    }
+
+
+def _schema(schema: object) -> State:
+    old = _fields(schema)
+    sparse_type, backend = old["sparse_type"], old["backend"]
+    return old | {
+        "sparse_type": None if sparse_type is None else sparse_type.__name__,
+        "backend": None if backend is None else backend.value,
+    }
+
+
+def _attributor(old: State | None) -> State | None:
+    if old is None:
+        return None
+    routes = []
+    for route in old["routes"]:
+        kind, names = _ROUTES[type(route).__name__]
+        if "n_background" in vars(route):
+            kind, names = "concept linear", f"{names} n_background"
+        routes.append({"kind": kind} | {name: vars(route)[name] for name in names.split()})
+    view = old.get("model_view", old["view"])
+    return {
+        "view": _view(vars(view)),
+        "explains_probability": old["view"] is not view,
+        "method": old["method"],
+        "routes": routes,
+        "base": old["base"],
+        "step": old["step"],
+        "rejected": old["rejected"],
+        "mixed": _fields(old.get("mixed")),
+    }
+
+
+def _view(old: State) -> State:
+    output, sources = _fields(old["output"]), old["sources"]
+    output["link"] = _fields(output["link"])
+    output["float_type"] = output["float_type"].__name__ if "float_type" in output else "float64"
+    if hasattr(sources, "shape"):  # in 3a6234b, the position of each feature's one source
+        sources = {"reads": one_source_each(sources, old["n_columns"])}
+    elif sources is not None:
+        sources = {name: vars(sources)[name] for name in ("reads", "mixing_steps")}
+    new = {name: old[name] for name in ("n_columns", "untraceable", "derived_methods")}
+    return new | {
+        "is_opened": old["final"] is not old["model"],
+        "output": output,
+        "sources": sources,
+    }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
@@ -39,6 +38,7 @@ from ._scores import Scoring, as_scorers
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
+from ._support.stored import State
 from ._support.types import Engine, OnUnknown, RandomState, Verbose
 from ._task import needs_no_targets
 from .ablation import Ablation, as_strategies
@@ -134,10 +134,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
     'Credit risk/Vendor'
     """
 
-    output: int | None = None  # pickles of the first release lack it
     _fitted: FittedState
     # The parameters that have changed since ``fit``, with the values that they had there.
-    _awaiting_fit: Mapping[str, object] = MappingProxyType({})
+    _awaiting_fit: Mapping[str, object]
 
     def __init__(
         self,
@@ -241,6 +240,21 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         self._awaiting_fit = {}
         self._store(state.model, labels, schema)
         return self
+
+    def _to_stored(self) -> State:
+        in_fitted = ("estimator_", "graph_", "_schema")
+        state = {name: value for name, value in vars(self).items() if name not in in_fitted}
+        if "_fitted" in state:
+            state["_fitted"] = self._fitted.to_stored()
+        return state
+
+    def _from_stored(self, state: State) -> None:
+        vars(self).update(state)
+        if "_fitted" in state:
+            self._fitted = FittedState.from_stored(state["_fitted"])
+            self.estimator_ = self._fitted.model
+            self.graph_ = self._fitted.binding.graph
+            self._schema = self._fitted.schema
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Request ``groups`` for the report, and route the rest to the wrapped estimator."""

@@ -27,6 +27,16 @@ from ._containers import (
 from ._grouping import MISSING, Grouping, as_groupings, grouping_of_census
 from ._hashing import fingerprint, row_hashes
 from ._partitions import Partition, Partitions, attribute_columns, is_partitioned
+from ._privacy import (
+    FEWEST_SHARING,
+    ModelText,
+    blank_columns,
+    hide_levels,
+    rare_levels,
+    take_cells,
+    with_levels,
+    with_levels_of,
+)
 from ._sample import Sample, as_groups, as_offset
 from ._schema import (
     Schema,
@@ -45,6 +55,7 @@ from ._schema import (
 from ._types import CorrelationMethod, Labels, Table, TableLike, Vector
 
 __all__ = [
+    "FEWEST_SHARING",
     "MISSING",
     "ROWS_CHANGED",
     "Binding",
@@ -52,6 +63,7 @@ __all__ = [
     "CorrelationMethod",
     "Grouping",
     "Labels",
+    "ModelText",
     "Partition",
     "Partitions",
     "Sample",
@@ -71,6 +83,7 @@ __all__ = [
     "associations",
     "attribute_columns",
     "bind",
+    "blank_columns",
     "cannot_be_missing",
     "check_length",
     "check_same_columns",
@@ -85,6 +98,7 @@ __all__ = [
     "flat_graph",
     "grouping_of_census",
     "hashable",
+    "hide_levels",
     "index_of",
     "is_float_frame",
     "is_nominal",
@@ -99,12 +113,16 @@ __all__ = [
     "opaque_columns",
     "positions_by_label",
     "put_columns",
+    "rare_levels",
     "record_columns",
     "redraw_columns",
     "row_hashes",
+    "take_cells",
     "take_columns",
     "take_rows",
     "typical_value",
     "warn_if_reordered",
     "with_index_of",
+    "with_levels",
+    "with_levels_of",
 ]

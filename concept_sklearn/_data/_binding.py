@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._support.messages import check_choice, closest, listed, loosely, warn
+from .._support.stored import State
 from .._support.types import OnUnknown
 from ..graph import ConceptGraph, GraphLike, as_graph, position_of, with_unassigned
 from ._schema import check_unique
@@ -64,6 +65,15 @@ class Binding:
         self.members = shares.astype(bool).astype(float)
         self.counts = np.diff(shares.indptr).astype(np.int64)
         self.columns = np.split(shares.indices.astype(np.intp), shares.indptr[1:-1])
+
+    def to_stored(self) -> State:
+        nodes = zip(self.graph.nodes, self.columns, strict=True)
+        matches = [(node.column, own.tolist()) for node, own in nodes if node.column is not None]
+        return {"graph": self.graph, "names": self.names, "matches": matches}
+
+    @classmethod
+    def from_stored(cls, state: State) -> Binding:
+        return cls(state["graph"], state["names"], dict(state["matches"]))
 
     def find(self, keys: str | Iterable[str] | None) -> list[int]:
         """Return the nodes with these paths or unique names, or for None the top-level ones."""

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import check_array
 
 from .._support.messages import listed
+from .._support.stored import State
 from ._containers import cannot_be_missing, column, is_other_frame, is_sparse, narwhal
+from ._privacy import ModelText, hide_levels, rare_levels, reveal_levels
 from ._types import ColumnDtype, Table, TableLike, Vector
 
 _MOST_LISTED = 5  # names in a message, as in scikit-learn's
@@ -134,9 +138,37 @@ class Schema:
         self.is_frame = labels_of(X) is not None
         self.labels = labels_of(X) or labels
         self.n_columns: int = X.shape[1]
-        self.sparse_type = type(X) if is_sparse(X) else None
+        self.sparse_type = type(X).__name__ if is_sparse(X) else None
         self.dtypes = list(X.dtypes) if isinstance(X, pd.DataFrame) else None
-        self.backend = narwhal(X).implementation if is_other_frame(X) else None
+        self.backend = narwhal(X).implementation.value if is_other_frame(X) else None
+        self._rare_levels = {
+            j: rare_levels(column(X, j))
+            for j, dtype in enumerate(self.dtypes or [])
+            if isinstance(dtype, pd.CategoricalDtype)
+        }
+
+    def without_secrets(self, model: object, unread: Collection[int] = ()) -> Schema:
+        """Hide the rare levels that the model does not hold, and drop those of unread columns."""
+        if self.dtypes is None:
+            return self
+        dtypes, held = list(self.dtypes), ModelText(model)
+        for j, levels in self._rare_levels.items():
+            if j in unread:
+                dtypes[j] = pd.CategoricalDtype([])
+            else:
+                dtypes[j] = hide_levels(dtypes[j], levels, held)
+        result = copy.copy(self)
+        result.dtypes, result._rare_levels = dtypes, {}  # noqa: SLF001, its own class
+        return result
+
+    def to_stored(self) -> State:
+        return {name: value for name, value in vars(self).items() if name != "_rare_levels"}
+
+    @classmethod
+    def from_stored(cls, state: State) -> Schema:
+        schema = cls.__new__(cls)
+        vars(schema).update(state, _rare_levels={})
+        return schema
 
     def conform(self, X: TableLike, owner: str) -> Any:
         """Check X's columns, and return its values in the fitted kind of container."""
@@ -149,7 +181,7 @@ class Schema:
         if self.labels is None or not self.is_frame:
             X = X if labels is None else X.to_numpy()
             if self.sparse_type is not None and not is_sparse(X):
-                return self.sparse_type(X)
+                return getattr(sparse, self.sparse_type)(X)
             if self.sparse_type is None and is_sparse(X):
                 return X.toarray()  # XGBoost would take the zeros that it knows for missing values
             return X
@@ -196,6 +228,7 @@ def _is_lost(then: ColumnDtype, now: ColumnDtype) -> bool:
 
 def _restore(values: pd.Series, dtype: ColumnDtype) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
+        dtype = reveal_levels(dtype, values)
         codes = dtype.categories.get_indexer(values.astype(object))
         if ((codes < 0) & values.notna()).any():
             return values.astype("category")  # the model decides what an unseen level means

@@ -9,7 +9,8 @@ import pandas as pd
 
 from .._data import Sample, Table, column, row_hashes
 from ._folds import FoldRows
-from ._state import FitDesign, FittedState, TrainingDigests, digest, rounded_row_hashes
+from ._sketch import repeated_share, rounded_row_hashes
+from ._state import FitDesign, FittedState
 
 # A smaller share of leaked rows moves no score by much, and real data sets often have a few.
 _LEAST_SHARE_OF_COPIES = 0.02
@@ -29,9 +30,14 @@ def find_training_rows(state: FittedState, given: Sample, scored: Sample) -> str
     if state.trainer is not None and (training := state.sample) is not None:
         hashes = state.cache.get(rounded_row_hashes, lambda: rounded_row_hashes(training.X))
         return _training_rows_among(rounded_row_hashes(scored.X), hashes[training.has_weight()])
-    if state.training_digests is not None and _are_the_same_rows(given, state.training_digests):
+    if (sketch := state.sketch) is None:
+        return None
+    if sketch.is_of(given):
         return f"These are the model's {_ADVICE}"
-    return None
+    share, error = sketch.share_among(rounded_row_hashes(scored.X))
+    if share < sketch.repeated_share + 3 * error + _LEAST_SHARE_OF_TRAINING_ROWS:
+        return None
+    return f"About {share:.0%} of these rows are among the model's {_ADVICE}"
 
 
 def find_other_leaks(
@@ -64,15 +70,6 @@ def differences_in_design(design: FitDesign, scored: Sample) -> list[str]:
     return found
 
 
-def _are_the_same_rows(given: Sample, training: TrainingDigests) -> bool:
-    hashes = rounded_row_hashes(given.X)
-    # All rows of fit, with weight only on those that had none there, are a proper hold-out.
-    return (
-        digest(hashes) == training.rows_with_weight
-        or digest(hashes[given.has_weight()]) in training
-    )
-
-
 def _training_groups_among(given: np.ndarray | None, training: np.ndarray) -> str | None:
     """Return a warning if many of the given rows belong to groups that were trained on."""
     if given is None:
@@ -91,8 +88,7 @@ def _training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:
     if np.array_equal(given, training):
         return f"These are the model's {_ADVICE}"
     share = np.isin(given, training).mean()
-    # A new row meets its like in training about as often as a training row meets another.
-    by_chance = pd.Series(training).duplicated(keep=False).mean()
+    by_chance = repeated_share(training)
     noise = 3 * np.sqrt(by_chance * (1 - by_chance) / len(given))
     if share < by_chance + noise + _LEAST_SHARE_OF_TRAINING_ROWS:
         return None

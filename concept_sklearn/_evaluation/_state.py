@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import copy
-import hashlib
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import Binding, Sample, Schema, Table, row_hashes, take_rows
+from .._data import Binding, Sample, Schema, Table, take_rows
 from .._libraries import MODEL_CHANGED, Predictor, agrees, wraps_frozen
 from .._model import ModelView, Trainer, TrainFunction
 from .._support.cache import Cache
+from .._support.errors import Unsupported
 from .._support.messages import check_choice, warn
 from .._support.numbers import sample_rows
+from .._support.stored import State
 from .._support.types import Engine
 from .._task import Task, predictions_of
 from ..attribution import Attributor, BaseAttribution, Reference
+from ._sketch import TrainingSketch
 
 OffsetUse = Literal["used", "unused", "unknown"]
 _WITNESS_ROWS = 64  # a refit changes nearly every answer, and these cost little to predict again
@@ -56,13 +57,6 @@ class FitDesign:
         return self.offset != "unused"
 
 
-class TrainingDigests(NamedTuple):
-    """By these the rows given to ``fit`` are recognised, once they have been let go."""
-
-    all_rows: str
-    rows_with_weight: str
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FittedState:
     """The view and the attribution are set up on first use, or before the rows are let go."""
@@ -79,7 +73,8 @@ class FittedState:
     design: FitDesign = FitDesign()
     witness: np.ndarray | None = None
     """A frozen model's answers for some of ``sample``, by which a change to it is noticed."""
-    training_digests: TrainingDigests | None = None
+    sketch: TrainingSketch | None = None
+    """By this the training rows are recognised, once they have been let go."""
     pickles_rows: bool = False
     kept_attributor: Attributor | None = None
     attribution_failure: str = ""
@@ -143,44 +138,67 @@ class FittedState:
 
     def without_rows(self) -> FittedState:
         """Set up the attribution while the rows are here, then let them go."""
-        attributor, failure = None, ""
+        if (sample := self.sample) is None:
+            return self
+        attributor, failure, unread = None, "", []
         try:
+            unread = self.view(sample.X).unread_columns(sample.X)
             attributor = self.attributor()
-        except Exception as error:  # predicting and ablating must not depend on the attribution
-            failure = str(error)
-        digests = self.training_digests
-        if self.sample is not None and self.trainer is not None:
-            hashes = rounded_row_hashes(self.sample.X)
-            digests = TrainingDigests(digest(hashes), digest(hashes[self.sample.has_weight()]))
+        except (TypeError, ValueError, Unsupported) as refusal:
+            # Predicting and ablating must not depend on the attribution, so its refusal is kept
+            # for whoever asks. A failure of the model itself may pass, and is raised here.
+            self.task.answer(self.model, self.task.response, take_rows(sample.X, slice(0, 2)))
+            failure = str(refusal)
         return replace(
             self,
+            schema=self.schema.without_secrets(self.model, unread),
             witness=None,
-            training_digests=digests,
+            sketch=None
+            if self.trainer is None
+            else self.cache.get("sketch", lambda: TrainingSketch.of(sample)),
             sample=None,
             trainer=None,  # its fit parameters can hold rows too
             kept_attributor=attributor,
             attribution_failure=failure,
+            cache=Cache(),
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self if self.pickles_rows else self.without_rows()))
+    def to_stored(self) -> State:
+        """Return plain data. The rows are let go, unless ``pickles_rows``."""
+        kept = self if self.pickles_rows else self.without_rows()
+        state: dict[str, Any] = {name: getattr(kept, name) for name in _STORED_AS_THEY_ARE}
+        for name in _STORED_BY_FIELD:
+            part = getattr(kept, name)
+            state[name] = part and dict(vars(part))
+        return state | {
+            "binding": kept.binding.to_stored(),
+            "schema": kept.schema.to_stored(),
+            "attributor": kept.kept_attributor and kept.kept_attributor.to_stored(),
+        }
 
-    # Copies would go through __getstate__ as pickles do, but they stay in memory and keep the rows.
-    def __copy__(self) -> FittedState:
-        return replace(self)
+    @classmethod
+    def from_stored(cls, state: State) -> FittedState:
+        """A field that the stored state lacks takes its default, here and in every part."""
+        parts = {name: state[name] for name in _STORED_AS_THEY_ARE if name in state}
+        for name, kind in _STORED_BY_FIELD.items():
+            parts[name] = None if state.get(name) is None else kind(**state[name])
+        binding = Binding.from_stored(state["binding"])
+        if state["attributor"] is not None:
+            parts["kept_attributor"] = Attributor.from_stored(
+                state["attributor"], parts["model"], parts["task"], binding
+            )
+        return cls(binding=binding, schema=Schema.from_stored(state["schema"]), **parts)
 
-    def __deepcopy__(self, memo: dict) -> FittedState:
-        return FittedState(**copy.deepcopy(vars(self), memo))
 
-
-def rounded_row_hashes(X: Table) -> np.ndarray:
-    """Return hashes that a float32 copy of the rows has too."""
-    with np.errstate(over="ignore"):
-        return row_hashes(X, precision=np.float32)
-
-
-def digest(hashes: np.ndarray) -> str:
-    return hashlib.sha256(hashes.tobytes()).hexdigest()
+_STORED_AS_THEY_ARE = ("model", "witness", "pickles_rows", "attribution_failure", "target_name")
+_STORED_BY_FIELD: dict[str, type] = {
+    "task": Task,
+    "settings": Settings,
+    "design": FitDesign,
+    "sample": Sample,
+    "trainer": Trainer,
+    "sketch": TrainingSketch,
+}
 
 
 def witness_of(model: Predictor, task: Task, X: Table) -> np.ndarray:

@@ -1,11 +1,13 @@
 """What each model library does its own way, and how to look through its wrappers."""
 
-from ._adapter import Adapter, Function, name_of_part
+from ._adapter import Adapter, FunctionModel, name_of_part
 from ._authors import has_own_code, is_library_code, overruled_rows, safe_to_pass
+from ._lightgbm import LightGBMBooster
 from ._links import Link, Scale, agrees, find_link, rounding_of, typical_size
 from ._origin import OUR_PACKAGE, package_of
 from ._purpose import CLASSIFIERS, Kind, Purpose
 from ._registry import LIBRARIES, has_plain_decision_rule, is_tree_model, library_of
+from ._statsmodels import StatsmodelsDesign, StatsmodelsModel
 from ._types import METHODS, MODEL_CHANGED, Predictor
 from ._unwrap import (
     THRESHOLDED,
@@ -18,6 +20,7 @@ from ._unwrap import (
     wrappers_of,
     wraps_frozen,
 )
+from ._xgboost import XGBoostBooster
 
 __all__ = [
     "CLASSIFIERS",
@@ -27,12 +30,16 @@ __all__ = [
     "OUR_PACKAGE",
     "THRESHOLDED",
     "Adapter",
-    "Function",
+    "FunctionModel",
     "Kind",
+    "LightGBMBooster",
     "Link",
     "Predictor",
     "Purpose",
     "Scale",
+    "StatsmodelsDesign",
+    "StatsmodelsModel",
+    "XGBoostBooster",
     "agrees",
     "check_frozen_order",
     "find_link",

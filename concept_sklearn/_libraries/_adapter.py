@@ -11,6 +11,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
 from .._data import Table
+from .._support.stored import State, Stored
 from ._links import PROBABILITY_SLACK
 from ._purpose import CLASSIFIERS, Purpose
 
@@ -18,7 +19,7 @@ Model = TypeVar("Model")
 _SUM_ERROR = 0.02  # allows for probabilities that were rounded to whole percents
 
 
-class Adapter(BaseEstimator, Generic[Model]):
+class Adapter(Stored, BaseEstimator, Generic[Model]):
     """A subclass writes `respond`. The methods that suit the ``purpose`` follow from that."""
 
     library: ClassVar[str | None] = None
@@ -28,6 +29,12 @@ class Adapter(BaseEstimator, Generic[Model]):
         self.model = model
         self.purpose = purpose
         self.classes = classes
+
+    def _to_stored(self) -> State:
+        return {"model": self.model, "purpose": dict(vars(self.purpose)), "classes": self.classes}
+
+    def _from_stored(self, state: State) -> None:
+        super()._from_stored(state | {"purpose": Purpose(**state["purpose"])})
 
     def respond(self, X: Table) -> np.ndarray:
         """Return the model's own predictions: for a classifier its probabilities or margins."""
@@ -97,8 +104,8 @@ class Adapter(BaseEstimator, Generic[Model]):
         return tags
 
 
-class Function(Adapter[Callable[[Table], object]]):
-    """A plain function of X."""
+class FunctionModel(Adapter[Callable[[Table], object]]):
+    """A plain function of X, as `as_estimator` wraps it."""
 
     def respond(self, X: Table) -> np.ndarray:
         values = np.asarray(self.model(X))
@@ -112,7 +119,7 @@ class Function(Adapter[Callable[[Table], object]]):
 
 def name_of_part(estimator: object) -> str:
     """Name a model, or a wrapper around it, as its user knows it."""
-    if isinstance(estimator, Function):
+    if isinstance(estimator, FunctionModel):
         return f"function {getattr(estimator.model, '__name__', type(estimator.model).__name__)}"
     if isinstance(estimator, Adapter):
         return f"{estimator.library} {type(estimator.model).__name__.removesuffix('Wrapper')}"

@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from .._data import Table, column, dense, labels_of, take_columns
 from .._support.errors import require
 from .._support.messages import listed
+from .._support.stored import Stored
 from ._adapter import Adapter
 from ._base import Library
 from ._origin import is_a
@@ -51,10 +52,15 @@ class Statsmodels(Library):
     def adapt(self, model: Results) -> Pipeline:
         if not hasattr(model, "model"):
             raise TypeError(f"Pass the results of {type(model).__name__}.fit(), not the model.")
-        return Pipeline([("design", Design(model)), ("model", Fitted(model, _purpose(model)))])
+        return Pipeline(
+            [
+                ("design", StatsmodelsDesign(model)),
+                ("model", StatsmodelsModel(model, _purpose(model))),
+            ]
+        )
 
     def was_fitted_with_offset(self, estimator: BaseEstimator) -> bool | None:
-        if not isinstance(estimator, Fitted):
+        if not isinstance(estimator, StatsmodelsModel):
             return None
         parts = (getattr(estimator.model.model, name, None) for name in ("offset", "exposure"))
         return any(part is not None and np.any(part) for part in parts)
@@ -64,7 +70,10 @@ class Statsmodels(Library):
         return dense(Z) @ weights + intercept
 
     def coefficients(self, estimator: BaseEstimator) -> tuple[np.ndarray, np.ndarray]:
-        require(isinstance(estimator, Fitted), f"{type(estimator).__name__} is not a linear model")
+        require(
+            isinstance(estimator, StatsmodelsModel),
+            f"{type(estimator).__name__} is not a linear model",
+        )
         results = estimator.model
         # Parameters of the variance, such as a negative binomial's alpha, come after these.
         weights = np.asarray(results.params)[: _n_terms(results)].reshape(_n_terms(results), -1)
@@ -76,7 +85,7 @@ class Statsmodels(Library):
         return np.delete(weights, position, axis=0), value * weights[position]
 
 
-class Design(BaseEstimator):
+class StatsmodelsDesign(Stored, BaseEstimator):
     """Gives the design matrix without its constant, which comes from no column."""
 
     def __init__(self, results: Results) -> None:
@@ -108,8 +117,8 @@ class Design(BaseEstimator):
         return dense(X)
 
 
-class Fitted(Adapter["Results"]):
-    """Takes what `Design` gives."""
+class StatsmodelsModel(Adapter["Results"]):
+    """Takes what `StatsmodelsDesign` gives."""
 
     library = "statsmodels"
 

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from .._libraries import CLASSIFIERS, LIBRARIES, Adapter, Function, Kind, Purpose, wrappers_of
+from .._libraries import CLASSIFIERS, LIBRARIES, Adapter, FunctionModel, Kind, Purpose, wrappers_of
 from .._support.messages import check_choice, listed
 from .._task import stated_task
 
@@ -62,7 +62,7 @@ def as_estimator(
                 "model must be a Booster, fitted statsmodels results, the path of a saved model "
                 f"or a function of X; got {type(model).__name__}."
             )
-        estimator = Function(model, Purpose())
+        estimator = FunctionModel(model, Purpose())
     adapter = wrappers_of(estimator)[-1]
     assert isinstance(adapter, Adapter)
     purpose = _with_task(adapter.purpose, task, classes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -29,6 +30,7 @@ from .._support.cache import Cache
 from .._support.errors import Unsupported
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import SERIAL, Workers
+from .._support.stored import State
 from .._task import Predictions, Task, position_of, predictions_of
 from ._outputs import Output, call, find_output, float_type_of
 
@@ -70,10 +72,7 @@ class ModelView:
         if not has_own_code(model):
             tried = take_rows(X, sample_rows(X.shape[0], _CHECKED_ROWS, seed=0))
         real = predictions_of(model, task, tried)
-        chain = wrappers_of(model)
-        if task.output is not None and isinstance(chain[-1], MultiOutputRegressor):
-            chain += wrappers_of(chain[-1].estimators_[task.output])
-        steps, final = steps_before(chain), chain[-1]
+        steps, final = _opened(model, task)
         if final is not model and not _only_delegates(steps, final, task, tried, real):
             steps, final = [], model
         output = find_output(final, _encode(steps, tried), task)
@@ -96,6 +95,49 @@ class ModelView:
             derived_methods=tuple(derivable),
         )
         return view.narrowed(X, view.departures(view.raw(tried), real), SERIAL)
+
+    def to_stored(self) -> State:
+        """Return what was found by trying the model on rows. The rest is read from the model."""
+        output, sources = dict(vars(self.output)), self.sources
+        output["float_type"] = self.output.float_type.__name__
+        output["link"] = self.output.link and dict(vars(self.output.link))
+        return {
+            "is_opened": self.final is not self.model,
+            "output": output,
+            "n_columns": self.n_columns,
+            "sources": sources and {"reads": sources.reads, "mixing_steps": sources.mixing_steps},
+            "untraceable": self.untraceable,
+            "derived_methods": self.derived_methods,
+        }
+
+    @classmethod
+    def from_stored(cls, state: State, model: Predictor, task: Task) -> ModelView:
+        steps, final = _opened(model, task) if state["is_opened"] else ([], model)
+        output = dict(state["output"])
+        output["float_type"] = np.dtype(output["float_type"]).type
+        output["link"] = output["link"] and Link(**output["link"])
+        return cls(
+            model=model,
+            task=task,
+            steps=steps,
+            final=final,
+            thresholded=threshold_wrapper(model),
+            output=Output(**output),
+            n_columns=state["n_columns"],
+            sources=state["sources"] and Sources(**state["sources"]),
+            untraceable=state["untraceable"],
+            derived_methods=state["derived_methods"],
+        )
+
+    def unread_columns(self, X: Table) -> list[int]:
+        """Return the positions of the columns that never reach the final estimator."""
+        sources = self.sources
+        if sources is None:  # the first step may still be one that can be traced
+            with suppress(Untraceable):
+                sources = trace(self.steps[:1], X)
+        if sources is None:
+            return []
+        return np.setdiff1d(np.arange(self.n_columns), sources.reads.indices).tolist()
 
     def checked_on(self, X: Table, workers: Workers) -> tuple[ModelView, np.ndarray]:
         """Return the view with only what holds on every one of these rows, and their raw output.
@@ -304,6 +346,14 @@ class ModelView:
         else:
             score = self.from_raw(raw)["predict_proba"][:, side]
         return np.where(score >= threshold, side, 1 - side)
+
+
+def _opened(model: Predictor, task: Task) -> tuple[Sequence[BaseEstimator], BaseEstimator]:
+    """Return the transformers and the final estimator inside the model's wrappers."""
+    chain = wrappers_of(model)
+    if task.output is not None and isinstance(chain[-1], MultiOutputRegressor):
+        chain += wrappers_of(chain[-1].estimators_[task.output])
+    return steps_before(chain), chain[-1]
 
 
 def _encode(steps: Sequence[BaseEstimator], X: Table) -> Table:

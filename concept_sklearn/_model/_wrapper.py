@@ -22,6 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import Schema, Table, TableLike, Vector, as_table, check_length, record_columns
 from .._libraries import safe_to_pass
+from .._support.stored import State, Stored
 from ._as_estimator import as_model
 from ._fit_params import FROZEN_PARAMETERS, takes_groups
 from ._refit import clone_by_parts
@@ -46,13 +47,29 @@ def requesting_groups(wrapper: Wrapper, router: MetadataRouter) -> MetadataRoute
     return router.add_self_request(own)
 
 
-class Wrapper(MetaEstimatorMixin, BaseEstimator):
+class Wrapper(Stored, MetaEstimatorMixin, BaseEstimator):
     _delegates = True  # tells inner_estimator to look through it
     estimator: BaseEstimator
     estimator_: BaseEstimator
     n_features_in_: int
     feature_names_in_: np.ndarray
     _schema: Schema
+
+    def _to_stored(self) -> State:
+        state = super()._to_stored()
+        if "_schema" in state:
+            schema = self._schema.without_secrets(self.estimator_, self._unread_columns())
+            state["_schema"] = schema.to_stored()
+        return state
+
+    def _from_stored(self, state: State) -> None:
+        if "_schema" in state:
+            state["_schema"] = Schema.from_stored(state["_schema"])
+        super()._from_stored(state)
+
+    def _unread_columns(self) -> list[int]:
+        """Return the positions of the columns that the fitted model is known never to read."""
+        return []
 
     def _given(self) -> BaseEstimator:
         """Return ``estimator``, which may be a booster or the like, as an estimator."""

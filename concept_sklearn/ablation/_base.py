@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from .._data import Table, copy_rows
 from .._support.identity import parameters_text
 from .._support.numbers import check_count
+from .._support.stored import Stored
 from .._task import Caveat, Predictions
 from ._context import AblationContext
 
@@ -22,7 +23,7 @@ _OPAQUE = Caveat(
 )
 
 
-class BaseAblation(BaseEstimator, ABC):
+class BaseAblation(Stored, BaseEstimator, ABC):
     """A way to lose a concept. Subclass this and write `ablate`.
 
     Follow scikit-learn's conventions: ``__init__`` only stores its arguments. Keep no state

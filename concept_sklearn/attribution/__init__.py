@@ -5,7 +5,7 @@ from ._attributor import Attributor, adds_up, as_attribution, settled
 from ._base import BaseAttribution, Reference
 from ._concept import ConceptAttribution
 from ._contributions import KEPT_CELLS, Contributions
-from ._linear import LinearAttribution, LinearRoute
+from ._linear import LinearAttribution
 from ._signature import checksum, signature_of
 from ._tree import TreeAttribution, tree_shap
 
@@ -17,7 +17,6 @@ __all__ = [
     "ConceptAttribution",
     "Contributions",
     "LinearAttribution",
-    "LinearRoute",
     "Reference",
     "TreeAttribution",
     "adds_up",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from .._data import Table, take_rows
 from .._model import ModelView
 from .._support.numbers import blocks, check_count
+from ._background import draw_background
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route
 from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
 
@@ -28,7 +30,7 @@ class AgnosticAttribution(BaseAttribution):
     Parameters
     ----------
     background_size : int
-        How many rows to draw from those given to ``fit``. They stay in a pickled explainer.
+        How many rows to make up, by drawing each column on its own from the rows given to ``fit``.
     max_evals : int
         A report's budget of model evaluations. It explains a random sample of rows that fits the
         budget (at least 50), and says so in ``meta``. ``transform`` explains every row.
@@ -43,37 +45,35 @@ class AgnosticAttribution(BaseAttribution):
     def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route]:
         check_count("background_size", self.background_size)
         check_count("max_evals", self.max_evals)
-        yield _SamplingRoute(view, reference, self.background_size, self.max_evals)
+        background = draw_background(view, reference, self.background_size)
+        start = view.raw(background).astype(float)
+        rng = np.random.default_rng([reference.seed, 1])  # apart from the background's draws
+        turn = np.array([rng.permutation(view.n_columns) for _ in start])
+        yield SamplingRoute(view, reference.binding, background, start, turn, self.max_evals)
 
 
-def _draw_background(reference: Reference, size: int, rng: np.random.Generator) -> np.ndarray:
-    n_rows = reference.X.shape[0]
-    if reference.weights is None:
-        chosen = rng.choice(n_rows, min(size, n_rows), replace=False)
-    else:  # with replacement, so that a heavy row can count several times
-        chosen = rng.choice(n_rows, size, p=reference.weights / reference.weights.sum())
-    return np.sort(chosen)
-
-
-class _SamplingRoute(Route):
+@dataclass(eq=False)
+class SamplingRoute(Route):
     """Walks from each background row to the explained row, switching one column per step."""
 
+    background: Table
+    start: np.ndarray
+    """The model's output for the background."""
+    turn: np.ndarray
+    """``turn[b, j]`` is when column j switches on the way from background row b."""
+    max_evals: int
+
     name = "permutation sampling"
+    kind = "permutations"
     always_adds_up = True
 
-    def __init__(self, view: ModelView, reference: Reference, size: int, max_evals: int) -> None:
-        self.view = view
-        self.max_evals = max_evals
-        rng = np.random.default_rng(reference.seed)
-        n_columns = reference.X.shape[1]
-        chosen = _draw_background(reference, size, rng)
-        self.background = take_rows(reference.X, chosen)
-        self.start = view.raw(self.background).astype(float)
-        self.expected_value = self.start.mean(axis=0)
-        # turn[b, j]: when column j switches on the way from background row b
-        self.turn = np.array([rng.permutation(n_columns) for _ in chosen])
-        # Two directions per background row. The two ends of a walk are known already.
-        self.evals_per_row = max(1, 2 * len(chosen) * (n_columns - 1))
+    @property
+    def evals_per_row(self) -> int:
+        """Two directions per background row. The two ends of a walk are known already."""
+        return max(1, 2 * len(self.turn) * (self.view.n_columns - 1))
+
+    def origin(self) -> np.ndarray:
+        return self.start.mean(axis=0)
 
     def row_limit(self, level: int | None = None) -> int:
         return max(FEWEST_ROWS, self.max_evals // self.evals_per_row)

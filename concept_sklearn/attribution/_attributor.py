@@ -9,25 +9,39 @@ from typing import Any
 
 import numpy as np
 
-from .._data import Schema, Table, take_rows
-from .._libraries import agrees, has_own_code, typical_size
+from .._data import Binding, Schema, Table, take_rows
+from .._libraries import Predictor, agrees, has_own_code, typical_size
 from .._model import ModelView, has_trees, is_linear
 from .._support.errors import Skipped, Unsupported
 from .._support.jit import failure_of
 from .._support.messages import unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
-from .._task import predictions_of
-from ._agnostic import AgnosticAttribution
+from .._support.stored import State
+from .._task import Task, predictions_of
+from ._agnostic import AgnosticAttribution, SamplingRoute
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route, Trial
-from ._concept import ConceptAttribution
-from ._linear import LinearAttribution
+from ._coalitions import CoalitionRoute
+from ._concept import ConceptAttribution, ConceptLinearRoute, ConceptTreeRoute
+from ._linear import LinearAttribution, LinearRoute
 from ._mixed import MixedFeatures
-from ._tree import TreeAttribution
+from ._tree import EngineRoute, NativeRoute, TreeAttribution
 
 # In the order in which they are tried: the exact ones first.
 _AUTOMATIC = (TreeAttribution, LinearAttribution, AgnosticAttribution)
 _METHODS = {cls.name: cls for cls in (*_AUTOMATIC, ConceptAttribution)}
+_ROUTES: dict[str, type[Route]] = {
+    cls.kind: cls
+    for cls in (
+        EngineRoute,
+        NativeRoute,
+        LinearRoute,
+        SamplingRoute,
+        ConceptLinearRoute,
+        ConceptTreeRoute,
+        CoalitionRoute,
+    )
+}
 # A few rows are enough to choose a route, because every later block is checked too.
 _TRIAL_ROWS = 20
 # Of a float's 53 bits, the rest may differ between two routes to the same contribution.
@@ -75,16 +89,19 @@ class Attributor:
     explained, which is that of ``model_view`` unless another scale was asked for.
     """
 
-    mixed: MixedFeatures | None = None  # also in pickles of the first release
-
     def __init__(
         self, view: ModelView, attribution: str | BaseAttribution | None, reference: Reference
     ) -> None:
-        self.model_view = view
-        if (asked_for := as_attribution(attribution)) is not None:
-            view = asked_for._explained(view)  # noqa: SLF001, hidden from users
+        asked_for = as_attribution(attribution)
+        explained = view if asked_for is None else asked_for._explained(view)  # noqa: SLF001
+        self._adopt(view, explained, _choose(explained, asked_for, reference))
+        if self.routes[0].explains_features and len(explained.traced_sources().mixed):
+            self.mixed = MixedFeatures.measured(explained, self.routes[0], reference)
+
+    def _adopt(self, model_view: ModelView, view: ModelView, choice: _Choice) -> None:
+        self.model_view = model_view
         self.view = view
-        choice = _choose(view, asked_for, reference)
+        self.mixed: MixedFeatures | None = None
         self.scale = view.output.scale
         self.method = choice.method
         self.routes = choice.routes
@@ -99,8 +116,36 @@ class Attributor:
         else:
             self.sign = 1
             self.expected_value = self.base
-        if self.routes[0].explains_features and len(view.traced_sources().mixed):
-            self.mixed = MixedFeatures.measured(view, self.routes[0], reference)
+
+    def to_stored(self) -> State:
+        return {
+            "view": self.model_view.to_stored(),
+            "explains_probability": self.view is not self.model_view,
+            "method": self.method,
+            "routes": [route.to_stored() for route in self.routes],
+            "base": self.base,
+            "step": self.step,
+            "rejected": self.rejected,
+            "mixed": self.mixed and dict(vars(self.mixed)),
+        }
+
+    @classmethod
+    def from_stored(
+        cls, state: State, model: Predictor, task: Task, binding: Binding
+    ) -> Attributor:
+        """Put it together again, without any call to the model."""
+        view = model_view = ModelView.from_stored(state["view"], model, task)
+        if state["explains_probability"]:
+            view = model_view.of_probabilities()
+        routes = []
+        for stored in state["routes"]:
+            measures = {name: value for name, value in stored.items() if name != "kind"}
+            routes.append(_ROUTES[stored["kind"]](view, binding, **measures))
+        choice = _Choice(state["method"], routes, state["base"], state["step"], state["rejected"])
+        attributor = cls.__new__(cls)
+        attributor._adopt(model_view, view, choice)  # noqa: SLF001, its own class
+        attributor.mixed = state["mixed"] and MixedFeatures(**state["mixed"])
+        return attributor
 
     def why_a_pipeline_is_sampled(self) -> str:
         """Name the step that keeps an exact method from the final estimator. Empty if none does."""
@@ -227,7 +272,7 @@ def _choose(view: ModelView, asked_for: BaseAttribution | None, reference: Refer
                 rejected.append(f"{method.name}: {route.reason}")
                 continue
             if route.always_adds_up:
-                expected_value, step = route.expected_value, 0.0
+                expected_value, step = route.origin(), 0.0
             else:
                 try:
                     trial = _passed_trial(route, view, X)

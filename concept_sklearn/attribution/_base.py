@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from .._data import Binding, Schema, Table
 from .._model import ModelView
 from .._support.errors import Skipped
+from .._support.stored import State, Stored
 from .._support.types import Engine
 
 BLOCK_CELLS = 2**22
@@ -38,18 +39,34 @@ class Trial(NamedTuple):
     expected_value: np.ndarray
 
 
+@dataclass(eq=False)
 class Route(ABC):
-    """One way to compute a method's values for one fitted model."""
+    """One way to compute a method's values for one fitted model.
+
+    The fields that a subclass adds are what it measures from. They are stored, so they are plain
+    data and keep their names.
+    """
+
+    view: ModelView
+    binding: Binding | None
 
     name: ClassVar[str]
+    kind: ClassVar[str]
+    """What it is stored as."""
     always_adds_up: ClassVar[bool] = False
     """Whether its values add up by construction, so that it needs no trial."""
     needs_rounding: ClassVar[bool] = False
     """Whether another route gives the same values, apart from their last bits."""
     explains_features: ClassVar[bool] = False
     """Whether it explains the final estimator's features, which may mix raw columns."""
-    expected_value: np.ndarray
-    """One per output. A route that overrides `trial` can do without."""
+
+    def to_stored(self) -> State:
+        own = fields(self)[len(fields(Route)) :]
+        return {"kind": self.kind} | {field.name: getattr(self, field.name) for field in own}
+
+    def origin(self) -> np.ndarray:
+        """Return the expected value, one per output. A route that overrides `trial` need not."""
+        raise NotImplementedError
 
     @abstractmethod
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
@@ -64,7 +81,7 @@ class Route(ABC):
         return self.values(X, Z, n_rows)
 
     def trial(self, X: Table, Z: Table) -> Trial:
-        return Trial(self.values(X, Z, X.shape[0]), self.expected_value)
+        return Trial(self.values(X, Z, X.shape[0]), self.origin())
 
     def row_limit(self, level: int | None = None) -> int | None:
         """How many rows a report can afford to explain, down to ``level``. None means all."""
@@ -75,7 +92,7 @@ class Route(ABC):
         return {}
 
 
-class BaseAttribution(BaseEstimator, ABC):
+class BaseAttribution(Stored, BaseEstimator, ABC):
     name: ClassVar[str]
     has_equivalent_routes: ClassVar[bool] = True
     """Whether a later route can stand in for an earlier one on some rows."""

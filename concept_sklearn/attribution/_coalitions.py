@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._data import Table, take_rows
-from .._model import ModelView
 from .._support.numbers import blocks, shapley_values
 from ._agnostic import FEWEST_ROWS
-from ._base import BLOCK_CELLS, Reference, Route
+from ._base import BLOCK_CELLS, Route
 from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
 from ._players import Players
 
@@ -27,28 +28,35 @@ def evals_per_background_row(players: Players, walks_per_row: int = 1) -> int:
     return enumerating if n_top == len(players) else enumerating + walking
 
 
+@dataclass(eq=False)
 class CoalitionRoute(Route):
     """Exact at the top level, if it has few concepts. The rest comes from sampled orders."""
 
-    name = "coalitions"
+    background: Table
+    weights: np.ndarray
+    start: np.ndarray
+    """The model's output for the background."""
+    seed: int
+    max_evals: int
+
+    name = kind = "coalitions"
     always_adds_up = True
 
-    def __init__(
-        self, view: ModelView, background: Reference, players: Players, max_evals: int
-    ) -> None:
-        assert background.weights is not None
-        self.view, self.players, self.max_evals = view, players, max_evals
-        self.background, self.weights = background.X, background.weights
-        self.start = view.raw(self.background).astype(float)
-        if not np.isfinite(self.start).all():
-            raise ValueError(
-                "The model's output is NaN or infinite for some background rows. Pass a "
-                "background without them."
-            )
-        self.expected_value = self.weights @ self.start
-        self.top = players.cut(players.top_level)
-        self.walks_per_row = -(-_FEWEST_WALKS // len(self.weights))
-        self.seed = background.seed
+    @cached_property
+    def players(self) -> Players:
+        assert self.binding is not None
+        return Players.in_graph(self.binding)
+
+    @cached_property
+    def top(self) -> Players:
+        return self.players.cut(self.players.top_level)
+
+    @property
+    def walks_per_row(self) -> int:
+        return -(-_FEWEST_WALKS // len(self.weights))
+
+    def origin(self) -> np.ndarray:
+        return self.weights @ self.start
 
     def _evals_per_row(self, players: Players) -> int:
         return len(self.weights) * evals_per_background_row(players, self.walks_per_row)
@@ -85,7 +93,7 @@ class CoalitionRoute(Route):
         """Return (players, rows, outputs)."""
         end = self.view.raw(X).astype(float)
         if len(players) == 1:
-            return (end - self.expected_value)[None]
+            return (end - self.origin())[None]
         mixtures = Mixtures(self.view, X, self.background)
         if len(self.top) > _MOST_ENUMERATED:
             return self._sampled(players, mixtures, end)
@@ -106,7 +114,7 @@ class CoalitionRoute(Route):
         outputs = mixtures.outputs((2**n_top - 2) * n_background, recipe)
         by_coalition = outputs.reshape(-1, n_background, *end.shape)
         means = np.einsum("b,cbro->cro", self.weights, by_coalition)
-        of_nobody = np.broadcast_to(self.expected_value, end.shape)
+        of_nobody = np.broadcast_to(self.origin(), end.shape)
         return shapley_values(np.concatenate([of_nobody[None], means, end[None]]))
 
     def _sampled(self, players: Players, mixtures: Mixtures, end: np.ndarray) -> np.ndarray:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -12,12 +13,13 @@ from .._data import Schema, Table, TableLike, as_table, copy_rows, take_rows
 from .._model import ModelView, has_trees, is_linear, read_ensemble
 from .._support.errors import Skipped, Unsupported, require
 from .._support.messages import check_choice
-from .._support.numbers import check_count
+from .._support.numbers import check_count, sample_rows
 from .._trees import coalition_values, count_deep_leaves
 from ._agnostic import FEWEST_ROWS
+from ._background import draw_background
 from ._base import BaseAttribution, Reference, Route
 from ._coalitions import CoalitionRoute, evals_per_background_row
-from ._linear import LinearRoute
+from ._linear import LinearRoute, linear_means
 from ._mixed import straddles_concepts
 from ._players import Players
 from ._tree import traced_ensemble
@@ -37,11 +39,11 @@ class ConceptAttribution(BaseAttribution):
     Parameters
     ----------
     background : DataFrame or array, optional
-        The rows that values are measured against, with X's columns. By default, a seeded sample of
-        the rows given to ``fit``, by weight.
+        The rows that values are measured against, with X's columns. By default, made-up rows:
+        each top-level concept is drawn on its own from the rows given to ``fit``, by weight.
     background_size : int, optional
-        The most background rows. By default 100 of those given to ``fit``, or all of
-        ``background`` that the model's method can afford.
+        The most background rows. By default 100, or all of ``background``
+        that the model's method can afford.
     scale : "probability", optional
         Explain a classifier's probability. By default, the model's own additive output.
     max_evals : int
@@ -97,7 +99,17 @@ class ConceptAttribution(BaseAttribution):
             yield Skipped(str(reason))
         players = Players.in_graph(reference.binding)
         affordable = self.max_evals // (FEWEST_ROWS * evals_per_background_row(players))
-        yield CoalitionRoute(view, self._background(reference, affordable), players, self.max_evals)
+        background = self._background(view, reference, affordable)
+        start = view.raw(background).astype(float)
+        if not np.isfinite(start).all():
+            raise ValueError(
+                "The model's output is NaN or infinite for some background rows. Pass a "
+                "background without them."
+            )
+        weights = np.full(len(start), 1 / len(start))
+        yield CoalitionRoute(
+            view, reference.binding, background, weights, start, reference.seed, self.max_evals
+        )
 
     def _exact_route(self, view: ModelView, reference: Reference) -> Route:
         require(view.output.is_additive, "the model's parts do not add up in probability")
@@ -108,38 +120,31 @@ class ConceptAttribution(BaseAttribution):
         )
         # A sum of one term per feature gives each its term, in whatever order they come.
         if is_linear(view):
-            return _LinearRoute(view, self._background(reference, None))
+            background = self._background(view, reference, None)
+            means = linear_means(view, replace(reference, X=background, weights=None))
+            return ConceptLinearRoute(view, reference.binding, *means, background.shape[0])
         require(reference.engine != "native", "engine='native' was asked for")
-        affordable = _MOST_DEEP_WORK // max(1, count_deep_leaves(read_ensemble(view)))
-        return _TreeRoute(view, self._background(reference, affordable))
+        ensemble = traced_ensemble(view)
+        affordable = _MOST_DEEP_WORK // max(1, count_deep_leaves(ensemble))
+        Z = view.encode(self._background(view, reference, affordable))
+        start = view.final_raw(Z).astype(float)
+        weights = np.full(len(start), 1 / len(start))
+        return ConceptTreeRoute(
+            view, reference.binding, ensemble.encode(Z), weights, weights @ start
+        )
 
-    def _background(self, reference: Reference, affordable: int | None) -> Reference:
-        """Return the reference with the background as its rows, and weights that sum to one."""
-        X, weights, size = reference.X, reference.weights, _DEFAULT_BACKGROUND
-        if self.background is not None:
-            X, weights = as_table(self.background), None
-            size = X.shape[0] if affordable is None else max(affordable, _DEFAULT_BACKGROUND)
-        if self.background_size is not None:
-            size = self.background_size
-        rows, shares = _draw(X.shape[0], weights, size, reference.seed)
-        return replace(reference, X=copy_rows(take_rows(X, rows)), weights=shares / shares.sum())
-
-
-def _draw(
-    n_rows: int, weights: np.ndarray | None, size: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return at most ``size`` rows, and their weights."""
-    if weights is None:
-        weights = np.ones(n_rows)
-    rows = np.flatnonzero(weights)
-    if len(rows) <= size:
-        return rows, weights[rows]
-    rng = np.random.default_rng(seed)
-    if np.ptp(weights[rows]) == 0:
-        return np.sort(rng.choice(rows, size, replace=False)), np.ones(size)
-    # With replacement, so that a heavy row can count several times.
-    drawn = rng.choice(rows, size, p=weights[rows] / weights.sum())
-    return np.unique(drawn, return_counts=True)
+    def _background(self, view: ModelView, reference: Reference, affordable: int | None) -> Table:
+        if self.background is None:
+            assert reference.binding is not None
+            # Top-level concepts stay whole, so that their values do not depend on their columns.
+            players = Players.in_graph(reference.binding)
+            together = players.cut(players.top_level).of_slot
+            size = self.background_size or _DEFAULT_BACKGROUND
+            return draw_background(view, reference, size, together)
+        X = as_table(self.background)
+        size = X.shape[0] if affordable is None else max(affordable, _DEFAULT_BACKGROUND)
+        rows = sample_rows(X.shape[0], self.background_size or size, reference.seed)
+        return copy_rows(take_rows(X, rows))
 
 
 def _exact_levels(view: ModelView) -> str:
@@ -148,28 +153,35 @@ def _exact_levels(view: ModelView) -> str:
     return "every level"
 
 
-class _LinearRoute(LinearRoute):
-    def __init__(self, view: ModelView, background: Reference) -> None:
-        super().__init__(view, background)
-        self.view, self.n_background = view, background.X.shape[0]
+@dataclass(eq=False)
+class ConceptLinearRoute(LinearRoute):
+    n_background: int
+
+    kind = "concept linear"
 
     def details(self) -> dict[str, Any]:
         return {"background_rows": self.n_background, "exact": _exact_levels(self.view)}
 
 
-class _TreeRoute(Route):
+@dataclass(eq=False)
+class ConceptTreeRoute(Route):
+    codes: np.ndarray
+    """The background, as `Ensemble.encode` gives it."""
+    weights: np.ndarray
+    expected_value: np.ndarray
+
     name = "tree engine"
+    kind = "concept trees"
     explains_features = True
     needs_rounding = True
 
-    def __init__(self, view: ModelView, background: Reference) -> None:
-        ensemble, sources = traced_ensemble(view), view.traced_sources()
-        assert background.binding is not None and background.weights is not None
-        self.view, self.weights = view, background.weights
-        self.players = Players.in_graph(background.binding, sources)
-        Z = view.encode(background.X)
-        self.expected_value = self.weights @ view.final_raw(Z).astype(float)
-        self.codes = ensemble.encode(Z)
+    @cached_property
+    def players(self) -> Players:
+        assert self.binding is not None
+        return Players.in_graph(self.binding, self.view.traced_sources())
+
+    def origin(self) -> np.ndarray:
+        return self.expected_value
 
     def details(self) -> dict[str, Any]:
         return {"background_rows": len(self.weights), "exact": _exact_levels(self.view)}

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -28,47 +30,63 @@ class LinearAttribution(BaseAttribution):
 
     def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         try:
-            yield LinearRoute(view, reference)
+            yield LinearRoute(view, reference.binding, *linear_means(view, reference))
         except Unsupported as reason:
             yield Skipped(str(reason))
 
 
+@dataclass(eq=False)
 class LinearRoute(Route):
+    mean: np.ndarray
+    """Each slot's mean term (slots, outputs)."""
+    expected_value: np.ndarray
+
     name = "closed form"
+    kind = "linear"
     explains_features = True
 
-    def __init__(self, view: ModelView, reference: Reference) -> None:
-        weights, intercept = coefficients(view)
-        check_features_suit_concepts(view, reference)
-        sources = view.traced_sources()
-        gather = sources.into_slots()
-        # Per output, the matrix that takes encoded rows to each slot's term of the sum.
-        self.maps = [sparse.diags_array(per_output) @ gather for per_output in weights.T]
-        self.mean = self._mean_terms(view, reference)
-        constants = np.flatnonzero(sources.counts == 0)  # such as a polynomial's bias
-        first_row = view.encode(take_rows(reference.X, slice(0, 1)))
-        constant_terms = dense(first_row)[0, constants] @ weights[constants]
-        self.expected_value = intercept + constant_terms + self.mean.sum(axis=0)
+    @cached_property
+    def _maps(self) -> list[sparse.csr_array]:
+        return _term_maps(self.view)
+
+    def origin(self) -> np.ndarray:
+        return self.expected_value
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
-        return self._terms(Z) - self.mean
+        return _terms(Z, self._maps) - self.mean
 
-    def _terms(self, Z: Table) -> np.ndarray:
-        """Return coefficient times value, as (rows, slots, outputs)."""
-        if not sparse.issparse(Z):
-            Z = dense(Z)
-        return np.stack([dense(Z @ per_output) for per_output in self.maps], axis=2)
 
-    def _mean_terms(self, view: ModelView, reference: Reference) -> np.ndarray:
-        def terms_of(rows: slice) -> np.ndarray:
-            return self._terms(view.encode(take_rows(reference.X, rows)))
+def linear_means(view: ModelView, reference: Reference) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mean terms and the expected value. Raise `Unsupported` for another model."""
+    coefficient, intercept = coefficients(view)
+    check_features_suit_concepts(view, reference)
+    maps, sources = _term_maps(view), view.traced_sources()
 
-        n_rows = reference.X.shape[0]
-        weights = np.ones(n_rows) if reference.weights is None else reference.weights
-        total = np.zeros((view.traced_sources().n_slots, len(self.maps)))
-        for rows in blocks(n_rows, BLOCK_CELLS // view.width):
-            total += np.tensordot(weights[rows], terms_of(rows), axes=1)
-        mean = total / weights.sum()
-        # A constant column must get exactly zero, or it would count as used.
-        first = terms_of(slice(0, 1))[0]
-        return np.where(np.isclose(mean, first, rtol=_MEAN_ROUNDING, atol=0), first, mean)
+    n_rows = reference.X.shape[0]
+    weights = np.ones(n_rows) if reference.weights is None else reference.weights
+    total = np.zeros((sources.n_slots, len(maps)))
+    for rows in blocks(n_rows, BLOCK_CELLS // view.width):
+        terms = _terms(view.encode(take_rows(reference.X, rows)), maps)
+        total += np.tensordot(weights[rows], terms, axes=1)
+    mean = total / weights.sum()
+
+    # A constant column must get exactly zero, or it would count as used.
+    first_row = view.encode(take_rows(reference.X, slice(0, 1)))
+    first = _terms(first_row, maps)[0]
+    mean = np.where(np.isclose(mean, first, rtol=_MEAN_ROUNDING, atol=0), first, mean)
+    constants = np.flatnonzero(sources.counts == 0)  # such as a polynomial's bias
+    constant_terms = dense(first_row)[0, constants] @ coefficient[constants]
+    return mean, intercept + constant_terms + mean.sum(axis=0)
+
+
+def _term_maps(view: ModelView) -> list[sparse.csr_array]:
+    """Return, per output, the matrix that takes encoded rows to each slot's term of the sum."""
+    gather = view.traced_sources().into_slots()
+    return [sparse.diags_array(per_output) @ gather for per_output in coefficients(view)[0].T]
+
+
+def _terms(Z: Table, maps: list[sparse.csr_array]) -> np.ndarray:
+    """Return coefficient times value, as (rows, slots, outputs)."""
+    if not sparse.issparse(Z):
+        Z = dense(Z)
+    return np.stack([dense(Z @ per_output) for per_output in maps], axis=2)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import Table, concat_rows, is_float_frame, mix
+from .._data import Table, concat_rows, is_float_frame, mix, with_levels_of
 from .._libraries import MODEL_CHANGED, agrees
 from .._model import ModelView
 from .._support.numbers import blocks
@@ -35,7 +35,7 @@ def without_rounding(values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
 class Mixtures:
     def __init__(self, view: ModelView, X: Table, background: Table) -> None:
         self.n_rows, self.width = X.shape[0], view.width
-        self.pool = concat_rows([X, background])
+        self.pool = concat_rows([X, with_levels_of(X, background)])
         self.predict: Callable[[Table], np.ndarray] = view.raw
         self.sources = np.arange(view.n_columns)
         if view.sources is not None and not len(view.sources.mixed):

@@ -35,10 +35,11 @@ class TreeAttribution(BaseAttribution):
             yield Skipped("engine='native' was asked for")
         else:
             try:
-                yield _EngineRoute(view)
+                tree_shap(view)
+                yield EngineRoute(view, reference.binding)
             except Unsupported as reason:
                 yield Skipped(str(reason))
-        yield _NativeRoute(view)
+        yield NativeRoute(view, reference.binding)
 
 
 def traced_ensemble(view: ModelView) -> Ensemble:
@@ -52,7 +53,7 @@ def traced_ensemble(view: ModelView) -> Ensemble:
 
 
 def tree_shap(view: ModelView) -> TreeShap:
-    """Kept in the view's cache, so that a pickle holds no second copy of the trees."""
+    """Kept in the view's cache, so that no second copy of the trees goes to a worker."""
 
     def build() -> TreeShap:
         library = library_of(view.final)
@@ -66,29 +67,25 @@ def tree_shap(view: ModelView) -> TreeShap:
     return view.cache.get("shap", build)
 
 
-class _EngineRoute(Route):
-    name = "tree engine"
+class EngineRoute(Route):
+    name = kind = "tree engine"
     explains_features = True
     needs_rounding = True
 
-    def __init__(self, view: ModelView) -> None:
-        self.view = view
-        self.expected_value = tree_shap(view).expected_value
+    def origin(self) -> np.ndarray:
+        return tree_shap(self.view).expected_value
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         shap = tree_shap(self.view)
         return shap.values(shap.ensemble.encode(Z), n_rows)
 
 
-class _NativeRoute(Route):
+class NativeRoute(Route):
     """The library's own values. As a reserve for the engine, it costs nothing until it is used."""
 
-    name = "native"
+    name = kind = "native"
     explains_features = True
     needs_rounding = True
-
-    def __init__(self, view: ModelView) -> None:
-        self.view = view
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
         return self.trial(X, Z).values

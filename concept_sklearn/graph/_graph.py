@@ -11,6 +11,7 @@ import pandas as pd
 
 from .._support.files import PathLike, write_atomically
 from .._support.messages import listed, unknown
+from .._support.stored import State, Stored
 from . import _dictionary
 from ._files import read_file
 from ._layout import Options
@@ -28,7 +29,7 @@ _MOST_LINES = 500  # of the tree in a notebook, which stores them in its file
 _MOST_LINES_UNFOLDED = 30  # about one screen
 
 
-class ConceptGraph:
+class ConceptGraph(Stored):
     """An immutable tree of concepts whose leaves are columns.
 
     Build one with a ``from_*`` method. A node is identified by its path: the names from the
@@ -200,8 +201,14 @@ class ConceptGraph:
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A ConceptGraph is immutable. Build a new one.")
 
-    def __reduce__(self) -> tuple:
-        return ConceptGraph, (self._nodes,)
+    def _to_stored(self) -> State:
+        return {"nodes": [tuple(vars(node).values()) for node in self._nodes]}
+
+    def _from_stored(self, state: State) -> None:
+        ConceptGraph.__init__(self, tuple(Node(*fields) for fields in state["nodes"]))
+
+    def __copy__(self) -> ConceptGraph:
+        return self
 
     def __deepcopy__(self, memo: dict) -> ConceptGraph:
         return self

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,14 @@ import numpy as np
 
 from .._support.messages import unknown
 from .._support.numbers import check_between
+from .._support.stored import Stored
 
 Results = Mapping[str, Any]
 
 
-def best_within(primary: str, tolerance: float, prefer: str) -> Callable[[Results], int]:
+# The rules are used like functions, and are classes so that a search can be pickled with them.
+@dataclass(frozen=True)
+class best_within(Stored):
     """Take the best ``prefer`` score among those within ``tolerance`` of the best ``primary``.
 
     Parameters
@@ -30,33 +33,13 @@ def best_within(primary: str, tolerance: float, prefer: str) -> Callable[[Result
     >>> best_within("auc", 0.02, "outage")(results)
     1
     """
-    check_between("tolerance", tolerance, 0)
-    return _Within(primary, tolerance, prefer)
 
-
-def best_subject_to(primary: str, at_least: Mapping[str, float]) -> Callable[[Results], int]:
-    """Take the best ``primary`` score among candidates that reach every floor in ``at_least``.
-
-    The search raises if none does.
-
-    Examples
-    --------
-    >>> results = {"mean_test_auc": [0.90, 0.89, 0.5], "mean_test_outage": [0.6, 0.8, 0.9]}
-    >>> best_subject_to("auc", at_least={"outage": 0.75})(results)
-    1
-    """
-    if not isinstance(at_least, Mapping):
-        raise TypeError("at_least must map scorers' names to floors, like {'outage': 0.7}.")
-    for name, floor in at_least.items():
-        check_between(f"at_least[{name!r}]", floor, -np.inf)
-    return _SubjectTo(primary, dict(at_least))
-
-
-@dataclass(frozen=True)
-class _Within:
     primary: str
     tolerance: float
     prefer: str
+
+    def __post_init__(self) -> None:
+        check_between("tolerance", self.tolerance, 0)
 
     def __call__(self, results: Results) -> int:
         primary, prefer = _means(results, self.primary), _means(results, self.prefer)
@@ -70,9 +53,27 @@ class _Within:
 
 
 @dataclass(frozen=True)
-class _SubjectTo:
+class best_subject_to(Stored):
+    """Take the best ``primary`` score among candidates that reach every floor in ``at_least``.
+
+    The search raises if none does.
+
+    Examples
+    --------
+    >>> results = {"mean_test_auc": [0.90, 0.89, 0.5], "mean_test_outage": [0.6, 0.8, 0.9]}
+    >>> best_subject_to("auc", at_least={"outage": 0.75})(results)
+    1
+    """
+
     primary: str
     at_least: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.at_least, Mapping):
+            raise TypeError("at_least must map scorers' names to floors, like {'outage': 0.7}.")
+        for name, floor in self.at_least.items():
+            check_between(f"at_least[{name!r}]", floor, -np.inf)
+        object.__setattr__(self, "at_least", dict(self.at_least))
 
     def __call__(self, results: Results) -> int:
         primary = _means(results, self.primary)

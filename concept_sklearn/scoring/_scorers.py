@@ -16,6 +16,7 @@ from .._model import as_model
 from .._scores import ScorerLike, as_metric, as_scorers
 from .._support.messages import check_choice, warn
 from .._support.parallel import Workers
+from .._support.stored import Stored
 from .._task import task_of
 from ..ablation import StrategyLike, as_strategies
 from ..graph import ConceptGraph, GraphLike, as_graph
@@ -86,7 +87,7 @@ def _through_explainer(
     return Evaluation.of_rows(state, Workers(explainer.n_jobs), X, y, weights=weights)
 
 
-class _ConceptScorer:
+class _ConceptScorer(Stored):
     _weights_request: bool | str | None = True
     _is_scored = True
 
@@ -225,7 +226,6 @@ class ImportanceShare(_ConceptScorer):
     """
 
     _is_scored = False
-    net = False  # for the first release's pickles
 
     def __init__(
         self,
@@ -239,8 +239,7 @@ class ImportanceShare(_ConceptScorer):
             raise ValueError("ImportanceShare needs concepts. Name at least one.")
         super().__init__(concepts, graph)
         self.greater_is_better = greater_is_better
-        if net:  # so that the repr names it only then
-            self.net = net
+        self.net = net
 
     def __call__(
         self,

@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 import numpy as np
+import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
+    ModelText,
     Schema,
     Table,
     TableLike,
     as_table,
     check_same_columns,
     check_width,
+    hide_levels,
     labels_of,
     put_columns,
+    rare_levels,
     take_columns,
     take_rows,
     with_index_of,
+    with_levels,
 )
+from .._support.stored import State, Stored
 
 
 class KeptColumns:
@@ -35,6 +41,22 @@ class KeptColumns:
         self.positions = np.setdiff1d(np.arange(self.n_columns), dropped)
         kept = self._kept_labels()
         self.schema, self.filler = Schema(take_columns(X, self.positions), kept), filler
+
+    def to_stored(self, model: object) -> State:
+        filler, held = self.filler, ModelText(model)
+        if isinstance(filler, pd.DataFrame):
+            for j in np.flatnonzero(filler.dtypes == "category").tolist():
+                values = filler.iloc[:, j]
+                unused = [level for level in rare_levels(values) if level not in values.array]
+                filler = with_levels(filler, j, hide_levels(values.dtype, unused, held))
+        schema = self.schema.without_secrets(model).to_stored()
+        return vars(self) | {"schema": schema, "filler": filler}
+
+    @classmethod
+    def from_stored(cls, state: State) -> KeptColumns:
+        kept = cls.__new__(cls)
+        vars(kept).update(state, schema=Schema.from_stored(state["schema"]))
+        return kept
 
     def _kept_labels(self) -> list[Hashable] | None:
         return None if self.labels is None else [self.labels[j] for j in self.positions]
@@ -69,10 +91,21 @@ class KeptColumns:
         return self.positions if self.filler is None else np.arange(self.n_columns)
 
 
-class KeepsColumns(SelectorMixin):
+class KeepsColumns(SelectorMixin, Stored):
     """scikit-learn's selector, for any container and dtypes."""
 
     _kept: KeptColumns
+
+    def _to_stored(self) -> State:
+        state = super()._to_stored()
+        if "_kept" in state:
+            state["_kept"] = self._kept.to_stored(state.get("estimator_"))
+        return state
+
+    def _from_stored(self, state: State) -> None:
+        if "_kept" in state:
+            state["_kept"] = KeptColumns.from_stored(state["_kept"])
+        super()._from_stored(state)
 
     def transform(self, X: TableLike) -> Table:
         """Return the kept columns, in X's kind of container. A frame need not have the others."""

@@ -217,6 +217,9 @@ class ConceptSelector(KeepsColumns, Wrapper):
         """Tells `steps_before` what lies between this and ``estimator_``."""
         return vars(self).get("_kept")
 
+    def _unread_columns(self) -> list[int]:
+        return np.flatnonzero(~self.get_support()).tolist()
+
     def _conform(self, X: TableLike) -> Table:
         check_is_fitted(self)
         self._check_values(X)

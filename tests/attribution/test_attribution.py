@@ -116,9 +116,10 @@ def test_mixing_steps_go_agnostic(step):
 def test_agnostic_against_brute_force(model, tolerance):
     X, y = toy("regression", n=60)
     explainer = ConceptExplainer(model).fit(X, y)
+    background = explainer._fitted.attributor().routes[0].background
 
     def worth(players):
-        return explainer.predict(X.assign(**X.iloc[0, list(players)])).mean()
+        return explainer.predict(background.assign(**X.iloc[0, list(players)])).mean()
 
     np.testing.assert_allclose(explainer.transform(X[:1])[0], shapley(worth, 5), atol=tolerance)
 

@@ -81,6 +81,10 @@ def explainer_of(model, tree, X, attribution="concept", weights=None, **options)
     return explainer.fit(X, sample_weight=weights)
 
 
+def against(background, model, tree):
+    return explainer_of(model, tree, background, cs.ConceptAttribution(background))
+
+
 def about(explainer):
     return explainer.report(include=["importance_sum"]).meta["attribution"]
 
@@ -116,8 +120,8 @@ def test_against_all_orders_that_respect_the_tree(name, seed):
     tree = UNEVEN if seed == 0 else random_tree(rng, rng.permutation(COLUMNS).tolist())
     model, output_of = MODELS[name]
     model = clone(model).fit(X, y)
-    weights = rng.exponential(size=12) if seed else None
-    explainer = explainer_of(model, tree, X[:12], weights=weights)
+    weights = rng.integers(1, 4, size=12) if seed else np.ones(12, dtype=int)
+    explainer = against(X.iloc[np.repeat(range(12), weights)], model, tree)
     expected = brute_force(output_of(model), X[20:21], X[:12], weights, tree)
     np.testing.assert_allclose(by_column(explainer, X[20:21]), expected, atol=1e-6)
     assert about(explainer)["routes"] == ["closed form" if name == "linear" else "tree engine"]
@@ -136,7 +140,8 @@ def test_paths_with_more_players_than_a_table_has_bits():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 12)).astype(np.float32).astype(float)
     model = DecisionTreeRegressor(random_state=0).fit(X, rng.normal(size=400))
-    explainer = cs.ConceptExplainer(FrozenEstimator(model), attribution="concept").fit(X[:5])
+    method = cs.ConceptAttribution(X[:5])
+    explainer = cs.ConceptExplainer(FrozenEstimator(model), attribution=method).fit(X[:5])
     theirs = shap.TreeExplainer(model, X[:5], feature_perturbation="interventional")
     np.testing.assert_allclose(explainer.transform(X[5:9]), theirs.shap_values(X[5:9]), atol=1e-6)
 
@@ -146,7 +151,7 @@ def test_tables_of_all_patterns_agree_with_pairs_of_patterns():
     X, _, rng = rows()
     model = DecisionTreeRegressor(random_state=0).fit(X, rng.normal(size=len(X)))
     one_by_one = [explainer_of(model, UNEVEN, X[k : k + 1]).explain(X[40:]) for k in range(32)]
-    together = explainer_of(model, UNEVEN, X[:32]).explain(X[40:])
+    together = against(X[:32], model, UNEVEN).explain(X[40:])
     np.testing.assert_allclose(together, np.mean(one_by_one, axis=0), atol=1e-10)
 
 
@@ -176,7 +181,7 @@ def test_every_cut_agrees_with_explain_in_any_batch(kind):
 
 def test_any_model_is_exact_at_the_top_and_close_below():
     X, _, _ = rows()
-    explainer = explainer_of(cs.as_estimator(smooth, task="regression"), UNEVEN, X[:10])
+    explainer = against(X[:10], cs.as_estimator(smooth, task="regression"), UNEVEN)
     ours, exact = (
         by_column(explainer, X[20:21]),
         brute_force(smooth, X[20:21], X[:10], None, UNEVEN),
@@ -243,7 +248,7 @@ def test_mixed_features_keep_the_top_level_exact(columns, route):
     X, y, _ = rows()
     encoder = make_column_transformer((PCA(2), list(columns)), remainder="passthrough")
     model = make_pipeline(encoder, LGBMRegressor(**SMALL)).fit(X, y)
-    explainer = explainer_of(model, UNEVEN, X[:10])
+    explainer = against(X[:10], model, UNEVEN)
     exact = brute_force(model.predict, X[20:21], X[:10], None, UNEVEN)
     expected = np.add.reduceat(exact, [0, 3, 5]).T
     np.testing.assert_allclose(explainer.transform(X[20:21]), expected, atol=1e-9)

@@ -1,0 +1,126 @@
+"""Keeping people out of what is stored: rare text, real rows, and columns that no model reads."""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from ._containers import column, fill_columns, is_other_frame, is_sparse, narwhal, put_columns
+from ._types import ColumnDtype, Table
+
+FEWEST_SHARING = 10
+"""Text that fewer rows share may name a person."""
+_HIDDEN = "(hidden level) "
+_LEVELS_LOOKED_UP = 50  # a model holds a column's levels or does not, so a few tell
+
+
+class ModelText:
+    """The text that a model itself holds. Storing it once more gives nothing away."""
+
+    def __init__(self, model: object) -> None:
+        self.model = model
+
+    @cached_property
+    def _content(self) -> bytes:
+        try:
+            return pickle.dumps(joblib.wrap_non_picklable_objects(self.model))
+        except Exception:  # whatever keeps the model from being stored, none of its text will be
+            return b""
+
+    def __contains__(self, text: str) -> bool:
+        return _encoded(text) in self._content
+
+
+def rare_levels(values: pd.Series) -> list[str]:
+    """Return the text levels of a category column that few rows have, or none."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        return []
+    counts = values.value_counts(sort=False)
+    return [level for level in counts.index[counts < FEWEST_SHARING] if isinstance(level, str)]
+
+
+def hide_levels(dtype: pd.CategoricalDtype, levels: list[str], held: ModelText) -> ColumnDtype:
+    """Put digests in place of these levels, unless the model holds them.
+
+    Every level keeps its code, which is all that some models read. `reveal_levels` undoes it.
+    """
+    if all(level in held for level in levels[:: len(levels) // _LEVELS_LOOKED_UP + 1]):
+        return dtype
+    digests = {level: _digest(level) for level in levels if not level.startswith(_HIDDEN)}
+    return _renamed(dtype, digests)
+
+
+def reveal_levels(dtype: pd.CategoricalDtype, seen: Iterable[object]) -> pd.CategoricalDtype:
+    """Give their names back to the hidden levels that are among these values."""
+    if not any(isinstance(level, str) and level.startswith(_HIDDEN) for level in dtype.categories):
+        return dtype
+    return _renamed(dtype, {_digest(text): text for text in set(seen) if isinstance(text, str)})
+
+
+def with_levels_of(X: Table, background: Table) -> Table:
+    """Return the background with the hidden levels that X shows under their names."""
+    if not isinstance(background, pd.DataFrame):
+        return background
+    for j, (own, shown) in enumerate(zip(background.dtypes, X.dtypes, strict=True)):
+        if own == "category" and shown == "category" and own != shown:
+            background = with_levels(background, j, reveal_levels(own, shown.categories))
+    return background
+
+
+def with_levels(X: pd.DataFrame, position: int, dtype: pd.CategoricalDtype) -> pd.DataFrame:
+    """Rename the levels of one category column."""
+    values = X.iloc[:, position].cat.rename_categories(dtype.categories)
+    return put_columns(X, [position], values.to_frame())
+
+
+def _renamed(dtype: pd.CategoricalDtype, names: dict[str, str]) -> pd.CategoricalDtype:
+    levels = [names.get(level, level) for level in dtype.categories]
+    return pd.CategoricalDtype(pd.Index(levels, dtype=dtype.categories.dtype), dtype.ordered)
+
+
+def _digest(text: str) -> str:
+    return _HIDDEN + hashlib.sha256(_encoded(text)).hexdigest()[:16]
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")  # as pickle writes it
+
+
+def take_cells(X: Table, sources: np.ndarray) -> Any:
+    """Build rows whose cell ``[i, j]`` is from row ``sources[i, j]`` of X."""
+    positions = np.arange(X.shape[1])
+    if is_sparse(X):
+        cells = X[sources.ravel(), np.tile(positions, len(sources))]
+        return type(X)(np.asarray(cells).reshape(sources.shape))
+    if isinstance(X, np.ndarray):
+        return X[sources, positions]
+    if isinstance(X, pd.DataFrame):
+        columns = {j: X.iloc[:, j].take(sources[:, j]).reset_index(drop=True) for j in positions}
+        return pd.DataFrame(columns).set_axis(X.columns, axis=1)
+    frame = narwhal(X)
+    taken = [frame[:, j][rows] for j, rows in enumerate(sources.T)]
+    return taken[0].to_frame().with_columns(*taken[1:]).to_native()
+
+
+def blank_columns(X: Table, columns: list[int]) -> Any:
+    """Put zeros in these columns if they hold numbers, and else empty text without any levels."""
+    if is_sparse(X):
+        return fill_columns(X, columns, [0] * len(columns))
+    for j in columns:
+        if column(X, j).dtype.kind in "biuf":
+            X = fill_columns(X, [j], [0])
+        elif is_other_frame(X):
+            import narwhals
+
+            X = narwhal(X).with_columns(narwhals.lit("").alias(narwhal(X).columns[j])).to_native()
+        else:
+            block = pd.DataFrame([""] * X.shape[0], dtype=object)
+            X = put_columns(X, [j], block if isinstance(X, pd.DataFrame) else block.to_numpy())
+    return X
