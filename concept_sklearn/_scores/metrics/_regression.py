@@ -47,8 +47,9 @@ def _losses(loss: Loss, targets: Targets, predictions: Predictions) -> Terms:
 
 
 def _r2_terms(targets: Targets, predictions: Predictions) -> Terms:
-    centred = targets.y - targets.centre
-    return [*_losses(_squared, targets, predictions), centred, centred**2]
+    centred = targets.cache.get("centred", lambda: targets.y - targets.centre)
+    squares = targets.cache.get("centred squares", lambda: centred**2)
+    return [*_losses(_squared, targets, predictions), centred, squares]
 
 
 def _pinball_terms(targets: Targets, predictions: Predictions, level: float | None = None) -> Terms:
