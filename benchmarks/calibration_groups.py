@@ -27,6 +27,7 @@ class Design:
     is_weighted: bool = False
     spans_labels: bool = False
     is_uneven: bool = False
+    has_review: bool = False  # drift is then measured against a report on label 0
 
 
 DESIGNS = [
@@ -35,6 +36,8 @@ DESIGNS = [
     Design("60 groups", 60),
     Design("60 groups, weighted", 60, is_weighted=True),
     Design("60 groups that span both labels", 60, spans_labels=True),
+    Design("60 groups, against a review", 60, has_review=True),
+    Design("60 groups that span both, against a review", 60, spans_labels=True, has_review=True),
     Design("60 groups of very uneven size", 60, is_uneven=True),
     Design("12 groups", 12),
 ]
@@ -65,7 +68,13 @@ def trials(explainer, design, seed):
     )
     importance, gaps, drift = (report[name] for name in TABLES)
     importance = importance.iloc[1 : 1 + N_COLUMNS]  # the root comes first
-    gaps, drift = gaps[gaps["group"] == 1].iloc[1:], drift[drift["period"] == 1].iloc[1:]
+    if design.has_review:
+        old, new, groups = label == 0, label == 1, options["groups"]
+        review = explainer.report(X[old], groups=groups[old], include=["importance_sum"])
+        later = explainer.report(X[new], groups=groups[new], baseline=review, include=TABLES[2:])
+        drift = later["attribution_drift"]
+    gaps = gaps[gaps["group"] == 1].iloc[1:]
+    drift = drift[drift["period"] != drift["baseline"]].iloc[1:]
     gap_fires, drift_fires = (table["p_value"].to_numpy() < 0.05 for table in (gaps, drift))
     shifted = gaps.iloc[N_COLUMNS:]
     error = np.abs(importance["importance_sum"] - np.sqrt(2 / np.pi))  # the mean of |normal|

@@ -25,7 +25,6 @@ from .ablation import (
 from .attribution import AgnosticAttribution, ConceptAttribution, LinearAttribution, TreeAttribution
 from .graph import ConceptGraph
 from .metrics import (
-    attribution_drift,
     auc_drop,
     coherence_importance,
     column_missing_rate,
@@ -49,7 +48,6 @@ from .plotting import (
     comparison_bar,
     concept_violin,
     correlation_block,
-    drift_lines,
     group_heatmap,
     interaction_heatmap,
     joint_missing_map,
@@ -58,7 +56,7 @@ from .plotting import (
     utilization_map,
     waterfall,
 )
-from .report import ConceptReport, compare_reports
+from .report import ConceptReport, attribution_drift, compare_reports, drift_lines
 from .scoring import AblatedScore, ImportanceShare, best_subject_to, best_within
 from .selection import ConceptFilter, ConceptSelector
 

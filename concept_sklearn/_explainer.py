@@ -51,7 +51,6 @@ from .attribution import (
 from .graph import ConceptGraph, GraphLike, position_of
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
-    Breakdowns,
     ConceptReport,
     Request,
     Scope,
@@ -59,6 +58,7 @@ from .report import (
     outage_strategy,
     outage_table,
     read_baseline,
+    read_breakdowns,
     read_comparisons,
 )
 
@@ -505,7 +505,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             population=population,
             ablation=self.ablation,
             scoring=self.scoring,
-            breakdowns=Breakdowns.checked(population, reference, baseline),
+            breakdowns=read_breakdowns(population, reference, baseline),
             options=AblationOptions(threshold, n_bootstrap),
             scope=Scope.checked(evaluation.binding, concepts, max_depth),
             comparisons=read_comparisons(evaluation, favourable, challengers),

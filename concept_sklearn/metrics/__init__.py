@@ -4,15 +4,12 @@ Each public function binds the graph and hands over to a ``*_table`` function, w
 """
 
 from ._ablation import ablation_table, auc_drop, auc_drop_view, node_columns
-from ._bins import N_BINS, ContributionBins, InputBins
 from ._by_group import FEW_CLUSTERS, SMALL_GROUP, Groups, GroupStats, GroupSums, group_accumulator
 from ._clusters import Clusters
 from ._coherence import coherence_importance, coherence_table
 from ._correlation import Correlations, feature_correlation, nullity_correlation, shap_correlation
 from ._direction import DIRECTION_ROWS, Effects
 from ._disparity import concept_disparity, disparity_table, references_of
-from ._drift import attribution_drift, drift_table, most_edge_rows, periods_of
-from ._drift_over_clusters import p_values_over_clusters
 from ._importance import (
     Importance,
     counts_table,
@@ -22,6 +19,7 @@ from ._importance import (
     net_shares,
     utilization,
 )
+from ._inputs import Importances, Names, bind_values
 from ._interactions import INTERACTION_ROWS, concept_interactions, interaction_table
 from ._missing import (
     MissingSums,
@@ -31,7 +29,6 @@ from ._missing import (
     missing_key,
 )
 from ._moments import sums_per_label
-from ._profile import InputProfile, Profile, input_profile
 from ._protected import protected_nodes
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
 from ._reasons import reasons_table
@@ -42,25 +39,22 @@ __all__ = [
     "DIRECTION_ROWS",
     "FEW_CLUSTERS",
     "INTERACTION_ROWS",
-    "N_BINS",
     "PROXY_ROWS",
     "SMALL_GROUP",
     "Clusters",
-    "ContributionBins",
     "Correlations",
     "Effects",
     "GroupStats",
     "GroupSums",
     "Groups",
     "Importance",
-    "InputBins",
-    "InputProfile",
+    "Importances",
     "MissingSums",
-    "Profile",
+    "Names",
     "ablation_table",
-    "attribution_drift",
     "auc_drop",
     "auc_drop_view",
+    "bind_values",
     "coherence_importance",
     "coherence_table",
     "column_missing_rate",
@@ -68,23 +62,18 @@ __all__ = [
     "concept_interactions",
     "counts_table",
     "disparity_table",
-    "drift_table",
     "feature_correlation",
     "feature_counts",
     "group_accumulator",
     "importance_accumulator",
     "importance_sum",
-    "input_profile",
     "interaction_table",
     "joint_missing_rate",
     "missing_accumulator",
     "missing_key",
-    "most_edge_rows",
     "net_shares",
     "node_columns",
     "nullity_correlation",
-    "p_values_over_clusters",
-    "periods_of",
     "protected_nodes",
     "proxy_strength",
     "proxy_table",

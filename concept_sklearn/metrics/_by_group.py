@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._data import Binding, Grouping
-from .._evaluation import Accumulator, Batch, Reads, Split, Sums, sums_of_values
+from .._evaluation import Accumulator, Batch, Population, Reads, Split, Sums, sums_of_values
 from .._support.numbers import ratio
 from ..attribution import Contributions
 from ._clusters import Clusters
@@ -118,6 +118,21 @@ class GroupStats:
         """For independent rows whose contributions are at hand."""
         sums = sums_of_values(group_accumulator(grouping), binding, values)
         return cls(binding, grouping, sums, values.classes)
+
+    @classmethod
+    def of_population(
+        cls, population: Population, grouping: Grouping, sums: GroupSums, reads: Reads
+    ) -> GroupStats:
+        """For a report's rows, with their clusters if they have any."""
+        evaluation = population.evaluation
+        clusters = None
+        if evaluation.sample.groups is not None:
+            codes = np.zeros(len(evaluation.explained_rows()), dtype=int)
+            if len(grouping.labels) > 1:
+                codes = population.on_explained_rows(grouping).codes
+            clusters = Clusters(population.contributions(reads), codes, len(grouping.labels))
+        classes = evaluation.attributor().output_names()
+        return cls(evaluation.binding, grouping, sums, classes, clusters)
 
     def table(self, label: str, min_size: int, **columns: ArrayLike) -> pd.DataFrame:
         return self.groups.table(self.binding, self.classes, label, min_size, **columns)

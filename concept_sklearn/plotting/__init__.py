@@ -1,37 +1,51 @@
-"""Frames in, Plotly figures out."""
+"""Frames in, Plotly figures out. Figures that live with their subject use the parts too."""
 
 from ._bars import ablation_bar, comparison_bar
 from ._correlation import correlation_block, interaction_heatmap
 from ._direction import dependence_plot, direction_bar
-from ._drift import drift_lines
 from ._frontier import frontier_plot
-from ._groups import group_heatmap
+from ._groups import WHOLE_MODEL, chosen_rows, compared_with, group_heatmap
 from ._maps import auc_drop_map, joint_missing_map, rate_map, tag_map, utilization_map
+from ._nodes import by_path, hovers, listed_rows, node_table
+from ._panels import Panel, panels
 from ._rows import concept_violin, waterfall
 from ._scatter import coherence_importance_scatter
-from ._style import MUTED, PALETTE, Figure, branch_colours, figure, with_notes
+from ._style import INK, LEGEND_BELOW, MUTED, PALETTE, Figure, branch_colours, figure, with_notes
 from ._sunburst import sunburst
+from ._text import literal, short_labels
 
 __all__ = [
+    "INK",
+    "LEGEND_BELOW",
     "MUTED",
     "PALETTE",
+    "WHOLE_MODEL",
     "Figure",
+    "Panel",
     "ablation_bar",
     "auc_drop_map",
     "branch_colours",
+    "by_path",
+    "chosen_rows",
     "coherence_importance_scatter",
+    "compared_with",
     "comparison_bar",
     "concept_violin",
     "correlation_block",
     "dependence_plot",
     "direction_bar",
-    "drift_lines",
     "figure",
     "frontier_plot",
     "group_heatmap",
+    "hovers",
     "interaction_heatmap",
     "joint_missing_map",
+    "listed_rows",
+    "literal",
+    "node_table",
+    "panels",
     "rate_map",
+    "short_labels",
     "sunburst",
     "tag_map",
     "utilization_map",

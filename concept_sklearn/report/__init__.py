@@ -1,22 +1,25 @@
 """Building a report from an evaluation, and presenting and storing it."""
 
-from ._baseline import read_baseline
+from ._baseline import read_baseline, read_breakdowns
 from ._build import build_report
 from ._compare import compare_reports
 from ._outage import outage_strategy, outage_table
 from ._report import ConceptReport
+from .drift import attribution_drift, drift_lines
 from .performance import read_comparisons
-from .spec import Breakdowns, Request, Scope
+from .spec import Request, Scope
 
 __all__ = [
-    "Breakdowns",
     "ConceptReport",
     "Request",
     "Scope",
+    "attribution_drift",
     "build_report",
     "compare_reports",
+    "drift_lines",
     "outage_strategy",
     "outage_table",
     "read_baseline",
+    "read_breakdowns",
     "read_comparisons",
 ]

@@ -1,11 +1,14 @@
-"""Reading what a user passed as ``baseline``."""
+"""Reading what a user passed to compare rows with: ``baseline``, and the labels per row."""
 
 from __future__ import annotations
 
+from .. import metrics
 from .._data import is_partitioned
-from .._evaluation import Evaluation, population_of
+from .._evaluation import Evaluation, Population, population_of
 from ._report import ConceptReport, contents_of
-from .monitoring import check_is_comparable
+from .contents import Contents
+from .drift import BASELINE, check_is_comparable, order_periods
+from .spec import Breakdowns
 
 
 def read_baseline(given: object, evaluation: Evaluation, groups: object) -> object:
@@ -21,3 +24,26 @@ def read_baseline(given: object, evaluation: Evaluation, groups: object) -> obje
         return population_of(evaluation.state, evaluation.workers, given, groups=column)
     except ValueError as error:
         raise ValueError(f"The rows of baseline cannot be explained. {error}") from error
+
+
+def read_breakdowns(population: Population, reference: object, baseline: object) -> Breakdowns:
+    """``baseline`` is what `read_baseline` returned."""
+    by_segment = population.groupings("segments")
+    by_group = population.groupings("protected")
+    by_period = population.groupings("periods", bands=False)
+    if reference is not None and not by_group:
+        raise ValueError("reference was given without protected. Pass both.")
+    references = metrics.references_of(by_group, reference)
+    if isinstance(baseline, Contents | Population):
+        periods = order_periods(by_period, None)[0] if by_period else None
+        if periods is not None and BASELINE in periods.labels:
+            raise ValueError(f"A period is called {BASELINE!r}, as the baseline is. Rename it.")
+        return Breakdowns(by_segment, by_group, references, periods, 0)
+    if by_period:
+        return Breakdowns(by_segment, by_group, references, *order_periods(by_period, baseline))
+    if baseline is not None:
+        raise ValueError(
+            "baseline was given without periods. Pass both, or pass rows or a ConceptReport "
+            "as baseline. ConceptReport.load opens a saved one."
+        )
+    return Breakdowns(by_segment, by_group, references, None, 0)

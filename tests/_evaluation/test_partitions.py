@@ -111,7 +111,7 @@ def test_any_partitioning_gives_the_tables_of_memory(explainer, weights):
 
 
 def test_bins_come_from_the_same_rows(explainer, monkeypatch):
-    for module in (_partitioned, cs.metrics._drift, cs.report.monitoring._measuring):
+    for module in (_partitioned, cs.report.drift._bins, cs.report.drift._survey):
         monkeypatch.setattr(module, "EDGE_ROWS", 300)
     frame, new = rows(3000, 2), rows(500, 3)[COLUMNS]
     parts = split(frame, [500, 1200, 2500])
@@ -175,7 +175,7 @@ def test_groups_keep_to_the_sample_and_say_so(explainer):
 
 @pytest.mark.parametrize("in_memory", [True, False])
 def test_rows_are_explained_once_for_all_tables(explainer, monkeypatch, in_memory):
-    for module in (_partitioned, cs.metrics._drift):
+    for module in (_partitioned, cs.report.drift._bins):
         monkeypatch.setattr(module, "EDGE_ROWS", 100)
     monkeypatch.setattr(_contributions, "KEPT_CELLS", 10)
     counts, values = [], Attributor.values

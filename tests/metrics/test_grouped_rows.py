@@ -8,7 +8,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression
 
 import concept_sklearn as cs
-from concept_sklearn.metrics import _bins, _clusters, _drift_over_clusters
+from concept_sklearn.metrics import _clusters
+from concept_sklearn.report.drift import _bins, _products
 
 CUSTOMER = np.repeat(np.arange(30), 10)
 TABLES = ["importance_sum", "segment_importance", "concept_disparity", "attribution_drift"]
@@ -74,7 +75,7 @@ def test_one_group_gives_no_test_and_says_so():
 def test_a_small_memory_budget_changes_nothing(monkeypatch):
     expected = report(clustered(), np.arange(300) % 7, groups=CUSTOMER)
     monkeypatch.setattr(_clusters, "_MOST_SUMS", 1)
-    monkeypatch.setattr(_drift_over_clusters, "_MOST_BIN_CODES", 1)
+    monkeypatch.setattr(_products, "_MOST_BIN_CODES", 1)
     got = report(clustered(), np.arange(300) % 7, groups=CUSTOMER)
     for name in TABLES:
         pd.testing.assert_frame_equal(got[name], expected[name])

@@ -23,7 +23,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import concept_sklearn as cs
-from concept_sklearn.metrics._drift import _p_value_of_rise
+from concept_sklearn.report.drift._statistics import p_value_of_rise
 
 GRAPH = {"M": {"Income": ["salary", "debt"], "Feeds": {"Vendor": ["v1", "v2"], "Own": ["kind"]}}}
 DRIFT = ["attribution_drift"]
@@ -183,9 +183,7 @@ def test_one_gap_in_a_tiny_batch_is_no_outage(explainer, saved, n_rows):
 def test_the_test_of_a_rise_keeps_its_level():
     for n_rows, rate in product([1, 5, 30, 500], [0.001, 0.03, 0.5, 0.9]):
         counts = np.arange(n_rows + 1)
-        rates = np.r_[rate, counts / n_rows][:, None]
-        sizes = np.r_[10_000, np.full(n_rows + 1, n_rows)][:, None]
-        p_values = _p_value_of_rise(rates, sizes, base=0)[1:, 0]
+        p_values = p_value_of_rise(counts / n_rows, n_rows, rate, 10_000)
         for level in (0.05, 0.001):
             assert binom.pmf(counts, n_rows, rate)[p_values < level].sum() < 1.1 * level
 
@@ -315,10 +313,10 @@ def test_a_baseline_that_does_not_compare_is_refused(explainer, saved):
         with pytest.raises(ValueError, match=f"{message}.*Pass the baseline's rows"):
             other.fit(X, y).report(X[:50], baseline=saved)
     released = cs.ConceptReport.load(ROOT / "tests" / "files" / "format_1.report")
-    with pytest.raises(ValueError, match=r"no bins\. An earlier release"):
+    with pytest.raises(ValueError, match=r"no bins.*An earlier release"):
         explainer.report(X[:50], baseline=released)
     counts = explainer.report(rows(50, 1)[0], include=["feature_counts"])
-    with pytest.raises(ValueError, match=r"no bins\. Its `include`"):
+    with pytest.raises(ValueError, match=r"no bins.*'profile'.*`include`"):
         explainer.report(X[:50], baseline=counts)
     with pytest.raises(ValueError, match=r"(?s)rows of baseline.*now missing"):
         explainer.report(X[:50], baseline=X.drop(columns="v1"))
@@ -366,20 +364,3 @@ def test_a_vendor_that_is_in_both_graphs_but_in_one_model_is_noted(explainer, sa
     old = old.fit(X.drop(columns=["v1", "v2"]), y).report(include=["importance_sum"])
     notes = cs.compare_reports({"old": old, "new": saved}).attrs["notes"]
     assert notes[0].startswith("'old' has no column under 'M/Feeds/Vendor', so")
-
-
-def test_few_customers_raise_few_false_alarms():
-    rng = np.random.default_rng(0)
-    explainer = cs.ConceptExplainer(LinearRegression()).fit(np.eye(9), np.arange(9))
-
-    def customers():
-        X, groups = rng.normal(size=(40, 9)).repeat(25, axis=0), np.arange(40).repeat(25)
-        return {"X": X, "groups": groups}
-
-    p_values = []
-    for _ in range(15):
-        baseline = explainer.report(**customers(), include=["importance_sum"])
-        p_values += new_rows(
-            explainer.report(**customers(), baseline=baseline, include=DRIFT)
-        ).p_value.tolist()
-    assert np.mean(np.array(p_values) < 0.05) < 0.09

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ... import metrics
 from ..._data import Grouping
 from ..._evaluation import AblationOptions, Evaluation, Population, Totals
 from ..._scores import Scoring
@@ -28,30 +27,7 @@ class Breakdowns:
     """The position of each protected attribute's reference group."""
     periods: Grouping | None
     baseline: int
-    """The position of the baseline period, unless the baseline is other rows."""
-
-    @classmethod
-    def checked(cls, population: Population, reference: object, baseline: object) -> Breakdowns:
-        """``baseline`` is None, a period's label, a report's contents or rows."""
-        by_segment, by_group = population.groupings("segments"), population.groupings("protected")
-        by_period = population.groupings("periods", bands=False)
-        if reference is not None and not by_group:
-            raise ValueError("reference was given without protected. Pass both.")
-        references = metrics.references_of(by_group, reference)
-        if isinstance(baseline, Contents | Population):
-            periods = metrics.periods_of(by_period, None)[0] if by_period else None
-            label = "baseline"
-            if periods is not None and label in periods.labels:
-                raise ValueError(f"A period is called {label!r}, as the baseline is. Rename it.")
-            return cls(by_segment, by_group, references, periods, 0)
-        if by_period:
-            return cls(by_segment, by_group, references, *metrics.periods_of(by_period, baseline))
-        if baseline is not None:
-            raise ValueError(
-                "baseline was given without periods. Pass both, or pass rows or a ConceptReport "
-                "as baseline. ConceptReport.load opens a saved one."
-            )
-        return cls(by_segment, by_group, references, None, 0)
+    """The position of the baseline period. Other rows come before all periods, at 0."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...metrics import net_shares
 from ..contents import Contents
@@ -70,7 +71,21 @@ def _from_version_1(contents: Contents) -> Contents:
     add("segment_importance", "overall_share", shares)
     for column in ("relative_shift", "input_psi", "missing_rate", "missing_p_adjusted"):
         add("attribution_drift", column, np.nan)
-    return replace(contents, meta=meta, tables=tables)
+
+    details = dict(contents.details)
+    if meta.get("profile", {}).get("n_groups") is not None:
+        n_groups = meta["profile"]["independent_rows"]
+        details["profile_contributions"] = _add_products(details["profile_contributions"], n_groups)
+    return replace(contents, meta=meta, tables=tables, details=details)
+
+
+def _add_products(series: pd.DataFrame, n_groups: float) -> pd.DataFrame:
+    """How alike a group's rows were is unknown. To be cautious, put each group in a single bin."""
+    shares = series.filter(regex="^share_").to_numpy(float)
+    first, second = np.triu_indices(shares.shape[1])
+    products = np.where(first == second, shares[:, first] / n_groups, 0)
+    numbered = pd.DataFrame(products, series.index).add_prefix("product_")
+    return pd.concat([series.assign(concentration=1 / n_groups), numbered], axis=1)
 
 
 def _identities(ablation: Mapping[str, Any]) -> dict[str, Any]:

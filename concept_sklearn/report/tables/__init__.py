@@ -1,7 +1,7 @@
 """The catalogue of a report's outputs."""
 
-from .. import monitoring, performance
-from . import _ablation, _by_group, _correlation, _direction, _drift, _importance, _missing
+from .. import drift, performance
+from . import _ablation, _by_group, _correlation, _direction, _importance, _missing
 
 # In the order in which a report and its workbook list them.
 _ALL = [
@@ -23,10 +23,10 @@ _ALL = [
     _by_group.SEGMENT_IMPORTANCE,
     _by_group.CONCEPT_DISPARITY,
     _by_group.PROXY_STRENGTH,
-    _drift.ATTRIBUTION_DRIFT,
+    drift.ATTRIBUTION_DRIFT,
     _direction.EFFECT_DIRECTION,
     _direction.DEPENDENCE,
-    monitoring.PROFILE_OUTPUT,
+    drift.PROFILE,
 ]
 OUTPUTS = {output.name: output for output in _ALL}
 

@@ -9,7 +9,6 @@ import pandas as pd
 from ... import metrics, plotting
 from ..._data import Grouping
 from ..._evaluation import Accumulator, Reads
-from ..monitoring import group_stats
 from ..spec import (
     Chart,
     Computed,
@@ -32,7 +31,9 @@ def _accumulators(what: str, groupings: Sequence[Grouping]) -> dict[Hashable, Ac
 
 def _stats(request: Request, what: str, groupings: Sequence[Grouping]) -> list[metrics.GroupStats]:
     return [
-        group_stats(request.population, each, request.totals[what, each.name], _READS)
+        metrics.GroupStats.of_population(
+            request.population, each, request.totals[what, each.name], _READS
+        )
         for each in groupings
     ]
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import numpy as np
 import pandas as pd
 
-from .._data import MISSING, Grouping
-from .._support.messages import listed, warn
+from ..._data import MISSING, Grouping
+from ..._support.messages import listed, warn
 
 # Not from `calendar`, whose names follow the locale.
 _MONTHS = (
@@ -48,7 +48,17 @@ class _Parts:
         return (*self.season, *self.numbers)
 
 
-def in_natural_order(periods: Grouping) -> Grouping:
+def order_periods(groupings: list[Grouping], baseline: Hashable | None) -> tuple[Grouping, int]:
+    """Return the periods in order, and the position of the baseline: by default the first."""
+    if len(groupings) > 1:
+        raise ValueError("periods must be one label per row, not several attributes.")
+    periods = _in_natural_order(groupings[0])
+    if baseline is None:
+        return periods, int(np.argmax(periods.sizes() > 0))
+    return periods, periods.position(baseline, "baseline period")
+
+
+def _in_natural_order(periods: Grouping) -> Grouping:
     """Order by date or number where the labels hold one, and else by first appearance."""
     if periods.order == "fixed":
         return periods

@@ -1,4 +1,4 @@
-"""Bins at a baseline's deciles, the weight of rows in them, and the stability index."""
+"""Bins at a baseline's deciles, and the weight of rows in them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._data import (
+from ..._data import (
     Binding,
     Sample,
     Table,
@@ -20,10 +20,10 @@ from .._data import (
     is_sparse,
     take_columns,
 )
-from .._evaluation import Batch, Split, Sums
-from .._support.numbers import blocks
-from ..attribution import Contributions
-from ._moments import sums_per_label
+from ..._evaluation import EDGE_ROWS, Batch, Split, Sums
+from ..._support.numbers import blocks
+from ...attribution import KEPT_CELLS, Contributions
+from ...metrics import SMALL_GROUP, sums_per_label
 
 _DECILES = np.arange(1, 10) / 10
 N_EDGES = 2 * len(_DECILES) - 1  # a value that fills a decile gets an edge on both sides
@@ -35,6 +35,11 @@ _TIED_ROUNDING = 1e-5  # of the series' largest decile
 _MANY_TIED = 0.01  # of the rows. Fewer would hardly move the index by changing bins together
 _FEWEST_PER_LEVEL = 10  # rows. A rarer level may be a name or an identifier, and is not kept
 _MOST_DENSE_CELLS = 2**20  # 8 MB
+
+
+def most_edge_rows(n_columns: int, n_outputs: int) -> int:
+    """Return how many of the baseline's rows set the bins. Their contributions must fit memory."""
+    return max(SMALL_GROUP, min(EDGE_ROWS, KEPT_CELLS // (n_columns * n_outputs)))
 
 
 @dataclass(frozen=True)
@@ -151,7 +156,7 @@ def _slack_for_ties(series: np.ndarray, cuts: np.ndarray, slack: float) -> np.nd
     """Give more room to a cut at a value that many rows share, as in a scorecard."""
     n_tied = np.array([(np.abs(series - cut) <= slack).sum(axis=0) for cut in cuts])
     is_tied = n_tied > max(1, _MANY_TIED * len(series))
-    return is_tied * _TIED_ROUNDING * np.abs(cuts).max(axis=0)
+    return np.where(is_tied, _TIED_ROUNDING * np.abs(cuts).max(axis=0), 0)
 
 
 def _edges_at(cuts: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
@@ -211,18 +216,3 @@ def _frequent_levels(values: pd.Series) -> list[str]:
     counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(texts)), texts, dtype=int)
     counts = counts.groupby(level=0).sum().sort_values(ascending=False, kind="stable")
     return counts.index[counts >= _FEWEST_PER_LEVEL][: N_BINS - 1].tolist()
-
-
-def stability_index(
-    now: np.ndarray, size_now: np.ndarray, then: np.ndarray, size_then: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each series' index, and how many bins it uses.
-
-    The shares are (series, bins), and the numbers of rows behind them (series, 1) or (1, 1).
-    """
-    in_use = (now > 0) | (then > 0)
-    n_bins = in_use.sum(axis=1, keepdims=True)
-    # Half a row per bin keeps an empty bin from making the index infinite.
-    now = (now * size_now + 0.5) / (size_now + 0.5 * n_bins)
-    then = (then * size_then + 0.5) / (size_then + 0.5 * n_bins)
-    return (in_use * (now - then) * np.log(now / then)).sum(axis=1), n_bins[:, 0]

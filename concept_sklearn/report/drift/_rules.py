@@ -12,7 +12,6 @@ from scipy.stats import chi2
 from ..._data import concept_rows
 from ..._support.labels import percent
 from ..._support.numbers import ratio
-from ...metrics import N_BINS
 from ..rules import (
     IDLE_SHARE,
     SIGNIFICANCE,
@@ -25,6 +24,7 @@ from ..rules import (
     rule,
     worst,
 )
+from ._bins import N_BINS
 
 _PSI = Limit("psi", 0.2, "The stability index from which contributions have drifted.")
 _DRIFT_SHIFT = Limit(

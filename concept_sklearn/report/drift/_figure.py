@@ -8,13 +8,26 @@ from typing import Any
 
 import pandas as pd
 
-from .._support.labels import number
-from ..graph import GraphLike
-from ._groups import WHOLE_MODEL, chosen_rows, compared_with
-from ._nodes import by_path, hovers, listed_rows, node_table
-from ._panels import Panel, panels
-from ._style import INK, LEGEND_BELOW, MUTED, Figure, with_notes
-from ._text import literal, short_labels
+from ..._support.labels import number
+from ...graph import GraphLike
+from ...plotting import (
+    INK,
+    LEGEND_BELOW,
+    MUTED,
+    WHOLE_MODEL,
+    Figure,
+    Panel,
+    by_path,
+    chosen_rows,
+    compared_with,
+    hovers,
+    listed_rows,
+    literal,
+    node_table,
+    panels,
+    short_labels,
+    with_notes,
+)
 
 _MOST_LINES, _MOST_TICKS, _MOST_CLASSES = 12, 8, 6
 # A concept's index ignores how small its contributions are, so that of a minor one can be huge.

@@ -1,0 +1,19 @@
+"""How contributions and inputs change: between periods, or since the rows of an earlier report."""
+
+from ._figure import drift_lines
+from ._periods import order_periods
+from ._rules import RULES
+from ._specs import ATTRIBUTION_DRIFT, PROFILE
+from ._stored import BASELINE, check_is_comparable
+from ._table import attribution_drift
+
+__all__ = [
+    "ATTRIBUTION_DRIFT",
+    "BASELINE",
+    "PROFILE",
+    "RULES",
+    "attribution_drift",
+    "check_is_comparable",
+    "drift_lines",
+    "order_periods",
+]
