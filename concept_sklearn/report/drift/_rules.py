@@ -77,7 +77,7 @@ def drift(facts: Facts) -> Iterator[Finding]:
         )
         if _is_against_training_rows(facts):
             text += _cause(facts, row, inputs)
-        yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
+        yield Finding("medium", row.Index, text, row.psi, limit, related=str(row.period))
 
     table = table[table["depth"] > 0]
     table = table[_is_source(table)]
@@ -92,7 +92,7 @@ def drift(facts: Facts) -> Iterator[Finding]:
                 f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
             )
         text += _cause(facts, row, inputs)
-        yield Finding("drift", "medium", row.Index, text, row.psi, limit, related=str(row.period))
+        yield Finding("medium", row.Index, text, row.psi, limit, related=str(row.period))
 
 
 def _is_source(drifted: pd.DataFrame) -> np.ndarray:
@@ -215,9 +215,7 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
             "importance."
         )
         severity = "high" if row.lost * row.share_before >= facts.limits[IDLE_SHARE] else "medium"
-        yield Finding(
-            "going_missing", severity, row.Index, text, row.rise, limit, related=str(row.period)
-        )
+        yield Finding(severity, row.Index, text, row.rise, limit, related=str(row.period))
 
 
 def _is_shared_by_its_columns(risen: pd.DataFrame, leaves: pd.DataFrame) -> np.ndarray:

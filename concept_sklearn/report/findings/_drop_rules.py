@@ -106,7 +106,7 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
         else:
             severity = "medium"
             text += " This report does not show whether its values matter, or only its gaps."
-        yield Finding("frequent_outage", severity, row.Index, text, row.rate, limit, row.drop_mean)
+        yield Finding(severity, row.Index, text, row.rate, limit, row.drop_mean)
 
     unsure = _too_absent_to_judge(facts)
     unsure = unsure[(unsure["rate"] >= limit) & ~_is_within(unsure.index, drops.index)]
@@ -115,7 +115,7 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
             f"{facts.name(row.Index)} is wholly missing in {percent(row.rate)} of rows, so they "
             "cannot show what its values are worth. Check whether its source has failed."
         )
-        yield Finding("frequent_outage", "medium", row.Index, text, row.rate, limit, row.drop_mean)
+        yield Finding("medium", row.Index, text, row.rate, limit, row.drop_mean)
 
 
 def _is_within(paths: pd.Index, concepts: pd.Index) -> np.ndarray:
@@ -156,9 +156,7 @@ def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
             value, limit = row.moved, shift_limit
         else:
             value, limit = row.flip_rate, flip_limit
-        yield Finding(
-            "outage_moves_decisions", "high", row.Index, text, value, limit, row.drop_mean
-        )
+        yield Finding("high", row.Index, text, value, limit, row.drop_mean)
 
 
 def _rival_shares(facts: Facts) -> pd.Series:
@@ -205,9 +203,7 @@ def dominant_concept(facts: Facts) -> Iterator[Finding]:
             f"{facts.name(row.Index)} carries the model, with {percent(row.share)} of its net "
             f"importance. Losing it brings a {drop_label(row.scoring)} of {number(row.drop_mean)}."
         )
-        yield Finding(
-            "dominant_concept", "medium", row.Index, text, row.share, limit, row.drop_mean
-        )
+        yield Finding("medium", row.Index, text, row.share, limit, row.drop_mean)
 
 
 def _has_intervals(facts: Facts) -> str:
@@ -249,7 +245,7 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
             f"to nothing to this model: the {drop_label(row.scoring)} without it is at most "
             f"{number(row.drop_ci_high)} (the top of its 95% interval)."
         )
-        yield Finding("no_real_drop", "medium", row.Index, text, row.share, limit, row.drop_mean)
+        yield Finding("medium", row.Index, text, row.share, limit, row.drop_mean)
 
 
 @rule(
@@ -272,7 +268,7 @@ def undecided(facts: Facts) -> Iterator[Finding]:
         f"{drop_label(rows[0].scoring)} may be zero, or large enough to matter."
     )
     related = "; ".join(row.Index for row in rows)
-    yield Finding("undecided", "low", facts.graph.root, text, len(rows), 0, related=related)
+    yield Finding("low", facts.graph.root, text, len(rows), 0, related=related)
 
 
 RULES = [

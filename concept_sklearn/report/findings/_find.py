@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 
@@ -64,16 +65,16 @@ def _rest(facts: Facts, unlisted: list[Finding]) -> str:
 
 def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
     facts = Facts(**vars(contents), limits=_with_defaults(limits))
-    found: list[Finding] = []
-    for _, _, findings in _run(facts):
+    rows: list[dict[str, Any]] = []
+    for rule, _, findings in _run(facts):
         # The later sort by severity is stable, and keeps this order.
         ranked = sorted(findings, key=lambda finding: _rank(finding, contents.graph.root))
         if len(ranked) > _MOST_PER_CODE:
             ranked[_MOST_PER_CODE - 1].message += _rest(facts, ranked[_MOST_PER_CODE:])
-        found += ranked[:_MOST_PER_CODE]
-    found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
-    frame = pd.DataFrame(map(asdict, found), columns=list(Finding.__annotations__))
-    frame["action"] = frame["code"].map(lambda code: RULES[code].action)
+        for finding in ranked[:_MOST_PER_CODE]:
+            rows.append({"code": rule.code, **asdict(finding), "action": rule.action})
+    rows.sort(key=lambda row: _SEVERITIES.index(row["severity"]))
+    frame = pd.DataFrame(rows, columns=["code", *Finding.__annotations__, "action"])
     # An empty table would otherwise have columns of objects.
     frame = frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
     if note := scope_note(contents.meta):

@@ -51,9 +51,7 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
             f"{percent(row.importance_share)} of the importance, against "
             f"{percent(row.overall_share)} overall."
         )
-        yield Finding(
-            "segment_reliance", "low", row.Index, text, row.size, limit, related=str(row.segment)
-        )
+        yield Finding("low", row.Index, text, row.size, limit, related=str(row.segment))
 
 
 def _has_breakdowns(facts: Facts) -> str:
@@ -86,9 +84,7 @@ def _too_few(
         what = "rows" if unit == "rows" else "independent groups of rows"
         text = f"Too few {what} to judge these {label}s of {attribute}: {labels}."
         fewest = part[f"n_{unit}"].min()
-        yield Finding(
-            "small_group", "low", facts.graph.root, text, fewest, limit, related=attribute
-        )
+        yield Finding("low", facts.graph.root, text, fewest, limit, related=attribute)
 
 
 RULES = [segment_reliance, small_group]

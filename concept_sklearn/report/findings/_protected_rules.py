@@ -83,7 +83,7 @@ def protected_input(facts: Facts) -> Iterator[Finding]:
             text = (
                 f"The model uses {facts.name(path)}, which {why}. It has {size} of the importance."
             )
-            yield Finding("protected_input", "high", path, text, share, 0, related=attribute)
+            yield Finding("high", path, text, share, 0, related=attribute)
 
 
 def _has_impact_ratios(facts: Facts) -> str:
@@ -121,7 +121,7 @@ def adverse_impact(facts: Facts) -> Iterator[Finding]:
                 f"No row with {attribute} = {reference} gets the favourable decision "
                 f"({how['favourable']!r}), so there is no impact ratio against that group."
             )
-            yield Finding("adverse_impact", "medium", root, text, 0, limit, related=str(reference))
+            yield Finding("medium", root, text, 0, limit, related=str(reference))
             continue
         groups = [_Group(*row) for row in part[list(_Group._fields)].itertuples(index=False)]
         for group in groups:
@@ -162,7 +162,7 @@ def _shortfall(
         text += "."
     value = group.value / other.value
     path = facts.graph.root
-    yield Finding("adverse_impact", severity, path, text, value, limit, related=str(group.label))
+    yield Finding(severity, path, text, value, limit, related=str(group.label))
 
 
 @rule(
@@ -191,9 +191,7 @@ def group_gap(facts: Facts) -> Iterator[Finding]:
             if row.depth == 0 and len(others):
                 labels = in_a_sentence([str(label) for label in others.unique()])
                 text += f" The gap also passes the limit for {labels}."
-            yield Finding(
-                "group_gap", "medium", row.Index, text, row.size, limit, related=str(row.group)
-            )
+            yield Finding("medium", row.Index, text, row.size, limit, related=str(row.group))
 
 
 def _gap_across_the_reference(facts: Facts, whole: pd.DataFrame, scale: str) -> Iterator[Finding]:
@@ -218,9 +216,7 @@ def _gap_across_the_reference(facts: Facts, whole: pd.DataFrame, scale: str) -> 
                 f"{number(low.gap)} ({scale})."
             )
             group = str(high.group)
-            found.append(
-                Finding("group_gap", "medium", high.Index, text, size, limit, related=group)
-            )
+            found.append(Finding("medium", high.Index, text, size, limit, related=group))
     if found:
         yield max(found, key=lambda finding: finding.value)
 
@@ -251,7 +247,7 @@ def proxy(facts: Facts) -> Iterator[Finding]:
                 f"with a ROC AUC of {row.proxy_strength:.2f}."
             )
             yield Finding(
-                "proxy", "medium", row.Index, text, row.proxy_strength, limit, related=row.attribute
+                "medium", row.Index, text, row.proxy_strength, limit, related=row.attribute
             )
 
 

@@ -51,7 +51,7 @@ def shortfall(facts: Facts) -> Finding | None:
     if not np.isnan(score.low):
         text += f" ({number(score.low)} to {number(score.high)})"
     text += ". What it loses without a concept then says little, and is not judged."
-    return Finding("no_skill", "high", facts.graph.root, text, score.value, score.chance)
+    return Finding("high", facts.graph.root, text, score.value, score.chance)
 
 
 def is_scored(facts: Facts) -> str:

@@ -49,7 +49,7 @@ def unused_concept(facts: Facts) -> Iterator[Finding]:
         text = f"The model does not use {facts.name(row.Index)} at all."
         if rates is not None and np.isclose(rates["joint_missing_rate"][row.Index], 1):
             text = f"{facts.name(row.Index)} has no effect on these rows, which all lack it."
-        yield Finding("unused_concept", "low", row.Index, text, row.feature_count, 0)
+        yield Finding("low", row.Index, text, row.feature_count, 0)
 
 
 @rule(
@@ -77,7 +77,7 @@ def kitchen_sink(facts: Facts) -> Iterator[Finding]:
             f"{facts.name(row.Index)} is important, but its {size} columns have little in "
             f"common (mean correlation {row.coherence:.2f}). Consider splitting it."
         )
-        yield Finding("kitchen_sink", "low", row.Index, text, row.coherence, limit)
+        yield Finding("low", row.Index, text, row.coherence, limit)
 
 
 @rule(
@@ -124,7 +124,7 @@ def leaky_boundary(facts: Facts) -> Iterator[Finding]:
                 f"{facts.name(related)}, across branches: at {matrix.iat[j, closest]:.2f} with "
                 f"“{binding.names[closest]}”."
             )
-            yield Finding("leaky_boundary", "low", path, text, value, limit, related=related)
+            yield Finding("low", path, text, value, limit, related=related)
 
 
 def _concepts_with_leaves(binding: Binding) -> np.ndarray:
@@ -172,7 +172,7 @@ def substitutes(facts: Facts) -> Iterator[Finding]:
                 f"{facts.name(a)} and {facts.name(b)} push rows the same way (correlation "
                 f"{value:.2f}). One may stand in for the other, so judge them together."
             )
-            yield Finding("substitutes", "medium", a, text, value, limit, related=b)
+            yield Finding("medium", a, text, value, limit, related=b)
 
 
 @rule(
@@ -188,7 +188,7 @@ def unassigned_columns(facts: Facts) -> Iterator[Finding]:
         text = f"Columns outside the graph: {listed(columns, MOST_LISTED)}."
         if not np.isnan(share):
             text += f" They have {percent(share)} of the importance."
-        yield Finding("unassigned_columns", "medium", path, text, len(columns), 0)
+        yield Finding("medium", path, text, len(columns), 0)
 
 
 @rule(
@@ -199,7 +199,7 @@ def absent_leaves(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
     if absent := facts.meta["absent_leaves"]:
         text = f"The graph names columns that are not in the data: {listed(absent, MOST_LISTED)}."
-        yield Finding("absent_leaves", "medium", graph.root, text, len(absent), 0)
+        yield Finding("medium", graph.root, text, len(absent), 0)
 
 
 def _has_expectations(facts: Facts) -> str:
@@ -228,7 +228,7 @@ def wrong_direction(facts: Facts) -> Iterator[Finding]:
                 f"Higher values of {facts.name(row.Index)} {found} the output{of_class} (rank "
                 f"correlation {row.direction:.2f}), but are expected to {expected} it."
             )
-            yield Finding("wrong_direction", "medium", row.Index, text, abs(row.direction), limit)
+            yield Finding("medium", row.Index, text, abs(row.direction), limit)
 
 
 RULES = [

@@ -21,7 +21,6 @@ SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
 
 @dataclass
 class Finding:
-    code: str
     severity: str
     path: str
     message: str
