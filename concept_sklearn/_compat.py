@@ -113,6 +113,8 @@ def _upgrade(cls: type, old: State) -> State:
         new["_awaiting_fit"] = dict(old.get("_awaiting_fit", {}))
     if lineage & {"ConceptDropout", "ConceptSelector"} and "_schema" in old:
         new["_schema"] = _schema(old["_schema"])
+    if "ConceptDropout" in lineage and "_schema" in old:
+        new["_unread"] = []
     if lineage & {"ConceptFilter", "ConceptSelector"} and "_kept" in old:
         new["_kept"] = _fields(old["_kept"]) | {"schema": _schema(old["_kept"].schema)}
     if lineage & {"FunctionModel", "LightGBMBooster", "StatsmodelsModel", "XGBoostBooster"}:

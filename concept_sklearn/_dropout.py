@@ -21,7 +21,8 @@ from ._data import (
     labels_of,
     take_rows,
 )
-from ._libraries import library_of, wrappers_of
+from ._libraries import library_of, steps_before, wrappers_of
+from ._lineage import unread_columns
 from ._model import Trainer, Wrapper, is_frozen
 from ._support.numbers import as_seed, check_between
 from ._support.types import OnUnknown, RandomState
@@ -117,8 +118,15 @@ class ConceptDropout(Wrapper):
                 raise ValueError(f"{str(error).splitlines()[0]} {FILL_ADVICE}") from error
             raise
         self.blanked_columns_ = np.array(sorted(blanked), dtype=int)
-        self._store(model, labels, Schema(X))
+        schema = Schema(X)
+        self._store(model, labels, schema)
+        # Only levels are stored of a column, so without any there is no need to trace the steps.
+        has_levels = any(isinstance(dtype, pd.CategoricalDtype) for dtype in schema.dtypes or [])
+        self._unread = unread_columns(steps_before(wrappers_of(model)), X) if has_levels else []
         return self
+
+    def _unread_columns(self) -> list[int]:
+        return self._unread
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

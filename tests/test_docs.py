@@ -44,6 +44,7 @@ def test_python_blocks_run(blocks, tmp_path, monkeypatch):
 def test_docstring_examples():
     modules = pkgutil.walk_packages(concept_sklearn.__path__, "concept_sklearn.")
     results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
+    results.append(doctest.testmod(concept_sklearn))  # exported classes count as its own
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 10
 

@@ -176,6 +176,8 @@ def test_nothing_is_stored_of_a_column_that_the_model_drops(step, dtype):
     fitted = cs.ConceptExplainer(make_pipeline(step, GaussianNB()), WIDER).fit(X, Y)
     assert b"@example.org" not in pickle.dumps(fitted)
     np.testing.assert_array_equal(reopened(fitted).transform(X[:5]), fitted.transform(X[:5]))
+    dropout = cs.ConceptDropout(make_pipeline(step, tree()), WIDER, "C").fit(X, Y)
+    assert b"@example.org" not in pickle.dumps(dropout)
 
 
 def test_rare_levels_are_not_stored_but_keep_their_codes():

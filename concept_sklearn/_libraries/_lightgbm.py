@@ -92,6 +92,8 @@ class LightGBM(Library):
 
 
 class LightGBMBooster(Adapter["Booster"]):
+    """A LightGBM ``Booster``, as `as_estimator` wraps it."""
+
     library = "lightgbm"
 
     @property

@@ -118,7 +118,7 @@ class StatsmodelsDesign(Stored, BaseEstimator):
 
 
 class StatsmodelsModel(Adapter["Results"]):
-    """Takes what `StatsmodelsDesign` gives."""
+    """Fitted statsmodels results, which take what `StatsmodelsDesign` gives."""
 
     library = "statsmodels"
 

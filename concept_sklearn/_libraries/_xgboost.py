@@ -111,7 +111,7 @@ class XGBoost(Library):
 
 
 class XGBoostBooster(Adapter["Booster"]):
-    """It has the attributes of XGBoost's estimators that are read above.
+    """An XGBoost ``Booster``, with those attributes of XGBoost's estimators that are read here.
 
     ``best_iteration`` is not among them: a booster predicts with all of its trees.
     """

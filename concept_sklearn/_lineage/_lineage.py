@@ -6,6 +6,7 @@ Output names cannot be parsed for this: ``a`` = ``b_c`` and ``a_b`` = ``c`` both
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -56,6 +57,15 @@ def trace(steps: Sequence[BaseEstimator], X: Table) -> Sources:
         return sources
     tracer = _Tracer(lambda step, inputs, n_out: probe(step, inputs))
     return tracer.sources(steps, take_rows(X, covering_rows(X)))
+
+
+def unread_columns(steps: Sequence[BaseEstimator], X: Table) -> list[int]:
+    """Return the positions of the columns that are known to reach no encoded column."""
+    # Where a later step cannot be traced, the first may still show what it drops.
+    for traced in (steps, steps[:1]):
+        with suppress(Untraceable):
+            return trace(traced, X).unread
+    return []
 
 
 def steps_to_probe(steps: Sequence[BaseEstimator], X: Table) -> list[str]:

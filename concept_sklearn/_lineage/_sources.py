@@ -45,6 +45,11 @@ class Sources:
         return np.flatnonzero(self.counts > 1)
 
     @property
+    def unread(self) -> list[int]:
+        """The raw columns that no feature is made from."""
+        return np.setdiff1d(np.arange(self.reads.shape[1]), self.reads.indices).tolist()
+
+    @property
     def n_slots(self) -> int:
         return self.reads.shape[1] + len(self.mixed)
 

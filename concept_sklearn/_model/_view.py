@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,7 +24,7 @@ from .._libraries import (
     threshold_wrapper,
     wrappers_of,
 )
-from .._lineage import Sources, Untraceable, check_sources, steps_to_probe, trace
+from .._lineage import Sources, Untraceable, check_sources, steps_to_probe, trace, unread_columns
 from .._support.cache import Cache
 from .._support.errors import Unsupported
 from .._support.numbers import blocks, sample_rows
@@ -131,13 +130,7 @@ class ModelView:
 
     def unread_columns(self, X: Table) -> list[int]:
         """Return the positions of the columns that never reach the final estimator."""
-        sources = self.sources
-        if sources is None:  # the first step may still be one that can be traced
-            with suppress(Untraceable):
-                sources = trace(self.steps[:1], X)
-        if sources is None:
-            return []
-        return np.setdiff1d(np.arange(self.n_columns), sources.reads.indices).tolist()
+        return unread_columns(self.steps, X) if self.sources is None else self.sources.unread
 
     def checked_on(self, X: Table, workers: Workers) -> tuple[ModelView, np.ndarray]:
         """Return the view with only what holds on every one of these rows, and their raw output.
