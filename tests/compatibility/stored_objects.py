@@ -172,7 +172,7 @@ def read_search(stored):
     searched, X, y = stored
     yield "choice", searched.refit(searched.cv_results_)
     for name, scorer in searched.scorer_.items():
-        yield name, scorer(searched, X[TEST], y[TEST])
+        yield f"score by {name}", scorer(searched, X[TEST], y[TEST])
     yield from read_explainer((searched.best_estimator_, X, y))
 
 
