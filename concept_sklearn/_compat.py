@@ -108,7 +108,7 @@ def _upgrade(cls: type, old: State) -> State:
         new.setdefault("output", None)
     if "ConceptExplainer" in lineage and "_fitted" in old:
         del new["_schema"], new["estimator_"], new["graph_"]
-        fitted = vars(old["_fitted"])
+        fitted = _fields(old["_fitted"])
         new["_fitted"] = _fitted(_from_3a6234b(fitted) if "rows" in fitted else fitted)
         new["_awaiting_fit"] = dict(old.get("_awaiting_fit", {}))
     if lineage & {"ConceptDropout", "ConceptSelector"} and "_schema" in old:
@@ -134,7 +134,7 @@ def _from_3a6234b(old: State) -> State:
     # The stored attribution explains what predict returns, unless the model has classes_.
     if task is None or task.kind == "anomaly":
         task = Task("regression")
-    new = old | {"task": task, "design": {}, "sample": None, "trainer": None}
+    new: State = old | {"task": task, "design": {}, "sample": None, "trainer": None}
     new |= {"kept_attributor": old["_attributor"], "attribution_failure": old["_failure"]}
     if (rows := _fields(old["rows"])) is not None:
         # Groups and offsets were kept only among the parameters for refits.

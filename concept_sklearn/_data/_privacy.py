@@ -66,7 +66,7 @@ def reveal_levels(dtype: pd.CategoricalDtype, seen: Iterable[object]) -> pd.Cate
 
 def with_levels_of(X: Table, background: Table) -> Table:
     """Return the background with the hidden levels that X shows under their names."""
-    if not isinstance(background, pd.DataFrame):
+    if not (isinstance(background, pd.DataFrame) and isinstance(X, pd.DataFrame)):
         return background
     for j, (own, shown) in enumerate(zip(background.dtypes, X.dtypes, strict=True)):
         if own == "category" and shown == "category" and own != shown:

@@ -79,7 +79,7 @@ def _from_plain(value: Any) -> Any:
     return {key: _from_plain(item) for key, item in value.items()}
 
 
-def _parts_of(value: object) -> tuple | None:
+def _parts_of(value: Any) -> tuple | None:
     """Return the name of a builder, then its arguments. None for a value that stays as it is."""
     if type(value) is pd.DataFrame:
         columns = [_cells(values) for _, values in value.items()]
@@ -108,7 +108,9 @@ def _cells(values: pd.Series | pd.Index) -> tuple[np.ndarray, Any]:
         return values.to_numpy(), None
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.array.codes, values.dtype
-    return np.where(values.isna(), None, values.to_numpy(dtype=object)), values.dtype
+    cells = values.to_numpy(dtype=object, copy=True)
+    cells[np.asarray(values.isna())] = None
+    return cells, values.dtype
 
 
 def _column(cells: np.ndarray, dtype: Any) -> pd.Series:

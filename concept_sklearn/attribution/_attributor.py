@@ -89,6 +89,9 @@ class Attributor:
     explained, which is that of ``model_view`` unless another scale was asked for.
     """
 
+    routes: list[Route]
+    mixed: MixedFeatures | None
+
     def __init__(
         self, view: ModelView, attribution: str | BaseAttribution | None, reference: Reference
     ) -> None:
@@ -101,7 +104,7 @@ class Attributor:
     def _adopt(self, model_view: ModelView, view: ModelView, choice: _Choice) -> None:
         self.model_view = model_view
         self.view = view
-        self.mixed: MixedFeatures | None = None
+        self.mixed = None
         self.scale = view.output.scale
         self.method = choice.method
         self.routes = choice.routes
