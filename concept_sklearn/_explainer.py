@@ -249,7 +249,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         return state
 
     def _from_stored(self, state: State) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "_fitted" in state:
             self._fitted = FittedState.from_stored(state["_fitted"])
             self.estimator_ = self._fitted.model
