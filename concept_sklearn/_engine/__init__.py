@@ -3,5 +3,3 @@
 from ._additive import Additive
 from ._choice import Choice, choose_path
 from ._engine import PredictionEngine
-
-__all__ = ["Additive", "Choice", "PredictionEngine", "choose_path"]

@@ -22,34 +22,3 @@ from ._population import DRAW_SEED, EDGE_ROWS, Among, Population
 from ._state import FitDesign, FittedState, Settings
 from ._supplied import supplied_additive
 from ._table import AblationResults
-
-__all__ = [
-    "DRAW_SEED",
-    "EDGE_ROWS",
-    "AblationOptions",
-    "AblationResults",
-    "Accumulator",
-    "Among",
-    "Batch",
-    "CrossValidation",
-    "Evaluation",
-    "FitDesign",
-    "FittedState",
-    "HeldOut",
-    "Population",
-    "Reads",
-    "RowExplainer",
-    "Settings",
-    "Split",
-    "Sums",
-    "Totals",
-    "add_up",
-    "batches_of_rows",
-    "fit_state",
-    "intact_predictions",
-    "offset_of_fit",
-    "offset_use_of",
-    "population_of",
-    "sums_of_values",
-    "supplied_additive",
-]

@@ -4,17 +4,3 @@ from ._lineage import steps_to_probe, trace, unread_columns
 from ._probe import Untraceable, check_sources, differing_columns, separating_sets
 from ._shuffler import Shuffler
 from ._sources import NO_SLOT, Sources, one_source_each
-
-__all__ = [
-    "NO_SLOT",
-    "Shuffler",
-    "Sources",
-    "Untraceable",
-    "check_sources",
-    "differing_columns",
-    "one_source_each",
-    "separating_sets",
-    "steps_to_probe",
-    "trace",
-    "unread_columns",
-]

@@ -10,32 +10,3 @@ from ._refit import Trainer, TrainFunction, is_frozen, parts_of, safe_clone
 from ._tree_models import check_is_tree_model, has_trees, native_shap, read_ensemble
 from ._view import ModelView
 from ._wrapper import Wrapper, requesting_groups
-
-__all__ = [
-    "DrawCheck",
-    "ModelView",
-    "Output",
-    "TrainFunction",
-    "Trainer",
-    "Wrapper",
-    "as_estimator",
-    "as_model",
-    "check_is_tree_model",
-    "coefficients",
-    "has_trees",
-    "is_frozen",
-    "is_linear",
-    "native_shap",
-    "offset_in",
-    "offset_term",
-    "own_name",
-    "parameter_in",
-    "parts_of",
-    "queries_in",
-    "read_ensemble",
-    "requesting_groups",
-    "safe_clone",
-    "snapshot",
-    "was_fitted_with_offset",
-    "with_final_names",
-]

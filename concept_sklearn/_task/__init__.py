@@ -5,19 +5,3 @@ from ._settle import classifier_task, needs_no_targets, stated_task, task_of
 from ._stand_in import StandIn
 from ._targets import events_and_times
 from ._task import Task, position_of
-
-__all__ = [
-    "NO_DONOR",
-    "Caveat",
-    "Predictions",
-    "StandIn",
-    "Task",
-    "classifier_task",
-    "events_and_times",
-    "needs_no_targets",
-    "position_of",
-    "predictions_of",
-    "stated_task",
-    "take_predictions",
-    "task_of",
-]

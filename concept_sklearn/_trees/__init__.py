@@ -6,19 +6,3 @@ from ._inputs import as_float32, category_positions, numbers
 from ._redraw import Redrawer, fixed_point_scale, ledger_for
 from ._shap import TreeShap
 from ._tree import Reading, Tree, bits_of
-
-__all__ = [
-    "Ensemble",
-    "Reading",
-    "Redrawer",
-    "Tree",
-    "TreeShap",
-    "as_float32",
-    "bits_of",
-    "category_positions",
-    "coalition_values",
-    "count_deep_leaves",
-    "fixed_point_scale",
-    "ledger_for",
-    "numbers",
-]

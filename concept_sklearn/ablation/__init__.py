@@ -10,26 +10,3 @@ from ._present_values import PresentValuesAblation
 from ._registry import Ablation, StrategyLike, as_strategies
 from ._retrain import RetrainAblation, retrain_values
 from ._shap_marginal import ShapMarginalAblation
-
-__all__ = [
-    "FILL_ADVICE",
-    "Ablation",
-    "AblationContext",
-    "BaseAblation",
-    "ConditionalAblation",
-    "FillValue",
-    "InputAblation",
-    "MissingAblation",
-    "PartialAblation",
-    "PermutationAblation",
-    "PresentValuesAblation",
-    "RetrainAblation",
-    "ShapMarginalAblation",
-    "StrategyLike",
-    "Training",
-    "as_strategies",
-    "fill_values",
-    "repeats_of",
-    "retrain_values",
-    "strategy_identity",
-]

@@ -8,21 +8,3 @@ from ._contributions import KEPT_CELLS, Contributions
 from ._linear import LinearAttribution
 from ._signature import checksum, signature_of
 from ._tree import TreeAttribution, tree_shap
-
-__all__ = [
-    "KEPT_CELLS",
-    "AgnosticAttribution",
-    "Attributor",
-    "BaseAttribution",
-    "ConceptAttribution",
-    "Contributions",
-    "LinearAttribution",
-    "Reference",
-    "TreeAttribution",
-    "adds_up",
-    "as_attribution",
-    "checksum",
-    "settled",
-    "signature_of",
-    "tree_shap",
-]

@@ -8,18 +8,3 @@ from ._report import ConceptReport
 from .drift import attribution_drift, drift_lines
 from .performance import read_comparisons
 from .spec import Request, Scope
-
-__all__ = [
-    "ConceptReport",
-    "Request",
-    "Scope",
-    "attribution_drift",
-    "build_report",
-    "compare_reports",
-    "drift_lines",
-    "outage_strategy",
-    "outage_table",
-    "read_baseline",
-    "read_breakdowns",
-    "read_comparisons",
-]

@@ -2,5 +2,3 @@
 
 from ._refit import best_subject_to, best_within
 from ._scorers import AblatedScore, ImportanceShare
-
-__all__ = ["AblatedScore", "ImportanceShare", "best_subject_to", "best_within"]

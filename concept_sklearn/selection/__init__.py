@@ -2,5 +2,3 @@
 
 from ._filter import ConceptFilter
 from ._selector import ConceptSelector
-
-__all__ = ["ConceptFilter", "ConceptSelector"]

@@ -6,19 +6,3 @@ from ._null_model import null_predictions
 from ._rates import decisions_for, favoured_share
 from ._regression import pinball_score
 from ._targets import Estimate, Targets
-
-__all__ = [
-    "METRICS",
-    "SCORERS",
-    "Estimate",
-    "Metric",
-    "Targets",
-    "decisions_for",
-    "drop_label",
-    "favoured_share",
-    "listed_metrics",
-    "metric_named",
-    "null_predictions",
-    "pinball_score",
-    "score_label",
-]

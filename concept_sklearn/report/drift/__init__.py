@@ -6,14 +6,3 @@ from ._rules import RULES
 from ._specs import ATTRIBUTION_DRIFT, PROFILE
 from ._stored import BASELINE, check_is_comparable
 from ._table import attribution_drift
-
-__all__ = [
-    "ATTRIBUTION_DRIFT",
-    "BASELINE",
-    "PROFILE",
-    "RULES",
-    "attribution_drift",
-    "check_is_comparable",
-    "drift_lines",
-    "order_periods",
-]

@@ -1,5 +1,3 @@
 """The one-file review, and the compact view for notebooks."""
 
 from ._page import page, snippet
-
-__all__ = ["page", "snippet"]

@@ -4,12 +4,3 @@ from ._calibration import CALIBRATION
 from ._challengers import CHALLENGER_COLUMNS, CHALLENGERS, read_comparisons
 from ._outputs import PERFORMANCE
 from ._performance import PERFORMANCE_COLUMNS
-
-__all__ = [
-    "CALIBRATION",
-    "CHALLENGERS",
-    "CHALLENGER_COLUMNS",
-    "PERFORMANCE",
-    "PERFORMANCE_COLUMNS",
-    "read_comparisons",
-]

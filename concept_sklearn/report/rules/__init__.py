@@ -11,20 +11,3 @@ from ._facts import (
 )
 from ._limit import IDLE_SHARE, Limit
 from ._rule import Rule, needs_comparison, needs_drops, needs_table, rule
-
-__all__ = [
-    "IDLE_SHARE",
-    "MOST_LISTED",
-    "SIGNIFICANCE",
-    "Facts",
-    "Finding",
-    "Limit",
-    "Rule",
-    "in_a_sentence",
-    "is_significant",
-    "needs_comparison",
-    "needs_drops",
-    "needs_table",
-    "rule",
-    "worst",
-]

@@ -22,32 +22,3 @@ from ._needs import Need, unmet_needs
 from ._request import Breakdowns, Comparisons, Request, Stored
 from ._scope import Scope
 from ._spec import COMMON_COLUMNS, Computed, Output
-
-__all__ = [
-    "COMMON_COLUMNS",
-    "DIRECTION",
-    "GAPS",
-    "QUALITY",
-    "RELIANCE",
-    "SECTIONS",
-    "TREE",
-    "Breakdowns",
-    "Chart",
-    "Comparisons",
-    "Computed",
-    "Draw",
-    "Need",
-    "Output",
-    "Request",
-    "Scope",
-    "Stored",
-    "each_class",
-    "noted",
-    "of_table",
-    "positive_class",
-    "scale_by_class",
-    "scale_of_one_output",
-    "scale_over_classes",
-    "toward_pos_label",
-    "unmet_needs",
-]

@@ -2,5 +2,3 @@
 
 from ._archive import from_state, pack, to_state, unpack
 from ._sheets import review_workbook
-
-__all__ = ["from_state", "pack", "review_workbook", "to_state", "unpack"]

@@ -29,5 +29,3 @@ _ALL = [
     drift.PROFILE,
 ]
 OUTPUTS = {output.name: output for output in _ALL}
-
-__all__ = ["OUTPUTS"]
