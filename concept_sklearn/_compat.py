@@ -11,13 +11,16 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-from ._data import as_groups
-from ._evaluation import offset_of_fit
+import numpy as np
+
+from ._data import as_groups, take_rows
+from ._evaluation import FittedState, offset_of_fit
 from ._libraries import wraps_frozen
 from ._lineage import one_source_each
-from ._model import parameter_in
+from ._model import parameter_in, read_ensemble
 from ._support.stored import UPGRADES, State
 from ._task import Task, stated_task
+from .attribution import Reference, linear_means
 
 _OLD_NAMES = {
     "_data._binding": "Binding",
@@ -158,12 +161,70 @@ def _fitted(old: State) -> State:
     binding, digests = vars(old["binding"]), old.get("training_digests")
     nodes = zip(binding["graph"].nodes, binding["columns"], strict=True)
     matches = [(node.column, found.tolist()) for node, found in nodes if node.column is not None]
-    return new | {
+    new |= {
         "binding": {"graph": binding["graph"], "names": binding["names"], "matches": matches},
         "schema": _schema(old["schema"]),
         "sketch": None if digests is None else {"digests": list(digests)},
         "attributor": _attributor(_fields(old["kept_attributor"])),
     }
+    if new["attributor"] is None and new["sample"] is not None:
+        new["attributor"] = _with_real_background(FittedState.from_stored(new))
+    return new
+
+
+def _with_real_background(state: FittedState) -> State | None:
+    """Set up the attribution of an explainer that was pickled with its rows, as it would have.
+
+    It would have drawn real rows as its background. None if it draws none, or is refused.
+    """
+    assert state.sample is not None
+    X, weights, seed = state.sample.X, state.sample.weights, state.settings.seed
+    method: Any = state.settings.attribution
+    if getattr(method, "background", None) is not None:
+        return None
+    try:
+        attributor = state.settings.attributor(state.view(X), state.sample, state.binding)
+    except (TypeError, ValueError):  # it is raised again for whoever asks for contributions
+        return None
+    if attributor.method not in ("agnostic", "concept"):
+        return None
+
+    view, stored, rng = attributor.view, attributor.to_stored(), np.random.default_rng(seed)
+    (route,) = stored["routes"]
+    size = getattr(method, "background_size", 64) or 100
+    if attributor.method == "agnostic":
+        if weights is None:
+            rows = np.sort(rng.choice(X.shape[0], min(size, X.shape[0]), replace=False))
+        else:
+            rows = np.sort(rng.choice(X.shape[0], size, p=weights / weights.sum()))
+        shares = np.full(len(rows), 1 / len(rows))
+        route["turn"] = np.array([rng.permutation(X.shape[1]) for _ in rows])
+    else:
+        rows, shares = _concept_draw(np.ones(X.shape[0]) if weights is None else weights, size, rng)
+        shares = shares / shares.sum()
+
+    background = take_rows(X, rows)
+    start = view.raw(background).astype(float)
+    stored["base"] = shares @ start
+    measures = {"background": background, "start": start, "weights": shares}
+    measures |= {"expected_value": stored["base"], "n_background": len(rows)}
+    if "codes" in route:
+        route["codes"] = read_ensemble(view).encode(view.encode(background))
+    if "mean" in route:
+        route["mean"], _ = linear_means(view, Reference(background, shares, binding=state.binding))
+    route |= {name: value for name, value in measures.items() if name in route}
+    return stored
+
+
+def _concept_draw(
+    weights: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.flatnonzero(weights)
+    if len(rows) <= size:
+        return rows, weights[rows]
+    if np.ptp(weights[rows]) == 0:
+        return np.sort(rng.choice(rows, size, replace=False)), np.ones(size)
+    return np.unique(rng.choice(rows, size, p=weights[rows] / weights.sum()), return_counts=True)
 
 
 def _schema(schema: object) -> State:
