@@ -13,6 +13,7 @@ import numpy as np
 from .._data import take_rows
 from .._model import ModelView
 from .._support.errors import UndefinedScore, Unsupported
+from .._support.messages import quote_error
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
 from ..attribution import Attributor, Contributions
@@ -20,7 +21,6 @@ from ._folds import Common, Fold
 
 # Every model is centred on the same rows, so most of their sampling error cancels.
 _CENTRING_ROWS = 256
-_MESSAGE_LENGTH = 200  # a library's message can hold a whole stack trace
 
 
 def out_of_fold(
@@ -52,7 +52,7 @@ def out_of_fold(
     except UndefinedScore as reason:
         raise Unsupported(str(reason)) from reason
     except Exception as error:  # each library refuses rows with exceptions of its own
-        cause = f"{type(error).__name__}: {str(error)[:_MESSAGE_LENGTH].rstrip('.')}"
+        cause = quote_error(error).rstrip(".")
         raise Unsupported(f"Fitting or explaining the folds raised {cause}.") from error
     _check_scales(fitted, attributors)
 

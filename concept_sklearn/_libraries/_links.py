@@ -110,7 +110,7 @@ def typical_size(values: np.ndarray | float) -> float:
     return float(np.median(sizes)) if len(sizes) else 0.0
 
 
-def find_link(raw: np.ndarray, response: np.ndarray, tolerance: float | None = None) -> Link | None:
+def find_link(raw: np.ndarray, response: np.ndarray) -> Link | None:
     """Return the link that takes ``raw`` to ``response``, or None if there is none."""
     if raw.shape != response.shape:
         return None
@@ -122,7 +122,7 @@ def find_link(raw: np.ndarray, response: np.ndarray, tolerance: float | None = N
         candidates.append(Link("sigmoid", slope))
     with np.errstate(all="ignore"):  # a wrong link may overflow
         for link in candidates:
-            if agrees(link(raw), response, tolerance):
+            if agrees(link(raw), response):
                 return link
     return None
 

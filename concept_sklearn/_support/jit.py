@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from .errors import Unsupported, require
+from .messages import quote_error
 
 KernelName = Literal["redraw", "SHAP", "coalition", "AUC", "correlation"]
-_MESSAGE_LENGTH = 200  # numba's messages can fill pages
 # A failure lasts for the process, so that no later call pays for compiling in vain.
 _failures: dict[KernelName, str] = {}
 
@@ -81,10 +81,8 @@ def compiled(name: KernelName) -> Iterator[None]:
     except Exception as error:  # a damaged cache is a bad pickle, which can raise anything
         cause = str(error)
         if not isinstance(error, Unsupported):
-            cause = (
-                f"{type(error).__name__}: {cause[:_MESSAGE_LENGTH]}. If its cache is at fault, "
-                "set NUMBA_CACHE_DIR to a new folder"
-            )
+            advice = "If its cache is at fault, set NUMBA_CACHE_DIR to a new folder"
+            cause = f"{quote_error(error)}. {advice}"
         _failures[name] = f"numba could not run the {name} kernel ({cause})"
         raise Unsupported(_failures[name]) from error
 

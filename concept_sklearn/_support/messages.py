@@ -12,6 +12,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 
 _PACKAGE = str(Path(__file__).parents[1])
+_MOST_QUOTED = 200  # characters. A library's message can hold a whole stack trace
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
@@ -39,6 +40,11 @@ def unknown(what: str, name: object, options: Iterable[object]) -> str:
     near = closest(name, options)
     hint = f"Did you mean {listed(near)}?" if near else f"Choose from {listed(options, 16)}."
     return f"Unknown {what} {name!r}. {hint}"
+
+
+def quote_error(error: Exception) -> str:
+    """Return the kind of a library's error, and the start of its message."""
+    return f"{type(error).__name__}: {str(error)[:_MOST_QUOTED]}"
 
 
 def check_choice(what: str, value: object, options: Iterable[str]) -> None:

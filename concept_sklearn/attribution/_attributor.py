@@ -14,7 +14,7 @@ from .._libraries import Predictor, agrees, has_own_code, typical_size
 from .._model import ModelView, has_trees, is_linear
 from .._support.errors import Skipped, Unsupported
 from .._support.jit import failure_of
-from .._support.messages import unknown
+from .._support.messages import quote_error, unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from .._support.stored import State
@@ -50,8 +50,6 @@ _KEPT_BITS = 41
 _PROGRESS_STEPS = 10
 # Starting threads costs more than explaining this many rows.
 _MOST_ROWS_FOR_ONE_THREAD = 16
-# Libraries' messages can hold a whole stack trace, too long for a report's ``meta``.
-_MESSAGE_LENGTH = 200
 _MISREAD = (
     "These rows cannot be explained: {}, which the rows given to fit did not show. Fit the "
     "explainer on rows that include such cases."
@@ -299,8 +297,7 @@ def _passed_trial(route: Route, view: ModelView, X: Table) -> Trial:
         trial = route.trial(X, view.encode(X))
         passes = adds_up(trial.values, trial.expected_value, view.raw(X))
     except Exception as error:  # each library refuses a model with exceptions of its own
-        cause = f"{type(error).__name__}: {str(error)[:_MESSAGE_LENGTH]}"
-        raise Unsupported(f"the {route.name} route raises {cause}") from error
+        raise Unsupported(f"the {route.name} route raises {quote_error(error)}") from error
     if not passes:
         raise Unsupported(f"the {route.name} route does not add up to the model's output")
     return trial

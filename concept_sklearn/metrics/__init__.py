@@ -21,6 +21,7 @@ from ._importance import (
 )
 from ._inputs import Importances, Names, bind_values
 from ._interactions import INTERACTION_ROWS, concept_interactions, interaction_table
+from ._metadata import protected_nodes
 from ._missing import (
     MissingSums,
     column_missing_rate,
@@ -29,7 +30,6 @@ from ._missing import (
     missing_key,
 )
 from ._moments import sums_per_label
-from ._protected import protected_nodes
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
 from ._reasons import reasons_table
 from ._segments import segment_importance, segment_table

@@ -10,7 +10,7 @@ from .._support.messages import listed, warn
 from .._support.numbers import sort_with_order
 from ..graph import ConceptGraph
 from ._dependence import FEWEST_ROWS, NO_BINS, describe_bins
-from ._inherited import inherited
+from ._metadata import inherited
 
 DIRECTION_ROWS = 5_000  # a rank correlation's standard error is then at most about 0.014
 _MOST_BINNED_COLUMNS = 12  # a page of small figures

@@ -11,8 +11,7 @@ from scipy import sparse
 from .._data import Binding, Table, column, is_sparse
 from .._support.numbers import blocks, check_between, check_count
 from ..attribution import Contributions
-from ._inherited import inherited
-from ._protected import protected_nodes
+from ._metadata import inherited, protected_nodes
 
 _CACHED_CELLS = 2**17
 

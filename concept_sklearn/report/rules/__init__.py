@@ -1,13 +1,14 @@
 """What rules for findings are made of. The catalogue of rules is in `findings`."""
 
 from ._facts import (
+    IDLE_SHARE,
     MOST_LISTED,
     SIGNIFICANCE,
     Facts,
     Finding,
+    Limit,
     in_a_sentence,
     is_significant,
     worst,
 )
-from ._limit import IDLE_SHARE, Limit
 from ._rule import Rule, needs_comparison, needs_drops, needs_table, rule

@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..._data import concept_rows
 from ..contents import Contents
-from ._limit import Limit
 
 MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
 SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
+
+
+class Limit(NamedTuple):
+    """From where something is a finding. Each is declared beside the rules that read it."""
+
+    name: str
+    """The argument of `ConceptReport.findings` that sets it."""
+    default: float
+    meaning: str
+    lowest: float = 0
+    highest: float = math.inf  # even for a share, so that a limit out of reach turns its rule off
+
+
+# Rules of several subjects read this one.
+IDLE_SHARE = Limit("idle_share", 0.01, "The share of importance under which a node is idle.")
 
 
 @dataclass

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from ..._data import concept_rows
 from ..._support.messages import listed
 from ..contents import scope_note
-from ._facts import Facts, Finding
-from ._limit import Limit
+from ._facts import Facts, Finding, Limit
 
 Search = Callable[[Facts], Iterable[Finding]]
 Need = Callable[[Facts], str]
