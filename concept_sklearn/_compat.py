@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -168,24 +169,24 @@ def _fitted(old: State) -> State:
         "attributor": _attributor(_fields(old["kept_attributor"])),
     }
     if new["attributor"] is None and new["sample"] is not None:
-        new["attributor"] = _with_real_background(FittedState.from_stored(new))
+        # This calls the model, which may raise anything. The pickle must open all the same, and
+        # whoever then asks for contributions meets the error.
+        with suppress(Exception):
+            new["attributor"] = _with_real_background(FittedState.from_stored(new))
     return new
 
 
 def _with_real_background(state: FittedState) -> State | None:
     """Set up the attribution of an explainer that was pickled with its rows, as it would have.
 
-    It would have drawn real rows as its background. None if it draws none, or is refused.
+    It would have drawn real rows as its background. None if it draws none.
     """
     assert state.sample is not None
     X, weights, seed = state.sample.X, state.sample.weights, state.settings.seed
     method: Any = state.settings.attribution
     if getattr(method, "background", None) is not None:
         return None
-    try:
-        attributor = state.settings.attributor(state.view(X), state.sample, state.binding)
-    except (TypeError, ValueError):  # it is raised again for whoever asks for contributions
-        return None
+    attributor = state.settings.attributor(state.view(X), state.sample, state.binding)
     if attributor.method not in ("agnostic", "concept"):
         return None
 

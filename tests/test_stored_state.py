@@ -152,6 +152,16 @@ def test_every_kind_of_column_comes_back_as_it_was():
     pd.testing.assert_frame_equal(reopened(cs.ConceptAttribution(frame)).background, frame)
 
 
+def test_skops_keeps_time_zones_and_an_index_of_several_levels():
+    skops = pytest.importorskip("skops.io")
+    times = pd.to_datetime(["2020-10-25 00:30", "2020-10-25 01:30", None], utc=True)
+    frame = pd.DataFrame({"time": times.tz_convert("Europe/Paris")})  # 02:30 comes twice
+    frame.index = pd.MultiIndex.from_arrays([["p", "q", None], times], names=["who", None])
+    content = skops.dumps(cs.ConceptAttribution(frame))
+    opened = skops.loads(content, trusted=[cs.ConceptAttribution, "numpy.dtype"])
+    pd.testing.assert_frame_equal(opened.background, frame)
+
+
 def test_a_newer_format_is_refused():
     state = GRAPH.__getstate__() | {"concept_sklearn_format": 2}
     with pytest.raises(ValueError, match=r"format 2.*Upgrade"):

@@ -88,7 +88,9 @@ def _parts_of(value: Any) -> tuple | None:
         return "series", _cells(value), value.index, value.name
     if type(value) is pd.RangeIndex:
         return "range", value.start, value.stop, value.step, value.name
-    if isinstance(value, pd.Index) and value.nlevels == 1:
+    if isinstance(value, pd.MultiIndex):
+        return "levels", list(value.levels), list(value.codes), list(value.names)
+    if isinstance(value, pd.Index):
         return "index", _cells(value), value.name
     if isinstance(value, pd.CategoricalDtype):
         return "category", value.categories, value.ordered
@@ -108,6 +110,8 @@ def _cells(values: pd.Series | pd.Index) -> tuple[np.ndarray, Any]:
         return values.to_numpy(), None
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.array.codes, values.dtype
+    if isinstance(values.dtype, pd.DatetimeTZDtype):  # skops cannot open a Timestamp
+        return values.array.tz_convert(None).to_numpy(), values.dtype
     cells = values.to_numpy(dtype=object, copy=True)
     cells[np.asarray(values.isna())] = None
     return cells, values.dtype
@@ -116,6 +120,8 @@ def _cells(values: pd.Series | pd.Index) -> tuple[np.ndarray, Any]:
 def _column(cells: np.ndarray, dtype: Any) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.Series(pd.Categorical.from_codes(cells, dtype=dtype))
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return pd.Series(cells).dt.tz_localize("UTC").dt.tz_convert(dtype.tz)
     return pd.Series(cells, dtype=cells.dtype if dtype is None else dtype)
 
 
@@ -136,6 +142,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "series": lambda cells, index, name: _column(*cells).set_axis(index).rename(name),
     "range": lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
     "index": _index,
+    "levels": lambda levels, codes, names: pd.MultiIndex(levels, codes, names=names),
     "category": pd.CategoricalDtype,
     "text": lambda storage, has_na: (
         pd.StringDtype(storage) if has_na else pd.StringDtype(storage, np.nan)

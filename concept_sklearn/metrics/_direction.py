@@ -93,7 +93,7 @@ class Effects:
 def _expected_signs(graph: ConceptGraph) -> list[str]:
     """Return each node's "+" or "-", or "" if neither it nor an ancestor has one."""
     signs = [sign.strip() for sign in inherited(graph, "expect")]
-    # No error: in a graph file of the first release, this key may mean something else.
+    # No error: metadata is free text, so a user's graph may mean something else by this key.
     if others := sorted(set(signs) - {"+", "-", ""}):
         warn(
             f"No direction is checked where the metadata 'expect' is {listed(others)}. Write '+' "

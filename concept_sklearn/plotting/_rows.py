@@ -32,8 +32,6 @@ def _one_output(
     if root in frame or not outputs:
         if "pos_label" in attrs:
             title += f" of class {attrs['pos_label']}"
-        elif attrs.get("scale") in ("log_odds", "probability"):  # a frame of the first release
-            title += " of the positive class"
         return frame, base[0], title
     if str(output) not in outputs:
         raise ValueError(f"The model has several outputs. Pass output= one of {outputs}.")

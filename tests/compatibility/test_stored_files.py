@@ -118,3 +118,15 @@ def test_a_pickle_opens_and_pickles_again(written_by, release, name):
     # The first readings are predictions and contributions, which show that the state came through.
     for key, result in itertools.islice(read(again), 3):
         assert_whole(expected[key], result, f"/{key}")
+
+
+def test_a_pickle_opens_while_its_model_cannot_answer(written_by, monkeypatch):
+    def fail(self, X):
+        raise ConnectionError("service down")
+
+    folder, readings = written_by("d6a7bc7")
+    name = "agnostic-pickle-fresh.pickle"
+    with monkeypatch.context() as patch:
+        patch.setattr(type(stored_objects.PAIRWISE), "predict", fail)
+        opened = pickle.loads((folder / name).read_bytes())
+    assert_whole(readings[name]["predict"], next(stored_objects.read_model(opened))[1])
