@@ -32,6 +32,7 @@ from ._privacy import (
     ModelText,
     blank_columns,
     hide_levels,
+    is_widely_shared,
     rare_levels,
     take_cells,
     with_levels,

@@ -16,7 +16,7 @@ from ._containers import column, fill_columns, is_other_frame, is_sparse, narwha
 from ._types import ColumnDtype, Table
 
 FEWEST_SHARING = 10
-"""Text that fewer rows share may name a person."""
+"""Text that fewer rows share may name a person. Where there are groups, they are counted."""
 _HIDDEN = "(hidden level) "
 _LEVELS_LOOKED_UP = 50  # a model holds a column's levels or does not, so a few tell
 
@@ -38,12 +38,26 @@ class ModelText:
         return _encoded(text) in self._content
 
 
-def rare_levels(values: pd.Series) -> list[str]:
-    """Return the text levels of a category column that few rows have, or none."""
+def is_widely_shared(codes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Return for each row whether enough rows, or groups, have its code for it to name nobody."""
+    if groups is None:
+        return np.bincount(codes)[codes] >= FEWEST_SHARING
+    units, labels = pd.factorize(groups)
+    pairs = pd.unique(codes.astype(np.int64) * len(labels) + units)
+    n_sharing = np.bincount(pairs // len(labels))
+    # What all of a few groups have, such as both sexes in five hospitals, singles none of them out.
+    return n_sharing[codes] >= np.clip(len(labels), 2, FEWEST_SHARING)
+
+
+def rare_levels(values: pd.Series, groups: np.ndarray | None = None) -> list[str]:
+    """Return the text levels of a category column that are not widely shared, or none."""
     if not isinstance(values.dtype, pd.CategoricalDtype):
         return []
-    counts = values.value_counts(sort=False)
-    return [level for level in counts.index[counts < FEWEST_SHARING] if isinstance(level, str)]
+    codes = values.cat.codes.to_numpy(dtype=int)
+    is_shared = is_widely_shared(codes + 1, groups)  # a gap's code is -1
+    levels = values.cat.categories
+    is_rare = ~np.isin(np.arange(len(levels)), codes[is_shared])
+    return [level for level in levels[is_rare] if isinstance(level, str)]
 
 
 def hide_levels(dtype: pd.CategoricalDtype, levels: list[str], held: ModelText) -> ColumnDtype:
@@ -53,15 +67,18 @@ def hide_levels(dtype: pd.CategoricalDtype, levels: list[str], held: ModelText) 
     """
     if all(level in held for level in levels[:: len(levels) // _LEVELS_LOOKED_UP + 1]):
         return dtype
-    digests = {level: _digest(level) for level in levels if not level.startswith(_HIDDEN)}
+    # The salt comes from all levels, so equal dtypes get equal digests and no others do.
+    salt = _salt_in(dtype) or _hashed("".join(map(str, dtype.categories)))
+    digests = {level: _digest(level, salt) for level in levels if not level.startswith(_HIDDEN)}
     return _renamed(dtype, digests)
 
 
 def reveal_levels(dtype: pd.CategoricalDtype, seen: Iterable[object]) -> pd.CategoricalDtype:
     """Give their names back to the hidden levels that are among these values."""
-    if not any(isinstance(level, str) and level.startswith(_HIDDEN) for level in dtype.categories):
+    if not (salt := _salt_in(dtype)):
         return dtype
-    return _renamed(dtype, {_digest(text): text for text in set(seen) if isinstance(text, str)})
+    names = {_digest(text, salt): text for text in set(seen) if isinstance(text, str)}
+    return _renamed(dtype, names)
 
 
 def with_levels_of(X: Table, background: Table) -> Table:
@@ -85,8 +102,21 @@ def _renamed(dtype: pd.CategoricalDtype, names: dict[str, str]) -> pd.Categorica
     return pd.CategoricalDtype(pd.Index(levels, dtype=dtype.categories.dtype), dtype.ordered)
 
 
-def _digest(text: str) -> str:
-    return _HIDDEN + hashlib.sha256(_encoded(text)).hexdigest()[:16]
+def _salt_in(dtype: pd.CategoricalDtype) -> str:
+    """Return the salt of the hidden levels. Empty if there are none."""
+    for level in dtype.categories:
+        if isinstance(level, str) and level.startswith(_HIDDEN):
+            return level.removeprefix(_HIDDEN).partition(":")[0]
+    return ""
+
+
+def _digest(text: str, salt: str) -> str:
+    """With the salt, no table made in advance undoes it, and two files cannot be joined on it."""
+    return f"{_HIDDEN}{salt}:{_hashed(salt + text)}"
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(_encoded(text)).hexdigest()[:16]
 
 
 def _encoded(text: str) -> bytes:

@@ -1,6 +1,10 @@
-"""Exceptions that pass between packages."""
+"""Exceptions that pass between packages, and what may be recorded of an error."""
 
+import traceback
 from dataclasses import dataclass
+
+# Neither puts a cell of X into a message: scikit-learn's metrics see only y and the predictions.
+_QUOTABLE_MODULES = (__name__.partition(".")[0] + ".", "sklearn.metrics.")
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,20 @@ class UndefinedScore(ValueError):
 
 class Unsupported(Exception):
     """A fast method does not apply to this model. The message is recorded as the reason."""
+
+
+def reason_to_record(error: BaseException) -> str:
+    """Return what a note may say of an error. A model's or a user's text may quote a cell."""
+    if isinstance(error, UndefinedScore | Unsupported):  # these are written to be recorded
+        return str(error).rstrip(".")
+    cause: BaseException | None = error
+    while cause is not None:
+        frames = traceback.walk_tb(cause.__traceback__)
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in frames]
+        if not modules or not modules[-1].startswith(_QUOTABLE_MODULES):
+            return f"{type(cause).__name__}, whose text is left out since it may quote a row"
+        cause = cause.__cause__
+    return str(error).rstrip(".")
 
 
 def require(condition: object, reason: str) -> None:
