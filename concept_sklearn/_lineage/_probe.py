@@ -107,7 +107,7 @@ def _check_by_shuffling(encode: Callable[[Table], Table], sources: Sources, X: T
         try:
             shuffled = encode(shuffler.redrawn(np.flatnonzero(is_moved), donors))
         except Exception as error:  # a user's step may raise anything
-            raise Untraceable(f"fails on shuffled rows: {error}") from error
+            raise Untraceable(f"raises {type(error).__name__} on shuffled rows") from error
         may_change = sources.reads @ is_moved
         if (differing_columns(intact, shuffled) & ~may_change).any():
             raise _ReadsMore("mixes columns on some rows")
@@ -161,7 +161,9 @@ def _trace_by_shuffling(step: BaseEstimator, X: Table) -> sparse.csr_array:
         try:
             results = [step.transform(shuffler.redrawn(moved, donors)) for donors in orders]
         except Exception as error:  # a user's step may raise anything
-            raise Untraceable(f"{type(step).__name__} fails on shuffled rows: {error}") from error
+            raise Untraceable(
+                f"{type(step).__name__} raises {type(error).__name__} on shuffled rows"
+            ) from error
         return np.logical_or(*(differing_columns(intact, result) for result in results))
 
     bits = np.array(_bits(n_in))

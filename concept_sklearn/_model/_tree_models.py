@@ -35,7 +35,7 @@ def read_ensemble(view: ModelView) -> Ensemble:
                 reading = reading.of_output(view.task.output)
             return Ensemble(reading)
         except _FORMAT_ERRORS as error:
-            raise Unsupported(f"the trees could not be read ({error!r})") from error
+            raise Unsupported(f"the trees could not be read ({type(error).__name__})") from error
 
     return view.cache.get("ensemble", read)
 

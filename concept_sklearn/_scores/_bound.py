@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Sample
+from .._support.errors import reason_to_record
 from .._task import Predictions, Task, take_predictions
 from ._scorers import Scorer
 from .metrics import Estimate, Targets
@@ -48,7 +49,7 @@ class BoundScorer:
             )
             self.baseline = self.score(intact)
         except (ValueError, AttributeError) as error:  # the second, for a method the model lacks
-            self.problem = str(error).rstrip(".")
+            self.problem = reason_to_record(error)
         if not np.isfinite(self.baseline.score):
             self.problem = self.problem or "the score of the intact rows is undefined"
         elif self.baseline.influence is None:

@@ -134,9 +134,10 @@ class MetricFunction(Scorer):
         parameters = {"response_method": self.method, "greater_is_better": not self.is_loss}
         if self.column is not None and task.classes is not None:
             parameters["pos_label"] = task.classes[self.column]
+        classes = [] if task.classes is None else task.classes.tolist()
         return {
-            "family": value_text(self.function),
-            "parameters": parameters_text(parameters),
+            "family": value_text(self.function, classes),
+            "parameters": parameters_text(parameters, self.function, classes),
             "chance": chance_of(self.function),
         }
 

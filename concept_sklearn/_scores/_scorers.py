@@ -14,7 +14,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from .._data import Sample, Table, copy_rows, take_rows
 from .._libraries import Predictor
-from .._support.errors import UndefinedScore
+from .._support.errors import UndefinedScore, reason_to_record
 from .._support.identity import parameters_text, value_text
 from .._task import Predictions, StandIn, Task, predictions_of
 from ._made import (
@@ -49,7 +49,7 @@ class Scorer(ABC):
             estimate = self._score(targets, predictions)
         except ValueError as error:
             if absence := targets.describe_absent_classes():
-                raise UndefinedScore(f"{absence}: {error}") from error
+                raise UndefinedScore(f"{absence}: {reason_to_record(error)}") from error
             raise
         if np.isnan(estimate.score) and (absence := targets.describe_absent_classes()):
             raise UndefinedScore(f"{absence}: the score is undefined")
@@ -158,7 +158,8 @@ class NamedScorer(Scorer):
         parameters = {}
         if self.name == "neg_mean_pinball_loss":
             parameters["alpha"] = task.quantile
-        return {"family": self.name, "parameters": parameters_text(parameters), "chance": chance}
+        texts = parameters_text(parameters, self)
+        return {"family": self.name, "parameters": texts, "chance": chance}
 
 
 @dataclass(frozen=True)
@@ -193,9 +194,10 @@ class ScorerObject(Scorer):
             "greater_is_better": recipe.greater_is_better,
             **recipe.arguments,
         }
+        classes = [] if task.classes is None else task.classes.tolist()
         return {
-            "family": value_text(recipe.function),
-            "parameters": parameters_text(parameters),
+            "family": value_text(recipe.function, classes),
+            "parameters": parameters_text(parameters, recipe.function, classes),
             "chance": chance_of(recipe.function),
         }
 
@@ -215,7 +217,7 @@ class ModelFunction(Scorer):
             result = self._call(model, sample.X, targets)
         except ValueError as error:
             if absence := targets.describe_absent_classes():
-                return [replace(self, problem=f"{absence}: {error}")]
+                return [replace(self, problem=f"{absence}: {reason_to_record(error)}")]
             raise
         settled = self
         if sample.offset is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -129,10 +129,10 @@ def repeats_of(strategy: BaseAblation) -> int:
     return getattr(strategy, "n_repeats", 1)
 
 
-def strategy_identity(strategy: BaseAblation) -> dict[str, Any]:
+def strategy_identity(strategy: BaseAblation, columns: Collection[str]) -> dict[str, Any]:
     """Return what ``meta`` records about a strategy, whatever its label."""
     return {
         "family": str(type(strategy).family),
         "class": type(strategy).__name__,
-        "parameters": parameters_text(strategy.get_params(deep=False)),
+        "parameters": parameters_text(strategy.get_params(deep=False), strategy, columns),
     }

@@ -12,9 +12,9 @@ import numpy as np
 from .._data import Binding, Schema, Table, take_rows
 from .._libraries import Predictor, agrees, has_own_code, typical_size
 from .._model import ModelView, has_trees, is_linear
-from .._support.errors import Skipped, Unsupported
+from .._support.errors import Skipped, Unsupported, reason_to_record
 from .._support.jit import failure_of
-from .._support.messages import quote_error, unknown
+from .._support.messages import unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from .._support.stored import State
@@ -297,7 +297,7 @@ def _passed_trial(route: Route, view: ModelView, X: Table) -> Trial:
         trial = route.trial(X, view.encode(X))
         passes = adds_up(trial.values, trial.expected_value, view.raw(X))
     except Exception as error:  # each library refuses a model with exceptions of its own
-        raise Unsupported(f"the {route.name} route raises {quote_error(error)}") from error
+        raise Unsupported(f"the {route.name} route fails: {reason_to_record(error)}") from error
     if not passes:
         raise Unsupported(f"the {route.name} route does not add up to the model's output")
     return trial

@@ -40,7 +40,7 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         "has_offset": evaluation.sample.offset is not None,
         "data_hash": evaluation.fingerprint(),
         "model": " > ".join(map(name_of_part, chain)),
-        "parameters": _parameters(chain),
+        "parameters": _parameters(chain, [*binding.names, *(classes or [])]),
         "target": evaluation.target_name,
         "date": datetime.now(UTC).date().isoformat(),
         "task": task.kind,
@@ -60,7 +60,7 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
     return meta
 
 
-def _parameters(chain: Sequence[BaseEstimator]) -> dict[str, dict[str, str]]:
+def _parameters(chain: Sequence[BaseEstimator], names: list[Any]) -> dict[str, dict[str, str]]:
     """Return the parameters of a model and of each wrapper around it, by the part's name."""
     described: dict[str, dict[str, str]] = {}
     for part in chain:
@@ -75,7 +75,7 @@ def _parameters(chain: Sequence[BaseEstimator]) -> dict[str, dict[str, str]]:
         while name in described:
             name += " (inner)"
         if parameters:
-            described[name] = parameters_text(parameters, is_key=False)
+            described[name] = parameters_text(parameters, part, names, is_key=False)
     return described
 
 

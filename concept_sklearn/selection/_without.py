@@ -26,7 +26,9 @@ _NOT_ABOUT_COLUMNS = {
     *("steps", "estimators", "class_weight", "hidden_layer_sizes", "feature_range"),
     *("quantile_range", "alphas", "Cs", "l1_ratios", "cv", "random_state", "dtype"),
 }
-_ABOUT_COLUMNS = ("constraint", "categorical_", "cat_", "contri", "penalty_feature", "_column")
+_ABOUT_COLUMNS = ("constraint", "categorical_", "cat_", "contri", "feature", "_column", "file")
+# Such as "l2" or "binary:logistic". Other text may list columns, as "0:100,2:5" does.
+_PLAIN_OPTION = re.compile(r"[A-Za-z][\w-]*(:[A-Za-z][\w=.;-]*)?")
 _COUNTS_COLUMNS = ("k", "max_features", "n_components", "n_features_to_select", "n_clusters")
 _ABOUT_ROWS = {"sample_weight", "groups", "group", "qid", "init_score", "base_margin", "baseline"}
 _PRIORS = {"binary": DummyClassifier, "multiclass": DummyClassifier, "regression": DummyRegressor}
@@ -65,10 +67,12 @@ def takes_any_columns(trainer: Trainer) -> bool:
 def _may_address(name: str, value: object) -> bool:
     if value is None or name in _NOT_ABOUT_COLUMNS or hasattr(value, "get_params"):
         return False
-    if isinstance(value, str):
-        return value not in ("auto", "from_dtype") and any(word in name for word in _ABOUT_COLUMNS)
     if name in _COUNTS_COLUMNS:
         return isinstance(value, int | np.integer)
+    if isinstance(value, str):
+        if value in ("auto", "from_dtype"):
+            return False
+        return any(word in name for word in _ABOUT_COLUMNS) or not _PLAIN_OPTION.fullmatch(value)
     return not isinstance(value, Number)
 
 

@@ -12,6 +12,7 @@ from ... import metrics, plotting
 from ..._data import concept_rows
 from ..._evaluation import AblationResults
 from ..._scores import Scorer, as_scorers, auc_scorer
+from ..._support.identity import value_text
 from ...ablation import (
     BaseAblation,
     PresentValuesAblation,
@@ -111,10 +112,13 @@ def _describe(
     results: AblationResults,
 ) -> dict[str, Any]:
     evaluation, threshold = request.evaluation, request.options.threshold
+    columns = evaluation.binding.names
     return {
-        "strategies": {label: " ".join(repr(each).split()) for label, each in strategies.items()},
+        "strategies": {
+            label: value_text(each, columns, is_key=False) for label, each in strategies.items()
+        },
         "strategy_identities": {
-            label: strategy_identity(each) for label, each in strategies.items()
+            label: strategy_identity(each, columns) for label, each in strategies.items()
         },
         "n_repeats": {label: int(repeats_of(each)) for label, each in strategies.items()},
         "scoring": [scorer.label for scorer in scorers],
