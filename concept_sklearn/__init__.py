@@ -4,6 +4,7 @@ from . import _compat, datasets
 from ._dropout import ConceptDropout
 from ._explainer import ConceptExplainer
 from ._libraries import (
+    CatBoostModel,
     FunctionModel,
     LightGBMBooster,
     StatsmodelsDesign,
@@ -67,6 +68,7 @@ __all__ = [
     "AblationContext",
     "AgnosticAttribution",
     "BaseAblation",
+    "CatBoostModel",
     "Caveat",
     "ConceptAttribution",
     "ConceptDropout",

@@ -123,6 +123,8 @@ def _upgrade(cls: type, old: State) -> State:
         new["_kept"] = _fields(old["_kept"]) | {"schema": _schema(old["_kept"].schema)}
     if lineage & {"FunctionModel", "LightGBMBooster", "StatsmodelsModel", "XGBoostBooster"}:
         new["purpose"] = _fields(old["purpose"])
+    if lineage & {"StatsmodelsDesign", "StatsmodelsModel"}:
+        new["keeps_constant"] = False
     return new
 
 

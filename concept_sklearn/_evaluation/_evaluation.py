@@ -28,7 +28,7 @@ from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
-from .._task import Predictions
+from .._task import Predictions, check_suits_model
 from ..ablation import BaseAblation
 from ..attribution import Attributor, Contributions
 from ._cross_fitting import CrossFitting
@@ -82,6 +82,8 @@ class Evaluation:
         self.task, self.binding, self.seed = state.task, state.binding, state.settings.seed
         if self.task.kind == "anomaly" and sample.y is None:
             self.task = replace(self.task, is_labelled=False)
+        if self.sample.y is not None:
+            check_suits_model(state.model, self.sample.y)
         self.attribution_routes: set[str] = set()
         self._cv, self._in_sample_reason = cv, ""
         self._supplied = None if supplied is None else supplied.take(self.counted)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -74,13 +75,16 @@ class Library(Protocol):
         """Return such an object as an `Adapter`, or as a Pipeline that ends in one."""
         raise Unsupported(f"{self.name} has only estimators")
 
-    def load(self, content: bytes) -> object | None:
+    def load(self, path: Path) -> object | None:
         """Return the model in a saved file, or None if it is not in this library's own format."""
         return None
 
     def purpose(self, estimator: BaseEstimator) -> Purpose:
         """Return what a fitted estimator's objective says that it predicts."""
         return Purpose()
+
+    def check_targets(self, estimator: BaseEstimator, y: np.ndarray) -> None:
+        """Raise if y is known not to be what the estimator predicts."""
 
     def was_fitted_with_offset(self, estimator: BaseEstimator) -> bool | None:
         """Return None if the fitted estimator does not say."""

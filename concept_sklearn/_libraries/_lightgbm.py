@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,8 @@ from .._trees import Reading, Tree, as_float32, bits_of, category_positions, num
 from ._adapter import Adapter
 from ._base import Library
 from ._origin import is_a
-from ._purpose import Purpose
+from ._purpose import Purpose, tweedie_purpose
+from ._tweedie import power_by_name
 
 if TYPE_CHECKING:
     from lightgbm import Booster, LGBMModel
@@ -29,6 +30,9 @@ _CATEGORICAL_FLAG, _DEFAULT_LEFT_FLAG = 1, 2
 _MISSING_SHIFT, _MISSING_MASK = 2, 0b11
 _NONE_IS_MISSING, _ZERO_IS_MISSING = 0, 1
 _DEFAULT_ALPHA = 0.9
+_DEFAULT_TWEEDIE_POWER = 1.5
+# It predicts an intensity: the chance of the label is 1 - exp(-intensity).
+_INTENSITY = "cross_entropy_lambda"
 
 
 class LightGBM(Library):
@@ -51,15 +55,15 @@ class LightGBM(Library):
             raise TypeError("A CVBooster holds several models. Pass one of its boosters.")
         return LightGBMBooster(model, _purpose(model))
 
-    def load(self, content: bytes) -> Booster | None:
-        content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-        if not content.startswith(b"tree\nversion="):
+    def load(self, path: Path) -> Booster | None:
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        if not text.startswith("tree\nversion="):
             return None
         # LightGBM trusts the sizes in the header, and a short file would crash the interpreter.
-        if b"\nend of trees" not in content:
+        if "\nend of trees" not in text:
             raise ValueError("The LightGBM model's file is cut short. Save or copy it again.")
         lightgbm = require_module("lightgbm", "lightgbm", "Reading this model")
-        return lightgbm.Booster(model_str=content.decode())
+        return lightgbm.Booster(model_str=text)
 
     def purpose(self, estimator: LGBMModel) -> Purpose:
         purpose = _purpose(estimator.booster_)
@@ -105,7 +109,10 @@ class LightGBMBooster(Adapter["Booster"]):
         return np.array(self.model.feature_name(), dtype=object)
 
     def respond(self, X: Table) -> np.ndarray:
-        return np.asarray(self.model.predict(X))
+        values = np.asarray(self.model.predict(X))
+        if self.is_classifier and self.purpose.unknown_objective == _INTENSITY:
+            return -np.expm1(-values)
+        return values
 
 
 def _own(estimator: LGBMModel | LightGBMBooster) -> LGBMModel | Booster:
@@ -132,7 +139,12 @@ def _purpose(booster: Booster) -> Purpose:
         case [] | ["custom"]:
             n_classes = n_outputs if n_outputs > 1 else None
             return Purpose(margins_from="decision_function", n_classes=n_classes)
-    return Purpose("regression")
+        case ["regression" | "regression_l1" | "huber" | "fair" | "mape" | "poisson" | "gamma"]:
+            return tweedie_purpose(power_by_name(objective[0]))
+        case ["tweedie"]:
+            power = booster.params.get("tweedie_variance_power", _DEFAULT_TWEEDIE_POWER)
+            return tweedie_purpose(float(power))
+    return Purpose(unknown_objective=objective[0])
 
 
 def _divisor(booster: Booster) -> int:

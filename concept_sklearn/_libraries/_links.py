@@ -38,26 +38,38 @@ _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "signed square": lambda raw: raw * np.abs(raw),
     "probit": ndtr,
     "complementary log-log": lambda raw: -np.expm1(-np.exp(raw)),
+    "log-log": lambda raw: np.exp(-np.exp(-raw)),
+    "complementary log": lambda raw: -np.expm1(raw),
+    "cauchit": lambda raw: 0.5 + np.arctan(raw) / np.pi,
+    "negative binomial": lambda raw: 1 / np.expm1(-raw),
 }
 _NEED_SEVERAL_OUTPUTS = ("softmax", "normalised sigmoid")
 
 
 @dataclass(frozen=True)
 class Link:
-    """One of the functions above, applied to ``factor`` times the additive output."""
+    """One of the functions above, applied to ``factor`` times the additive output.
+
+    Its result is raised to ``power``, and multiplied by ``multiple``.
+    """
 
     name: str = "identity"
     factor: float = 1.0
+    power: float = 1.0
+    multiple: float = 1.0
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
         """Map (rows, outputs) to the response. A binary classifier has one output."""
         if self.factor != 1:
             raw = raw * self.factor
-        return _FUNCTIONS[self.name](raw)
+        response = _FUNCTIONS[self.name](raw)
+        if self.power != 1 or self.multiple != 1:
+            return self.multiple * response**self.power
+        return response
 
     def scale(self, response: np.ndarray, is_classifier: bool) -> Scale:
         """Name the scale of the output that this link takes to ``response``."""
-        if self.name == "identity":
+        if self == Link():
             if not is_classifier:
                 return "identity"
             if response.min() >= -PROBABILITY_SLACK and response.max() <= 1 + PROBABILITY_SLACK:
@@ -121,10 +133,20 @@ def find_link(raw: np.ndarray, response: np.ndarray) -> Link | None:
     if slope > 0:
         candidates.append(Link("sigmoid", slope))
     with np.errstate(all="ignore"):  # a wrong link may overflow
+        # The links of a GLM that have a parameter.
+        candidates.append(Link(power=_setting(np.log(response) / np.log(raw))))
+        multiple = _setting(response / Link("negative binomial")(raw))
+        candidates.append(Link("negative binomial", multiple=multiple))
         for link in candidates:
             if agrees(link(raw), response):
                 return link
     return None
+
+
+def _setting(estimates: np.ndarray) -> float:
+    """Return a link's parameter from each row's estimate of it, without the rounding noise."""
+    finite = estimates[np.isfinite(estimates)]
+    return float(f"{np.median(finite):.12g}") if len(finite) else np.nan
 
 
 def _sigmoid_slope(raw: np.ndarray, response: np.ndarray) -> float:

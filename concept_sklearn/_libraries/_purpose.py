@@ -24,3 +24,18 @@ class Purpose:
     n_classes: int | None = None
     labels: tuple[Hashable, ...] = ()
     """The classes in the order of its outputs, where it remembers them."""
+    pos_label: Hashable = None
+    """The positive one of two classes, where their order does not say."""
+    predicts_log: bool = False
+    """Whether a regressor's ``predict`` leaves out its log link."""
+    tweedie_power: float | None = None
+    """Of a model of counts or costs: 1 for Poisson, 2 for gamma, or else its own."""
+    unknown_objective: str | None = None
+    """The name of an objective of the library's own whose output we cannot interpret."""
+
+
+def tweedie_purpose(power: float | None) -> Purpose:
+    """Describe a regressor of a mean. Below a power of 1, it is no model of counts or costs."""
+    if power is None or power < 1:
+        return Purpose("regression")
+    return Purpose("regression", tweedie_power=float(f"{power:.6g}"))  # without float32's noise

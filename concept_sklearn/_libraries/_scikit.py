@@ -17,7 +17,8 @@ from .._support.errors import require
 from .._trees import Reading, Tree, as_float32, bits_of, numbers
 from ._base import Library
 from ._origin import is_a
-from ._purpose import Purpose
+from ._purpose import Purpose, tweedie_purpose
+from ._tweedie import stated_power
 
 if TYPE_CHECKING:
     from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
@@ -45,6 +46,8 @@ class ScikitLearn(Library):
         return True
 
     def purpose(self, estimator: BaseEstimator) -> Purpose:
+        if power := stated_power(estimator):
+            return tweedie_purpose(power)
         if not self.wrote(estimator):
             return Purpose()
         has_quantile_loss = getattr(estimator, "loss", None) == "quantile"

@@ -12,17 +12,19 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import ks_2samp
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from .._data import Table, column, dense, labels_of, take_columns
 from .._support.errors import require
 from .._support.messages import listed
-from .._support.stored import Stored
+from .._support.stored import State, Stored
 from ._adapter import Adapter
 from ._base import Library
 from ._origin import is_a
-from ._purpose import Kind, Purpose
+from ._purpose import Kind, Purpose, tweedie_purpose
+from ._tweedie import power_by_name
 
 if TYPE_CHECKING:
     from statsmodels.base.model import Results
@@ -40,6 +42,9 @@ _KINDS: dict[str, Kind] = {
     "BetaModel": "regression",
 }
 _MADE_UP_NAME = re.compile(r"const|x\d+")  # for the columns of an array
+_CONSTANT_NAMES = ("const", "Intercept")  # as add_constant and a formula name it
+# A Kolmogorov-Smirnov distance times the root of the rows, which chance seldom exceeds.
+_CHANCE_DISTANCE = 1.36
 _LEVEL_NAME = re.compile(r".+?\[(.*)\]")  # a formula's column for one level, as in "y[True]"
 
 
@@ -52,17 +57,24 @@ class Statsmodels(Library):
     def adapt(self, model: Results) -> Pipeline:
         if not hasattr(model, "model"):
             raise TypeError(f"Pass the results of {type(model).__name__}.fit(), not the model.")
+        purpose = _purpose(model)
+        keeps_constant = not _is_named_constant(model)
         return Pipeline(
             [
-                ("design", StatsmodelsDesign(model)),
-                ("model", StatsmodelsModel(model, _purpose(model))),
+                ("design", StatsmodelsDesign(model, keeps_constant)),
+                ("model", StatsmodelsModel(model, purpose, keeps_constant=keeps_constant)),
             ]
         )
+
+    def check_targets(self, estimator: BaseEstimator, y: np.ndarray) -> None:
+        if isinstance(estimator, StatsmodelsModel) and not estimator.is_classifier:
+            _check_is_transformed(estimator.model, y)
 
     def was_fitted_with_offset(self, estimator: BaseEstimator) -> bool | None:
         if not isinstance(estimator, StatsmodelsModel):
             return None
-        parts = (getattr(estimator.model.model, name, None) for name in ("offset", "exposure"))
+        model = estimator.model.model
+        parts = (getattr(model, name, None) for name in ("offset", "exposure"))
         return any(part is not None and np.any(part) for part in parts)
 
     def raw_output(self, estimator: BaseEstimator, Z: Table) -> np.ndarray:
@@ -80,16 +92,21 @@ class Statsmodels(Library):
         if is_a(results.model, "MultinomialModel"):  # the first class is the reference
             weights = np.hstack([np.zeros((len(weights), 1)), weights])
         position, value = _constant(results)
-        if position is None:
+        if position is None or estimator.keeps_constant:
             return weights, np.zeros(weights.shape[1])
         return np.delete(weights, position, axis=0), value * weights[position]
 
 
 class StatsmodelsDesign(Stored, BaseEstimator):
-    """Gives the design matrix without its constant, which comes from no column."""
+    """Gives the design matrix, without a constant that is known to come from no column.
 
-    def __init__(self, results: Results) -> None:
+    statsmodels also takes for its constant a column that only happened not to vary in training.
+    With ``keeps_constant`` it is read from X, and filled in only where X lacks it.
+    """
+
+    def __init__(self, results: Results, keeps_constant: bool = False) -> None:
         self.results = results
+        self.keeps_constant = keeps_constant
 
     def fit(self, X: Table, y: object = None) -> Self:
         return self
@@ -98,23 +115,19 @@ class StatsmodelsDesign(Stored, BaseEstimator):
         return True
 
     def transform(self, X: Table) -> np.ndarray:
-        results, labels = self.results, labels_of(X)
-        position, _ = _constant(results)
-        if getattr(results.model, "formula", None) is not None:
-            return _without(_from_formula(results, X), position)
-
-        fitted = _fitted_names(results)
-        if fitted is not None and labels is not None:
-            names = [name for j, name in enumerate(fitted) if j != position]
-            if absent := [name for name in names if name not in labels]:
-                raise ValueError(f"The model was fitted on {listed(absent)}, which X lacks.")
-            return dense(take_columns(X, [labels.index(name) for name in names]))
-        n_terms = _n_terms(results)
-        if X.shape[1] == n_terms:
-            return _without(dense(X), position)
-        if position is None or X.shape[1] != n_terms - 1:
-            raise ValueError(f"X has {X.shape[1]} columns, but the model has {n_terms} terms.")
-        return dense(X)
+        position, value = _constant(self.results)
+        if getattr(self.results.model, "formula", None) is not None:
+            matrix = _from_formula(self.results, X)
+        else:
+            matrix = _from_columns(self.results, X)
+        if position is None:
+            return matrix
+        has_constant = matrix.shape[1] == _n_terms(self.results)
+        if has_constant == self.keeps_constant:
+            return matrix
+        if has_constant:
+            return np.delete(matrix, position, axis=1)
+        return np.insert(matrix, position, value, axis=1)
 
 
 class StatsmodelsModel(Adapter["Results"]):
@@ -122,14 +135,30 @@ class StatsmodelsModel(Adapter["Results"]):
 
     library = "statsmodels"
 
+    def __init__(
+        self,
+        model: Results,
+        purpose: Purpose,
+        classes: np.ndarray | None = None,
+        keeps_constant: bool = False,
+    ) -> None:
+        super().__init__(model, purpose, classes)
+        self.keeps_constant = keeps_constant
+
+    def _to_stored(self) -> State:
+        return super()._to_stored() | {"keeps_constant": self.keeps_constant}
+
     def respond(self, X: Table) -> np.ndarray:
         results, matrix = self.model, dense(X)
         position, value = _constant(results)
-        if position is not None:
+        if position is not None and not self.keeps_constant:
             matrix = np.insert(matrix, position, value, axis=1)
         if is_a(results.model, "PHReg"):
             return results.predict(exog=matrix, transform=False, pred_type="hr").predicted_values
-        return np.asarray(results.predict(matrix, transform=False))
+        # Some count models would use those of their training rows.
+        neutral = {"offset": 0.0, "exposure": 1.0} if is_a(results.model, "CountModel") else {}
+        options = {name: value for name, value in neutral.items() if hasattr(results.model, name)}
+        return np.asarray(results.predict(matrix, transform=False, **options))
 
 
 def _purpose(results: Results) -> Purpose:
@@ -152,13 +181,19 @@ def _purpose(results: Results) -> Purpose:
         )
     if kind == "quantile":
         return Purpose("quantile", quantiles=(float(results.q),))
+    if is_a(model, "CountModel"):
+        return tweedie_purpose(power_by_name("poisson"))
+    if is_a(model, "GLM") and is_a(model.family, "Tweedie"):
+        return tweedie_purpose(model.family.var_power)
+    if is_a(model, "GLM"):
+        return tweedie_purpose(power_by_name(type(model.family).__name__))
     return Purpose(kind)
 
 
 def _labels(results: Results) -> tuple[Hashable, ...]:
     """Return the levels of y in statsmodels' order, if it encoded them itself."""
     model = results.model
-    names = model.data.ynames
+    names = _target_names(results)
     if isinstance(names, str):
         texts = list(getattr(model, "_ynames_map", {}).values())  # only a multinomial model has it
     else:
@@ -172,12 +207,46 @@ def _labels(results: Results) -> tuple[Hashable, ...]:
     return tuple(texts)
 
 
+def _target_names(results: Results) -> str | list[str]:
+    """Empty where ``remove_data`` took them: it keeps only the names that were once asked for."""
+    try:
+        return results.model.data.ynames
+    except AttributeError:
+        return ""
+
+
+def _check_is_transformed(results: Results, y: np.ndarray) -> None:
+    """Refuse a y that is distributed like a column of which the formula predicts a function."""
+    data, target = results.model.data, _target_names(results)
+    frame = getattr(data, "frame", None)  # only with a formula
+    if frame is None or not isinstance(target, str) or target in frame:
+        return
+    if y.dtype.kind not in "biuf" or not np.isfinite(y).all():
+        return  # which is refused for what it is
+
+    def distance(values: np.ndarray) -> float:
+        return ks_2samp(y.ravel(), values, nan_policy="omit", method="asymp").statistic
+
+    fitted = np.ravel(data.orig_endog)
+    chance = _CHANCE_DISTANCE / np.sqrt(min(len(y), len(fitted)))
+    for name in frame:
+        if not re.search(rf"(?<!\w){re.escape(str(name))}(?![\w.(])", target):
+            continue
+        raw = pd.Series(frame[name])
+        if raw.dtype.kind in "iuf" and distance(raw.to_numpy(float)) + chance < distance(fitted):
+            raise ValueError(
+                f"The model's formula predicts {target}, but y looks like {name} itself. Pass "
+                f"{target} as y, or pass as_estimator a function that transforms the predictions "
+                "back, with task='regression'."
+            )
+
+
 def _fitted_names(results: Results) -> list[Hashable] | None:
-    """Return the names of the columns that it was fitted on, or None for an array."""
+    """Return the names of the columns that it was fitted on, or None if it knows none."""
     data = results.model.data
     if isinstance(data.orig_exog, pd.DataFrame | pd.Series):
         return list(pd.DataFrame(data.orig_exog).columns)
-    if data.orig_exog is not None:
+    if data.orig_exog is not None or data.xnames is None:
         return None
     names = data.xnames[: _n_terms(results)]  # all that is left after remove_data
     if all(_MADE_UP_NAME.fullmatch(str(name)) for name in names):
@@ -200,8 +269,25 @@ def _constant(results: Results) -> tuple[int | None, float]:
     return int(position), float(exog[0, position])
 
 
-def _without(matrix: np.ndarray, position: int | None) -> np.ndarray:
-    return matrix if position is None else np.delete(matrix, position, axis=1)
+def _is_named_constant(results: Results) -> bool:
+    position, _ = _constant(results)
+    names = _fitted_names(results)
+    return position is not None and names is not None and names[position] in _CONSTANT_NAMES
+
+
+def _from_columns(results: Results, X: Table) -> np.ndarray:
+    """Return the design matrix, with its constant only if X has it."""
+    labels, fitted = labels_of(X), _fitted_names(results)
+    position, _ = _constant(results)
+    if fitted is not None and labels is not None:
+        names = [name for j, name in enumerate(fitted) if j != position or name in labels]
+        if absent := [name for name in names if name not in labels]:
+            raise ValueError(f"The model was fitted on {listed(absent)}, which X lacks.")
+        return dense(take_columns(X, [labels.index(name) for name in names]))
+    n_terms = _n_terms(results)
+    if X.shape[1] != n_terms and (position is None or X.shape[1] != n_terms - 1):
+        raise ValueError(f"X has {X.shape[1]} columns, but the model has {n_terms} terms.")
+    return dense(X)
 
 
 def _from_formula(results: Results, X: Table) -> np.ndarray:

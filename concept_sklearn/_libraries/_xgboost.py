@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -21,7 +22,8 @@ from .._trees import Reading, Tree, as_float32, category_positions, numbers
 from ._adapter import Adapter
 from ._base import Library
 from ._origin import is_a
-from ._purpose import Purpose
+from ._purpose import Purpose, tweedie_purpose
+from ._tweedie import power_by_name
 
 if TYPE_CHECKING:
     from xgboost import Booster, XGBModel
@@ -31,6 +33,7 @@ _Json: TypeAlias = dict[str, Any]
 # These objectives store base_score on the scale of the response, not of the margin.
 _LOGIT_OBJECTIVES = ("binary:logistic", "reg:logistic")
 _LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
+_PLAIN_ERRORS = ("absoluteerror", "expectileerror", "pseudohubererror", "squaredlogerror")
 _UNFITTED_BASE_SCORE = 0.5
 _LEARNER_KEY = re.compile(rb'"learner"|\x07learner')  # in JSON, or after its length in UBJSON
 
@@ -47,20 +50,22 @@ class XGBoost(Library):
     def adapt(self, model: Booster) -> XGBoostBooster:
         return XGBoostBooster(model, _purpose(model))
 
-    def load(self, content: bytes) -> Booster | None:
-        content = content.removeprefix(codecs.BOM_UTF8).lstrip()
-        if not content.startswith(b"{") or not _LEARNER_KEY.search(content):
+    def load(self, path: Path) -> Booster | None:
+        content = path.read_bytes()
+        if not _LEARNER_KEY.search(content):
             return None
-        xgboost = require_module("xgboost", "xgboost", "Reading this model")
+        with suppress(ValueError):  # UBJSON, or a file that XGBoost will refuse
+            # XGBoost reads JSON only as it writes it: it takes an indented file for UBJSON.
+            content = json.dumps(json.loads(content), ensure_ascii=False).encode()
+        if not content.startswith(b"{"):
+            return None
+        booster = require_module("xgboost", "xgboost", "Reading this model").Booster()
         try:
-            if content[1:2].isspace():  # indented JSON, which XGBoost would take for UBJSON
-                content = json.dumps(json.loads(content)).encode()
-            booster = xgboost.Booster()
             booster.load_model(bytearray(content))
         except ValueError as error:
             cause = str(error).partition("\n")[0]
             raise ValueError(f"XGBoost cannot read the file. Save it again. ({cause})") from error
-        return booster
+        return _up_to_best_round(booster)
 
     def purpose(self, estimator: XGBModel) -> Purpose:
         if is_a(estimator, "XGBRanker"):
@@ -125,7 +130,7 @@ class XGBoostBooster(Adapter["Booster"]):
 
     @cached_property
     def _learner(self) -> _Json:
-        return json.loads(self.model.save_config())["learner"]
+        return _learner_of(self.model)
 
     @property
     def booster(self) -> str:
@@ -164,34 +169,70 @@ def _margin(
     return estimator.predict(Z, output_margin=True, base_margin=base_margin)
 
 
+def _up_to_best_round(booster: Booster) -> Booster:
+    """Return the trees with which the model that was saved to a file predicted."""
+    best = booster.attr("best_iteration")
+    is_linear = _learner_of(booster)["gradient_booster"]["name"] == "gblinear"
+    if best is None or is_linear or int(best) + 1 >= booster.num_boosted_rounds():
+        return booster
+    if _saved_role(booster) is None:
+        raise ValueError(
+            "The model was stopped early, and the file does not say whether it predicts with all "
+            "of its trees, as a Booster does, or stops at the best round, as an estimator does. "
+            "Load it with booster = xgboost.Booster(model_file=path), and pass either booster or "
+            "booster[: booster.best_iteration + 1]."
+        )
+    return booster[: int(best) + 1]
+
+
+def _learner_of(booster: Booster) -> _Json:
+    return json.loads(booster.save_config())["learner"]
+
+
+def _saved_role(booster: Booster) -> str | None:
+    """Return "classifier", "regressor" or "ranker" if such an estimator saved the booster."""
+    return json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type")
+
+
 def _purpose(booster: Booster) -> Purpose:
-    learner = json.loads(booster.save_config())["learner"]
+    learner = _learner_of(booster)
     objective, params = learner["objective"], learner["learner_model_param"]
     n_classes = int(params["num_class"])
+    role = _saved_role(booster)
     match objective["name"].split(":"):
         case ["binary", "logistic"]:
             return Purpose("binary")
-        case ["binary", _]:
+        case ["binary", "logitraw" | "hinge"]:
             return Purpose("binary", margins_from="decision_function")
-        case ["multi", _]:
+        case ["multi", "softmax" | "softprob"]:
             return Purpose("multiclass", n_classes=n_classes)
         case ["reg", "quantileerror"]:
             levels = objective["quantile_loss_param"]["quantile_alpha"].strip("[]()").split(",")
             return Purpose("quantile", tuple(float(level) for level in levels))
+        case ["reg", "logistic"] if role is not None:
+            return Purpose("binary" if role == "classifier" else "regression")
         case ["reg", "logistic"]:  # for labels as well as for proportions
             return Purpose()
         case ["rank", _]:
             return Purpose("ranking")
-        case ["survival", model]:
+        case ["survival", "cox" | "aft" as model]:
             return Purpose("survival", predicts_time=model == "aft")
         case ["reg", "squarederror"]:
             # A custom objective leaves this default name in place. It shows only in the starting
             # value, which XGBoost then does not fit.
             unstated = Purpose(margins_from="decision_function", n_classes=n_classes or None)
-            if np.all(np.ravel(json.loads(params["base_score"])) == _UNFITTED_BASE_SCORE):
+            base_score = np.ravel(json.loads(params["base_score"]))
+            if role != "regressor" and np.all(base_score == _UNFITTED_BASE_SCORE):
                 return unstated
             return replace(unstated, kind="regression")
-    return Purpose("regression")
+        case ["reg", error] if error in _PLAIN_ERRORS:
+            return Purpose("regression")
+        case ["count" | "reg", "poisson" | "gamma" as family]:
+            return tweedie_purpose(power_by_name(family))
+        case ["reg", "tweedie"]:
+            power = objective["tweedie_regression_param"]["tweedie_variance_power"]
+            return tweedie_purpose(float(power))
+    return Purpose(unknown_objective=objective["name"])
 
 
 def _without_infinities(Z: Table) -> Table:

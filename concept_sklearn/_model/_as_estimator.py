@@ -32,7 +32,8 @@ def as_estimator(
         of each class. For survival it returns risks, and for anomalies higher means stranger.
     task : str, optional
         "binary", "multiclass", "regression", "quantile", "ranking", "survival" or "anomaly".
-        Needed where the model does not say, as for a function or a custom objective.
+        Needed where the model does not say, as for a function, or an objective that is custom or
+        not known here.
     classes : list, optional
         The labels in y, in the order of the model's outputs. By default those that the model
         remembers, or else 0, 1, ...
@@ -88,11 +89,10 @@ def _adapted(model: object) -> BaseEstimator | None:
 
 
 def _load(path: Path) -> object:
-    content = path.read_bytes()
     for library in LIBRARIES:
-        if (model := library.load(content)) is not None:
+        if (model := library.load(path)) is not None:
             return model
-    if content.startswith(_PICKLE_MARK):
+    if path.read_bytes().startswith(_PICKLE_MARK):
         raise ValueError(
             f"{path.name} is a pickle, and opening one can run any code. If you trust it, load it "
             "yourself, and pass the model in FrozenEstimator."
@@ -110,7 +110,12 @@ def _with_task(stated: Purpose, task: Kind | None, classes: Sequence[Hashable] |
         return stated
     if stated.kind == "multiclass":
         raise ValueError(f"The model is a multiclass classifier, so task cannot be {task!r}.")
-    return Purpose(task, margins_from=stated.margins_from, n_classes=stated.n_classes)
+    return Purpose(
+        task,
+        margins_from=stated.margins_from,
+        n_classes=stated.n_classes,
+        unknown_objective=stated.unknown_objective,
+    )
 
 
 def _labels(purpose: Purpose, classes: Sequence[Hashable] | None) -> np.ndarray | None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.base import TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 
@@ -31,6 +33,7 @@ from ._task import Task, position_of
 _TRIED_ROWS = 32
 # Predicting a row in another place of a batch changes only its rounding, at worst in float32.
 _SAME_ANSWER = 1e-3
+_TRIED_TARGETS = np.geomspace(3e-3, 3e9, 25)  # some are in the domain of any usual transform
 _AVERAGING = ("BaggingRegressor", "VotingRegressor")  # they predict what their members do
 
 
@@ -54,15 +57,30 @@ def task_of(
     task = replace(task, output=output, n_outputs=n_outputs if output is None else 1)
     for method in task.methods:
         _check_is_deterministic(model, task, method, rows)
+    if y is not None:
+        check_suits_model(model, y)
     if task.negates_scores:
         _check_is_negative_for_anomalies(model, rows)
     return task
+
+
+def check_suits_model(model: Predictor, y: Vector) -> None:
+    """Raise if the model's library knows that y is not what the model predicts."""
+    final = wrappers_of(model)[-1]
+    library_of(final).check_targets(final, np.asarray(y))
 
 
 def stated_task(model: Predictor, pos_label: object, output: int | None = None) -> Task | None:
     """Return the task if the model says it, without calling the model."""
     final = wrappers_of(model)[-1]
     purpose, role = purpose_of(model, output), _role_of(final)
+    if purpose.kind is None and purpose.unknown_objective is not None:
+        handed_over = "model" if isinstance(final, Adapter) else "its booster or its file"
+        raise ValueError(
+            f"Cannot tell what the {name_of_part(final)} predicts: its objective "
+            f"{purpose.unknown_objective!r} does not settle that. Say it with "
+            f"as_estimator({handed_over}, task=...), as in task='binary' or task='regression'."
+        )
     if purpose.kind == "anomaly" or role == "outlier_detector":
         return _detector(model, pos_label, is_adapted=isinstance(final, Adapter))
     if (classes := _classes_of(model, output)) is not None:
@@ -79,7 +97,13 @@ def stated_task(model: Predictor, pos_label: object, output: int | None = None) 
         quantile = levels[0]
     elif levels and output is not None:
         quantile = levels[output]
-    return Task(kind, quantile=quantile, predicts_time=purpose.predicts_time)
+    return Task(
+        kind,
+        quantile=quantile,
+        predicts_time=purpose.predicts_time,
+        predicts_log=purpose.predicts_log,
+        tweedie_power=purpose.tweedie_power,
+    )
 
 
 def classifier_task(
@@ -88,6 +112,8 @@ def classifier_task(
     renamed = {}
     if purpose is not None and purpose.margins_from is not None:
         renamed["decision_function"] = purpose.margins_from
+    if purpose is not None and pos_label is None:
+        pos_label = purpose.pos_label
     kind: Kind = "binary" if len(classes) == 2 else "multiclass"
     return Task(kind, classes, position_of(pos_label, classes), methods, renamed)
 
@@ -96,15 +122,29 @@ def purpose_of(model: Predictor, output: int | None = None) -> Purpose:
     final = wrappers_of(model)[-1]
     if isinstance(final, Adapter):
         return final.purpose
-    # A rising transform of the target keeps a quantile that quantile.
     if type(final).__name__ == "TransformedTargetRegressor" and hasattr(final, "regressor_"):
-        return purpose_of(final.regressor_, output)
+        inner = purpose_of(final.regressor_, output)
+        levels = inner.quantiles
+        if levels and _is_falling(final.transformer_):  # high quantiles become low ones
+            levels = tuple(round(1 - level, 12) for level in levels)
+        # The loss and its link are those of the transformed target.
+        return replace(inner, quantiles=levels, predicts_log=False, tweedie_power=None)
     if type(final).__name__ == "MultiOutputRegressor" and hasattr(final, "estimators_"):
         return purpose_of(final.estimators_[output or 0])
     if type(final).__name__ in _AVERAGING and hasattr(final, "estimators_"):
         purposes = {purpose_of(member, output) for member in final.estimators_}
         return purposes.pop() if len(purposes) == 1 else Purpose()
     return library_of(final).purpose(final)
+
+
+def _is_falling(transformer: TransformerMixin) -> bool:
+    targets = np.tile(_TRIED_TARGETS[:, None], getattr(transformer, "n_features_in_", 1))
+    with warnings.catch_warnings(action="ignore"):  # of values outside of its domain
+        try:
+            steps = np.diff(np.asarray(transformer.transform(targets)), axis=0)
+        except ValueError:
+            return False
+    return bool((steps < 0).sum() > (steps > 0).sum())
 
 
 def needs_no_targets(estimator: Predictor) -> bool:
@@ -275,12 +315,15 @@ def _check_is_negative_for_anomalies(model: Predictor, rows: Table) -> None:
 
 
 def _check_is_deterministic(model: Predictor, task: Task, method: str, rows: Table) -> None:
+    # In halves, so that a mean or a maximum over the batch shows as well as its order.
     backward = np.arange(rows.shape[0])[::-1]
+    halves = np.array_split(backward, 2) if len(backward) >= 4 else [backward]
     try:
         first = task.answer(model, method, rows)
+        parts = [task.answer(model, method, take_rows(rows, half)) for half in halves]
     except ValueError:  # as in `_count_outputs`
         return
-    second = task.answer(model, method, take_rows(rows, backward))[backward]
+    second = np.concatenate(parts)[backward]
     if first.dtype.kind == "f":
         is_same = agrees(np.nan_to_num(first), np.nan_to_num(second), _SAME_ANSWER)
     else:
@@ -289,5 +332,6 @@ def _check_is_deterministic(model: Predictor, task: Task, method: str, rows: Tab
         raise ValueError(
             "The model gives the same row different predictions: it is random, or it looks at "
             "the other rows of a batch. Switch off its sampling or dropout, or pass as_estimator "
-            "a function that predicts each row on its own."
+            "a function that predicts each row on its own. In a formula, write center(x) for "
+            "x - x.mean()."
         )

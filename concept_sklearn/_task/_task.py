@@ -42,6 +42,10 @@ class Task:
     quantile: float | None = None
     predicts_time: bool = False
     """Whether a survival model's output grows with the time to the event, and not with its risk."""
+    predicts_log: bool = False
+    """Whether a regressor's ``predict`` leaves out its log link, which `answer` then applies."""
+    tweedie_power: float | None = None
+    """Of a model of counts or costs: 1 for Poisson, 2 for gamma, or else its own."""
     negates_scores: bool = False
     """Whether it is a detector of scikit-learn's kind, to which negative means anomalous."""
     anomalous_label: object = None
@@ -60,6 +64,8 @@ class Task:
         stop_if_abandoned()
         own_method = getattr(model, self.renamed.get(method, method))
         values = self.pick(own_method(safe_to_pass(model, X)))
+        if self.predicts_log:
+            return np.exp(values)
         if not self.negates_scores:
             return values
         if method == "predict":
