@@ -15,7 +15,7 @@ from .._support.identity import parameters_text, value_text
 from .._support.messages import warn
 from .._task import Predictions, Task, position_of
 from ._made import ScoreFunction, chance_of, is_from_scikit_learn
-from ._scorers import Scorer, check_takes_weights, weight_argument
+from ._scorers import Scorer, check_reads_output, check_takes_weights, weight_argument
 from ._trials import (
     nearly_perfect_quantities,
     perfect_predictions,
@@ -57,6 +57,9 @@ class MetricFunction(Scorer):
     gets_indicator: bool = False
     """Whether it gets y as 1 for that class and 0 for the other."""
     is_loss: bool = False
+
+    def check_task(self, task: Task) -> None:
+        check_reads_output(self.label, self.function, task)
 
     def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
         """Take the first reading under which the function tells good predictions from bad."""

@@ -34,7 +34,7 @@ def as_scorers(scoring: Scoring, task: Task | None = None) -> list[Scorer]:
     if not labels or len(set(labels)) < len(labels):
         raise ValueError(f"scoring must hold one or more distinct scorers; got {labels}.")
     for scorer in scorers:
-        if task is not None and isinstance(scorer, NamedScorer):
+        if task is not None:
             scorer.check_task(task)
     return scorers
 

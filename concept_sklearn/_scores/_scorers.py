@@ -76,6 +76,9 @@ class Scorer(ABC):
     def needs_labels(self) -> bool:
         return True
 
+    def check_task(self, task: Task) -> None:  # noqa: B027, a user's function may score anything
+        """Raise if it cannot apply to this kind of model."""
+
     @abstractmethod
     def _score(self, targets: Targets, predictions: Predictions) -> Estimate: ...
 
@@ -125,6 +128,7 @@ class NamedScorer(Scorer):
                 f"The scorer {self.name!r} is not for a {task.kind} model. "
                 f"Use one such as {task.default_scorer!r}."
             )
+        check_reads_output(self.label, named_recipe(self.name).function, task)
         _check_has_method(self.label, named_recipe(self.name).methods, task)
 
     def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
@@ -167,6 +171,9 @@ class ScorerObject(Scorer):
     """What ``make_scorer`` returns."""
 
     scorer: Callable[..., float]
+
+    def check_task(self, task: Task) -> None:
+        check_reads_output(self.label, Recipe.of(self.scorer).function, task)
 
     def settle(self, model: Predictor, task: Task, sample: Sample) -> list[Scorer]:
         recipe = Recipe.of(self.scorer)
@@ -280,6 +287,20 @@ def _call_scorer(
 ) -> Estimate:
     weights = {} if targets.weights is None else {"sample_weight": targets.weights.copy()}
     return Estimate(float(scorer(stand_in, np.arange(len(y)), y.copy(), **weights)))
+
+
+def check_reads_output(label: str, function: ScoreFunction, task: Task) -> None:
+    """Refuse a metric of scikit-learn's that would give a number without any meaning."""
+    if task.kind == "survival" and is_from_scikit_learn(function):
+        reason = "it takes no account of censoring"
+    elif task.kind == "ranking" and is_regression_metric(function):
+        reason = "a ranker's scores only order the rows, and do not estimate y"
+    else:
+        return
+    raise ValueError(
+        f"The scorer {label!r} is not for a {task.kind} model: {reason}. "
+        f"Use one such as {task.default_scorer!r}."
+    )
 
 
 def _check_has_method(label: str, methods: Collection[str], task: Task) -> None:

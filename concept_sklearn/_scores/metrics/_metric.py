@@ -14,7 +14,7 @@ from ._targets import Estimate, Targets, bessel_factor
 
 TWO_CLASSES: tuple[str, ...] = ("binary", "anomaly")
 CLASSIFIERS = (*TWO_CLASSES, "multiclass")
-REGRESSORS = ("regression", "quantile", "ranking", "survival")
+REGRESSORS = ("regression", "quantile")
 
 Terms = Sequence[np.ndarray]
 """Each holds one number per row."""
