@@ -12,7 +12,7 @@ import pandas as pd
 
 from .._support.messages import listed, unknown
 from ._alignment import warn_if_reordered
-from ._bands import in_bands, is_measurement
+from ._bands import check_is_no_code, in_bands, is_measurement
 from ._census import Census
 from ._containers import column
 from ._schema import check_length, labels_of
@@ -155,6 +155,8 @@ def _grouping(
             levels = levels.remove_unused_categories()
     tops: list[float] = []
     if bands and not is_category and is_measurement(levels):
+        if what != "segments":  # these only describe, and a note says that they were cut
+            check_is_no_code(name, levels, counts)
         levels, tops = in_bands(levels, counts)
     if len(levels.categories) > _MOST_GROUPS:
         raise ValueError(

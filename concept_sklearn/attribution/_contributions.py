@@ -71,7 +71,7 @@ class Contributions:
         return result
 
     def take(self, rows: np.ndarray) -> Contributions:
-        """Return the values and weights of the rows at these ascending positions."""
+        """Return the values, weights and groups of the rows at these ascending positions."""
         if len(rows) == self.shape[0] and self.stored is not None:
             return self
         if self.stored is not None:
@@ -81,7 +81,10 @@ class Contributions:
         else:
             is_taken = np.isin(np.arange(self.shape[0]), rows)
             values = np.concatenate([block[is_taken[part]] for part, block in self])
-        return self.of_array(values, weights=take_rows(self.weights, rows), classes=self.classes)
+        taken = self.of_array(values, weights=take_rows(self.weights, rows), classes=self.classes)
+        if self.groups is None:
+            return taken
+        return replace(taken, groups=np.unique(self.groups[rows], return_inverse=True)[1])
 
     @classmethod
     def of_array(

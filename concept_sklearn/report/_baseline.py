@@ -7,7 +7,7 @@ from .._data import is_partitioned
 from .._evaluation import Evaluation, Population, population_of
 from ._report import ConceptReport, contents_of
 from .contents import Contents
-from .drift import BASELINE, check_is_comparable, order_periods
+from .drift import BASELINE, check_is_comparable, find_baseline, order_periods
 from .spec import Breakdowns
 
 
@@ -35,12 +35,12 @@ def read_breakdowns(population: Population, reference: object, baseline: object)
         raise ValueError("reference was given without protected. Pass both.")
     references = metrics.references_of(by_group, reference)
     if isinstance(baseline, Contents | Population):
-        periods = order_periods(by_period, None)[0] if by_period else None
+        periods = order_periods(by_period) if by_period else None
         if periods is not None and BASELINE in periods.labels:
             raise ValueError(f"A period is called {BASELINE!r}, as the baseline is. Rename it.")
         return Breakdowns(by_segment, by_group, references, periods, 0)
     if by_period:
-        return Breakdowns(by_segment, by_group, references, *order_periods(by_period, baseline))
+        return Breakdowns(by_segment, by_group, references, *find_baseline(by_period, baseline))
     if baseline is not None:
         raise ValueError(
             "baseline was given without periods. Pass both, or pass rows or a ConceptReport "

@@ -33,6 +33,31 @@ def order_of(periods):
         ["01/31/2024", "02/01/2024"],
         ["-1", "0.25", "0.5", "10"],
         ["day -2", "day -1", "day 1"],
+        ["week -1", "week 1", "week 60"],
+        ["Nov-23", "Dec-23", "Jan-24"],
+        ["Sep '23", "Dec '23", "Mar '24"],
+        ["23-Dec", "24-Jan"],
+        ["Jan-24", "Dec-24"],
+        ["Dec-21", "Dec-22"],
+        ["Dec-99", "Jan-00"],
+        ["11/23", "12/23", "01/24"],
+        ["11.23", "12.23", "01.24"],
+        ["23/12", "24/01"],
+        ["122023", "012024"],
+        ["202312", "202401"],
+        ["31122023", "01012024"],
+        ["31DEC2023", "01JAN2024"],
+        ["Sun 31 Dec 2023", "Mon 1 Jan 2024", "Fri 5 Jan 2024"],
+        ["Q4 19", "Q1 21"],
+        ["FY23 Q4", "FY24 Q1"],
+        ["FY99", "FY00"],
+        ["2H23", "1H24"],
+        ["W52 23", "W1 24"],
+        ["23-W52", "24-W01"],
+        ["Jan W2", "Jan W4", "Feb W4"],
+        ["week 25/12/2023", "week 01/01/2024"],
+        ["before", "after"],
+        ["pre 1", "pre 2", "post 1"],
     ],
 )
 def test_periods_go_by_date_or_number(labels):
@@ -44,31 +69,35 @@ def test_periods_go_by_date_or_number(labels):
 @pytest.mark.parametrize(
     "labels",
     [
-        ["11/23", "12/23", "01/24"],
-        ["11.23", "12.23", "01.24"],
         ["Dec-19", "Jan-21"],
-        ["Dec-99", "Jan-00"],
-        ["Q4 19", "Q1 21"],
+        ["Jun-99", "Jun-00"],
+        ["Jan-29", "Feb-05"],
+        ["12/31", "01/07"],
         ["31-12-23", "01-01-24"],
-        ["W52 23", "W1 24"],
+        ["01/02/2024", "02/01/2024", "03/03/2024"],
+        ["Nov", "Dec", "Jan"],
+        ["Q4", "Q1"],
+        ["W52", "W1"],
+        ["Sep-Nov 2024", "Dec-Feb 2024"],
+        ["Q1 2024", "Apr 2024"],
+        ["Jan 2024", "January 2024"],
         ["Feb 2023", "Mär 2023", "Apr 2023"],
         ["Feb", "Mär", "Apr"],
         ["Okt 23", "Dez 23", "Okt 24"],
+        ["spring", "autumn"],
     ],
 )
 def test_an_order_is_not_guessed(labels):
-    with pytest.warns(UserWarning, match="order in which they appear"):
-        assert order_of(labels) == labels
+    for periods in (labels, labels[::-1]):
+        with pytest.raises(ValueError, match=r"unknown which comes first.*ordered=True"):
+            order_of(periods)
+        named = cs.attribution_drift(GRAPH, None, X[: len(labels)], periods, baseline=labels[0])
+        assert set(named.baseline) == {labels[0]}
 
 
-def test_other_periods_go_as_they_appear():
-    assert order_of([None, "before", "after"]) == ["before", "after", "(missing)"]
-    assert order_of(["pre 2", "pre 1", "post 1"]) == ["pre 1", "pre 2", "post 1"]
-    assert order_of(pd.Categorical(["before", "after"])) == ["before", "after"]
-    assert order_of(pd.Categorical(["after", "before"], ["before", "after"])) == ["before", "after"]
-    unclear = ["03/03/2024", "01/02/2024", "02/01/2024"]
-    with pytest.warns(UserWarning, match="day or the month"):
-        assert order_of(unclear) == unclear
+def test_other_periods_go_as_their_category_lists_them():
+    assert order_of([None, "after", "before"]) == ["before", "after", "(missing)"]
+    assert order_of(pd.Categorical(["dry", "wet"], ["wet", "dry"])) == ["wet", "dry"]
 
 
 def test_meta_names_the_baseline():

@@ -179,8 +179,10 @@ def test_it_is_saved_with_the_report(tmp_path):
 def test_one_row_gives_nothing_away_and_bands_are_noted():
     X, y, _ = rows(300)
     explainer = frozen(LogisticRegression().fit(X, y), X, y)
-    protected = {"kind": ["rare"] + ["usual"] * 299, "region": np.arange(300) % 25}
-    report = explainer.report(X, y, include=ONLY, protected=protected, favourable=0)
+    protected, segments = {"kind": ["rare"] + ["usual"] * 299}, {"region": np.arange(300) % 25}
+    report = explainer.report(
+        X, y, include=ONLY, protected=protected, segments=segments, favourable=0
+    )
     assert part(report, "kind", "rare")[["value", "ci_low", "ci_high"]].isna().all(axis=None)
     assert part(report, "kind", "usual")["value"].notna().all()
     (note,) = [note for note in report.meta["notes"] if "quartiles" in note]

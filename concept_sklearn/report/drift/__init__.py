@@ -1,7 +1,7 @@
 """How contributions and inputs change: between periods, or since the rows of an earlier report."""
 
 from ._figure import drift_lines
-from ._periods import order_periods
+from ._periods import find_baseline, order_periods
 from ._rules import RULES
 from ._specs import ATTRIBUTION_DRIFT, PROFILE
 from ._stored import BASELINE, check_is_comparable

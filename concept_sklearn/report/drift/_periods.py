@@ -1,17 +1,16 @@
-"""Putting the labels of periods in their natural order."""
+"""Putting the labels of periods in their natural order, or saying why they have none."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from ..._data import MISSING, Grouping
-from ..._support.messages import listed, warn
+from ..._support.messages import listed
 
 # Not from `calendar`, whose names follow the locale.
 _MONTHS = (
@@ -19,13 +18,44 @@ _MONTHS = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _SHORTEST_MONTH_NAME = 3
+_MONTHS_A_YEAR = 12
+_WEEKS_A_YEAR = 52
 _CENTURY = 100
 _YEARS = range(1900, 2200)
-_QUARTER_OR_HALF = re.compile(r"(?<![a-z])[qh]([1-4])(?!\d)|(?<!\d)([1-4])[qh](?![a-z])")
+_FIRST_SHORT_YEAR = 69  # as in strptime: 69 is 1969, and 68 is 2068
+_WORDS_FOR_A_YEAR = {"fy", "cy"}  # fiscal and calendar
+# By how many of them make a year.
+_SEASONS = {
+    2: re.compile(r"(?<![a-z])h([12])(?!\d)|(?<!\d)([12])h(?![a-z])"),
+    4: re.compile(r"(?<![a-z])(?:q|qtr ?|quarter )([1-4])(?!\d)|(?<!\d)([1-4]) ?q(?![a-z])"),
+    _WEEKS_A_YEAR: re.compile(  # but not the day of "week 01/02/2024"
+        r"(?<![a-z])(?:w|wk|cw|kw|week)(?: (-\d+)|[ _.-]?(\d{1,3}))(?!\d|[/.-]\d+[/.-]\d)"
+    ),
+}
+# Words that say which comes first.
+_SEQUENCES = (
+    ("before", "during", "after"),
+    ("pre", "post"),
+    ("train", "training", "valid", "validation", "test"),
+    ("old", "past", "prior", "then", "baseline", "reference", "current", "now", "new", "later"),
+    ("early", "earlier", "mid", "middle", "late", "later"),
+    ("first", "second", "third", "fourth", "last"),
+    tuple("abcdefgh"),
+)
 _ORDINAL_ENDING = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
 _NUMBER = re.compile(r"(?<![^\s(\[])-\d+|\d+")  # a hyphen after a word or number is no minus
 _DECIMAL = re.compile(r"(?!0\d\.)[-+]?\d*\.?\d+")  # "01.24" is a month
 _YEAR_DOT_MONTH = re.compile(r"\d{4}\.(0?[1-9]|1[0-2])|(0?[1-9]|1[0-2])\.\d{4}")
+_YEAR_FIRST = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d)?")
+_YEAR_LAST = re.compile(r"([0-3]\d)([0-3]\d)?((?:19|20)\d\d)")  # "012024" or "31012024"
+
+
+class _UnknownOrder(Exception):
+    """Its text completes "The periods ...", with why the labels do not tell their order."""
+
+
+class _UnknownWords(_UnknownOrder):
+    """The labels differ in words, and hold nothing of a date."""
 
 
 @dataclass(frozen=True)
@@ -33,144 +63,211 @@ class _Parts:
     """What a label holds."""
 
     words: tuple[str, ...]
-    season: tuple[int, ...]
-    """The number of the month, quarter or half that it names, if any."""
-    numbers: tuple[float, ...]
-    year_at: int | None
-    """Which of the numbers is a year of four digits."""
+    season: int | None
+    """The number of the month, week, quarter or half that it names."""
+    seasons_a_year: int
+    """0 if it names none."""
+    year: int | None
+    numbers: tuple[int, ...]
+    """All the others."""
+    is_year_last: bool
 
     @property
-    def year(self) -> float | None:
-        return None if self.year_at is None else self.numbers[self.year_at]
-
-    @property
-    def fields(self) -> tuple[float, ...]:
-        return (*self.season, *self.numbers)
+    def fields(self) -> tuple[int, ...]:
+        """From the one that counts most, as far as that is known."""
+        return tuple(n for n in (self.year, self.season, *self.numbers) if n is not None)
 
 
-def order_periods(groupings: list[Grouping], baseline: Hashable | None) -> tuple[Grouping, int]:
+def order_periods(groupings: list[Grouping]) -> Grouping:
+    """Return the periods in order. If the labels do not tell it, they are left as they are."""
+    periods = _only_one(groupings)
+    try:
+        return _in_natural_order(periods)
+    except _UnknownOrder:
+        return periods
+
+
+def find_baseline(groupings: list[Grouping], baseline: Hashable | None) -> tuple[Grouping, int]:
     """Return the periods in order, and the position of the baseline: by default the first."""
+    if baseline is not None:
+        periods = order_periods(groupings)
+        return periods, periods.position(baseline, "baseline period")
+    periods = _only_one(groupings)
+    try:
+        periods = _in_natural_order(periods)
+    except _UnknownOrder as doubt:
+        raise ValueError(
+            f"The periods {listed(periods.labels, 3)} {doubt}, so it is unknown which comes first. "
+            "Convert them with pandas.to_datetime(periods, format=...), pass "
+            "pandas.Categorical(periods, categories=[...], ordered=True), or name one as baseline."
+        ) from None
+    return periods, int(np.argmax(periods.sizes() > 0))
+
+
+def _only_one(groupings: list[Grouping]) -> Grouping:
     if len(groupings) > 1:
         raise ValueError("periods must be one label per row, not several attributes.")
-    periods = _in_natural_order(groupings[0])
-    if baseline is None:
-        return periods, int(np.argmax(periods.sizes() > 0))
-    return periods, periods.position(baseline, "baseline period")
+    return groupings[0]
 
 
 def _in_natural_order(periods: Grouping) -> Grouping:
-    """Order by date or number where the labels hold one, and else by first appearance."""
-    if periods.order == "fixed":
+    labels = [str(label) for label in periods.labels if label != MISSING]
+    if periods.order == "fixed" or len(labels) <= 1:
         return periods
-    every = np.arange(len(periods.labels))
-    start = every if periods.order == "listed" else pd.unique(np.r_[periods.codes, every])
-    known = [int(code) for code in start if periods.labels[code] != MISSING]
-    order = [known[i] for i in _natural_order([str(periods.labels[code]) for code in known])]
-    return periods.reordered(order + [int(code) for code in every[len(known) :]])
+    try:
+        keys = _sort_keys(labels)
+    except _UnknownWords:
+        if periods.order != "listed":
+            raise
+        keys = [(i,) for i in range(len(labels))]
+    if len(set(keys)) < len(keys):
+        raise _UnknownOrder("include two that stand for the same time")
+    order = sorted(range(len(labels)), key=keys.__getitem__)
+    return periods.reordered([*order, *range(len(labels), len(periods.labels))])
 
 
-def _natural_order(labels: Sequence[str]) -> list[int]:
-    """Return the positions that sort the labels. Ties stay as they are."""
-    as_given = list(range(len(labels)))
-    are_decimals = all(map(_DECIMAL.fullmatch, labels))
-    if are_decimals and not all(map(_YEAR_DOT_MONTH.fullmatch, labels)):
-        return sorted(as_given, key=lambda i: float(labels[i]))
+def _sort_keys(labels: Sequence[str]) -> list[tuple[float, ...]]:
+    if all(map(_YEAR_LAST.fullmatch, labels)) and not all(map(_YEAR_FIRST.fullmatch, labels)):
+        labels = [_YEAR_LAST.sub(r"\1 \2 \3", label) for label in labels]
+    if all(map(_DECIMAL.fullmatch, labels)) and not all(map(_YEAR_DOT_MONTH.fullmatch, labels)):
+        return [(float(label),) for label in labels]
     parts = list(map(_parts_of, labels))
-    if doubt := _doubt_about(parts):
-        _warn_of_unknown_order(labels, doubt)
-        return as_given
-    day_month = np.array([part.numbers[:2] for part in parts if _is_numeric_date(part)])
-    if not len(day_month):
-        return _sorted(parts, is_day_first=False)
-    could_be_month = day_month.max(axis=0) <= len(_MONTHS)
-    day_first, month_first = _sorted(parts, is_day_first=True), _sorted(parts, is_day_first=False)
-    if not could_be_month[0]:
-        return day_first
-    if not could_be_month[1] or day_first == month_first:
-        return month_first
-    if as_given not in (day_first, month_first):
-        _warn_of_unknown_order(labels, "could have the day or the month first")
-    return as_given
-
-
-def _warn_of_unknown_order(labels: Sequence[str], doubt: str) -> None:
-    warn(
-        f"The periods {listed(labels, 3)} {doubt}, so they stay in the order in which they "
-        "appear. Convert them with pandas.to_datetime, or pass an ordered category."
-    )
-
-
-def _doubt_about(parts: Sequence[_Parts]) -> str | None:
-    """Return why any order but that of appearance would be a guess."""
-    lacks_year = any(part.year is None and len(part.fields) > 1 for part in parts)
-    if lacks_year and not _all_readings_agree(parts):
-        return "have no four-digit year to show which part counts most"
-    if _words_may_be_months(parts):
-        return "differ in words that are not English month names"
-    return None
-
-
-def _all_readings_agree(parts: Sequence[_Parts]) -> bool:
-    """Whether no field falls while another rises, as in "Jan-24, Feb-24" or "0-6, 6-12"."""
-    dated = [part for part in parts if part.fields]
-    if len({(len(part.season), len(part.numbers)) for part in dated}) > 1:
-        return False
-    for earlier, later in pairwise(sorted(part.fields for part in dated)):
-        for old, new in zip(earlier, later, strict=True):
-            may_span_centuries = old >= 0 and old + _CENTURY / 2 < new < _CENTURY  # 00 and 99
-            if new < old or may_span_centuries:
-                return False
-    return True
-
-
-def _words_may_be_months(parts: Sequence[_Parts]) -> bool:
-    """Whether unknown words, as in "Okt 2023" or "spring 2024", take part in the order."""
-    for year in {part.year for part in parts}:
-        of_year = [part for part in parts if part.year == year]
-        words = [part.words for part in of_year]
-        if len(set(words)) == 1 or all(part.season for part in of_year):
-            continue
-        if year is not None or any(part.season for part in of_year):
-            return True
-        # "pre 1, pre 2, post 1" finishes with one word first. "Okt 23, Dez 23, Okt 24" does not.
-        if len(list(groupby(words))) > len(set(words)):
-            return True
-    return False
+    ranks = _ranks_of_words(parts)
+    keys: dict[int, tuple[float, ...]] = {}
+    # "pre 2" comes before "post 1": numbers are compared only among labels of the same rank.
+    for rank in set(ranks):
+        members = [i for i, own in enumerate(ranks) if own == rank]
+        for i, key in zip(members, _keys_of_times([parts[i] for i in members]), strict=True):
+            keys[i] = (rank, *key)
+    return [keys[i] for i in range(len(labels))]
 
 
 def _parts_of(label: str) -> _Parts:
     text = _ORDINAL_ENDING.sub("", label.casefold())
-    season = [int(before or after) for before, after in _QUARTER_OR_HALF.findall(text)]
-    text = _QUARTER_OR_HALF.sub(" ", text)
+    season, seasons_a_year = None, 0
+    for count, pattern in _SEASONS.items():
+        if season is None and (found := pattern.search(text)):
+            season, seasons_a_year = int("".join(found.groups(""))), count
+            text = pattern.sub("_", text)
     words = []
     for word in re.findall(r"[^\W\d_]+", text):
         months = [number for number, name in enumerate(_MONTHS, 1) if name.startswith(word)]
-        if months and len(word) >= _SHORTEST_MONTH_NAME:
-            season += months
-        else:
+        if not months or len(word) < _SHORTEST_MONTH_NAME:
             words.append(word.removesuffix("s"))  # "1 day" goes with "2 days"
+        elif season is None:
+            season, seasons_a_year = months[0], _MONTHS_A_YEAR
+        elif seasons_a_year == _WEEKS_A_YEAR:  # "Jan W2" counts the weeks of a month
+            text = f"{season} {text}"
+            season, seasons_a_year = months[0], _MONTHS_A_YEAR
+        elif seasons_a_year == _MONTHS_A_YEAR and months[0] < season:
+            raise _UnknownOrder("include a range that runs over the turn of a year")
     numbers = [int(number) for number in _NUMBER.findall(text)]
     year_at = next((i for i, number in enumerate(numbers) if number in _YEARS), None)
-    return _Parts(tuple(words), tuple(season[:1]), tuple(numbers), year_at)
+    year = None if year_at is None else numbers.pop(year_at)
+    return _Parts(tuple(words), season, seasons_a_year, year, tuple(numbers), year_at == 2)
 
 
-def _is_numeric_date(part: _Parts) -> bool:
-    """Whether a day and a month, in either order, come before the year."""
-    return part.year_at == 2 and not part.season
+def _ranks_of_words(parts: Sequence[_Parts]) -> list[int]:
+    """Return zeros if the words take no part in the order. Else they must be known ones."""
+    in_all = set.intersection(*(set(part.words) for part in parts))
+    own_words = [next((word for word in part.words if word not in in_all), "") for part in parts]
+    if not any(own_words):
+        return [0] * len(parts)
+    if all(part.year is not None for part in parts):
+        # Beside a month's name, or in different years, a word such as "Monday" decides nothing.
+        years = {part.year for part in parts}
+        if all(part.season is not None for part in parts) or len(years) == len(parts):
+            return [0] * len(parts)
+    elif all(part.year is None for part in parts):
+        is_decisive = len(set(own_words)) == len({part.words for part in parts})
+        for sequence in _SEQUENCES:
+            if set(own_words) <= set(sequence) and is_decisive:
+                return [sequence.index(word) for word in own_words]
+    if any(part.fields for part in parts):
+        raise _UnknownOrder("differ in words that are not English month names")
+    raise _UnknownWords("hold no date or number")
 
 
-def _sorted(parts: Sequence[_Parts], is_day_first: bool) -> list[int]:
-    has_years = all(part.year_at is not None for part in parts if part.numbers)
-    families: dict[tuple[str, ...], int] = {}
-    keys = []
-    for part in parts:
-        numbers, words = list(part.numbers), part.words
-        year = []
-        if is_day_first and _is_numeric_date(part):
-            numbers[:2] = numbers[1], numbers[0]
-        if has_years and part.year_at is not None:
-            year, words = [numbers.pop(part.year_at)], ()  # dates compare whatever their words
-        # "pre 2" comes before "post 1": numbers are compared only among labels of the same words.
-        family = families.setdefault(words, len(families))
-        keys.append((family, *year, *part.season, *numbers))
-    return sorted(range(len(parts)), key=keys.__getitem__)
+def _keys_of_times(parts: Sequence[_Parts]) -> list[tuple[int, ...]]:
+    if len({(part.seasons_a_year, part.year is None) for part in parts}) > 1:
+        raise _UnknownOrder("are written in several ways")
+    first = parts[0]
+    if first.year is None:
+        return _keys_without_a_full_year(parts)
+    as_written = [part.fields for part in parts]
+    if first.season is not None or not all(part.is_year_last for part in parts):
+        return as_written
+    # A day and a month come before the year, in either order.
+    swapped = [(year, second, one, *rest) for year, one, second, *rest in as_written]
+    readings = [keys for keys in (as_written, swapped) if all(map(_has_a_month, keys))]
+    return _only_order(readings or [as_written], "could have the day or the month first")
+
+
+def _has_a_month(key: tuple[int, ...]) -> bool:
+    return 1 <= key[1] <= _MONTHS_A_YEAR
+
+
+def _keys_without_a_full_year(parts: Sequence[_Parts]) -> list[tuple[int, ...]]:
+    fields = [part.fields for part in parts]
+    seasons_a_year, lengths = parts[0].seasons_a_year, set(map(len, fields))
+    if seasons_a_year and lengths == {1}:
+        seasons = {season for (season,) in fields}
+        has_both_ends = 1 in seasons and max(seasons) in (seasons_a_year, seasons_a_year + 1)
+        if has_both_ends and len(seasons - {0}) < max(seasons):  # as in "Nov, Dec, Jan"
+            raise _UnknownOrder("have no year, and may run over the turn of one")
+    readings = []
+    if all(set(part.words) <= _WORDS_FOR_A_YEAR for part in parts):
+        if lengths == {1} and not seasons_a_year and all(part.words for part in parts):
+            return [(_full_year(year),) for (year,) in fields]
+        if lengths == {2}:
+            readings = _readings_with_a_short_year(parts)
+    if not readings and _rise_together(fields, may_be_dates=not parts[0].words):
+        return fields
+    return _only_order(readings, "have no four-digit year to show which part counts most")
+
+
+def _readings_with_a_short_year(parts: Sequence[_Parts]) -> list[list[tuple[int, ...]]]:
+    """Read two fields as a season and a year, as in "Q4 23", "Dec-23" or "12/23"."""
+    pairs = [part.fields for part in parts]
+    if not all(0 <= field < _CENTURY for pair in pairs for field in pair):
+        return []
+    if parts[0].seasons_a_year not in (0, _MONTHS_A_YEAR):
+        return [[(_full_year(year), season) for season, year in pairs]]
+    readings = []
+    for turned in [pairs] if parts[0].seasons_a_year else [pairs, [p[::-1] for p in pairs]]:
+        keys: list[tuple[int, ...]] = [(_full_year(year), month) for month, year in turned]
+        steps = np.diff(sorted(year * _MONTHS_A_YEAR + month for year, month in keys))
+        # The number could be a day. Taken for years, days would lie far apart or out of step.
+        if all(map(_has_a_month, keys)) and (steps <= _MONTHS_A_YEAR / 2).all():
+            readings.append(keys)
+    return readings
+
+
+def _full_year(year: int) -> int:
+    return year + (1900 if year >= _FIRST_SHORT_YEAR else 2000)
+
+
+def _rise_together(fields: Sequence[tuple[int, ...]], may_be_dates: bool) -> bool:
+    """Whether no field falls while another rises, as in "0-6, 6-12". Then all readings agree."""
+    for earlier, later in pairwise(sorted(fields)):
+        if any(new < old for old, new in zip(earlier, later, strict=False)):
+            return False
+        if may_be_dates and _may_wrap(earlier, later):
+            return False
+    return True
+
+
+def _may_wrap(earlier: tuple[int, ...], later: tuple[int, ...]) -> bool:
+    """Whether the later may come first, as "Jun-99" before "Jun-00" or "12/31" before "01/07"."""
+    if min(len(earlier), len(later)) <= 1 or max(earlier[0], later[0]) > _MONTHS_A_YEAR:
+        return False
+    spans_years = (earlier[0], later[0]) == (1, _MONTHS_A_YEAR) and earlier[1:] != later[1:]
+    return spans_years or earlier[-1] + _CENTURY / 2 < later[-1] < _CENTURY
+
+
+def _only_order(readings: Sequence[list[tuple[int, ...]]], doubt: str) -> list[tuple[int, ...]]:
+    """Return the keys of one reading, if there is any and all give the same order."""
+    orders = {tuple(sorted(range(len(keys)), key=keys.__getitem__)) for keys in readings}
+    if len(orders) != 1:
+        raise _UnknownOrder(doubt)
+    return readings[0]

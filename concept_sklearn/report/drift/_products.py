@@ -11,7 +11,8 @@ from scipy import sparse
 from ..._data import Binding
 from ..._support.numbers import blocks
 from ...metrics import Clusters
-from ._bins import N_BINS, ContributionBins, bins_of
+from ._bins import ContributionBins, bins_of
+from ._edges import N_BINS
 
 _MOST_BIN_CODES = 2**27  # held at once, a byte each. More take another pass
 

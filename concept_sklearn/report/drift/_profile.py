@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..._support.numbers import ratio
 from ...metrics import GroupStats
-from ._bins import N_BINS
+from ._edges import N_BINS
 from ._products import GroupProducts
 
 

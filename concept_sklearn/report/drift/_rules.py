@@ -24,7 +24,7 @@ from ..rules import (
     rule,
     worst,
 )
-from ._bins import N_BINS
+from ._edges import N_BINS
 
 _PSI = Limit("psi", 0.2, "The stability index from which contributions have drifted.")
 _DRIFT_SHIFT = Limit(

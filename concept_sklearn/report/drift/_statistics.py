@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import chi2, norm
 
 from ..._support.numbers import ratio
-from ._bins import N_BINS
+from ._edges import N_BINS
 from ._profile import Profile
 
 _ROUNDING = 1e-10  # of the distance that independent groups have by chance

@@ -13,7 +13,9 @@ from ..._evaluation import Evaluation
 from ...attribution import checksum, signature_of
 from ..contents import Contents
 from ..spec import Stored
-from ._bins import N_BINS, ContributionBins, InputBins
+from ._bins import ContributionBins, InputBins
+from ._edges import N_BINS
+from ._probes import answer_probes, are_same_answers, draw_probes
 from ._products import GroupProducts
 from ._profile import InputProfile, Profile
 
@@ -35,12 +37,20 @@ def store_profile(
     if profile.products is not None:
         numbers["concentration"] = profile.products.concentration
         arrays["product"] = profile.products.per_series()[:, _FIRST_BIN, _SECOND_BIN]
-    levels = [(j, text) for j, texts in input_bins.levels.items() for text in texts]
+    levels = pd.DataFrame(
+        [(j, *level) for j, own in input_bins.levels.items() for level in own.items()],
+        columns=["column", "level", "bin"],
+    )
     input_arrays = {"edge": input_bins.edges, "share": inputs.shares}
+    probes = draw_probes(input_bins, inputs.shares, evaluation)
+    answers = answer_probes(probes, input_bins, evaluation)
+    if answers is not None:
+        input_arrays["probe"] = probes
     frames = {
         "contributions": _to_frame(numbers, arrays),
         "inputs": _to_frame({"size": inputs.sizes}, input_arrays),
-        "levels": pd.DataFrame(levels, columns=["column", "level"]).astype({"column": "int64"}),
+        "levels": levels.astype({"column": "int64", "bin": "int64"}),
+        "answers": pd.DataFrame({"answer": [] if answers is None else answers}, dtype=float),
         "missing": pd.DataFrame({"missing_rate": inputs.missing_rate}),
     }
     sizes = {
@@ -55,14 +65,19 @@ def store_profile(
 
 
 def read_bins(stored: Stored) -> tuple[ContributionBins, InputBins]:
-    levels = stored.frames["levels"]
-    input_edges = _to_array(stored.frames["inputs"], "edge")
-    texts = {
-        int(j): levels["level"][levels["column"] == j].tolist()
-        for j in np.flatnonzero(np.isnan(input_edges[:, 0]))
-    }
     edges = _to_array(stored.frames["contributions"], "edge")
-    return ContributionBins(edges), InputBins(input_edges, texts)
+    input_bins = _read_input_bins(stored.frames["inputs"], stored.frames["levels"])
+    return ContributionBins(edges), input_bins
+
+
+def _read_input_bins(inputs: pd.DataFrame, levels: pd.DataFrame) -> InputBins:
+    edges = _to_array(inputs, "edge")
+    by_column: dict[int, dict[str, int]] = {}
+    for j in np.flatnonzero(np.isnan(edges[:, 0])).tolist():
+        by_column[j] = {}
+    for j, text, position in levels[["column", "level", "bin"]].itertuples(index=False):
+        by_column[j][text] = position
+    return InputBins(edges, by_column)
 
 
 def read_profile(stored: Stored) -> Profile:
@@ -143,12 +158,22 @@ def check_is_comparable(report: Contents, evaluation: Evaluation) -> None:
     paths = [node.path for node in report.graph.nodes]
     if paths != evaluation.binding.paths or not _agree(stored, own, "graph_signature"):
         raise ValueError(f"The baseline report has another graph, or other columns. {_PASS_ROWS}")
-    if not _agree(stored, own, "model_signature"):
+    if not _agree(stored, own, "model_signature") or _answers_otherwise(report, evaluation):
         raise ValueError(
             "The baseline report is of another model, or of an explainer that was fitted on other "
             f"rows, so its contributions do not compare. {_PASS_ROWS} To set two models side by "
             "side, use compare_reports."
         )
+
+
+def _answers_otherwise(report: Contents, evaluation: Evaluation) -> bool:
+    """Equal leaves or coefficients are not enough: a refit in other units can have those."""
+    inputs, answers = report.details["profile_inputs"], report.details["profile_answers"]
+    if answers.empty:
+        return False
+    bins = _read_input_bins(inputs, report.details["profile_levels"])
+    now = answer_probes(_to_array(inputs, "probe"), bins, evaluation)
+    return now is not None and not are_same_answers(answers["answer"].to_numpy(), now)
 
 
 def _agree(stored: Mapping[str, Any], own: Mapping[str, Any], key: str) -> bool:

@@ -11,7 +11,8 @@ from ... import metrics
 from ..._data import Grouping
 from ..._evaluation import EDGE_ROWS, Accumulator, Among, Population, Reads, Totals
 from ..._support.numbers import ratio
-from ._bins import N_BINS, ContributionBins, InputBins, most_edge_rows
+from ._bins import ContributionBins, InputBins, most_edge_rows
+from ._edges import N_BINS
 from ._products import sum_products
 from ._profile import InputProfile, Profile, profile_contributions
 
@@ -40,13 +41,14 @@ class Survey:
     def in_own_bins(
         cls, name: str, population: Population, periods: Grouping, reads: Reads, base: int
     ) -> Survey:
-        """Cut the bins at the deciles of the period at position ``base``."""
+        """Find the bins from the period at position ``base``."""
         evaluation = population.evaluation
         among = Among(periods, base) if len(periods.labels) > 1 else None
         most = most_edge_rows(len(evaluation.binding.names), len(evaluation.attributor().base))
         values = population.draw_contributions(most, among, reads)
         bins = ContributionBins.of(evaluation.binding, values)
-        input_bins = InputBins.of(population.draw_rows(EDGE_ROWS, among))
+        unread = evaluation.attributor().model_view.unread_columns(evaluation.sample.X)
+        input_bins = InputBins.of(population.draw_rows(EDGE_ROWS, among), unread)
         return cls(name, population, periods, reads, bins, input_bins, base)
 
     def accumulators(self) -> dict[Hashable, Accumulator]:

@@ -15,7 +15,7 @@ from ..._support.types import OnUnknown
 from ...graph import GraphLike
 from ...metrics import SMALL_GROUP, Groups, GroupStats, Importances, Names, bind_values
 from ._bins import ContributionBins, most_edge_rows
-from ._periods import order_periods
+from ._periods import find_baseline
 from ._profile import InputProfile, Profile, profile_contributions
 from ._statistics import count_groups, p_value_of_drift, p_value_of_rise, stability_index
 
@@ -37,10 +37,10 @@ def attribution_drift(
     Parameters
     ----------
     periods : array-like
-        A label per row. Periods go by date or number where the labels hold one, and else as they
-        first appear. An ordered category keeps its order.
+        A label per row. Periods go by the date or number that the labels hold. An ordered category
+        keeps its order.
     baseline : label, optional
-        By default, the first period.
+        By default, the first period. It is an error if the labels do not tell which that is.
     min_size : int
         Smaller periods are flagged.
 
@@ -56,7 +56,7 @@ def attribution_drift(
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
     warn_if_reordered("periods", periods, shap_values)
     groupings = as_groupings(periods, "periods", values.shape[0], bands=False)
-    grouping, base = order_periods(groupings, baseline)
+    grouping, base = find_baseline(groupings, baseline)
     rows = np.flatnonzero(grouping.codes == base)
     drawn = rows[sample_rows(len(rows), most_edge_rows(*values.shape[1:]), DRAW_SEED)]
     bins = ContributionBins.of(binding, values.take(drawn))

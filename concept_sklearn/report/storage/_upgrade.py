@@ -73,6 +73,10 @@ def _from_version_1(contents: Contents) -> Contents:
         add("attribution_drift", column, np.nan)
 
     details = dict(contents.details)
+    if (levels := details.get("profile_levels")) is not None:
+        # Each level had the next bin, and all others shared bin 0. No answers were kept.
+        details["profile_levels"] = levels.assign(bin=levels.groupby("column").cumcount() + 1)
+        details["profile_answers"] = pd.DataFrame({"answer": []}, dtype=float)
     if meta.get("profile", {}).get("n_groups") is not None:
         n_groups = meta["profile"]["independent_rows"]
         details["profile_contributions"] = _add_products(details["profile_contributions"], n_groups)
