@@ -99,9 +99,7 @@ def _as_json(estimator: catboost.CatBoost) -> _Json:
             estimator.save_model(str(path), format="json")
             return json.loads(path.read_bytes())
     except (OSError, CatBoostError) as error:
-        raise Unsupported(
-            "CatBoost could not export its trees"
-        ) from error
+        raise Unsupported("CatBoost could not export its trees") from error
 
 
 def _read_symmetric(tree: _Json, features: _Features) -> Tree:

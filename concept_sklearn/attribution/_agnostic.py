@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from .._data import Table, take_rows
 from .._model import ModelView
 from .._support.numbers import blocks, check_count
-from ._background import draw_background
+from ._background import draw_background, with_borrowed_cells
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route
 from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
 
@@ -46,10 +46,19 @@ class AgnosticAttribution(BaseAttribution):
         check_count("background_size", self.background_size)
         check_count("max_evals", self.max_evals)
         background = draw_background(view, reference, self.background_size)
-        start = view.raw(background).astype(float)
+        start = view.raw(background.rows).astype(float)
         rng = np.random.default_rng([reference.seed, 1])  # apart from the background's draws
         turn = np.array([rng.permutation(view.n_columns) for _ in start])
-        yield SamplingRoute(view, reference.binding, background, start, turn, self.max_evals)
+        yield SamplingRoute(
+            view,
+            reference.binding,
+            background.to_keep(),
+            start,
+            turn,
+            self.max_evals,
+            background.borrowed,
+            background.private,
+        )
 
 
 @dataclass(eq=False)
@@ -62,6 +71,9 @@ class SamplingRoute(Route):
     turn: np.ndarray
     """``turn[b, j]`` is when column j switches on the way from background row b."""
     max_evals: int
+    borrowed: Sequence[int] = ()
+    private: Sequence[int] = ()
+    """These two are as in `Background`."""
 
     name = "permutation sampling"
     kind = "permutations"
@@ -86,13 +98,16 @@ class SamplingRoute(Route):
         }
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
-        check_model_is_unchanged(self.view, self.background, self.start)
+        background = with_borrowed_cells(self.background, self.borrowed, X)
+        check_model_is_unchanged(self.view, background, self.start)
         cells_per_row = max(self.evals_per_row * self.start.shape[1], self.view.width)
         parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
-        return np.concatenate([self._block_values(take_rows(X, rows)) for rows in parts])
+        return np.concatenate(
+            [self._block_values(take_rows(X, rows), background) for rows in parts]
+        )
 
-    def _block_values(self, X: Table) -> np.ndarray:
+    def _block_values(self, X: Table, background: Table) -> np.ndarray:
         end, origins = self.view.raw(X).astype(float), np.arange(len(self.turn))
-        gains = Mixtures(self.view, X, self.background).walk(self.turn, origins, self.start, end)
+        gains = Mixtures(self.view, X, background).walk(self.turn, origins, self.start, end)
         values = np.take_along_axis(gains, self.turn[:, :, None, None], axis=1).mean(axis=0)
         return without_rounding(values, self.start).transpose(1, 0, 2)

@@ -14,7 +14,7 @@ from .._libraries import Predictor, agrees, has_own_code, typical_size
 from .._model import ModelView, has_trees, is_linear
 from .._support.errors import Skipped, Unsupported, reason_to_record
 from .._support.jit import failure_of
-from .._support.messages import unknown
+from .._support.messages import listed, unknown
 from .._support.numbers import blocks, sample_rows
 from .._support.parallel import Workers
 from .._support.stored import State
@@ -147,6 +147,17 @@ class Attributor:
         attributor._adopt(model_view, view, choice)  # noqa: SLF001, its own class
         attributor.mixed = state["mixed"] and MixedFeatures(**state["mixed"])
         return attributor
+
+    def check_can_be_stored(self) -> None:
+        route = self.routes[0]
+        if isinstance(route, SamplingRoute | CoalitionRoute) and route.private:
+            assert route.binding is not None
+            raise ValueError(
+                "This explainer cannot be stored without people's data: the model needs real "
+                f"text in {listed(route.binding.names[j] for j in route.private)}, which few rows "
+                "share. Pass made-up rows as ConceptAttribution(background=...), or store all "
+                "rows with keep_rows='pickle'."
+            )
 
     def why_a_pipeline_is_sampled(self) -> str:
         """Name the step that keeps an exact method from the final estimator. Empty if none does."""

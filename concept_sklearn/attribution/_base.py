@@ -30,6 +30,7 @@ class Reference:
     engine: Engine = "auto"
     binding: Binding | None = None
     """The concepts. Without them, each column stands alone."""
+    groups: np.ndarray | None = None
 
 
 class Trial(NamedTuple):

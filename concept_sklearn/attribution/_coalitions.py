@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from .._data import Table, take_rows
 from .._support.numbers import blocks, shapley_values
 from ._agnostic import FEWEST_ROWS
+from ._background import with_borrowed_cells
 from ._base import BLOCK_CELLS, Route
 from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
 from ._players import Players
@@ -38,6 +40,9 @@ class CoalitionRoute(Route):
     """The model's output for the background."""
     seed: int
     max_evals: int
+    borrowed: Sequence[int] = ()
+    private: Sequence[int] = ()
+    """These two are as in `Background`."""
 
     name = kind = "coalitions"
     always_adds_up = True
@@ -82,19 +87,21 @@ class CoalitionRoute(Route):
         return self.values_at(None, X, Z, n_rows)
 
     def values_at(self, level: int | None, X: Table, Z: Table, n_rows: int) -> np.ndarray:
-        check_model_is_unchanged(self.view, self.background, self.start)
+        background = with_borrowed_cells(self.background, self.borrowed, X)
+        check_model_is_unchanged(self.view, background, self.start)
         players = self.players.cut(level)
         cells_per_row = max(self._evals_per_row(players) * self.start.shape[1], self.view.width)
         parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
-        values = np.concatenate([self._block(players, take_rows(X, rows)) for rows in parts], 1)
+        by_block = [self._block(players, take_rows(X, rows), background) for rows in parts]
+        values = np.concatenate(by_block, axis=1)
         return players.in_slots(without_rounding(values, self.start).transpose(1, 0, 2))
 
-    def _block(self, players: Players, X: Table) -> np.ndarray:
+    def _block(self, players: Players, X: Table, background: Table) -> np.ndarray:
         """Return (players, rows, outputs)."""
         end = self.view.raw(X).astype(float)
         if len(players) == 1:
             return (end - self.origin())[None]
-        mixtures = Mixtures(self.view, X, self.background)
+        mixtures = Mixtures(self.view, X, background)
         if len(self.top) > _MOST_ENUMERATED:
             return self._sampled(players, mixtures, end)
         exact = self._enumerated(mixtures, end)

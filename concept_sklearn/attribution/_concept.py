@@ -16,7 +16,7 @@ from .._support.messages import check_choice
 from .._support.numbers import check_count, sample_rows
 from .._trees import coalition_values, count_deep_leaves
 from ._agnostic import FEWEST_ROWS
-from ._background import draw_background
+from ._background import Background, draw_background
 from ._base import BaseAttribution, Reference, Route
 from ._coalitions import CoalitionRoute, evals_per_background_row
 from ._linear import LinearRoute, linear_means
@@ -40,7 +40,8 @@ class ConceptAttribution(BaseAttribution):
     ----------
     background : DataFrame or array, optional
         The rows that values are measured against, with X's columns. By default, made-up rows:
-        each top-level concept is drawn on its own from the rows given to ``fit``, by weight.
+        each top-level concept, or each column of a wide one, is drawn on its own from the rows
+        given to ``fit``, by weight.
     background_size : int, optional
         The most background rows. By default 100, or all of ``background``
         that the model's method can afford.
@@ -100,7 +101,7 @@ class ConceptAttribution(BaseAttribution):
         players = Players.in_graph(reference.binding)
         affordable = self.max_evals // (FEWEST_ROWS * evals_per_background_row(players))
         background = self._background(view, reference, affordable)
-        start = view.raw(background).astype(float)
+        start = view.raw(background.rows).astype(float)
         if not np.isfinite(start).all():
             raise ValueError(
                 "The model's output is NaN or infinite for some background rows. Pass a "
@@ -108,7 +109,15 @@ class ConceptAttribution(BaseAttribution):
             )
         weights = np.full(len(start), 1 / len(start))
         yield CoalitionRoute(
-            view, reference.binding, background, weights, start, reference.seed, self.max_evals
+            view,
+            reference.binding,
+            background.to_keep(),
+            weights,
+            start,
+            reference.seed,
+            self.max_evals,
+            background.borrowed,
+            background.private,
         )
 
     def _exact_route(self, view: ModelView, reference: Reference) -> Route:
@@ -120,23 +129,25 @@ class ConceptAttribution(BaseAttribution):
         )
         # A sum of one term per feature gives each its term, in whatever order they come.
         if is_linear(view):
-            background = self._background(view, reference, None)
+            background = self._background(view, reference, None).rows
             means = linear_means(view, replace(reference, X=background, weights=None))
             return ConceptLinearRoute(view, reference.binding, *means, background.shape[0])
         require(reference.engine != "native", "engine='native' was asked for")
         ensemble = traced_ensemble(view)
         affordable = _MOST_DEEP_WORK // max(1, count_deep_leaves(ensemble))
-        Z = view.encode(self._background(view, reference, affordable))
+        Z = view.encode(self._background(view, reference, affordable).rows)
         start = view.final_raw(Z).astype(float)
         weights = np.full(len(start), 1 / len(start))
         return ConceptTreeRoute(
             view, reference.binding, ensemble.encode(Z), weights, weights @ start
         )
 
-    def _background(self, view: ModelView, reference: Reference, affordable: int | None) -> Table:
+    def _background(
+        self, view: ModelView, reference: Reference, affordable: int | None
+    ) -> Background:
         if self.background is None:
             assert reference.binding is not None
-            # Top-level concepts stay whole, so that their values do not depend on their columns.
+            # A concept that stays whole gets a value that does not depend on its columns.
             players = Players.in_graph(reference.binding)
             together = players.cut(players.top_level).of_slot
             size = self.background_size or _DEFAULT_BACKGROUND
@@ -144,7 +155,7 @@ class ConceptAttribution(BaseAttribution):
         X = as_table(self.background)
         size = X.shape[0] if affordable is None else max(affordable, _DEFAULT_BACKGROUND)
         rows = sample_rows(X.shape[0], self.background_size or size, reference.seed)
-        return copy_rows(take_rows(X, rows))
+        return Background(copy_rows(take_rows(X, rows)))
 
 
 def _exact_levels(view: ModelView) -> str:

@@ -21,11 +21,17 @@ class Effects:
     """Each column's values beside its contributions, of shape (rows, columns), to one output."""
 
     def __init__(
-        self, binding: Binding, X: Table, contributions: np.ndarray, weights: np.ndarray
+        self,
+        binding: Binding,
+        X: Table,
+        contributions: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray | None,
     ) -> None:
         if is_sparse(X):
             X = X.tocsc()  # it is read column by column
         self._binding, self._X = binding, X
+        self._groups = groups
         self._contributions, self._weights = contributions, weights / weights.sum()
         sizes = np.abs(contributions)
         self._importances = self._weights @ sizes
@@ -81,7 +87,7 @@ class Effects:
             if n_binned == _MOST_BINNED_COLUMNS or self._importances[position] <= self._rounding:
                 break
             cells, pushes = column(self._X, position), self._contributions[:, position]
-            bins = describe_bins(cells, pushes, self._weights)
+            bins = describe_bins(cells, pushes, self._weights, self._groups)
             if len(bins) > 1:  # one bin, as of free text, shows no dependence
                 rows += [{"path": paths[position]} | each for each in bins]
                 n_binned += 1

@@ -29,8 +29,8 @@ def _measure(request: Request) -> dict[str, Computed]:
         output = evaluation.task.positive
     values = shared.take(chosen).collect()[:, :, output]
 
-    X = evaluation.sample.take(explained[chosen]).X
-    effects = metrics.Effects(evaluation.binding, X, values, shared.row_weights()[chosen])
+    sample, weights = evaluation.sample.take(explained[chosen]), shared.row_weights()[chosen]
+    effects = metrics.Effects(evaluation.binding, sample.X, values, weights, sample.group_codes())
     row_limit = None
     if most_rows < len(explained):
         row_limit = most_rows, "the cost of ranking every column"
