@@ -85,6 +85,7 @@ class Library(Protocol):
 
     def check_targets(self, estimator: BaseEstimator, y: np.ndarray) -> None:
         """Raise if y is known not to be what the estimator predicts."""
+        return
 
     def was_fitted_with_offset(self, estimator: BaseEstimator) -> bool | None:
         """Return None if the fitted estimator does not say."""

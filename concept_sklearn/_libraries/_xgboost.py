@@ -35,6 +35,7 @@ _LOGIT_OBJECTIVES = ("binary:logistic", "reg:logistic")
 _LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
 _PLAIN_ERRORS = ("absoluteerror", "expectileerror", "pseudohubererror", "squaredlogerror")
 _UNFITTED_BASE_SCORE = 0.5
+_LINKS_RAW_LOGITS_FROM = [3, 5]
 _LEARNER_KEY = re.compile(rb'"learner"|\x07learner')  # in JSON, or after its length in UBJSON
 
 
@@ -70,8 +71,14 @@ class XGBoost(Library):
     def purpose(self, estimator: XGBModel) -> Purpose:
         if is_a(estimator, "XGBRanker"):
             return Purpose("ranking")
+        purpose = _purpose(estimator.get_booster())
+        if _calls_margins_probabilities(estimator):
+            return replace(purpose, margins_from="predict_proba")
         # The estimators give probabilities and labels by rules of their own.
-        return replace(_purpose(estimator.get_booster()), margins_from=None)
+        return replace(purpose, margins_from=None)
+
+    def has_own_threshold(self, estimator: XGBModel) -> bool:
+        return _calls_margins_probabilities(estimator)  # it then decides at a margin of one half
 
     def raw_output(self, estimator: XGBModel, Z: Table) -> np.ndarray:
         return _margin(estimator, Z)
@@ -183,6 +190,13 @@ def _up_to_best_round(booster: Booster) -> Booster:
             "booster[: booster.best_iteration + 1]."
         )
     return booster[: int(best) + 1]
+
+
+def _calls_margins_probabilities(estimator: XGBModel) -> bool:
+    if not is_a(estimator, "XGBClassifier") or estimator.objective != "binary:logitraw":
+        return False
+    version = json.loads(estimator.get_booster().save_config())["version"]  # the installed one
+    return version < _LINKS_RAW_LOGITS_FROM
 
 
 def _learner_of(booster: Booster) -> _Json:

@@ -187,6 +187,8 @@ def _classes_of(model: Predictor, output: int | None) -> np.ndarray | None:
 
 def _methods_of(model: Predictor, classes: np.ndarray, purpose: Purpose) -> tuple[str, ...]:
     final = wrappers_of(model)[-1]
+    if purpose.margins_from == "predict_proba":
+        return "decision_function", "predict"
     if purpose.margins_from is not None and not isinstance(final, Adapter):
         return ("decision_function",)  # its other methods give the same margins
     methods = [method for method in METHODS if hasattr(model, method)]
@@ -290,7 +292,7 @@ def _count_outputs(model: Predictor, rows: Table) -> int:
         raise
     except ValueError:  # it will say so again where it matters; neighbours need more rows, say
         return 1
-    if purpose_of(model).margins_from is not None and hasattr(model, "classes_"):
+    if purpose_of(model).margins_from not in (None, "predict_proba") and hasattr(model, "classes_"):
         return 1  # its columns are the margins of one target's classes
     return predicted.shape[1] if predicted.ndim == 2 else 1
 

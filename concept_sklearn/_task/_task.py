@@ -64,6 +64,8 @@ class Task:
         stop_if_abandoned()
         own_method = getattr(model, self.renamed.get(method, method))
         values = self.pick(own_method(safe_to_pass(model, X)))
+        if self.renamed.get(method) == "predict_proba" and values.ndim == 2:
+            return values[:, -1]  # the margin, beside one minus it
         if self.predicts_log:
             return np.exp(values)
         if not self.negates_scores:

@@ -257,6 +257,20 @@ def test_an_intensity_is_not_taken_for_a_mean_or_a_chance():
     check(as_estimator(model.booster_, task="binary"), 1 - np.exp(-model.predict(X)), "binary")
 
 
+def test_xgboosts_raw_logits_are_no_probabilities():
+    model = xgb.XGBClassifier(objective="binary:logitraw", **XGB).fit(X, LABEL)
+    margins = model.predict(X, output_margin=True)
+    if model.predict_proba(X).min() >= 0:
+        pytest.skip("this XGBoost gives real probabilities")
+    check(model, margins, "binary")
+    explainer = cs.ConceptExplainer(FrozenEstimator(model), GRAPH).fit(X, LABEL)
+    scores = explainer.report(include=["performance"]).performance.set_index("metric").value
+    assert scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(LABEL, margins))
+    assert "brier" not in scores
+    np.testing.assert_allclose(totals(explainer, X).squeeze(), margins, atol=1e-5)
+    assert baseline(FrozenEstimator(model), LABEL, "accuracy") == model.score(X, LABEL)
+
+
 def test_a_catboost_file_of_unknown_scale_needs_its_task(tmp_path):
     parts = [
         catboost.CatBoostRegressor(loss_function=loss, **CAT).fit(X, COST)
