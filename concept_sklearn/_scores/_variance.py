@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import Sample, take_rows
+from .._support.errors import reason_to_record
 from .._task import NO_DONOR, Predictions
 from ._bound import BoundScorer
 
@@ -111,7 +112,7 @@ class Tally:
             score, influence = scorer.score(predictions)
         except ValueError as error:  # such as a deviance of a prediction that has turned negative
             self.ablated.append(np.nan)
-            self.note = f"the score without this concept is undefined: {str(error).rstrip('.')}"
+            self.note = f"the score without this concept is undefined: {reason_to_record(error)}"
             return
         # The resamples are dealt out over the repeats, so that their cost does not multiply.
         self.latest = predictions
@@ -179,15 +180,14 @@ class Tally:
     def _variance_from_influence(self) -> float:
         scored_only = self.units.variance_of(self.as_scored)
         n_folds = len(self.as_donor) / len(self.as_scored)
-        if n_folds == 1:
-            both_roles = self.units.variance_of(self.as_scored + self.as_donor) - self.pair_terms
-        else:
-            # All folds share the donors, so averaging folds does not shrink their part. The
-            # doubling across folds bounds its covariance with the rest.
-            donors_part = self.units.variance_of(self.as_donor) - self.pair_terms
-            both_roles = scored_only + n_folds * donors_part
-        # The donors' part is a difference, and can come out negative by chance.
-        return float(np.maximum(scored_only, both_roles)) / max(1, len(self.ablated)) ** 2
+        as_scored = np.pad(self.as_scored, (0, len(self.as_donor) - len(self.as_scored)))
+        # What lending adds: its own variance, and its covariance with being scored.
+        both_roles = self.units.variance_of(as_scored + self.as_donor) - self.pair_terms
+        donors_part = both_roles - self.units.variance_of(as_scored)
+        # All folds share the donors, so averaging folds does not shrink their part. It is a
+        # difference, and can come out negative by chance.
+        variance = scored_only + n_folds * np.maximum(donors_part, 0)
+        return float(variance) / max(1, len(self.ablated)) ** 2
 
 
 def _sum_of_squares(values: np.ndarray) -> float:

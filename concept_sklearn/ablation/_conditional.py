@@ -12,13 +12,18 @@ from .._support.numbers import blocks
 from .._task import Caveat, Predictions
 from ._base import InputAblation, overrides_perturb
 from ._context import AblationContext
-from ._realism import can_be_told_from_real
+from ._realism import can_be_told_from_real, is_roughly_fitted
 from ._sampler import Encoding, Sampler
 
 _MOST_SOURCES = 2**22  # held at once, over repeats, columns and rows: 32 MB
 _UNREAL = Caveat(
     "No p-value: the redrawn rows can be told from real ones, so the drop and its interval may "
     "include what the other columns already hold",
+    about="p_value",
+)
+_ROUGH = Caveat(
+    "No p-value: these rows are too few to learn how the concept depends on the other columns, so "
+    "the drop and its interval may include what those already hold",
     about="p_value",
 )
 _UNREAD = (
@@ -33,7 +38,7 @@ class ConditionalAblation(InputAblation):
     Its values, levels and missing states are predicted from the other columns, out of sample.
     Each row then gets its own prediction plus the residual of a row with a similar one, moved to
     the nearest observed value. Dependence that the predictor misses counts as added by the concept.
-    Where a test finds some, the p-value is NaN, with a note.
+    Where a test finds some, or the fit is rough, the p-value is NaN, with a note.
 
     Parameters
     ----------
@@ -59,8 +64,11 @@ class ConditionalAblation(InputAblation):
             return
         encoding = context.cached(Encoding, lambda: Encoding(context.donor_rows))
         sampler = Sampler(encoding, columns, rng, context.donor_weights, context.donor_groups)
-        is_unreal = can_be_told_from_real(sampler, rng)
-        caveats = [_UNREAL] if is_unreal else []
+        caveats = []
+        if can_be_told_from_real(sampler, rng):
+            caveats.append(_UNREAL)
+        elif is_roughly_fitted(sampler):
+            caveats.append(_ROUGH)
         if unread := context.cached(opaque_columns, lambda: opaque_columns(context.donor_rows)):
             caveats.append(Caveat(_UNREAD, unread))
         rows = np.arange(len(context.y))

@@ -1,4 +1,4 @@
-"""Testing whether redrawn rows can be told from real ones."""
+"""Testing whether redrawn rows are close enough to real ones for a p-value."""
 
 from __future__ import annotations
 
@@ -16,6 +16,32 @@ _FALSE_ALARMS = 0.01
 # No sampler is exact, so many rows would tell any. This one misses about 4% of the variance.
 _LEAST_CORRELATION = 0.1
 _ROUNDING = 1e-9  # in cells, which have a spread of about one
+# From this share of the residuals' variance, the fit's own error passes for what a concept adds.
+_MOST_FIT_ERROR = 0.06
+_NEGLIGIBLE_ERROR = 0.001  # of a column's variance
+
+
+def is_roughly_fitted(sampler: Sampler) -> bool:
+    """Whether a column depends on the others, but its two halves' fits disagree about how.
+
+    Their error is in every draw. Neighbours cannot see it, since it differs between the halves.
+    """
+    if not sampler.halves:
+        return False
+    rows = np.concatenate([half[:_MOST_ROWS] for half in sampler.halves])
+
+    def variance_per_column(cells: np.ndarray) -> np.ndarray:
+        squares = np.average(cells**2, axis=0, weights=sampler.weights[rows])
+        return np.bincount(sampler.owner, squares)
+
+    targets = sampler.targets[rows]
+    total = variance_per_column(targets - np.average(targets, 0, sampler.weights[rows]))
+    left_over = variance_per_column(sampler.residual[rows])
+    # The fits are independent, so each has half of the variance of their difference.
+    error = variance_per_column(sampler.fitted[rows] - sampler.expected[rows]) / 2
+    is_dependent = total - left_over > error
+    is_rough = error > np.maximum(_MOST_FIT_ERROR * left_over, _NEGLIGIBLE_ERROR * total)
+    return bool((is_dependent & is_rough).any())
 
 
 def can_be_told_from_real(sampler: Sampler, rng: np.random.Generator) -> bool:

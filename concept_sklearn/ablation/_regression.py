@@ -1,4 +1,4 @@
-"""The conditional sampler's regression: a ridge, with the curves and products that it needs."""
+"""The conditional sampler's regression: a ridge, with the products, steps and curves it needs."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def _ridge(
 
 
 def _curves(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -> list[Term]:
-    """Return hinges for each predictor along which the residuals' mean varies."""
+    """Return a step or hinges for each predictor along which the residuals' mean varies."""
     n_rows, n_axes = residuals.shape
     axes = np.ascontiguousarray(residuals.T)
     cuts = [predictors.pieces(predictor) for predictor in chosen]
@@ -94,10 +94,30 @@ def _curves(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -
         evidence[j] = n_rows * max(shares_explained)
     needed = chdtri(predictors.n_pieces - 1, _FALSE_TERMS / (len(evidence) * n_axes))
 
-    def hinges(j: int) -> Term:
+    def curve(j: int) -> Term:
+        # Hinges would smear a jump over the rows between two knots.
+        edge, share_explained = _best_step(predictors.centred[chosen[j]], residuals)
+        if n_rows * share_explained > evidence[j]:
+            return lambda linear: linear[[j]] > edge
         return lambda linear: np.maximum(linear[j] - cuts[j].knots[:, None], 0)
 
-    return [hinges(j) for j in _strongest(evidence, needed, _MOST_CURVES)]
+    return [curve(j) for j in _strongest(evidence, needed, _MOST_CURVES)]
+
+
+def _best_step(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
+    """Return where a step beside the line fits best, and the share of an axis that it explains.
+
+    The values are centred, and the axes of the residuals have length one.
+    """
+    order = np.argsort(values, kind="stable")
+    ranked, n_below = values[order], np.arange(1, len(values))
+    covariances = np.abs(np.cumsum(residuals[order], axis=0)[:-1]).max(axis=1)
+    # The line has already taken a part of each step.
+    on_the_line = np.cumsum(ranked)[:-1] ** 2 / max(ranked @ ranked, TINY)
+    squares = n_below * (1 - n_below / len(values)) - on_the_line
+    shares = np.where(np.diff(ranked) > 0, covariances**2 / np.maximum(squares, 1), 0)
+    best = shares.argmax()
+    return ranked[best : best + 2].mean(), shares[best]
 
 
 def _products(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -> list[Term]:

@@ -144,12 +144,15 @@ class Sampler:
 
         # With nothing to fit on, these stay zero, and a draw is a plain shuffle.
         self.expected = np.zeros_like(self.targets)
+        self.fitted = np.zeros_like(self.targets)
+        """What `expected` would be by the fit on the row's own half, for the rows fitted on."""
         neighbourhoods = np.zeros(n_rows, dtype=int)
         self.halves = [] if self.is_inside.all() else _halves(self.units, rng)
         if self.halves:
             self._choose_scales()
         for number, rows in enumerate(self.halves):
-            expected, spread = self._predict(rows, self.halves[1 - number][:_MOST_FIT_ROWS])
+            fit_rows = self.halves[1 - number][:_MOST_FIT_ROWS]
+            self.fitted[fit_rows], expected, spread = self._predict(rows, fit_rows)
             self.expected[rows] = expected
             # Neighbours are sought among rows predicted by the same fit. Across fits, a row's
             # absence from its own fit would give its value away.
@@ -181,12 +184,12 @@ class Sampler:
         predictors = self.encoding.predictors(fit_rows)
         return fit_and_predict(predictors, ~self.is_inside, targets, self.weights[fit_rows], rows)
 
-    def _predict(self, rows: np.ndarray, fit_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return these rows' expected cells, and how far off those are expected to be."""
+    def _predict(self, rows: np.ndarray, fit_rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the fit rows' expected cells, these rows', and how far off those may be."""
         targets = self.targets[fit_rows]
         fitted, expected = self._fit_and_predict(fit_rows, targets, rows)
         _, spread = self._fit_and_predict(fit_rows, np.abs(targets - fitted), rows)
-        return expected.round(_DECIMALS), spread.round(_DECIMALS)
+        return fitted, expected.round(_DECIMALS), spread.round(_DECIMALS)
 
     def _fewest_neighbours(self, rows: np.ndarray) -> int:
         totals = np.bincount(self.units[rows], self.weights[rows])

@@ -85,3 +85,32 @@ def test_few_rows_and_constant_columns(n_rows):
     for columns in ([0], [3], [0, 1, 2, 3]):
         drawn = cs.ConditionalAblation().perturb(X, np.array(columns), np.random.default_rng(0))
         assert np.isin(drawn, X).all()
+
+
+def test_a_step_is_drawn_as_a_step():
+    X, rng = derived(lambda X: X[:, 0] > 0.3, n_rows=400)
+    drawn = X[Sampler(Encoding(X), np.array([3]), rng).draw(np.arange(400), rng).sources[0], 3]
+    is_near = np.abs(X[:, 0] - 0.3) < 0.25
+    jump = drawn[is_near & (X[:, 0] > 0.3)].mean() - drawn[is_near & (X[:, 0] < 0.3)].mean()
+    assert jump == pytest.approx(1, abs=0.2)
+
+
+def test_a_rough_fit_withholds_the_p_value():
+    X, _ = derived(lambda X: np.sin(3 * X[:, 0]), n_rows=400)
+    row = outage(X, X[:, 3])
+    assert np.isnan(row.p_value)
+    assert "too few to learn" in row.note
+    for shape, n_rows in [(lambda X: X[:, 0], 400), (lambda X: 0, 60)]:
+        X, _ = derived(shape, n_rows)
+        assert outage(X, X[:, 3]).p_value < 0.001
+
+
+@pytest.mark.parametrize("ablation", ["permutation", "conditional"])
+def test_a_cross_fitted_interval_counts_both_roles_of_a_row(ablation):
+    X, _ = derived(lambda X: 0, n_rows=3000)
+    graph = {"M": {"Rest": [0, 1, 2], "Last": [3]}}
+    explainer = cs.ConceptExplainer(LinearRegression(), graph, scoring="neg_mean_squared_error")
+    row = explainer.fit(X, X[:, 3]).outage("Last", ablation=ablation).iloc[0]
+    # That of twice a sample variance, doubled for the dependence between folds.
+    error = np.sqrt(2) * 2 * np.std(X[:, 3] ** 2) / np.sqrt(len(X))
+    assert row.drop_ci_high - row.drop_mean == pytest.approx(1.96 * error, rel=0.12)
