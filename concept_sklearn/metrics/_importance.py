@@ -8,11 +8,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from .._data import Binding, node_frame
 from .._evaluation import Accumulator, Batch, Split, Sums, sums_of_values
+from .._scores import Units
 from .._support.messages import check_choice, warn
-from .._support.numbers import check_between, ratio
+from .._support.numbers import UPPER, check_between, ratio
 from .._support.types import OnUnknown
 from ..attribution import Contributions
 from ..graph import ConceptGraph, GraphLike, as_graph
@@ -269,4 +271,9 @@ def _variance_over_groups(
 
     clusters = Clusters(values, np.zeros(values.shape[0], dtype=int), n_labels=1)
     parts = clusters.influences(binding, measure, totals[None])
-    return np.concatenate([clusters.variance(influences)[0] for _, influences in parts])
+    variances = np.concatenate([clusters.variance(influences)[0] for _, influences in parts])
+    # Uneven groups tell a variance only as well as fewer equal ones. The table has no interval to
+    # carry the degrees of freedom that are lost, so the error grows as Student's quantile does.
+    freedom = Units(values.shape[0], clusters.weights, values.groups).degrees_of_freedom()
+    uneven, even = stats.t.ppf(UPPER, [freedom, max(1, clusters.counts[0] - 1)])
+    return variances * (uneven / even) ** 2

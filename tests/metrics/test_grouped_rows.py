@@ -108,3 +108,14 @@ def test_proxies_respect_groups_and_weights():
     label = (X[:, 0] > 0) == is_heavy
     assert strength(X, label) < 0.6
     assert strength(X, label, sample_weight=np.where(is_heavy, 50, 1)) > 0.9
+
+
+def test_uneven_groups_widen_the_error_by_the_degrees_of_freedom_lost():
+    groups = np.repeat(np.arange(14), [50] * 4 + [10] * 10)
+    X = clustered()
+    table = report(X, groups % 2, include=["importance_sum"], groups=groups)["importance_sum"]
+    sizes, shares = np.abs(X[:, 0]), np.bincount(groups) / 300
+    variance = np.sum((np.bincount(groups, sizes - sizes.mean()) / 300) ** 2 / (1 - shares))
+    freedom = np.sum(shares**2) ** 2 / np.sum(shares**4) - 1
+    margin = stats.t.ppf(0.975, freedom) * np.sqrt(variance)
+    assert stats.t.ppf(0.975, 13) * table.importance_se["M/A"] == pytest.approx(margin)
