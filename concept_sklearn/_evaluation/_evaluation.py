@@ -31,10 +31,11 @@ from .._support.parallel import Workers
 from .._task import Predictions, check_suits_model
 from ..ablation import BaseAblation
 from ..attribution import Attributor, Contributions
+from ._copies import find_copies, independent_groups
 from ._cross_fitting import CrossFitting
 from ._folds import Common, CrossValidation, Fold
 from ._held_out import HeldOut, intact_predictions
-from ._leaks import differences_in_design, find_other_leaks, find_training_rows
+from ._leaks import describe_copies, differences_in_design, find_training_groups, find_training_rows
 from ._loop import AblationOptions, Plan, run_folds
 from ._out_of_fold import out_of_fold
 from ._state import FittedState
@@ -53,6 +54,8 @@ class Evaluation:
         Where the rows come from. Only "cross-fitted" ones are split, by ``cv``.
     supplied
         Contributions from elsewhere, for strategies that subtract them.
+    has_all_rows
+        False for a sample of partitions, in which copies are not sought.
 
     Attributes
     ----------
@@ -62,6 +65,7 @@ class Evaluation:
         The positions in ``given`` of the rows that have weight.
     sample
         Those rows. Every table reads these alone, so a row of zero weight is absent from all.
+        The copies of a row are in one group here.
     """
 
     def __init__(
@@ -74,10 +78,17 @@ class Evaluation:
         cv: CrossValidation = None,
         supplied: Additive | None = None,
         target_name: str | None = None,
+        has_all_rows: bool = True,
     ) -> None:
         self.target_name = target_name or state.target_name
         self.state, self.workers, self.origin = state, workers, origin
         self.given, self.counted = sample, np.flatnonzero(sample.has_weight())
+        self._copies = None
+        # Without labels, copies can hardly be told from rows that are equal by chance.
+        if has_all_rows and (sample.y is not None or origin == "cross-fitted"):
+            self._copies = find_copies(sample, state.task)
+        if self._copies is not None:
+            sample = replace(sample, groups=independent_groups(sample, self._copies))
         self.sample = sample.take(self.counted)
         self.task, self.binding, self.seed = state.task, state.binding, state.settings.seed
         if self.task.kind == "anomaly" and sample.y is None:
@@ -266,13 +277,15 @@ class Evaluation:
 
     def leaks(self) -> list[str]:
         """Return the warnings for a table that takes these rows to be new and independent."""
-        splits = None
-        if self.is_cross_fitted:
-            made = self._cache.peek(CrossFitting)  # None if the rows could not be split
-            splits = [] if made is None else made.splits
-        leak = self._training_rows() or find_other_leaks(self.state, self.sample, splits)
-        found = [leak] if leak else []
-        found += differences_in_design(self.state.design, self.sample)
+        as_given = self.given.take(self.counted)
+        made = self._cache.peek(CrossFitting)  # None unless the rows were split
+        found = [] if made is None else made.notes()
+        if not self.is_cross_fitted:
+            leak = self._training_rows() or find_training_groups(self.state, as_given)
+            found += [leak] if leak else []
+        if self._copies is not None:
+            found += describe_copies(self._copies, self.counted, made.splits if made else [])
+        found += differences_in_design(self.state.design, as_given)
         if self._in_sample_reason:
             found.append(
                 "Segments, gaps and drift are measured on the model's own training rows, and so "
@@ -406,7 +419,7 @@ class Evaluation:
         return self.cached(
             CrossFitting,
             lambda: CrossFitting(
-                self._cv, self.state, self.given, self.workers, self._shared_common
+                self._cv, self.state, self.given, self._copies, self.workers, self._shared_common
             ),
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import NamedTuple, TypeAlias
 
@@ -33,6 +33,7 @@ from .._support.numbers import check_count
 from .._task import Task
 from ..ablation import Training
 from ..attribution import Attributor
+from ._copies import independent_groups
 from ._state import Settings
 
 CrossValidation: TypeAlias = (
@@ -121,9 +122,14 @@ def folds_of(splits: list[FoldRows], models: list[Predictor]) -> list[Fold]:
 
 
 def make_splits(
-    cv: CrossValidation, sample: Sample, is_trained_on: np.ndarray, task: Task, seed: int
+    cv: CrossValidation,
+    sample: Sample,
+    copies: np.ndarray | None,
+    is_trained_on: np.ndarray,
+    task: Task,
+    seed: int,
 ) -> tuple[list[FoldRows], str]:
-    """Return the splits, and a description. A number shuffles, and respects groups.
+    """Return the splits, and a description. A number shuffles, and respects groups and copies.
 
     ``sample`` holds all rows given to ``fit``, and ``is_trained_on`` which had weight there.
     """
@@ -134,8 +140,16 @@ def make_splits(
     rows = np.arange(sample.n_rows)
     if cv is None:
         cv = DEFAULT_FOLDS
+    originals = rows  # of each row, the one whose side of a split it takes
     if isinstance(cv, Real):
         rows = rows[is_scored | is_trained_on]
+        if copies is not None and has_groups:
+            sample = replace(sample, groups=independent_groups(sample, copies))
+        elif copies is not None:
+            # Splitting the originals keeps the strata, and is far faster than a splitter of groups.
+            originals = originals.copy()
+            originals[rows] = pd.Series(rows).groupby(copies[rows]).transform("first")
+            rows = np.unique(originals[rows])
         if isinstance(cv, float):
             # scikit-learn refuses to stratify a class of one row. The table will name that class.
             can_stratify = stratifies and pd.Series(sample.targets[rows]).value_counts().min() > 1
@@ -146,12 +160,15 @@ def make_splits(
     sample = sample.take(rows)
     splitter = check_cv(cv, sample.y, classifier=stratifies)
     position_among_scored = np.cumsum(is_scored) - 1
+    has_followers = not np.array_equal(originals, np.arange(len(originals)))
     splits, n_empty = [], 0
     with warnings.catch_warnings():
         # Where a fold lacks a class, the table says so and names the class.
         warnings.filterwarnings("ignore", "The least populated class")
         for train_part, test_part in splitter.split(sample.X, sample.y, sample.groups):
             train, test = rows[train_part], rows[test_part]  # a splitter may give masks
+            if has_followers:
+                train, test = (np.flatnonzero(np.isin(originals, part)) for part in (train, test))
             if n_shared := len(np.intersect1d(train, test)):
                 raise ValueError(
                     f"A split of cv has {n_shared} rows among both its training and its test rows, "
@@ -173,6 +190,8 @@ def make_splits(
     description = f"{len(splits) + n_empty} given splits"
     if hasattr(cv, "split"):
         description = " ".join(repr(splitter).split())
+    if has_followers:
+        description += ", with the copies of a row together"
     if n_empty:
         description += f", less {n_empty} with no weight in the training or the test part"
     return splits, description

@@ -7,16 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .._data import Sample, Table, column, row_hashes
+from .._data import Sample
 from ._folds import FoldRows
 from ._sketch import repeated_share, rounded_row_hashes
 from ._state import FitDesign, FittedState
 
 # A smaller share of leaked rows moves no score by much, and real data sets often have a few.
-_LEAST_SHARE_OF_COPIES = 0.02
 _LEAST_SHARE_OF_TRAINING_ROWS = 0.1
-# Columns that go together give more equal rows than independent ones would, so this is generous.
-_TIMES_CHANCE = 10
 
 _ADVICE = (
     "training rows, given to fit, so they flatter the model and whatever it memorised. Pass rows "
@@ -40,19 +37,43 @@ def find_training_rows(state: FittedState, given: Sample, scored: Sample) -> str
     return f"About {share:.0%} of these rows are among the model's {_ADVICE}"
 
 
-def find_other_leaks(
-    state: FittedState, scored: Sample, splits: Sequence[FoldRows] | None
-) -> str | None:
-    """Return a warning about groups that were trained on, or with ``splits`` about copies."""
-    if state.trainer is None or (training := state.sample) is None:
+def find_training_groups(state: FittedState, scored: Sample) -> str | None:
+    """Return a warning if many of the new rows belong to groups that were trained on."""
+    training = state.sample
+    if state.trainer is None or training is None or training.groups is None:
         return None
-    if splits:
-        hashes = state.cache.get(row_hashes, lambda: row_hashes(training.X))
-        return _copies_across_folds(scored, hashes, splits)
     # A ranker's queries are often numbered from 0 in every set of rows.
-    if splits is None and training.groups is not None and state.task.kind != "ranking":
-        return _training_groups_among(scored.groups, training.groups[training.has_weight()])
-    return None
+    if scored.groups is None or state.task.kind == "ranking":
+        return None
+    share = pd.Series(scored.groups).isin(training.groups[training.has_weight()]).mean()
+    if share < _LEAST_SHARE_OF_TRAINING_ROWS:
+        return None
+    return (
+        f"{share:.0%} of these rows belong to groups that were also given to fit, so scores and "
+        "drops may be higher than for new groups. To measure those, pass rows of other groups."
+    )
+
+
+def describe_copies(
+    copies: np.ndarray, counted: np.ndarray, splits: Sequence[FoldRows]
+) -> list[str]:
+    """Say that the scored rows have copies, and whether the ``splits`` part them."""
+    scored = copies[counted]
+    is_seen = [np.isin(scored[split.test], copies[split.train]) for split in splits]
+    if any(each.any() for each in is_seen):
+        return [
+            f"{np.concatenate(is_seen).mean():.0%} of the scored rows have identical copies "
+            "in their fold's training rows, so scores and drops are too high. Drop the duplicates, "
+            "oversample inside a Pipeline, or pass a number as cv and give copies one group."
+        ]
+    n_repeats = len(scored) - len(np.unique(scored))
+    if not n_repeats:
+        return []
+    return [
+        f"{n_repeats:,} of {len(scored):,} rows are identical copies of others. Folds and "
+        "intervals take a row with its copies as one group, but every copy counts in the scores. "
+        "If that is not meant, drop the duplicates, or oversample inside a Pipeline."
+    ]
 
 
 def differences_in_design(design: FitDesign, scored: Sample) -> list[str]:
@@ -70,19 +91,6 @@ def differences_in_design(design: FitDesign, scored: Sample) -> list[str]:
     return found
 
 
-def _training_groups_among(given: np.ndarray | None, training: np.ndarray) -> str | None:
-    """Return a warning if many of the given rows belong to groups that were trained on."""
-    if given is None:
-        return None
-    share = pd.Series(given).isin(training).mean()
-    if share < _LEAST_SHARE_OF_TRAINING_ROWS:
-        return None
-    return (
-        f"{share:.0%} of these rows belong to groups that were also given to fit, so scores and "
-        "drops may be higher than for new groups. To measure those, pass rows of other groups."
-    )
-
-
 def _training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:
     """Return a warning if more of the given row hashes are in training than chance explains."""
     if np.array_equal(given, training):
@@ -93,47 +101,3 @@ def _training_rows_among(given: np.ndarray, training: np.ndarray) -> str | None:
     if share < by_chance + noise + _LEAST_SHARE_OF_TRAINING_ROWS:
         return None
     return f"{share:.0%} of these rows are among the model's {_ADVICE}"
-
-
-def _copies_across_folds(
-    scored: Sample, training_hashes: np.ndarray, splits: Sequence[FoldRows]
-) -> str | None:
-    """Return a warning if many scored rows have a copy among their fold's training rows."""
-    hashes = row_hashes(scored.X)
-    has_copy = [np.isin(hashes[split.test], training_hashes[split.train]) for split in splits]
-    share = np.concatenate(has_copy).mean()
-    if share < _LEAST_SHARE_OF_COPIES or not _are_copies(scored, hashes):
-        return None
-    return (
-        f"{share:.0%} of the scored rows have identical copies in another fold, far more than "
-        "chance explains. The folds' models have seen them, so scores and drops are too high. "
-        "Drop the duplicates, oversample inside a Pipeline, or give the copies one label in groups."
-    )
-
-
-def _are_copies(sample: Sample, hashes: np.ndarray) -> bool:
-    """Tell copies from rows that are equal because their columns have few values."""
-    if _chance_of_a_match(hashes) <= _TIMES_CHANCE * _chance_of_equal_rows(sample.X):
-        return False
-    # Copies share their target too. Rows that are equal by chance often do not.
-    if sample.y is None:
-        return True
-    targets = row_hashes(pd.DataFrame(sample.y))
-    with_targets = pd.util.hash_array(hashes) ^ targets
-    equal_rows_differ = 1 - _chance_of_a_match(with_targets) / _chance_of_a_match(hashes)
-    any_rows_differ = 1 - _chance_of_a_match(targets)
-    return equal_rows_differ * _TIMES_CHANCE <= any_rows_differ
-
-
-def _chance_of_equal_rows(X: Table) -> float:
-    """Return the chance that two rows are equal, if the columns were independent."""
-    chance = 1.0
-    for j in range(X.shape[1]):
-        chance *= _chance_of_a_match(row_hashes(column(X, j).to_frame()))
-    return chance
-
-
-def _chance_of_a_match(hashes: np.ndarray) -> float:
-    """Return the share of all pairs of rows that are equal."""
-    counts = np.unique(hashes, return_counts=True)[1].astype(float)
-    return float((counts * (counts - 1)).sum() / (len(hashes) * (len(hashes) - 1)))

@@ -39,7 +39,6 @@ def out_of_fold(
     sample = common.sample
     # No more than a block, which respects both memory and a slow route's budget.
     n_centring = min(_CENTRING_ROWS, fitted.row_blocks(len(rows))[0].stop)
-    centring = sample.take(rows[sample_rows(len(rows), n_centring, common.settings.seed)])
 
     def centre_of(attributor: Attributor) -> np.ndarray:
         values = attributor.values(centring.X, None, workers, len(rows), routes_used)
@@ -47,6 +46,10 @@ def out_of_fold(
 
     try:
         folds = fit_folds()
+        accepted = rows[np.isin(rows, folds[0].donors)]
+        centring = sample.take(
+            accepted[sample_rows(len(accepted), n_centring, common.settings.seed)]
+        )
         attributors = workers.threads(lambda fold: _attributor_of(fold, common), folds)
         centres = [centre_of(attributor) for attributor in attributors]
     except UndefinedScore as reason:
@@ -60,7 +63,10 @@ def out_of_fold(
     # count twice: with two groups, each would be measured from the other.
     centre = centre_of(fitted)
     shifts = [centre - own_centre for own_centre in centres]
-    fold_of_row = np.empty(sample.n_rows, dtype=int)
+    # A row that its fold's model refuses is left to the fitted one.
+    attributors.append(fitted)
+    shifts.append(np.zeros_like(centre))
+    fold_of_row = np.full(sample.n_rows, len(folds))
     for fold in folds:
         fold_of_row[fold.test] = fold.number
 

@@ -101,7 +101,8 @@ class PartitionedPopulation(Population):
             # Which label marks an anomaly shows only beside the other, which a partition may lack.
             label = np.ravel(self._sample.beside["y"])[sample.y.argmax()]
             self._reader = _Reader(state.schema, replace(state.task, anomalous_label=label))
-        super().__init__(Evaluation(state, sample, workers, target_name=target_name), {})
+        evaluation = Evaluation(state, sample, workers, target_name=target_name, has_all_rows=False)
+        super().__init__(evaluation, {})
         self.n_rows = n_rows
         self.why_sampled = "the rows lying in partitions"
         if sample.groups is not None:

@@ -9,7 +9,6 @@ import pytest
 import sklearn
 from helpers import FAST, GRAPH, toy
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -22,7 +21,7 @@ from sklearn.model_selection import (
     cross_val_score,
 )
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from concept_sklearn import AblatedScore, ConceptExplainer, PermutationAblation, auc_drop
@@ -67,14 +66,12 @@ SEARCH = GridSearchCV(
     scoring=prefers_the_booster_on_all_rows,
     cv=KFold(2),
 )
-ENCODER = make_column_transformer((OneHotEncoder(), ["e"]), remainder="passthrough")
 
 
 @pytest.mark.parametrize(
     ("model", "y", "params", "reason"),
     [
         (SEARCH, LABEL, {}, "'probability', and the fitted model on 'log_odds'"),
-        (make_pipeline(ENCODER, Ridge()), AMOUNT, {}, "unknown categories"),
         (LGBMClassifier(**FAST), CLASS, {"init_score": np.zeros(900)}, "folds raised"),
         (Ridge(), AMOUNT, {"groups": HALF}, "number of groups"),
     ],
@@ -82,7 +79,8 @@ ENCODER = make_column_transformer((OneHotEncoder(), ["e"]), remainder="passthrou
 def test_gaps_fall_back_to_the_fitted_model(model, y, params, reason):
     rows = X.assign(e=(ROW == 0).astype(int))
     explainer = explainer_of(model).fit(rows, y, **params)
-    with pytest.warns(UserWarning, match=f"own training rows.*{reason}"):
+    with pytest.warns(UserWarning, match=f"own training rows.*{reason}"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A fold's model raised")
         table = gaps(explainer)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
