@@ -90,7 +90,7 @@ class ConceptDropout(Wrapper):
 
     def fit(self, X: TableLike, y: Vector, **params: object) -> ConceptDropout:
         """Fit a clone on the rows and their blanked copies. Per-row parameters are copied too."""
-        X, y = self._check_fit_input(X, y)
+        X, y = self._check_fit_input(X, y, params)
         check_between("rate", self.rate, 0, 1)
         if is_frozen(self._given()):
             raise ValueError("ConceptDropout cannot train a frozen model. Pass it unfrozen.")
@@ -121,7 +121,7 @@ class ConceptDropout(Wrapper):
         schema = Schema(X)
         self._store(model, labels, schema)
         # Only levels are stored of a column, so without any there is no need to trace the steps.
-        has_levels = any(isinstance(dtype, pd.CategoricalDtype) for dtype in schema.dtypes or [])
+        has_levels = any(isinstance(form.dtype, pd.CategoricalDtype) for form in schema.forms)
         self._unread = unread_columns(steps_before(wrappers_of(model)), X) if has_levels else []
         return self
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from ._data import (
     flat_graph,
     index_of,
     labels_of,
+    row_labels,
 )
 from ._evaluation import (
     AblationOptions,
@@ -215,10 +217,11 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             ``baseline``, or for a frozen model ``offset``) are also kept for `report`. ``groups``
             may be a column's name, and goes on only to an estimator that takes it.
         """
-        X, y = self._check_fit_input(X, y)
+        X, y = self._check_fit_input(X, y, params)
         estimator = self._given()
         self._check_parameters()
         labels = labels_of(X)
+        index = row_labels(X)
         graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
         binding = bind(graph, labels, X.shape[1], self.on_unknown)
         X = match_frozen_input(estimator, X)
@@ -235,6 +238,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             settings=settings,
             pickles_rows=self.keep_rows == "pickle",
         )
+        state = replace(state, index=index)
         self._fitted = state if self.keep_rows else state.without_rows()
         self.graph_: ConceptGraph = binding.graph
         self._awaiting_fit = {}
@@ -284,6 +288,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         return Settings(
             self.pos_label, as_seed(self.random_state), self.engine, attribution, self.output
         )
+
+    def _unread_columns(self) -> list[int]:
+        return self._fitted.unread_columns()
 
     def _needs_targets(self) -> bool:
         estimator = self._given()

@@ -1,6 +1,12 @@
 """Containers and dtypes, and binding a graph to columns."""
 
-from ._alignment import are_placeholders, positions_by_label, warn_if_reordered
+from ._alignment import (
+    are_placeholders,
+    check_aligned,
+    positions_by_label,
+    row_labels,
+    warn_if_reordered,
+)
 from ._association import as_numbers, associations, is_nominal, opaque_columns
 from ._binding import Binding, bind, concept_rows, flat_graph, node_frame
 from ._census import ROWS_CHANGED, Census

@@ -42,19 +42,43 @@ def positions_by_label(
     )
 
 
-def warn_if_reordered(what: str, values: object, table: object) -> None:
-    """Warn if pandas would pair these values with the table's rows otherwise than by position."""
-    if isinstance(values, Mapping):
-        for each in values.values():
-            warn_if_reordered(what, each, table)
-    if not isinstance(values, pd.Series | pd.DataFrame) or not isinstance(table, pd.DataFrame):
-        return
-    own, other = values.index, table.index
-    if len(own) != len(other) or own.nlevels != other.nlevels or own.equals(other):
-        return
-    if own.isin(other).all() and other.isin(own).all():
-        warn(
-            f"The index of {what} has the rows' labels in another order. They are matched by "
-            "position, as in scikit-learn. To match by label, reindex it first; if position is "
-            "right, pass .to_numpy()."
+def row_labels(values: object) -> pd.Index | None:
+    return values.index if isinstance(values, pd.Series | pd.DataFrame) else None
+
+
+def check_aligned(given: Mapping[str, object]) -> None:
+    """Raise if pandas would pair some of these values otherwise than by position.
+
+    ``given`` holds X, or its index, and then what has a value per row, by their arguments' names.
+    Each is compared with the first that has an index. A dict counts as its values.
+    """
+    indexes = []
+    for what, values in given.items():
+        for each in values.values() if isinstance(values, Mapping) else [values]:
+            index = each if what == "X" and isinstance(each, pd.Index) else row_labels(each)
+            if index is not None:
+                indexes.append((what, index))
+    for what, index in indexes[1:]:
+        first, labels = indexes[0]
+        if not _is_reordered(index, labels):
+            continue
+        advice = f"use .loc[{first}.index]" if labels.is_unique else "sort them together"
+        raise ValueError(
+            f"The index of {what} has the labels of {first} in another order, but rows are matched "
+            f"by position. To match them by label, {advice}. If the positions are right, as after "
+            f"reset_index on one side, pass {what} with .to_numpy()."
         )
+
+
+def _is_reordered(own: pd.Index, other: pd.Index) -> bool:
+    """Other labels altogether, as after a reset of a subset, say nothing against the positions."""
+    if len(own) != len(other) or own.nlevels != other.nlevels or own.equals(other):
+        return False
+    if not (own.isin(other).all() and other.isin(own).all()):
+        return False
+    # The same labels are not equal in another dtype or time zone.
+    return not own.astype(object).equals(other.astype(object))
+
+
+def warn_if_reordered(what: str, values: object, table: object) -> None:
+    check_aligned({"X": table, what: values})

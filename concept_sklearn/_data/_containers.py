@@ -7,7 +7,7 @@ A table is a pandas frame, a numpy array, a scipy CSR matrix, or a frame that na
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import Any, TypeGuard
 
@@ -78,13 +78,17 @@ def take_columns(X: Table, columns: Positions) -> Any:
 
 
 def concat_rows(parts: Sequence[Any]) -> Any:
-    """Stack tables. A column takes the dtype that `fill_columns` widened it to in some part."""
+    """Stack tables. Where their dtypes differ, a column takes one that holds every value."""
     first = parts[0]
     if len(parts) == 1:
         return first
     if isinstance(first, pd.DataFrame):
         own = dict(first.dtypes)
-        wider = {c: t for part in parts[1:] for c, t in part.dtypes.items() if t != own[c]}
+        wider: dict[Hashable, ColumnDtype] = {}
+        for part in parts[1:]:
+            for name, dtype in part.dtypes.items():
+                if dtype != own[name]:
+                    wider[name] = _wider(wider.get(name, own[name]), dtype)
         return pd.concat([p.astype(wider) if wider else p for p in parts], ignore_index=True)
     if is_other_frame(first):
         import narwhals
@@ -92,9 +96,25 @@ def concat_rows(parts: Sequence[Any]) -> Any:
         frames = [narwhal(part) for part in parts]
         own = dict(frames[0].schema)
         wider = {c: t for frame in frames[1:] for c, t in frame.schema.items() if t != own[c]}
+        for name, dtype in wider.items():
+            if own[name].is_float() and (dtype.is_integer() or dtype == narwhals.Boolean):
+                wider[name] = own[name]
+            elif own[name] == narwhals.Enum and dtype == narwhals.Enum:
+                levels = dict.fromkeys([*own[name].categories, *dtype.categories])
+                wider[name] = narwhals.Enum(levels)
         casts = [narwhals.col(name).cast(dtype) for name, dtype in wider.items()]
         return narwhals.concat([f.with_columns(casts) if casts else f for f in frames]).to_native()
     return sparse.vstack(parts, format="csr") if is_sparse(first) else np.concatenate(parts)
+
+
+def _wider(first: ColumnDtype, second: ColumnDtype) -> ColumnDtype:
+    if isinstance(first, pd.CategoricalDtype) and isinstance(second, pd.CategoricalDtype):
+        new = second.categories.difference(first.categories, sort=False)
+        levels = first.categories.append(new) if len(new) else first.categories
+        return pd.CategoricalDtype(levels, first.ordered)
+    if first.kind in "biuf" and second.kind in "biuf":
+        return np.result_type(first.type, second.type)
+    return second
 
 
 def column(X: Table, position: int) -> pd.Series:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.messages import unknown
-from ._alignment import warn_if_reordered
+from ._alignment import check_aligned
 from ._containers import column, take_rows
 from ._schema import as_target, as_weights, check_length, labels_of
 from ._types import Table, Vector
@@ -38,8 +38,9 @@ class Sample:
     ) -> Sample:
         """Check what a user gave beside X."""
         n_rows = X.shape[0]
-        for what, values in {"y": y, "sample_weight": weights, "offset": offset}.items():
-            warn_if_reordered(what, values, X)
+        check_aligned(
+            {"X": X, "y": y, "sample_weight": weights, "groups": groups, "offset": offset}
+        )
         return cls(
             X,
             y=None if y is None else as_target(y, n_rows),
@@ -90,7 +91,6 @@ def as_groups(groups: Vector | str | None, X: Table) -> np.ndarray | None:
         if groups not in names:
             raise ValueError(f"{unknown('column', groups, names)} Or pass one group per row.")
         groups = column(X, names.index(groups))
-    warn_if_reordered("groups", groups, X)
     labels = np.array(groups)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]

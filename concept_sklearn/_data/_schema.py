@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -14,11 +14,14 @@ from sklearn.utils import check_array
 
 from .._support.messages import listed
 from .._support.stored import State
-from ._containers import cannot_be_missing, column, is_other_frame, is_sparse, narwhal
-from ._privacy import ModelText, hide_levels, rare_levels, reveal_levels
-from ._types import ColumnDtype, Table, TableLike, Vector
+from ._containers import column, is_other_frame, is_sparse, narwhal
+from ._frames import as_pandas, native_column, native_types, typed_column, with_columns
+from ._privacy import ModelText, hide_levels, rare_levels
+from ._restore import NUMBERS, Form, Unrestorable, form_of, has_form, is_plain_number, restore
+from ._types import Table, TableLike, Vector
 
 _MOST_LISTED = 5  # names in a message, as in scikit-learn's
+_TYPES_WITH_PARAMETERS = ("Enum", "Datetime")  # their levels, unit or zone may differ
 
 
 def labels_of(X: object) -> list[Hashable] | None:
@@ -139,105 +142,139 @@ class Schema:
         self.labels = labels_of(X) or labels
         self.n_columns: int = X.shape[1]
         self.sparse_type = type(X).__name__ if is_sparse(X) else None
-        self.dtypes = list(X.dtypes) if isinstance(X, pd.DataFrame) else None
         self.backend = narwhal(X).implementation.value if is_other_frame(X) else None
+        self.native_types = native_types(X) if is_other_frame(X) else None
+        self.is_matrix = not self.is_frame and X.dtype.kind in "biuf"
+        # A matrix of numbers may be very wide, and its columns are all alike.
+        self.forms = [] if self.is_matrix else _forms_of(X)
+        self.unread: Collection[int] = ()
         self._rare_levels = {
             j: rare_levels(column(X, j))
-            for j, dtype in enumerate(self.dtypes or [])
-            if isinstance(dtype, pd.CategoricalDtype)
+            for j, form in enumerate(self.forms)
+            if isinstance(form.dtype, pd.CategoricalDtype)
         }
 
     def without_secrets(self, model: object, unread: Collection[int] = ()) -> Schema:
         """Hide the rare levels that the model does not hold, and drop those of unread columns."""
-        if self.dtypes is None:
-            return self
-        dtypes, held = list(self.dtypes), ModelText(model)
+        forms, held = list(self.forms), ModelText(model)
         for j, levels in self._rare_levels.items():
             if j in unread:
-                dtypes[j] = pd.CategoricalDtype([])
+                forms[j] = Form(pd.CategoricalDtype([]))
             else:
-                dtypes[j] = hide_levels(dtypes[j], levels, held)
+                forms[j] = Form(hide_levels(forms[j].dtype, levels, held))
         result = copy.copy(self)
-        result.dtypes, result._rare_levels = dtypes, {}  # noqa: SLF001, its own class
+        vars(result).update(forms=forms, unread=sorted({*unread, *self.unread}), _rare_levels={})
         return result
 
     def to_stored(self) -> State:
-        return {name: value for name, value in vars(self).items() if name != "_rare_levels"}
+        state = dict(vars(self))
+        del state["forms"], state["_rare_levels"]
+        return state | {
+            "dtypes": [form.dtype for form in self.forms],
+            "cells": [[form.content, form.gap] for form in self.forms],
+        }
 
     @classmethod
     def from_stored(cls, state: State) -> Schema:
+        state = {"native_types": None, "is_matrix": False, "unread": ()} | state
+        dtypes = state.pop("dtypes") or []
+        cells = state.pop("cells", [[]] * len(dtypes))
+        forms = [Form(dtype, *each) for dtype, each in zip(dtypes, cells, strict=True)]
         schema = cls.__new__(cls)
-        vars(schema).update(state, _rare_levels={})
+        vars(schema).update(state, forms=forms, _rare_levels={})
         return schema
 
-    def conform(self, X: TableLike, owner: str) -> Any:
-        """Check X's columns, and return its values in the fitted kind of container."""
+    def conform(
+        self, X: TableLike, owner: str, unread: Callable[[], Collection[int]] = tuple
+    ) -> Any:
+        """Check X's columns. Return them in their fitted forms, in the fitted kind of container.
+
+        ``unread`` finds the columns that the model never reads. They pass as they are if they
+        cannot be restored, and it is called only then.
+        """
         X = as_table(X)
         labels = labels_of(X)
         if labels is not None and self.labels is not None:
             check_same_columns(self.labels, labels)
         else:
             check_width(X, self.n_columns, owner)
-        if self.labels is None or not self.is_frame:
-            X = X if labels is None else X.to_numpy()
-            if self.sparse_type is not None and not is_sparse(X):
-                return getattr(sparse, self.sparse_type)(X)
-            if self.sparse_type is None and is_sparse(X):
-                return X.toarray()  # XGBoost would take the zeros that it knows for missing values
-            return X
-        if is_other_frame(X) and self.backend:
-            return X
-        if isinstance(X, pd.DataFrame) and self.dtypes is not None:
-            pairs = zip(self.dtypes, X.dtypes, strict=True)
-            if not any(_is_lost(then, now) for then, now in pairs):
+        if is_sparse(X):
+            if self.sparse_type is not None:
                 return X
-        columns = [column(X, j).reset_index(drop=True) for j in range(self.n_columns)]
-        if self.dtypes is not None:
-            columns = list(map(_restore, columns, self.dtypes))
-            frame = pd.concat(columns, axis=1).set_axis(pd.Index(self.labels), axis=1)
-            return frame.set_axis(index_of(X))
-        import narwhals
-
-        cells = {
-            str(label): values.astype(object).where(values.notna(), None).tolist()
-            for label, values in zip(self.labels, columns, strict=True)
-        }
-        return narwhals.from_dict(cells, backend=self.backend).to_native()
+            X = X.toarray()  # XGBoost would take the zeros that it knows for missing values
+        if self.backend is not None:
+            return self._as_other_frame(X, unread)
+        if self.is_frame:
+            frame = as_pandas(X, self.labels)
+            return with_columns(frame, self._restored(frame, unread))
+        if labels is not None or not (self.is_matrix and X.dtype.kind in "biuf"):
+            frame = as_pandas(X)
+            if restored := self._restored(frame, unread):
+                X = with_columns(frame, restored).to_numpy()
+            elif labels is not None:
+                X = frame.to_numpy()
+        return X if self.sparse_type is None else getattr(sparse, self.sparse_type)(X)
 
     def with_fitted_dtypes(self, partition: pd.DataFrame) -> pd.DataFrame:
-        """Undo what Dask does to dtypes: text has pd.NA, and each partition its own levels."""
-        if self.dtypes is None or list(partition.columns) != self.labels:
-            return partition
-        restored = partition.copy(deep=False)
-        for j, (then, now) in enumerate(zip(self.dtypes, partition.dtypes, strict=True)):
-            values = partition.iloc[:, j]
-            if isinstance(then, pd.CategoricalDtype):
-                restored.isetitem(j, _restore(values, then).set_axis(partition.index))
-            elif isinstance(now, pd.StringDtype) and now != then:
-                text = values.astype(object).where(values.notna(), np.nan)
-                restored.isetitem(j, text.astype(then) if then.kind == "O" else text)
-        return restored
+        return partition
+
+    def _restored(
+        self, X: pd.DataFrame, unread: Callable[[], Collection[int]]
+    ) -> dict[int, pd.Series]:
+        """Return the columns that had to change, by position."""
+        dtypes = list(X.dtypes)
+        forms = dict(enumerate(self.forms))
+        if self.is_matrix:
+            forms = {j: NUMBERS for j, dtype in enumerate(dtypes) if not is_plain_number(dtype)}
+        changed = {}
+        for j, form in forms.items():
+            if not has_form(dtypes[j], form):
+                values = X.iloc[:, j]
+                if (restored := self._restore(values, j, form, unread)) is not values:
+                    changed[j] = restored
+        return changed
+
+    def _restore(
+        self, values: pd.Series, position: int, form: Form, unread: Callable[[], Collection[int]]
+    ) -> pd.Series:
+        try:
+            return restore(values, form)
+        except Unrestorable as reason:
+            if position in self.unread or position in unread():
+                return values
+            name = position if self.labels is None else self.labels[position]
+            raise ValueError(f"The column {name!r} {reason}") from None
+
+    def _as_other_frame(self, X: Table, unread: Callable[[], Collection[int]]) -> Any:
+        import narwhals
+
+        assert self.labels is not None and self.backend is not None
+        is_same_kind = is_other_frame(X) and narwhal(X).implementation.value == self.backend
+        given = native_types(X) if is_same_kind else [None] * self.n_columns
+        fitted = self.native_types or given
+        columns = {}
+        for j, (then, now) in enumerate(zip(fitted, given, strict=True)):
+            if is_same_kind and then == now and then not in _TYPES_WITH_PARAMETERS:
+                continue
+            values = restored = typed_column(X, j)
+            if self.forms:
+                restored = self._restore(values, j, self.forms[j], unread)
+            if not is_same_kind or then != now or restored is not values:
+                name = str(self.labels[j])
+                columns[name] = native_column(name, restored, then, self.backend)
+        if not is_same_kind:
+            return narwhals.from_dict(columns, backend=self.backend).to_native()
+        return narwhal(X).with_columns(**columns).to_native() if columns else X
 
 
-def _is_lost(then: ColumnDtype, now: ColumnDtype) -> bool:
-    """Whether a column's dtype was lost on the way, as when a row passes through a Series."""
-    if then == "category":
-        return now != "category"
-    return now == np.dtype(object) and then.kind in "biufmM"
-
-
-def _restore(values: pd.Series, dtype: ColumnDtype) -> pd.Series:
-    if isinstance(dtype, pd.CategoricalDtype):
-        dtype = reveal_levels(dtype, values)
-        codes = dtype.categories.get_indexer(values.astype(object))
-        if ((codes < 0) & values.notna()).any():
-            return values.astype("category")  # the model decides what an unseen level means
-        return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
-    if values.isna().all():
-        if cannot_be_missing(dtype):  # a column of None is one of objects, which boosters refuse
-            return pd.Series(np.nan, values.index)
-        return pd.Series(np.nan if dtype == np.dtype(object) else None, values.index, dtype=dtype)
-    return values.infer_objects() if dtype.kind in "biufmM" else values
+def _forms_of(X: Table) -> list[Form]:
+    if not isinstance(X, pd.DataFrame):
+        return [form_of(typed_column(X, j)) for j in range(X.shape[1])]
+    # Taking a column costs more than all else here, and one of numbers has nothing to add.
+    return [
+        Form(dtype) if is_plain_number(dtype) else form_of(X.iloc[:, j])
+        for j, dtype in enumerate(X.dtypes)
+    ]
 
 
 def check_width(X: Table, n_columns: int, owner: str) -> None:

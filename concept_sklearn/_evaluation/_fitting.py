@@ -20,7 +20,6 @@ from .._data import (
     as_weights,
     copy_rows,
     name_of_target,
-    warn_if_reordered,
 )
 from .._libraries import Predictor, check_frozen_order, wrappers_of, wraps_frozen
 from .._model import (
@@ -58,10 +57,7 @@ def fit_state(
     group_column = given_groups if isinstance(given_groups, str) else None
     if group_column is not None and "groups" in routed:
         routed = {**routed, "groups": groups}
-    given_weights = parameter_in(params, ["sample_weight"])
-    weights = as_weights(given_weights, n_rows)
-    warn_if_reordered("y", y, X)
-    warn_if_reordered("sample_weight", given_weights, X)
+    weights = as_weights(parameter_in(params, ["sample_weight"]), n_rows)
 
     # Copied before the fit, which may change them in place. y is checked only when it is scored:
     # a model of several targets can be explained, though not ablated.

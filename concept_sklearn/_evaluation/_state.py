@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .._data import Binding, Sample, Schema, Table, take_rows
@@ -68,6 +69,8 @@ class FittedState:
     settings: Settings
     sample: Sample | None
     """The rows given to ``fit``. None once they have been let go."""
+    index: pd.Index | None = None
+    """Their labels, which ``sample`` lacks if the model takes arrays. They are never stored."""
     trainer: TrainFunction | None = None
     """Fits another model like this one. None unless ``sample`` holds its training rows."""
     design: FitDesign = FitDesign()
@@ -101,6 +104,12 @@ class FittedState:
         if self.kept_attributor is not None and self.kept_attributor.view.model is self.model:
             return self.kept_attributor.model_view
         return ModelView.inspect(self.model, self.task, rows_at_hand)
+
+    def unread_columns(self) -> list[int]:
+        """Return the positions of the columns that the model is known never to read."""
+        if (sample := self.sample) is None:
+            return list(self.schema.unread)
+        return self.cache.get("unread", lambda: self.view(sample.X).unread_columns(sample.X))
 
     def attributor(self) -> Attributor:
         if self.kept_attributor is not None:
@@ -142,7 +151,7 @@ class FittedState:
             return self
         attributor, failure, unread = None, "", []
         try:
-            unread = self.view(sample.X).unread_columns(sample.X)
+            unread = self.unread_columns()
             attributor = self.attributor()
         except (TypeError, ValueError, Unsupported) as refusal:
             # Predicting and ablating must not depend on the attribution, so its refusal is kept
@@ -157,6 +166,7 @@ class FittedState:
             if self.trainer is None
             else self.cache.get("sketch", lambda: TrainingSketch.of(sample)),
             sample=None,
+            index=None,
             trainer=None,  # its fit parameters can hold rows too
             kept_attributor=attributor,
             attribution_failure=failure,

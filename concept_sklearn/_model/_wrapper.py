@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,16 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Schema, Table, TableLike, Vector, as_table, check_length, record_columns
+from .._data import (
+    Schema,
+    Table,
+    TableLike,
+    Vector,
+    as_table,
+    check_aligned,
+    check_length,
+    record_columns,
+)
 from .._libraries import safe_to_pass
 from .._support.stored import State, Stored
 from ._as_estimator import as_model
@@ -78,7 +87,9 @@ class Wrapper(Stored, MetaEstimatorMixin, BaseEstimator):
     def _needs_targets(self) -> bool:
         return True
 
-    def _check_fit_input(self, X: TableLike, y: Vector | None) -> tuple[Table, Vector | None]:
+    def _check_fit_input(
+        self, X: TableLike, y: Vector | None, params: Mapping[str, object]
+    ) -> tuple[Table, Vector | None]:
         if not hasattr(self._given(), "fit") or isinstance(self.estimator, type):
             raise TypeError(
                 f"estimator must be an estimator instance; got {self.estimator!r}. Pass a function "
@@ -92,6 +103,7 @@ class Wrapper(Stored, MetaEstimatorMixin, BaseEstimator):
         if y is not None:
             y = y if hasattr(y, "shape") else np.asarray(y)
             check_length("y", y, table.shape[0])
+        check_aligned({"X": X, "y": y, **params})
         return table, y
 
     def _store(self, model: BaseEstimator, labels: list[Hashable] | None, schema: Schema) -> None:
@@ -101,7 +113,7 @@ class Wrapper(Stored, MetaEstimatorMixin, BaseEstimator):
 
     def _conform(self, X: TableLike) -> Table:
         check_is_fitted(self, "estimator_")
-        return self._schema.conform(X, type(self).__name__)
+        return self._schema.conform(X, type(self).__name__, self._unread_columns)
 
     def _route(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         if method == "fit" and isinstance(self._given(), FrozenEstimator):
@@ -119,6 +131,8 @@ class Wrapper(Stored, MetaEstimatorMixin, BaseEstimator):
 
     def _call(self, method: str, X: TableLike, params: dict[str, Any], *more: Vector) -> Any:
         conformed = self._conform(X)  # first, as it says when there is no fitted estimator
+        if more or params:
+            check_aligned({"X": X, "y": more[0] if more else None, **params})
         rows = safe_to_pass(self.estimator_, conformed)
         return getattr(self.estimator_, method)(rows, *more, **self._route(method, params))
 

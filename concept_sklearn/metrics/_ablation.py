@@ -15,6 +15,7 @@ from .._data import (
     TableLike,
     Vector,
     as_target,
+    check_aligned,
     check_length,
     labels_of,
 )
@@ -119,6 +120,11 @@ def auc_drop(
         shap_values = base_predictions = None
     elif shap_values is None and base_predictions is not None:
         raise ValueError("base_predictions was given without shap_values. Pass both, or neither.")
+
+    per_row = {"y": y, "sample_weight": sample_weight, "groups": groups, "offset": offset}
+    supplied_rows = {"shap_values": shap_values, "base_predictions": base_predictions}
+    check_aligned({"X": X, **per_row, **supplied_rows})
+    check_aligned({"X_train": X_train, "y_train": y_train})
 
     labels = labels_of(X)
     if model is None and base_predictions is not None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats as distributions
 
-from .._data import MISSING, Grouping, Labels, as_groupings, warn_if_reordered
+from .._data import MISSING, Grouping, Labels, as_groupings, check_aligned
 from .._support.messages import unknown
 from .._support.numbers import UPPER, holm, ratio
 from .._support.types import OnUnknown
@@ -58,7 +58,7 @@ def concept_disparity(
     [0.0, -1.5]
     """
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
-    warn_if_reordered("groups", groups, shap_values)
+    check_aligned({"shap_values": shap_values, "groups": groups})
     groupings = as_groupings(groups, "groups", values.shape[0])
     references = references_of(groupings, reference)
     attributes = [GroupStats.of(binding, values, grouping) for grouping in groupings]

@@ -16,6 +16,7 @@ from .._data import (
     TableLike,
     as_groupings,
     as_numbers,
+    check_aligned,
     column,
     is_nominal,
     opaque_columns,
@@ -77,6 +78,7 @@ def proxy_strength(
         for a NaN.
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
+    check_aligned({"X": X, "groups": groups})
     groupings = as_groupings(groups, "groups", X.shape[0], X, binding.names)
     return proxy_table(
         binding, Sample(X), groupings, as_seed(random_state), Workers(n_jobs, verbose), cv, max_rows

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t as student
 
-from .._data import Binding, Labels, as_groupings, warn_if_reordered
+from .._data import Binding, Labels, as_groupings, check_aligned
 from .._support.numbers import holm, ratio
 from .._support.types import OnUnknown
 from ..graph import GraphLike
@@ -44,7 +44,7 @@ def segment_importance(
         ``importance_share`` and, over all segments, ``overall_share`` per path and segment.
     """
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
-    warn_if_reordered("segments", segments, shap_values)
+    check_aligned({"shap_values": shap_values, "segments": segments})
     groupings = as_groupings(segments, "segments", values.shape[0])
     return segment_table([GroupStats.of(binding, values, each) for each in groupings], min_size)
 

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._data import Sample, Schema, TableLike, Vector, as_table, bind, labels_of
+from .._data import Sample, Schema, TableLike, Vector, as_table, bind, check_aligned, labels_of
 from .._evaluation import Evaluation, FitDesign, FittedState, Settings, offset_use_of
 from .._explainer import ConceptExplainer, state_of
 from .._libraries import THRESHOLDED, Predictor, match_fitted_input, steps_before, wrappers_of
@@ -43,6 +43,7 @@ def _through_graph(
     X, explainer, estimator = as_table(X), _explainer_in(estimator), as_model(estimator)
     labels = labels_of(X)
     binding = bind(graph, labels, X.shape[1])
+    check_aligned({"X": X, "y": y, "sample_weight": weights})
     X = match_fitted_input(estimator, X)
     if explainer is None:
         settings, design = Settings(), FitDesign(offset_use_of(estimator))

@@ -126,7 +126,7 @@ class ConceptSelector(KeepsColumns, Wrapper):
 
         ``params`` are as in `ConceptExplainer.fit`: weights, groups and offsets reach the scores.
         """
-        X, y = self._check_fit_input(X, y)
+        X, y = self._check_fit_input(X, y, params)
         if getattr(y, "shape", ())[1:] == (1,):
             y = column_or_1d(y, warn=True)
         if is_frozen(self._given()):
