@@ -208,8 +208,8 @@ class _Matcher:
             return found
         if "*" not in leaf and "?" not in leaf:
             return []
-        pattern = re.compile(fnmatch.translate(leaf.replace("[", "[[]")))
-        return [j for j, name in enumerate(self.names) if pattern.match(name)]
+        pattern = re.compile(fnmatch.translate(leaf.strip().replace("[", "[[]")))
+        return [j for j, name in enumerate(self.names) if pattern.match(name.strip())]
 
 
 def _check_siblings(

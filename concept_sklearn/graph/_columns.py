@@ -9,7 +9,12 @@ from functools import cached_property
 
 import pandas as pd
 
-METADATA = ("tag", "description", "reason", "expect")
+METADATA = {
+    key.replace("_", " "): key
+    for key in ("tag", "description", "reason", "reason_missing", "expect")
+}
+"""The keys of metadata, by the normal form of their headers."""
+
 RANKS = ("domain", "theme", "category", "group", "concept", "level")
 """Words for a level, from the usually widest to the usually narrowest."""
 

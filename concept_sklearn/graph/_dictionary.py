@@ -139,6 +139,6 @@ def to_frame(nodes: tuple[Node, ...]) -> pd.DataFrame:
 def _metadata_header(key: str) -> str:
     """Prefix a key that would not be read back as itself."""
     name = normal_header(key)
-    clashes = name in ("", "path", "feature") or (name in METADATA and name != key)
+    clashes = name in ("", "path", "feature") or METADATA.get(name, key) != key
     unsafe = clashes or key != key.strip() or key.startswith(META_PREFIX)
     return META_PREFIX + key if unsafe else key

@@ -95,12 +95,14 @@ class ConceptGraph(Stored):
         feature: str | None = None,
         levels: Sequence[str] | None = None,
         fill_down: bool = False,
+        encoding: str | None = None,
     ) -> ConceptGraph:
-        """Build from a YAML or JSON tree, or a CSV, TSV or xlsx data dictionary.
+        """Build from a YAML or JSON tree, or a CSV, TSV, xlsx, xls or ods data dictionary.
 
-        ``feature``, ``levels`` and ``fill_down`` are as in `from_frame`.
+        ``feature``, ``levels`` and ``fill_down`` are as in `from_frame`. ``encoding`` is that of
+        a text file, such as ``"cp1252"``. By default it is detected.
         """
-        return cls(read_file(path, Options(feature, levels, fill_down)))
+        return cls(read_file(path, Options(feature, levels, fill_down), encoding=encoding))
 
     @classmethod
     def from_frame(
@@ -122,8 +124,8 @@ class ConceptGraph(Stored):
             The header of the column of names. By default it is the one called feature,
             variable, field, column or the like.
         levels : list of str, optional
-            The level columns, outermost first. By default they are found from the header and
-            the cells, and an unclear choice is an error.
+            The level columns, outermost first, or ``["path"]``. By default they are found from
+            the header and the cells, and an unclear choice is an error.
         fill_down : bool, default False
             Whether every blank level means "as above", until a level to its left changes.
             By default, a blank to the right of a filled level ends the path.

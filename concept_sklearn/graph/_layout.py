@@ -18,6 +18,7 @@ from ._columns import (
     are_types_or_units,
     normal_header,
 )
+from ._rivals import check_rivals
 
 META_PREFIX = "meta:"
 _MOST_HEADERS_LISTED = 30
@@ -59,26 +60,30 @@ def find_layout(
     header: Sequence[object], rows: Sequence[Sequence[object]], options: Options
 ) -> Layout:
     columns = [Column(position, cell, rows) for position, cell in enumerate(header)]
-    feature, path, levels = None, None, []
+    feature = None
     try:
         feature = _feature_column(columns, options.feature)
         others = [column for column in columns if column is not feature]
         if options.levels is not None:
             levels = [_find(columns, level) for level in options.levels]
         elif any(column.name == "path" for column in others):
-            path = _find(others, "path").position
+            levels = [_find(others, "path")]
         else:
             levels = _level_columns(others, feature, options.fill_down)
-        if path is None and not levels:
+        if not levels:
             raise _UnclearError("names no concepts")
     except _UnclearError as problem:
         headers = listed((column.header for column in columns if column.name), _MOST_HEADERS_LISTED)
         raise ValueError(
             f"The data dictionary {problem}. Its columns are {headers}. {_advice(columns, feature)}"
         ) from None
+    rest = [column for column in others if column not in levels]
+    if options.levels is None:
+        check_rivals(levels, rest, feature)
     positions = [level.position for level in levels]
-    rest = [column for column in others if column.position not in (path, *positions)]
-    return Layout(feature.position, path, positions, _metadata_keys(rest))
+    if [level.name for level in levels] == ["path"]:
+        return Layout(feature.position, positions[0], [], _metadata_keys(rest))
+    return Layout(feature.position, None, positions, _metadata_keys(rest))
 
 
 def _find(columns: list[Column], header: object) -> Column:
@@ -110,7 +115,7 @@ def _metadata_keys(columns: list[Column]) -> dict[int, str]:
         if not column.name:
             continue
         header = str(column.header)
-        key = column.name if column.name in METADATA else header.strip()
+        key = METADATA.get(column.name, header.strip())
         if header.startswith(META_PREFIX):
             key = header.removeprefix(META_PREFIX)
         if key in keys.values():

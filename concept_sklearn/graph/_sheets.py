@@ -1,4 +1,4 @@
-"""Finding the header and rows of a data dictionary in a CSV, TSV or xlsx file."""
+"""Finding the header and rows of a data dictionary in a delimited file or a sheet."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ import datetime
 import io
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from statistics import median_low
 from typing import Any, NamedTuple
 
-from .._support.archives import open_archive
-from .._support.messages import listed, require_module
+from .._support.messages import listed
 from ._columns import FEATURE_HEADER, is_header_word, normal_header
 from ._dictionary import from_rows
 from ._layout import Options
@@ -23,8 +21,8 @@ from ._node import Draft
 Rows = list[tuple[int, list[str]]]
 """Each row that is not blank, with its number in the file."""
 
-_MAX_WORKBOOK_BYTES, _MAX_CELLS, _HEADER_ROWS = 50_000_000, 3_000_000, 100
-_FORMULA_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#NAME?")
+MAX_CELLS = 3_000_000
+_HEADER_ROWS = 100
 _NO_HEADER = (
     f"None of the first {_HEADER_ROWS} rows is a header with a 'feature' column and a 'path' or "
     "level column. Add one."
@@ -51,14 +49,14 @@ def from_delimited(text: str, options: Options) -> Draft:
         line = 1
         try:
             for cells in records:
-                if any(cells := list(map(_text, cells))):
+                if any(cells := list(map(cell_text, cells))):
                     yield line, cells
                 line = records.line_num + 1
         except csv.Error as error:
             raise ValueError(f"Line {line}: {error}. Check its quotation marks.") from None
 
-    if text.count(",") + text.count(";") + text.count("\t") + text.count("|") > _MAX_CELLS:
-        raise ValueError(f"It is past the limit of {_MAX_CELLS:,} cells. Remove some columns.")
+    if text.count(",") + text.count(";") + text.count("\t") + text.count("|") > MAX_CELLS:
+        raise ValueError(f"It is past the limit of {MAX_CELLS:,} cells. Remove some columns.")
     headers = {}
     for delimiter in ",;\t|":
         top = list(islice(numbered(reader(delimiter, False)), _HEADER_ROWS))
@@ -70,7 +68,26 @@ def from_delimited(text: str, options: Options) -> Draft:
         raise ValueError(_NO_HEADER)
     delimiter = max(headers, key=lambda key: (headers[key].grounds, headers[key].weight))
     rows = list(numbered(reader(delimiter, True)))
-    return _draft(rows, headers[delimiter].position, "Line", options, is_ragged=False)
+    return from_sheet(rows, headers[delimiter].position, "Line", options, is_ragged=False)
+
+
+def find_dictionary(
+    sheets: Mapping[str, Iterable[tuple[int, list[str]]]], options: Options
+) -> tuple[str, int]:
+    """Return the title of the sheet with the data dictionary, and its header's position."""
+    headers = {
+        title: header
+        for title, rows in sheets.items()
+        if (header := _find_header(list(islice(rows, _HEADER_ROWS)), options))
+    }
+    if not headers:
+        raise ValueError(_NO_HEADER)
+    grounds = max(header.grounds for header in headers.values())
+    titles = [title for title, header in headers.items() if header.grounds == grounds]
+    if len(titles) > 1 and grounds != _BY_SHAPE:
+        raise ValueError(f"The sheets {listed(titles)} each hold a data dictionary. Keep one.")
+    title = max(titles, key=lambda title: headers[title].weight)
+    return title, headers[title].position
 
 
 def _find_header(rows: Rows, options: Options) -> _Header | None:
@@ -116,7 +133,7 @@ def _holds_a_role(rows: Rows, position: int) -> bool:
     )
 
 
-def _draft(rows: Rows, position: int, unit: str, options: Options, is_ragged: bool) -> Draft:
+def from_sheet(rows: Rows, position: int, unit: str, options: Options, is_ragged: bool) -> Draft:
     header = rows[position][1]
 
     def body() -> Iterator[tuple[str, list[str]]]:
@@ -132,86 +149,10 @@ def _draft(rows: Rows, position: int, unit: str, options: Options, is_ragged: bo
     return from_rows(header, body(), options, is_typed=True)
 
 
-def from_workbook(content: bytes, options: Options) -> Draft:
-    openpyxl = require_module("openpyxl", "excel", "Reading an xlsx file")
-    archive = open_archive(io.BytesIO(content), _MAX_WORKBOOK_BYTES)
-    if any(
-        b"<!ENTITY" in archive.read(member).replace(b"\0", b"") for member in archive.infolist()
-    ):
-        raise ValueError(
-            "The workbook defines XML entities, which no spreadsheet does. Save it anew."
-        )
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and other unread parts
-            values, formulas = (
-                openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=cached)
-                for cached in (True, False)
-            )
-            headers = {
-                sheet.title: header
-                for sheet in values.worksheets
-                if (header := _find_header(list(islice(_cells(sheet), _HEADER_ROWS)), options))
-            }
-            title = _dictionary_sheet(headers)
-            rows = _sheet_rows(values[title], formulas[title], archive)
-    except ValueError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise ValueError(f"It is damaged, or not an xlsx workbook ({error!r}).") from None
-    return _draft(rows, headers[title].position, "Row", options, is_ragged=True)
-
-
-def _dictionary_sheet(headers: dict[str, _Header]) -> str:
-    if not headers:
-        raise ValueError(_NO_HEADER)
-    grounds = max(header.grounds for header in headers.values())
-    titles = [title for title, header in headers.items() if header.grounds == grounds]
-    if len(titles) > 1 and grounds != _BY_SHAPE:
-        raise ValueError(f"The sheets {listed(titles)} each hold a data dictionary. Keep one.")
-    return max(titles, key=lambda title: headers[title].weight)
-
-
-def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
-    sheet.reset_dimensions()
-    n_cells = 0
-    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        if (n_cells := n_cells + len(row) + 1) > _MAX_CELLS:
-            raise ValueError(
-                f"The sheet {sheet.title!r} is past the limit of {_MAX_CELLS:,} cells."
-            )
-        if any(cells := list(map(_text, row))):
-            yield number, cells
-
-
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = unicodedata.normalize("NFC", "" if value is None else str(value))
     return re.sub("[\u00a0\u202f]", " ", text).strip("\u200b\ufeff").strip()
-
-
-def _sheet_rows(sheet: Any, formulas: Any, archive: Any) -> Rows:
-    from openpyxl.utils import range_boundaries
-
-    rows = dict(_cells(sheet))
-    for number, cells in _cells(formulas):
-        shown = rows.get(number, []) + [""] * len(cells)
-        for cell, value in zip(cells, shown, strict=False):
-            if (cell.startswith("=") and not value) or value in _FORMULA_ERRORS:
-                raise ValueError(f"Row {number}: the cell {cell!r} has no value. Paste values in.")
-    # A cell merged downward holds its value in every row. Read-only sheets do not list the merges.
-    budget = _MAX_CELLS
-    for span in re.findall(rb'mergeCell ref="([A-Z0-9:]+)"', archive.read(sheet._worksheet_path)):
-        column, first, _, last = range_boundaries(span.decode())
-        anchor = rows.get(first, [])[column - 1 : column]
-        if not anchor:
-            continue
-        budget -= (last - first) * column
-        if budget < 0:
-            raise ValueError(f"The merged cells {span.decode()} are too many. Unmerge them.")
-        for number in rows.keys() & range(first + 1, last + 1):
-            rows[number] += [""] * (column - len(rows[number]))
-            rows[number][column - 1] = anchor[0]
-    return list(rows.items())

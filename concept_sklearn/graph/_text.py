@@ -1,14 +1,11 @@
-"""Reading a graph file's bytes, and decoding them as people's editors save them."""
+"""Reading a graph file's bytes, and decoding them."""
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 MAX_FILE_BYTES = 10_000_000
-_FENCE = re.compile(r"^```\w*[ \t]*(?=\r?$)", re.MULTILINE)  # left by copying from Markdown
-# Among all encodings, a few accented letters in a small file are too little to choose by.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ADVICE = "Save it as UTF-8, or pass the right encoding= to from_file."
 
 
 def read_bytes(path: Path) -> bytes:
@@ -28,20 +25,13 @@ def check_file_size(size: int) -> None:
         )
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, encoding: str | None = None) -> str:
     import chardet
 
-    # max_bytes must be positive, also for an empty file.
-    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=max(len(content), 1))
-    # chardet names no encoding for text that starts like a binary format: "MZ:" is a program.
-    encoding = found["encoding"] or "utf-8"
+    encoding = encoding or chardet.detect(content, max_bytes=MAX_FILE_BYTES)["encoding"]
+    if encoding is None:
+        raise ValueError(f"The file does not look like text. {_ADVICE}")
     try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        raise ValueError(
-            "The file is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8."
-        ) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"Line {line} holds a NUL character. Remove it, or save as text.")
-    return _FENCE.sub("", text.lstrip("\ufeff"))
+        return content.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"It cannot be read as {encoding!r} ({error}). {_ADVICE}") from None

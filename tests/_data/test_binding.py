@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from concept_sklearn import column_missing_rate, feature_counts, importance_sum
+from concept_sklearn._data import bind
 
 
 def test_shared_column_counts_once_and_is_split():
@@ -27,3 +28,8 @@ def test_binding():
         column_missing_rate(tree, np.ones((2, 2)), on_unknown="ignore")
     by_position = column_missing_rate({"R": [1, 0]}, np.array([[np.nan, 1.0]]))
     assert by_position.loc[["R/1", "R/0"], "column_missing_rate"].tolist() == [0, 1]
+
+
+def test_a_glob_ignores_spaces_around_names():
+    binding = bind({"M": {"A": ["a? "], "B": ["*_b"]}}, ["a1", " a2", "x_b\xa0"], 3, "raise")
+    assert [binding.columns[node].tolist() for node in binding.find(["A", "B"])] == [[0, 1], [2]]

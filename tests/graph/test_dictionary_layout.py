@@ -18,6 +18,8 @@ CELLS = {
     "types": ["float64", "int", "VARCHAR(8)", "int"],
     "units": ["EUR", "EUR", "EUR", "days"],
     "prose": ["Pay in a year", "Pay on top of it", "Rent that comes in", "Days past the due date"],
+    "paths": ["Income/Work", "Income/Work", "Income/Assets", "Bureau/Arrears"],
+    "files": ["raw/crm.csv", "raw/hr.csv", "raw/crm.csv", "raw/crm.csv"],
     "across": ["Ann", "Bob", "Ann", "Bob"],
 }
 ONE_LEVEL = {"root": {"Income": ["wage", "bonus", "rent"], "Bureau": ["late"]}}
@@ -170,3 +172,51 @@ def test_a_feature_group_is_not_passed_over():
 def test_bookkeeping_is_no_level(header):
     graph = ConceptGraph.from_frame(table(f"{header}=across,Feature=names,Area=wide"))
     assert shape(graph) == shape(ConceptGraph.from_dict(ONE_LEVEL))
+
+
+@pytest.mark.parametrize(
+    ("columns", "known"),
+    [
+        ("Concept=wide,Feature=names,Path=files", "Path"),
+        ("Path=across,Feature=names,Domain=wide", "Path"),
+        ("path=across,feature=names,level 1=wide", "path"),
+        ("Area=wide,Feature=names,Path=across", "Path"),
+        ("Feature=names,Path=files,Area=wide", "Path"),
+        ("Feature=names,Concept=wide,Tier 1=across", "Tier 1"),
+        ("Area=wide,Feature=names,Level=across", "Level"),
+        ("Feature=names,Category=across,Feature group=wide", "Category"),
+    ],
+)
+def test_a_known_header_overrides_no_concepts(read, columns, known):
+    text = table(columns).to_csv(index=False)
+    meant = next(column for column in columns.split(",") if "=wide" in column).split("=")[0]
+    with pytest.raises(ValueError, match=rf"levels=\['{known}'\] or levels=\['{meant}'\]"):
+        read(text)
+    assert shape(read(text, levels=[meant])) == shape(ConceptGraph.from_dict(ONE_LEVEL))
+
+
+@pytest.mark.parametrize(
+    ("columns", "levels"),
+    [
+        ("Domain=wide,Concept=narrow,Feature=names,Path=paths", None),
+        ("Path=paths,Feature=names,Source=across,Category=types", None),
+        ("Source=across,Level 1=wide,Level 2=narrow,Feature=names", None),
+        ("Group=across,Feature=names,Path=paths", ["Path"]),
+    ],
+)
+def test_columns_that_agree_or_are_chosen_raise_no_question(columns, levels):
+    graph = ConceptGraph.from_frame(table(columns), levels=levels)
+    assert shape(graph) == shape(ConceptGraph.from_dict(TWO_LEVELS))
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_written_metadata_is_no_rival(read, index):
+    keys = ["concept", "level 1", "Category", "reason_missing", "Reason missing"]
+    metadata = {"wage": dict.fromkeys(keys, "Own"), "Bureau": dict.fromkeys(keys, "Bought")}
+    graph = ConceptGraph.from_dict(TWO_LEVELS).with_metadata(metadata)
+    assert read(graph.to_frame().to_csv(index=index)) == graph
+
+
+def test_a_reason_for_missing_values_is_metadata(read):
+    graph = read("Feature,Area,Reason missing\nwage,Income,No payslip\nrent,Income,\n")
+    assert graph.node("wage").metadata == {"reason_missing": "No payslip"}

@@ -3,6 +3,7 @@ import io
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -32,7 +33,8 @@ def test_delimited(tmp_path, suffix, delimiter, encoding):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(ROWS)
     (tmp_path / f"g.{suffix}").write_bytes(text.getvalue().encode(encoding))
-    assert ConceptGraph.from_file(tmp_path / f"g.{suffix}") == GRAPH
+    given = encoding if encoding == "cp1252" else None  # one letter does not show a code page
+    assert ConceptGraph.from_file(tmp_path / f"g.{suffix}", encoding=given) == GRAPH
 
 
 def workbook(path, change=lambda sheet: None):
@@ -55,6 +57,43 @@ def test_workbook_with_merged_cells(tmp_path):
     assert ConceptGraph.from_file(workbook(tmp_path / "g.xlsx", merge)) == GRAPH
     with pytest.raises(ValueError, match=r"Row 7.*has no value"):
         ConceptGraph.from_file(workbook(tmp_path / "g.xlsx", lambda s: s.cell(7, 2, "=B4")))
+
+
+def test_ods_with_merged_and_repeated_cells(tmp_path):
+    def cell(text, height=1):
+        attributes = f'office:value-type="string" table:number-rows-spanned="{height}"'
+        return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
+
+    margin = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("Domain") + cell("Concept") + cell("Feature"),
+        cell("Coût") + cell("Pay", height=2) + cell("wage"),
+        cell("Coût") + "<table:covered-table-cell/>" + cell("bonus"),
+        cell("Coût") + "<table:table-cell/>" + cell("age"),
+    ]
+    body = f'<table:table-row table:number-rows-repeated="3">{margin}</table:table-row>'
+    body += "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+    with zipfile.ZipFile(tmp_path / "g.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
+        file.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Empty"></table:table>'
+            f'<table:table table:name="Columns">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    expected = ConceptGraph.from_dict({"Coût": [{"Pay": ["wage", "bonus"]}, "age"]})
+    assert ConceptGraph.from_file(tmp_path / "g.ods") == expected
+
+
+def test_xls_with_merged_cells():
+    """The file holds ROWS, with the merges of `test_workbook_with_merged_cells`."""
+    assert ConceptGraph.from_file(Path(__file__).parents[1] / "files" / "dictionary.xls") == GRAPH
 
 
 def test_written_files_read_back(tmp_path):
@@ -80,6 +119,8 @@ def test_written_files_read_back(tmp_path):
         ("g.yaml", "A: !!python/object/apply:os.getcwd []", "Line 1: the tag"),
         ("g.yaml", "A: &x\n  B: *x", "Line 2.*cycle"),
         ("g.xlsx", "text", "another kind of file"),
+        ("g.xls", "text", "not an xls or ods"),
+        ("g.ods", "", "not an xls or ods"),
         ("g.pdf", "", "Unknown kind"),
     ],
 )

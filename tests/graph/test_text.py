@@ -36,6 +36,36 @@ def test_a_single_accent_at_the_very_end(encoding, n_before, end):
     assert decode(text.encode(encoding)) == text
 
 
+NAMES = {
+    "cp1252": ["Revenus déclarés", "Crédit"],
+    "cp1250": ["Příjem", "Úvěrová historie"],
+    "cp1251": ["Заработок", "Просроченные платежи"],
+    "koi8_r": ["Заработок", "Просроченные платежи"],
+    "cp1253": ["Εισόδημα", "Ιστορικό"],
+    "gbk": ["家庭收入", "逾期记录"],
+    "shift_jis": ["顧客の収入", "信用履歴"],
+    "euc_kr": ["고객 소득", "신용 기록"],
+}
+
+
+@pytest.mark.parametrize("encoding", NAMES)
+def test_a_code_page_is_detected(tmp_path, encoding):
+    first, second = NAMES[encoding]
+    text = f"concept,feature\n{first},wage\n{first},rent\n{second},late\n"
+    (tmp_path / "g.csv").write_text(text, encoding=encoding)
+    expected = ConceptGraph.from_dict({first: ["wage", "rent"], second: ["late"]})
+    assert ConceptGraph.from_file(tmp_path / "g.csv") == expected
+
+
+def test_a_given_encoding_decides(tmp_path):
+    (tmp_path / "g.yaml").write_bytes(b"Et\xe0: [age]")
+    for encoding, root in {"cp1252": "Età", "cp1250": "Etŕ"}.items():
+        assert ConceptGraph.from_file(tmp_path / "g.yaml", encoding=encoding).root == root
+    for wrong in "utf-8", "no such":
+        with pytest.raises(ValueError, match=f"g.yaml: .*'{wrong}'.*encoding="):
+            ConceptGraph.from_file(tmp_path / "g.yaml", encoding=wrong)
+
+
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("text", ["a: [a]\n", "age: [a, ID3]", "€uro: [MZ]\n", "收入: [a]\n"])
 def test_tiny_utf_16_without_a_mark_is_right_or_refused(tmp_path, text, encoding):
