@@ -152,6 +152,13 @@ def test_a_refit_in_other_units_is_another_model(model, container):
     assert night.findings().empty
 
 
+def test_a_model_is_recognised_whatever_the_dtype_of_new_rows():
+    X = np.random.default_rng(0).integers(0, 900, (600, 2))
+    explainer = cs.ConceptExplainer(Ridge()).fit(X[:200], X[:200].sum(axis=1))
+    review = explainer.report(X[200:400] + 0.5, include="importance_sum")
+    assert explainer.report(X[400:], baseline=review, include=DRIFT).findings().empty
+
+
 @pytest.mark.parametrize(
     ("name", "values"),
     [

@@ -57,26 +57,26 @@ def find_edges(
         is_spike = _find_spikes(tally)
         on_values, between = _quantiles(tally, ~is_spike)
         common = tally.values[tally.is_common]
-        marks = np.unique(np.r_[common, tally.values[on_values], between, tally.ends])
+        marks = np.unique(np.concatenate([common, tally.values[on_values], between, tally.ends]))
         room, negligible = _room_around(common, marks, tally)
         slack = max(slack, sys.float_info.min)  # so that even a constant of 0 has two edges
         room = np.maximum(room, slack)
         above, below = common + room, common - room
 
-        is_cut = np.isin(common, tally.values[on_values])
+        is_cut = (common[:, None] == tally.values[on_values]).any(axis=1)
         private = on_values[~tally.is_common[on_values]]
-        cuts = np.r_[between, above[is_cut], _edges_after(tally.values, private)]
+        cuts = np.concatenate([between, above[is_cut], _edges_after(tally.values, private)])
         spikes = np.flatnonzero(is_spike[tally.is_common])
         spikes = spikes[np.argsort(-tally.shares[is_spike], kind="stable")]
         fences = _fences(tally, max(negligible, slack))
         if len(common):  # a common value at either end is a bound, such as the twelfth month
-            fences = np.where(np.isin(tally.ends, common), [below[0], above[-1]], fences)
+            fences = np.where(tally.ends == common[[0, -1]], [below[0], above[-1]], fences)
 
         # If there are too many, the lightest spikes share their bins with the gaps below them.
-        wanted = np.r_[fences, above[spikes], cuts, below[spikes]]
+        wanted = np.concatenate([fences, above[spikes], cuts, below[spikes]])
         is_too_close = (np.abs(wanted[:, None] - common) < negligible / 2).any(axis=1)
     kept = list(dict.fromkeys(wanted[np.isfinite(wanted) & ~is_too_close]))[:N_EDGES]
-    return np.r_[np.sort(kept), np.full(N_EDGES - len(kept), np.inf)]
+    return np.concatenate([np.sort(kept), np.full(N_EDGES - len(kept), np.inf)])
 
 
 def _tally(
@@ -89,7 +89,7 @@ def _tally(
     else:
         order = np.argsort(series)
         ranked = series[order]
-    starts = np.flatnonzero(np.r_[True, np.diff(ranked) > slack])
+    starts = np.flatnonzero(np.diff(ranked, prepend=-np.inf) > slack)
     values = ranked[starts]
     counts = np.diff(starts, append=len(ranked))
     totals = counts if weights is None else np.add.reduceat(weights[order], starts)
@@ -156,7 +156,8 @@ def _room_around(common: np.ndarray, marks: np.ndarray, tally: _Tally) -> tuple[
         room = _power_of_two(room)
         return np.full(len(common), room), room
     negligible = _power_of_two(_NEGLIGIBLE * np.sort(gaps)[(len(gaps) - 1) // 2])
-    nearest = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])[np.searchsorted(marks, common)]
+    nearest = np.minimum(np.append(np.inf, gaps), np.append(gaps, np.inf))
+    nearest = nearest[np.searchsorted(marks, common)]
     return np.maximum(_power_of_two(_ROOM * nearest), negligible), negligible
 
 

@@ -51,7 +51,7 @@ def answer_probes(probes: np.ndarray, bins: InputBins, evaluation: Evaluation) -
         elif j in bins.levels:
             cells[j] = _levels_at(probes[j], list(bins.levels[j]), dtype)
         else:
-            cells[j] = probes[j].astype(dtype.type) if dtype.kind in "biu" else probes[j]
+            cells[j] = _numbers_as(probes[j], dtype)
     rows = pd.DataFrame(cells).set_axis(schema.labels or list(cells), axis=1)
     try:
         with warnings.catch_warnings(action="ignore"):  # they would be about made-up rows
@@ -75,6 +75,13 @@ def _dtypes(evaluation: Evaluation) -> list[Any]:
     if hasattr(first, "dtype"):
         return [first.dtype] * first.shape[1]
     return [column(first, j).dtype for j in range(first.shape[1])]
+
+
+def _numbers_as(numbers: np.ndarray, dtype: Any) -> np.ndarray:
+    """Give whole numbers and flags their dtype back, unless that would change them."""
+    if dtype.kind in "biu" and np.array_equal(numbers.astype(dtype.type), numbers):
+        return numbers.astype(dtype.type)
+    return numbers
 
 
 def _levels_at(positions: np.ndarray, texts: list[str], dtype: Any) -> pd.Series:
