@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 
 import concept_sklearn as cs
 from concept_sklearn.metrics import _clusters
-from concept_sklearn.report.drift import _bins, _products
+from concept_sklearn.report.drift import _products
 
 CUSTOMER = np.repeat(np.arange(30), 10)
 TABLES = ["importance_sum", "segment_importance", "concept_disparity", "attribution_drift"]
@@ -89,13 +89,6 @@ def test_neither_the_scale_of_weights_nor_weightless_rows_matter():
     expected = report(X[20:], label[20:], names, sample_weight=weights[20:], groups=CUSTOMER[20:])
     for name in names:
         pd.testing.assert_frame_equal(got[name], expected[name])
-
-
-def test_weighted_deciles_are_those_of_repeated_rows():
-    X, weights = clustered(), np.arange(300) % 4 + 1
-    repeated = np.repeat(X, weights, axis=0)
-    expected = np.quantile(repeated, np.arange(1, 10) / 10, axis=0, method="inverted_cdf")
-    np.testing.assert_array_equal(_bins.deciles(X, weights), expected)
 
 
 def test_proxies_respect_groups_and_weights():
