@@ -347,6 +347,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         *,
         level: int | None = None,
         min_contribution: float = 0,
+        higher_is_better: bool = False,
     ) -> pd.DataFrame:
         """List the concepts at depth ``level`` that push each row most toward ``pos_label``.
 
@@ -365,14 +366,18 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             The depth of the reasons, by default the explainer's.
         min_contribution : float
             The least contribution that makes a reason, on the contributions' scale.
+        higher_is_better : bool
+            Whether to list what pushes the output down instead, as for a scorecard in points.
+            The contributions keep their sign, and so are negative.
 
         Returns
         -------
         DataFrame
-            ``row`` (X's index label), ``rank`` from 1, ``path``, ``reason`` (the metadata of
-            the node or its nearest ancestor, else its name), ``contribution``, ``leading_column``,
-            ``protected`` (whether the concept holds a column under that tag), and the row's
-            ``leading_value`` in that column.
+            ``row`` (X's index label), ``rank`` from 1, ``path``, ``reason``, ``contribution``,
+            ``leading_column``, ``protected`` (whether the concept holds a column under that tag),
+            and the row's ``leading_value`` in that column. ``reason`` is that metadata of the
+            node or its nearest ancestor, else of the leading column, else the node's name. For a
+            missing ``leading_value`` it is their ``reason_missing``, or says that it is missing.
         """
         binding, attributor, X = self._state().binding, self._state().attributor(), as_rows(X)
         output = 0 if len(attributor.base) == 1 else attributor.view.task.positive
@@ -394,6 +399,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             output=output,
             top=top,
             min_contribution=min_contribution,
+            higher_is_better=higher_is_better,
         )
 
     def interactions(self, X: TableLike, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:

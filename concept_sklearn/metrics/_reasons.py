@@ -27,10 +27,13 @@ def reasons_table(
     output: int,
     top: int,
     min_contribution: float,
+    higher_is_better: bool,
 ) -> pd.DataFrame:
     """``origin`` holds the contribution of each column that reasons are measured from."""
     check_count("top", top)
     check_between("min_contribution", min_contribution, 0)
+    if not isinstance(higher_is_better, bool | np.bool_):
+        raise ValueError(f"higher_is_better must be True or False; got {higher_is_better!r}.")
     shares, rounding = binding.shares[:, nodes].T.tocsr(), 1e-12 * np.abs(origin).sum()
     # A reason must exceed this, so one of exactly `min_contribution` counts.
     least = max(rounding, np.nextafter(float(min_contribution), -np.inf))
@@ -38,21 +41,23 @@ def reasons_table(
     for rows, block in values:
         for part in blocks(len(block), max(4096, _CACHED_CELLS // block.shape[1])):
             cells = np.subtract(block[part, :, output].T, origin[:, None], order="C")
+            if higher_is_better:
+                np.negative(cells, out=cells)
             row, *rest = _rank(cells, shares, top, least)
             parts.append((row + rows.start + part.start, *rest))
     row, rank, chosen, size, leader = (np.concatenate(part) for part in zip(*parts, strict=True))
 
-    every, texts = binding.graph.nodes, inherited(binding.graph, "reason")
+    leading_values = _cells(X, row, leader)
     return pd.DataFrame(
         {
             "row": index.to_flat_index().take(row),
             "rank": rank,
-            "path": _labels([every[node].path for node in nodes], chosen),
-            "reason": _labels([texts[node] or every[node].name for node in nodes], chosen),
-            "contribution": size,
+            "path": _labels([binding.paths[node] for node in nodes], chosen),
+            "reason": _texts(binding, nodes[chosen], leader, leading_values.isna().to_numpy()),
+            "contribution": -size if higher_is_better else size,
             "leading_column": _labels(binding.names, leader),
             "protected": _is_protected(binding)[nodes][chosen],
-            "leading_value": _cells(X, row, leader),
+            "leading_value": leading_values,
         },
         copy=False,
     )
@@ -75,6 +80,31 @@ def _rank(
     chosen = order[row, rank]
     at = chosen * n_rows + row
     return row, rank + 1, chosen, pushes.take(at), leading.take(at)
+
+
+def _texts(
+    binding: Binding, nodes: np.ndarray, leaders: np.ndarray, is_missing: np.ndarray
+) -> pd.Categorical:
+    """Word each reason, given its node, its leading column, and whether that value is missing."""
+    if_present = inherited(binding.graph, "reason")
+    if_missing = inherited(binding.graph, "reason_missing")
+    holders = binding.members.tocsr()
+
+    def word(node: int, leader: int, is_missing: bool) -> str:
+        # Nodes are in depth-first order, so the first such leaf is the one below this node.
+        holding = holders.indices[holders.indptr[leader] : holders.indptr[leader + 1]]
+        leaf = holding[(holding >= node) & ~binding.is_concept[holding]].min()
+        name = binding.graph.nodes[node].name
+        if not is_missing:
+            return if_present[node] or if_present[leaf] or name
+        prefix = f"{name}: " if binding.is_concept[node] else ""
+        return if_missing[node] or if_missing[leaf] or f"{prefix}{binding.names[leader]} is missing"
+
+    # Many rows share a few wordings, so each is made once.
+    shape = len(binding.paths), len(binding.names), 2
+    codes, distinct = pd.factorize(np.ravel_multi_index((nodes, leaders, is_missing), shape))
+    cases = zip(*np.unravel_index(distinct, shape), strict=True)
+    return _labels([word(*case) for case in cases], codes)
 
 
 def _cells(X: Table, rows: np.ndarray, columns: np.ndarray) -> pd.Series:

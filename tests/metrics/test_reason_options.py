@@ -69,3 +69,39 @@ def test_leading_value_is_the_rows_own():
     reasons = explainer.fit(matrix, matrix @ [1, -1, 1]).reasons(matrix)
     want = matrix.toarray()[reasons["row"], reasons["leading_column"].astype(int)]
     np.testing.assert_array_equal(reasons["leading_value"], want)
+
+
+def summing(metadata):
+    """Explain a score that adds its columns, and counts a missing value as 9."""
+    graph = cs.ConceptGraph.from_dict({"M": {"A": {"Inner": ["a", "b"]}, "B": ["c"]}})
+    model = cs.as_estimator(lambda X: X.fillna(9).sum(axis=1), task="regression")
+    return cs.ConceptExplainer(model, graph.with_metadata(metadata)).fit(X)
+
+
+def test_where_higher_is_better_the_reasons_are_the_points_lost():
+    row = pd.DataFrame({"a": [1.0], "b": -5.0, "c": -2.0})
+    options = {"reference": ORIGIN, "higher_is_better": True}
+    reasons = fitted().reasons(row, **options)
+    assert reasons["contribution"].tolist() == pytest.approx([-4, -2])
+    assert reasons["leading_column"].tolist() == ["b", "c"]
+    assert fitted().reasons(row, min_contribution=3, **options).path.tolist() == ["M/A"]
+    assert fitted().reasons(ROW, **options).empty
+    with pytest.raises(ValueError, match="True or False"):
+        fitted().reasons(row, higher_is_better="no")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "level", "expected"),
+    [
+        ({}, 1, ["A", "A", "A: a is missing"]),
+        ({"A": {"reason": "Low"}, "a": {"reason": "Own"}}, 1, ["Low", "Low", "A: a is missing"]),
+        ({"A": {"reason": "Low"}}, 3, ["Low", "Low", "a is missing"]),
+        ({"M": {"reason_missing": "None"}, "A": {"reason": "Low"}}, 1, ["Low", "Low", "None"]),
+        ({"a": {"reason": "Own", "reason_missing": "No a"}}, 1, ["Own", "A", "No a"]),
+        ({"Inner": {"reason": "Near"}, "b": {"reason": "B"}}, 1, ["Near", "B", "A: a is missing"]),
+    ],
+)
+def test_the_text_follows_the_leading_column_and_its_value(metadata, level, expected):
+    rows = pd.DataFrame({"a": [3, 1, np.nan], "b": [1.0, 3, 1], "c": 0.0})
+    reasons = summing(metadata).reasons(rows, top=1, reference=ORIGIN, level=level)
+    assert reasons["reason"].tolist() == expected
