@@ -21,6 +21,7 @@ from .._libraries import (
     Kind,
     Predictor,
     Purpose,
+    StatsmodelsModel,
     agrees,
     library_of,
     name_of_part,
@@ -317,12 +318,14 @@ def _check_is_negative_for_anomalies(model: Predictor, rows: Table) -> None:
 
 
 def _check_is_deterministic(model: Predictor, task: Task, method: str, rows: Table) -> None:
-    # In halves, so that a mean or a maximum over the batch shows as well as its order.
     backward = np.arange(rows.shape[0])[::-1]
-    halves = np.array_split(backward, 2) if len(backward) >= 4 else [backward]
+    batches = [backward]
+    if isinstance(wrappers_of(model)[-1], StatsmodelsModel) and len(backward) > 1:
+        # A formula's mean or maximum over the batch moves every row. Only another batch shows it.
+        batches = np.array_split(backward, 2)
     try:
         first = task.answer(model, method, rows)
-        parts = [task.answer(model, method, take_rows(rows, half)) for half in halves]
+        parts = [task.answer(model, method, take_rows(rows, batch)) for batch in batches]
     except ValueError:  # as in `_count_outputs`
         return
     second = np.concatenate(parts)[backward]
