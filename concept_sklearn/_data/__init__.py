@@ -5,7 +5,6 @@ from ._alignment import (
     check_aligned,
     positions_by_label,
     row_labels,
-    warn_if_reordered,
 )
 from ._association import as_numbers, associations, is_nominal, opaque_columns
 from ._binding import Binding, bind, concept_rows, flat_graph, node_frame
@@ -30,6 +29,7 @@ from ._containers import (
     typical_value,
     with_index_of,
 )
+from ._frames import dtypes_of
 from ._grouping import MISSING, Grouping, as_groupings, grouping_of_census
 from ._hashing import fingerprint, row_hashes
 from ._partitions import Partition, Partitions, attribute_columns, is_partitioned
@@ -44,6 +44,7 @@ from ._privacy import (
     with_levels,
     with_levels_of,
 )
+from ._restore import NUMBERS, Form, form_of, shares_a_level
 from ._sample import Sample, as_groups, as_offset
 from ._schema import (
     Schema,
@@ -54,6 +55,7 @@ from ._schema import (
     check_length,
     check_same_columns,
     check_width,
+    in_forms,
     index_of,
     labels_of,
     name_of_target,

@@ -78,7 +78,3 @@ def _is_reordered(own: pd.Index, other: pd.Index) -> bool:
         return False
     # The same labels are not equal in another dtype or time zone.
     return not own.astype(object).equals(other.astype(object))
-
-
-def warn_if_reordered(what: str, values: object, table: object) -> None:
-    check_aligned({"X": table, what: values})

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._containers import column, is_other_frame, narwhal, put_columns
-from ._types import Table
+from ._containers import column, is_other_frame, narwhal, put_columns, take_rows
+from ._types import ColumnDtype, Table
 
 
 def typed_column(X: Table, position: int) -> pd.Series:
@@ -34,6 +34,14 @@ def typed_column(X: Table, position: int) -> pd.Series:
     if dtype == narwhals.Datetime and dtype.time_zone is not None:
         return values.dt.tz_localize("UTC").dt.tz_convert(dtype.time_zone)
     return values
+
+
+def dtypes_of(X: Table) -> list[ColumnDtype]:
+    """Return the dtypes that `column` gives a frame's columns, without reading them."""
+    if isinstance(X, pd.DataFrame):
+        return list(X.dtypes)
+    empty = take_rows(X, slice(0, 0))
+    return [column(empty, j).dtype for j in range(X.shape[1])]
 
 
 def native_types(X: Table) -> list[str]:

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from .._support.messages import listed, unknown
-from ._alignment import warn_if_reordered
 from ._bands import check_is_no_code, in_bands, is_measurement
 from ._census import Census
 from ._containers import column
@@ -97,7 +96,6 @@ def as_groupings(
     With ``rows``, only those positions are kept. The others leave no label behind. With ``bands``,
     a measurement is cut into quarters.
     """
-    warn_if_reordered(what, given, X)
     if isinstance(given, Mapping):
         vectors = dict(given)
     elif (labels := labels_of(given)) is not None:

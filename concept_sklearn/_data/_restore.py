@@ -127,6 +127,15 @@ def restore(values: pd.Series, form: Form) -> pd.Series:
     return values if restored is values else restored.set_axis(values.index)
 
 
+def shares_a_level(values: pd.Series, dtype: pd.CategoricalDtype) -> bool:
+    """Whether the column could be this category: it has one of the levels, or no value at all."""
+    try:
+        codes = restore(values, Form(dtype)).cat.codes
+    except Unrestorable:
+        return False
+    return bool((codes < 0).all() or codes.between(0, len(dtype.categories) - 1).any())
+
+
 def _is_text(dtype: ColumnDtype) -> bool:
     return dtype.type is str
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from .._support.messages import unknown
-from ._alignment import check_aligned
 from ._containers import column, take_rows
 from ._schema import as_target, as_weights, check_length, labels_of
 from ._types import Table, Vector
@@ -38,9 +37,6 @@ class Sample:
     ) -> Sample:
         """Check what a user gave beside X."""
         n_rows = X.shape[0]
-        check_aligned(
-            {"X": X, "y": y, "sample_weight": weights, "groups": groups, "offset": offset}
-        )
         return cls(
             X,
             y=None if y is None else as_target(y, n_rows),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -15,7 +15,7 @@ from sklearn.utils import check_array
 from .._support.messages import listed
 from .._support.stored import State
 from ._containers import column, is_other_frame, is_sparse, narwhal
-from ._frames import as_pandas, native_column, native_types, typed_column, with_columns
+from ._frames import as_pandas, dtypes_of, native_column, native_types, typed_column, with_columns
 from ._privacy import ModelText, hide_levels, rare_levels
 from ._restore import NUMBERS, Form, Unrestorable, form_of, has_form, is_plain_number, restore
 from ._types import Table, TableLike, Vector
@@ -215,9 +215,6 @@ class Schema:
                 X = frame.to_numpy()
         return X if self.sparse_type is None else getattr(sparse, self.sparse_type)(X)
 
-    def with_fitted_dtypes(self, partition: pd.DataFrame) -> pd.DataFrame:
-        return partition
-
     def _restored(
         self, X: pd.DataFrame, unread: Callable[[], Collection[int]]
     ) -> dict[int, pd.Series]:
@@ -237,13 +234,13 @@ class Schema:
     def _restore(
         self, values: pd.Series, position: int, form: Form, unread: Callable[[], Collection[int]]
     ) -> pd.Series:
+        name = position if self.labels is None else self.labels[position]
         try:
-            return restore(values, form)
-        except Unrestorable as reason:
+            return _restore_column(values, form, name)
+        except ValueError:
             if position in self.unread or position in unread():
                 return values
-            name = position if self.labels is None else self.labels[position]
-            raise ValueError(f"The column {name!r} {reason}") from None
+            raise
 
     def _as_other_frame(self, X: Table, unread: Callable[[], Collection[int]]) -> Any:
         import narwhals
@@ -275,6 +272,30 @@ def _forms_of(X: Table) -> list[Form]:
         Form(dtype) if is_plain_number(dtype) else form_of(X.iloc[:, j])
         for j, dtype in enumerate(X.dtypes)
     ]
+
+
+def in_forms(X: Table, forms: Mapping[int, Form]) -> Any:
+    """Restore these columns of a frame. If any must change, the result is a pandas frame."""
+    dtypes, labels = dtypes_of(X), labels_of(X) or []
+    changed = {
+        j: _restore_column(typed_column(X, j), form, labels[j])
+        for j, form in forms.items()
+        if not has_form(dtypes[j], form)
+    }
+    if not changed:
+        return X
+    if isinstance(X, pd.DataFrame):
+        return with_columns(X, changed)
+    # Not `as_pandas`: its nullable dtypes would be new to the model.
+    columns = {label: changed.get(j, column(X, j)) for j, label in enumerate(labels)}
+    return pd.DataFrame(columns)
+
+
+def _restore_column(values: pd.Series, form: Form, name: Hashable) -> pd.Series:
+    try:
+        return restore(values, form)
+    except Unrestorable as reason:
+        raise ValueError(f"The column {name!r} {reason}") from None
 
 
 def check_width(X: Table, n_columns: int, owner: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._data import Labels, TableLike, Vector, check_aligned, is_partitioned
+from .._data import Labels, TableLike, Vector, is_partitioned
 from .._support.parallel import Workers
 from ._evaluation import Evaluation
 from ._folds import CrossValidation
@@ -34,10 +34,7 @@ def population_of(
     for name, values in (beside | labels).items():
         if is_partitioned(values):
             raise TypeError(f"{name} is a Dask collection, but X is not. Compute it first.")
-    rows = state.index if X is None else X
-    if rows is None and state.sample is not None:
-        rows = state.sample.X
-    check_aligned({"X": rows} | beside | labels)
+    state.check_aligned(X, beside | labels)
     evaluation = Evaluation.of_rows(
         state, workers, X, y, weights=weights, groups=groups, offset=offset, cv=cv
     )

@@ -77,7 +77,7 @@ class PartitionedPopulation(Population):
                 self._keys.append((what, name))
                 columns[what, name] = values
         self._partitions = Partitions(X, columns)
-        self._reader = _Reader(state.schema, state.task)
+        self._reader = _Reader(state.schema, state.task, state.unread_columns())
 
         every = dict.fromkeys(range(len(self._partitions)), self._keys)
         surveys = self._partitions.map(self._reader.survey, every)
@@ -100,7 +100,7 @@ class PartitionedPopulation(Population):
         if state.task.kind == "anomaly" and sample.y is not None and sample.y.any():
             # Which label marks an anomaly shows only beside the other, which a partition may lack.
             label = np.ravel(self._sample.beside["y"])[sample.y.argmax()]
-            self._reader = _Reader(state.schema, replace(state.task, anomalous_label=label))
+            self._reader = replace(self._reader, task=replace(state.task, anomalous_label=label))
         evaluation = Evaluation(state, sample, workers, target_name=target_name, has_all_rows=False)
         super().__init__(evaluation, {})
         self.n_rows = n_rows
@@ -216,11 +216,12 @@ def _take(among: Among | None, partition: Partition, wanted: tuple[np.ndarray, i
 class _Reader:
     schema: Schema
     task: Task
+    unread: list[int]
 
     def sample_of(self, partition: Partition) -> Sample:
         beside = partition.beside
         return Sample.checked(
-            self.schema.conform(self.schema.with_fitted_dtypes(partition.X), "ConceptExplainer"),
+            self.schema.conform(partition.X, "ConceptExplainer", lambda: self.unread),
             self.task.targets(beside.get("y")),
             weights=beside.get("sample_weight"),
             groups=beside.get("groups"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from .._data import Binding, Sample, Schema, Table, take_rows
+from .._data import Binding, Sample, Schema, Table, TableLike, check_aligned, take_rows
 from .._libraries import MODEL_CHANGED, Predictor, agrees, wraps_frozen
 from .._model import ModelView, Trainer, TrainFunction
 from .._support.cache import Cache
@@ -135,6 +136,13 @@ class FittedState:
             return
         if not agrees(witness_of(self.model, self.task, self.sample.X), self.witness):
             raise ValueError(MODEL_CHANGED)
+
+    def check_aligned(self, X: TableLike | None, per_row: Mapping[str, object]) -> None:
+        """Refuse values in another order than X, or without X than the rows given to ``fit``."""
+        rows: object = X
+        if X is None and self.sample is not None:
+            rows = self.sample.X if self.index is None else self.index
+        check_aligned({"X": rows, **per_row})
 
     def with_engine(self, engine: Engine) -> FittedState:
         if engine == self.settings.engine:

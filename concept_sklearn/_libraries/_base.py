@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data import Table, dense
+from .._data import NUMBERS, Form, Table, dense, dtypes_of
 from .._support.errors import Unsupported, require
 from .._trees import Reading
 from ._adapter import Adapter
 from ._origin import package_of
 from ._purpose import Purpose
+
+
+def as_numbers_but(X: Table, categorical: Collection[int]) -> dict[int, Form]:
+    """Return `Library.column_forms` for the other columns, of a model that reads numbers there."""
+    dtypes = enumerate(dtypes_of(X))
+    return {j: NUMBERS for j, dtype in dtypes if dtype.kind == "O" and j not in categorical}
 
 
 class Library(Protocol):
@@ -86,6 +93,13 @@ class Library(Protocol):
     def check_targets(self, estimator: BaseEstimator, y: np.ndarray) -> None:
         """Raise if y is known not to be what the estimator predicts."""
         return
+
+    def column_forms(self, estimator: BaseEstimator, X: Table) -> dict[int, Form]:
+        """Return what a model that was fitted elsewhere remembers of a frame's columns.
+
+        They are restored to that, since a file may have lost their categories or made new ones.
+        """
+        return {}
 
     def was_fitted_with_offset(self, estimator: BaseEstimator) -> bool | None:
         """Return None if the fitted estimator does not say."""

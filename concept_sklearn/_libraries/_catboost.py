@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._data import Table
+from .._data import Form, Table, dtypes_of
 from .._support.messages import require_module
 from .._trees import Reading
 from ._adapter import Adapter
-from ._base import Library
+from ._base import Library, as_numbers_but
 from ._catboost_trees import read_model
 from ._origin import is_a
 from ._purpose import Purpose, tweedie_purpose
@@ -90,6 +90,14 @@ class CatBoost(Library):
         if is_a(estimator, "CatBoostRanker"):
             return Purpose("ranking")
         return _purpose(estimator)
+
+    def column_forms(self, estimator: catboost.CatBoost, X: Table) -> dict[int, Form]:
+        """It keeps only hashes of its levels, which are alike for 7 and "7". It refuses 7.0."""
+        model = _own(estimator)
+        levelled = model.get_cat_feature_indices()
+        others = [*model.get_text_feature_indices(), *model.get_embedding_feature_indices()]
+        floats = [j for j, dtype in enumerate(dtypes_of(X)) if j in levelled and dtype.kind == "f"]
+        return as_numbers_but(X, levelled + others) | dict.fromkeys(floats, Form(np.dtype(int)))
 
     def raw_output(self, estimator: catboost.CatBoost, Z: Table) -> np.ndarray:
         if is_a(estimator, "CatBoostRanker"):

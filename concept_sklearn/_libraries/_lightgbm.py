@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from .._data import Table, dense
+from .._data import Form, Table, column, dense, dtypes_of, labels_of, shares_a_level
 from .._support.errors import require
-from .._support.messages import require_module
+from .._support.messages import listed, require_module
 from .._trees import Reading, Tree, as_float32, bits_of, category_positions, numbers
 from ._adapter import Adapter
-from ._base import Library
+from ._base import Library, as_numbers_but
 from ._origin import is_a
 from ._purpose import Purpose, tweedie_purpose
 from ._tweedie import power_by_name
@@ -72,6 +74,14 @@ class LightGBM(Library):
         if purpose.margins_from is not None and not hasattr(estimator, "decision_function"):
             return replace(purpose, margins_from="predict")  # which then gives raw scores
         return purpose
+
+    def column_forms(self, estimator: LGBMModel, X: Table) -> dict[int, Form]:
+        booster = estimator.booster_
+        declared = _declared_categorical(booster)
+        if booster.pandas_categorical is None:  # trained on an array, perhaps of codes
+            return as_numbers_but(X, declared)
+        forms = _category_forms(booster.pandas_categorical, declared, X)
+        return as_numbers_but(X, forms) | forms
 
     def raw_output(self, estimator: LGBMModel, Z: Table) -> np.ndarray:
         return _own(estimator).predict(Z, raw_score=True) / _divisor(estimator.booster_)
@@ -145,6 +155,44 @@ def _purpose(booster: Booster) -> Purpose:
             power = booster.params.get("tweedie_variance_power", _DEFAULT_TWEEDIE_POWER)
             return tweedie_purpose(float(power))
     return Purpose(unknown_objective=objective[0])
+
+
+def _declared_categorical(booster: Booster) -> list[int]:
+    """Return the features that it splits by level. An ordered category is not among them."""
+    given = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
+    return sorted(j for j in given or [] if isinstance(j, int))
+
+
+def _category_forms(levels: list[list[Hashable]], declared: list[int], X: Table) -> dict[int, Form]:
+    """LightGBM keeps its category columns' levels in order, but not which columns they are."""
+    dtypes, present = dtypes_of(X), category_positions(X)
+    not_numbers = [j for j, dtype in enumerate(dtypes) if dtype.kind == "O"]
+
+    def forms_at(positions: list[int]) -> dict[int, Form]:
+        forms = {}
+        for j, known in zip(positions, levels, strict=True):
+            is_ordered = dtypes[j].ordered if j in present else j not in declared
+            forms[j] = Form(pd.CategoricalDtype(known, is_ordered))
+        return forms
+
+    def has_levels(j: int, known: list[Hashable]) -> bool:
+        return shares_a_level(column(X, j), pd.CategoricalDtype(known))
+
+    for positions in (present, declared):
+        if len(positions) == len(levels) and all(map(has_levels, positions, levels)):
+            return forms_at(positions)
+    ordered = [j for j in not_numbers if any(has_levels(j, known) for known in levels)]
+    likely = sorted({*declared, *ordered})
+    # A column may have only new levels, as an identifier does.
+    for positions in (likely, present, not_numbers):
+        if len(positions) == len(levels):
+            return forms_at(positions)
+    labels = labels_of(X) or []
+    raise ValueError(
+        f"The LightGBM model was trained on {len(levels)} category columns, and does not say "
+        f"which. Of X's columns, {listed([labels[j] for j in likely]) or 'none'} look like "
+        "them. Give exactly those of training the dtype category."
+    )
 
 
 def _divisor(booster: Booster) -> int:

@@ -6,13 +6,18 @@ reader fails or disagrees with the model, and the guard falls back.
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
 
-from .._data import Table, dense
+from .._data import Form, Table, column, dense, form_of, labels_of
 from .._support.errors import require
 from .._trees import Reading, Tree, as_float32, bits_of, numbers
 from ._base import Library
@@ -58,6 +63,18 @@ class ScikitLearn(Library):
         if is_a(estimator, "QuantileRegressor"):
             return Purpose("quantile", (estimator.quantile,))
         return Purpose()
+
+    def column_forms(self, estimator: BaseEstimator, X: Table) -> dict[int, Form]:
+        """An encoder takes 7 for a level that it has never seen, if it was fitted on "7"."""
+        positions = {label: j for j, label in enumerate(labels_of(X) or [])}
+        forms = {}
+        for name, levels in _encoded_levels(estimator, getattr(estimator, "feature_names_in_", [])):
+            known, given = pd.Series(levels, dtype=levels.dtype), column(X, positions[name])
+            form = form_of(known)
+            has_lost_none = form.gap == "None" and isinstance(X, pd.DataFrame) and given.hasnans
+            if has_lost_none or _holds_text(known) != _holds_text(given):
+                forms[positions[name]] = form
+        return forms
 
     def raw_output(self, estimator: BaseEstimator, Z: Table) -> np.ndarray:
         """Undo a regressor's log link. Classifiers have ``decision_function`` for this."""
@@ -201,3 +218,21 @@ def _read_histogram_tree(predictor: TreePredictor, column_at: np.ndarray, output
         output=output,
         categories=categories,
     )
+
+
+def _encoded_levels(
+    step: object, names: Sequence[Hashable]
+) -> Iterator[tuple[Hashable, np.ndarray]]:
+    """Yield the columns that go straight to an encoder, or through an imputer, with its levels."""
+    if isinstance(step, ColumnTransformer):
+        for _, part, _ in step.transformers_:
+            yield from _encoded_levels(part, getattr(part, "feature_names_in_", []))
+    elif isinstance(step, Pipeline):
+        parts = (part for _, part in step.steps if not isinstance(part, SimpleImputer))
+        yield from _encoded_levels(next(parts, None), names)
+    elif is_a(step, "_BaseEncoder") and len(step.categories_) == len(names):
+        yield from zip(names, step.categories_, strict=True)
+
+
+def _holds_text(values: pd.Series) -> bool:
+    return any(isinstance(cell, str) for cell in values.dropna().head(1))

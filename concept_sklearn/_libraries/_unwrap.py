@@ -13,8 +13,8 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Table, check_same_columns, labels_of
-from ._registry import LIBRARIES
+from .._data import Table, check_same_columns, in_forms, labels_of
+from ._registry import LIBRARIES, library_of
 
 THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 
@@ -77,6 +77,17 @@ def match_fitted_input(
     """
     chain = wrappers_of(model)
     first = [*steps_before(chain), chain[-1]][0]
+    X = _in_fitted_container(first, X, names)
+    if labels_of(X) is None or X.shape[1] != _width_of(first, X):
+        return X  # the model itself refuses another width
+    return in_forms(X, library_of(first).column_forms(first, X))
+
+
+def _width_of(estimator: BaseEstimator, X: Table) -> int:
+    return len(getattr(estimator, "feature_names_in_", range(X.shape[1])))
+
+
+def _in_fitted_container(first: BaseEstimator, X: Table, names: Sequence[Hashable] | None) -> Table:
     labels = labels_of(X)
     given = labels if names is None else list(names)
     fitted = _fitted_names(first, given)

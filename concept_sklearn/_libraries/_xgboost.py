@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, softmax
 
-from .._data import Table
+from .._data import Form, Table, dtypes_of, labels_of
 from .._support.errors import Unsupported, require
 from .._support.messages import require_module
 from .._trees import Reading, Tree, as_float32, category_positions, numbers
 from ._adapter import Adapter
-from ._base import Library
+from ._base import Library, as_numbers_but
 from ._origin import is_a
 from ._purpose import Purpose, tweedie_purpose
 from ._tweedie import power_by_name
@@ -37,6 +37,10 @@ _PLAIN_ERRORS = ("absoluteerror", "expectileerror", "pseudohubererror", "squared
 _UNFITTED_BASE_SCORE = 0.5
 _LINKS_RAW_LOGITS_FROM = [3, 5]
 _LEARNER_KEY = re.compile(rb'"learner"|\x07learner')  # in JSON, or after its length in UBJSON
+# XGBoost's numbers for the types of integer levels. It refuses the same levels in another type.
+_LEVEL_TYPES = dict(
+    enumerate(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], 9)
+)
 
 
 class XGBoost(Library):
@@ -79,6 +83,26 @@ class XGBoost(Library):
 
     def has_own_threshold(self, estimator: XGBModel) -> bool:
         return _calls_margins_probabilities(estimator)  # it then decides at a margin of one half
+
+    def column_forms(self, estimator: XGBModel, X: Table) -> dict[int, Form]:
+        booster = estimator.get_booster()
+        levelled = [j for j, kind in enumerate(booster.feature_types or []) if kind == "c"]
+        forms = as_numbers_but(X, levelled)
+        if not levelled:
+            return forms
+        model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+        encodings = model.get("gbtree", model)["model"].get("cats", {}).get("enc", [])
+        dtypes, present = dtypes_of(X), category_positions(X)
+        for j in levelled:
+            if (levels := _whole_levels(encodings, j)) is not None:
+                forms[j] = Form(pd.CategoricalDtype(levels, j in present and dtypes[j].ordered))
+            elif dtypes[j].kind == "O" and j not in present:
+                raise ValueError(
+                    f"The column {(labels_of(X) or [])[j]!r} was a category in training, and this "
+                    "XGBoost model does not hold its levels. Pass it as a category with the levels "
+                    "of training, in their order."
+                )
+        return forms
 
     def raw_output(self, estimator: XGBModel, Z: Table) -> np.ndarray:
         return _margin(estimator, Z)
@@ -293,6 +317,19 @@ def _training_levels(encodings: list[_Json], feature: int) -> list[str] | list[i
         return [text[start:stop].decode() for start, stop in pairwise(encoding["offsets"])]
     except UnicodeDecodeError as error:
         raise Unsupported("this XGBoost version truncates categories that are not ASCII") from error
+
+
+def _whole_levels(encodings: list[_Json], feature: int) -> pd.Index | None:
+    """Return the training levels in their own dtype. None if they are not stored, or cut short."""
+    try:
+        levels = _training_levels(encodings, feature)
+    except Unsupported:
+        return None
+    encoding = encodings[feature]
+    if "offsets" not in encoding:
+        return pd.Index(levels, dtype=_LEVEL_TYPES.get(encoding.get("type", 0), "int64"))
+    is_whole = "utf8_bytes" in encoding or all(str(level).isascii() for level in levels)
+    return pd.Index(levels) if is_whole else None
 
 
 def _read_tree(tree: _Json, weight: float, output: int) -> Tree:

@@ -47,6 +47,8 @@ def test_other_entries(explainer):
     with refused("protected"):
         explainer.report(protected=TURNED.to_frame())
     with refused("y"):
+        explainer.outage("a", X, TURNED)
+    with refused("y"):
         explainer.score(X, TURNED)
     with refused("y"):
         cs.auc_drop(GRAPH, MODEL, X, TURNED, metric="r2")

@@ -126,13 +126,6 @@ def test_values_go_by_label_and_placeholders_by_position():
     assert table.importance_sum.tolist() == [3, 1, 2]
 
 
-@pytest.mark.parametrize("name", ["y", "sample_weight", "groups", "segments"])
-def test_a_reordered_index_gets_a_warning(name):
-    explainer = cs.ConceptExplainer(Ridge(), GRAPH).fit(X, X.a)
-    with pytest.warns(UserWarning, match=f"index of {name} has"):
-        explainer.report(X + 1, include="feature_counts", **{name: (X.a > 0)[::-1]})
-
-
 def test_independent_columns_of_many_levels_are_not_associated():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.integers(50, size=(500, 3)), columns=list("abc")).astype(str)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._data import Binding, Labels, as_groupings, warn_if_reordered
+from ..._data import Binding, Labels, as_groupings, check_aligned
 from ..._evaluation import DRAW_SEED, Accumulator, sums_of_values
 from ..._support.numbers import holm, ratio, sample_rows
 from ..._support.types import OnUnknown
@@ -54,7 +54,7 @@ def attribution_drift(
         deviations of the baseline's output.
     """
     binding, values = bind_values(graph, feature_names, shap_values, on_unknown, need_rows=True)
-    warn_if_reordered("periods", periods, shap_values)
+    check_aligned({"shap_values": shap_values, "periods": periods})
     groupings = as_groupings(periods, "periods", values.shape[0], bands=False)
     grouping, base = find_baseline(groupings, baseline)
     rows = np.flatnonzero(grouping.codes == base)
