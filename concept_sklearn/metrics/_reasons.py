@@ -53,7 +53,7 @@ def reasons_table(
             "row": index.to_flat_index().take(row),
             "rank": rank,
             "path": _labels([binding.paths[node] for node in nodes], chosen),
-            "reason": _texts(binding, nodes[chosen], leader, leading_values.isna().to_numpy()),
+            "reason": _texts(binding, nodes, chosen, leader, leading_values.isna().to_numpy()),
             "contribution": -size if higher_is_better else size,
             "leading_column": _labels(binding.names, leader),
             "protected": _is_protected(binding)[nodes][chosen],
@@ -83,28 +83,30 @@ def _rank(
 
 
 def _texts(
-    binding: Binding, nodes: np.ndarray, leaders: np.ndarray, is_missing: np.ndarray
+    binding: Binding,
+    nodes: np.ndarray,
+    chosen: np.ndarray,
+    leaders: np.ndarray,
+    is_missing: np.ndarray,
 ) -> pd.Categorical:
-    """Word each reason, given its node, its leading column, and whether that value is missing."""
+    """Word each reason. The categories are all possible texts, and so the same for any rows."""
     if_present = inherited(binding.graph, "reason")
     if_missing = inherited(binding.graph, "reason_missing")
-    holders = binding.members.tocsr()
-
-    def word(node: int, leader: int, is_missing: bool) -> str:
-        # Nodes are in depth-first order, so the first such leaf is the one below this node.
-        holding = holders.indices[holders.indptr[leader] : holders.indptr[leader + 1]]
-        leaf = holding[(holding >= node) & ~binding.is_concept[holding]].min()
+    n_columns = len(binding.names)
+    leaves = np.flatnonzero(~binding.is_concept)
+    owners = np.searchsorted(nodes, leaves, side="right") - 1  # nodes are in depth-first order
+    pairs: dict[int, tuple[str, str]] = {}
+    for leaf, owner in zip(leaves, owners, strict=True):
+        node = nodes[owner]
         name = binding.graph.nodes[node].name
-        if not is_missing:
-            return if_present[node] or if_present[leaf] or name
         prefix = f"{name}: " if binding.is_concept[node] else ""
-        return if_missing[node] or if_missing[leaf] or f"{prefix}{binding.names[leader]} is missing"
-
-    # Many rows share a few wordings, so each is made once.
-    shape = len(binding.paths), len(binding.names), 2
-    codes, distinct = pd.factorize(np.ravel_multi_index((nodes, leaders, is_missing), shape))
-    cases = zip(*np.unravel_index(distinct, shape), strict=True)
-    return _labels([word(*case) for case in cases], codes)
+        for j in binding.columns[leaf]:
+            present = if_present[node] or if_present[leaf] or name
+            absent = f"{prefix}{binding.names[j]} is missing"
+            missing = if_missing[node] or if_missing[leaf] or absent
+            pairs.setdefault(owner * n_columns + j, (present, missing))
+    found = pd.Index(list(pairs)).get_indexer(chosen * n_columns + leaders)
+    return _labels([text for pair in pairs.values() for text in pair], 2 * found + is_missing)
 
 
 def _cells(X: Table, rows: np.ndarray, columns: np.ndarray) -> pd.Series:

@@ -14,7 +14,7 @@ import concept_sklearn as cs
 def fitted(credit):
     X, y, graph = credit
     X.index = np.arange(600)[::-1]
-    return cs.ConceptExplainer(LGBMClassifier(**FAST), graph).fit(X, y), X
+    return cs.ConceptExplainer(LGBMClassifier(**FAST), graph).fit(X, y.to_numpy()), X
 
 
 def test_explain_is_the_librarys_contributions_at_every_node(fitted):
@@ -43,6 +43,8 @@ def test_reasons_against_a_loop(fitted, has_reference):
         for rank, (path, size) in enumerate(row[tops][row > 0].nlargest(2).items(), 1):
             leading = graph.node(row[[p for p in leaves if p.startswith(path)]].idxmax()).name
             reason = graph.node(path).metadata.get("reason", "Noise")
+            if pd.isna(X.loc[label, leading]):
+                reason = f"{graph.node(path).name}: {leading} is missing"
             expected.append(
                 (label, rank, path, reason, pytest.approx(size), leading, "Applicant" in path)
             )
