@@ -23,7 +23,7 @@ from ._data import (
 )
 from ._libraries import library_of, steps_before, wrappers_of
 from ._lineage import unread_columns
-from ._model import Trainer, Wrapper, is_frozen
+from ._model import Trainer, Wrapper, is_frozen, parts_of
 from ._support.numbers import as_seed, check_between
 from ._support.types import OnUnknown, RandomState
 from .ablation import FILL_ADVICE, FillValue, fill_values
@@ -94,6 +94,8 @@ class ConceptDropout(Wrapper):
         check_between("rate", self.rate, 0, 1)
         if is_frozen(self._given()):
             raise ValueError("ConceptDropout cannot train a frozen model. Pass it unfrozen.")
+        if not any(name.endswith("groups") for name in params):  # copies keep their row's group
+            _check_no_inner_folds(self._given())
         if sparse.issparse(X) and not self.__sklearn_tags__().input_tags.sparse:
             raise TypeError("This estimator cannot take blanked sparse rows. Pass dense X.")
         labels, (n_rows, n_columns) = labels_of(X), X.shape
@@ -134,3 +136,14 @@ class ConceptDropout(Wrapper):
         if pd.isna(self.fill_value) is True and not library.takes_sparse_nan:
             tags.input_tags.sparse = False
         return tags
+
+
+def _check_no_inner_folds(estimator: BaseEstimator) -> None:
+    """Refuse a search, a calibration or the like, which would be scored on copies of its rows."""
+    for part in parts_of(estimator):
+        if {"cv", "estimator"} <= part.get_params(deep=False).keys():
+            name = type(part).__name__
+            raise ValueError(
+                f"Inside ConceptDropout, {name} would train on a row and be scored on its copy. "
+                f"Put it outside, as {name}(ConceptDropout(estimator, ...), ...)."
+            )

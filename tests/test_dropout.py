@@ -3,12 +3,15 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import FAST, GRAPH, assert_adds_up, encoded
+from helpers import FAST, GRAPH, assert_adds_up, encoded, toy
 from lightgbm import LGBMClassifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 from xgboost import XGBRegressor
 
@@ -55,3 +58,14 @@ def test_dropout_copies_weights_and_leaves_x_alone(credit):
     )
     pd.testing.assert_frame_equal(X, before)
     assert ConceptDropout(encoded(LogisticRegression()), graph).fit(X, y).score(X, y) > 0.8
+
+
+def test_inner_folds_are_never_scored_on_copies_of_their_rows():
+    X, _ = toy()
+    y = np.random.default_rng(0).integers(2, size=len(X))  # so any skill is a leak
+    tree = DecisionTreeClassifier(random_state=0)
+    for inner in GridSearchCV(tree, {}), make_pipeline(CalibratedClassifierCV(tree)):
+        with pytest.raises(ValueError, match=r"CV would train on a row.*outside"):
+            ConceptDropout(inner, GRAPH, "Noise", rate=1).fit(X, y)
+    model = ConceptDropout(GridSearchCV(tree, {}, cv=GroupKFold(3)), GRAPH, "Noise", rate=1)
+    assert model.fit(X, y, groups=np.arange(len(X))).estimator_.best_score_ < 0.57

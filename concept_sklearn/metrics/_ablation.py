@@ -144,6 +144,14 @@ def auc_drop(
     if X_train is not None:
         fit_sample = Sample.checked(schema.conform(X_train, "the model"), y_train)
         trainer = train_fn or Trainer(model, {})
+    if chosen.family == "retrain":
+        if X_train is None or y_train is None:
+            raise ValueError("Retraining needs the training rows. Pass X_train and y_train.")
+        if train_fn is None and offset is not None:
+            raise ValueError("A plain refit would lack the offset. Pass a train_fn that has it.")
+        if train_fn is None:
+            chosen.check_estimator(model)
+            model = _baseline_for_refits(model, task, fit_sample, X)
     state = FittedState(
         model=model,
         task=task,
@@ -154,14 +162,6 @@ def auc_drop(
         sample=fit_sample,
         trainer=trainer,
     )
-    if chosen.family == "retrain":
-        if X_train is None or y_train is None:
-            raise ValueError("Retraining needs the training rows. Pass X_train and y_train.")
-        if train_fn is None and offset is not None:
-            raise ValueError("A plain refit would lack the offset. Pass a train_fn that has it.")
-        if train_fn is None:
-            chosen.check_estimator(model)
-            _warn_if_refit_differs(model, state.task, fit_sample, X)
 
     supplied = None
     if shap_values is not None and offset is not None:
@@ -189,17 +189,24 @@ def _one_strategy(strategy: StrategyLike, n_repeats: int) -> BaseAblation:
     return chosen
 
 
-def _warn_if_refit_differs(model: Predictor, task: Task, training: Sample, X: Table) -> None:
+def _baseline_for_refits(model: Predictor, task: Task, training: Sample, X: Table) -> Predictor:
+    """Return the model, or its plain refit if their difference would be in every drop."""
     refitted = Trainer(model, {})(training.X, training.y)
     given = predictions_of(model, task, X)[task.response]
     again = predictions_of(refitted, task, X)[task.response]
-    if given.dtype.kind != "f":  # only labels, which have no distance
-        return
-    if np.abs(given - again).mean() > _MOST_REFIT_DIFFERENCE * given.std(axis=0).mean():
-        warn(
-            "A clone fitted on X_train predicts quite differently from the model, and that "
-            "difference is in every drop. Pass a train_fn that fits as the model was fitted."
-        )
+    if given.dtype.kind == "f":
+        difference = np.abs(given - again).mean()
+        spread = given.std(axis=0).mean()
+    else:  # only labels: how often they differ, against how often two rows' do
+        difference = np.mean(given != again)
+        spread = 1 - np.sum((np.unique(given, return_counts=True)[1] / len(given)) ** 2)
+    if difference <= _MOST_REFIT_DIFFERENCE * spread:
+        return model
+    warn(
+        "A clone fitted on X_train predicts quite differently from the model, so the baseline and "
+        "the drops are the clone's. Pass a train_fn that fits as the model was fitted."
+    )
+    return refitted
 
 
 def _model_behind(y: Vector, predictions: ArrayLike, pos_label: object) -> tuple[StandIn, Task]:

@@ -189,7 +189,13 @@ def test_retraining_that_is_not_like_the_original_fit():
     X, y = toy()
     model = LogisticRegression().fit(X.to_numpy(), y, sample_weight=1 + 30 * y)
     with pytest.warns(UserWarning, match="train_fn"):
-        cs.auc_drop(GRAPH, model, X, y, strategy="retrain", X_train=X, y_train=y)
+        table = cs.auc_drop(
+            GRAPH, model, X, y, strategy="retrain", metric="accuracy", X_train=X, y_train=y
+        )
+    plain = LogisticRegression().fit(X, y).score(X, y)
+    others = X.drop(columns=cs.ConceptGraph.from_dict(GRAPH).descendant_features("A"))
+    without = LogisticRegression().fit(others, y).score(others, y)
+    assert table.auc_drop_mean["M/A"] == pytest.approx(plain - without, abs=0.005)
     with pytest.raises(ValueError, match="same order"):
         cs.auc_drop(GRAPH, model, X, y, strategy="retrain", X_train=X.iloc[:, ::-1], y_train=y)
     table = cs.auc_drop(GRAPH, model, X, y, strategy=cs.MissingAblation("median"))
