@@ -84,7 +84,7 @@ def test_a_small_memory_budget_changes_nothing(monkeypatch):
 def test_neither_the_scale_of_weights_nor_weightless_rows_matter():
     X, names = clustered(), [*TABLES, "proxy_strength"]
     weights = np.random.default_rng(1).random(300) * (CUSTOMER > 1)
-    label = np.where(CUSTOMER > 1, np.where(CUSTOMER % 2, "odd", "even"), "gone")
+    label = np.where(CUSTOMER > 1, np.where(CUSTOMER % 2, "before", "after"), "gone")
     got = report(X, label, names, sample_weight=1e-9 * weights, groups=CUSTOMER)
     expected = report(X[20:], label[20:], names, sample_weight=weights[20:], groups=CUSTOMER[20:])
     for name in names:
