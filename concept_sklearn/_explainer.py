@@ -213,9 +213,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             anomaly detector needs no y.
         **params
             Passed to the estimator's ``fit``, or routed if metadata routing is on.
-            ``sample_weight``, ``groups`` and a booster's offset (``init_score``, ``base_margin``,
-            ``baseline``, or for a frozen model ``offset``) are also kept for `report`. ``groups``
-            may be a column's name, and goes on only to an estimator that takes it.
+            ``sample_weight``, ``groups`` and an offset are also kept for `report`. ``offset`` and
+            ``exposure`` reach the model in the form that it takes, such as ``init_score``.
+            ``groups`` may be a column's name, and goes on only to an estimator that takes it.
         """
         X, y = self._check_fit_input(X, y, params)
         estimator = self._given()
@@ -440,6 +440,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         sample_weight: Vector | None = None,
         groups: Vector | str | None = None,
         offset: Vector | None = None,
+        exposure: Vector | None = None,
         include: Iterable[str] | None = None,
         concepts: str | Iterable[str] | None = None,
         max_depth: int | None = None,
@@ -464,7 +465,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             value per row is a Dask Series with the same partitions.
         sample_weight : array-like, optional
             Weights for scores, importances and rates. Correlations are not weighted. For the
-            rows given to `fit`, this and the next two default to what was given there. A row of
+            rows given to `fit`, this and the next three default to what was given there. A row of
             zero weight counts as absent.
         groups : array-like or str, optional
             Labels of rows that belong together, or the name of that column. They go to the
@@ -472,6 +473,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         offset : array-like, optional
             A term per row, such as the log of an exposure, added before the model's link in every
             prediction that is scored.
+        exposure : array-like, optional
+            A positive size per row, such as years insured. It means ``offset=log(exposure)``, and
+            needs a model with a log link.
         include : list of str, optional
             The tables to compute. By default, all that apply. ``"performance"`` may be named too.
         concepts : str or list of str, optional
@@ -507,6 +511,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             weights=sample_weight,
             groups=groups,
             offset=offset,
+            exposure=exposure,
             cv=self.cv,
             attributes={"segments": segments, "protected": protected, "periods": periods},
         )
@@ -537,6 +542,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         sample_weight: Vector | None = None,
         groups: Vector | str | None = None,
         offset: Vector | None = None,
+        exposure: Vector | None = None,
         threshold: float | None = None,
         n_bootstrap: int = 0,
     ) -> pd.DataFrame:
@@ -564,6 +570,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             weights=sample_weight,
             groups=groups,
             offset=offset,
+            exposure=exposure,
             cv=self.cv,
         )
         return outage_table(

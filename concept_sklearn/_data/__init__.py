@@ -45,7 +45,7 @@ from ._privacy import (
     with_levels_of,
 )
 from ._restore import NUMBERS, Form, form_of, shares_a_level
-from ._sample import Sample, as_groups, as_offset
+from ._sample import Sample, as_groups, as_offset, log_of_exposure
 from ._schema import (
     Schema,
     as_rows,

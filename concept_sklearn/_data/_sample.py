@@ -34,9 +34,16 @@ class Sample:
         weights: Vector | None = None,
         groups: Vector | str | None = None,
         offset: Vector | None = None,
+        exposure: Vector | None = None,
     ) -> Sample:
         """Check what a user gave beside X."""
         n_rows = X.shape[0]
+        if exposure is not None:
+            if offset is not None:
+                raise ValueError("offset and exposure are two forms of one offset. Pass only one.")
+            offset = log_of_exposure(exposure)
+            if offset.ndim:
+                check_length("exposure", offset, n_rows)
         return cls(
             X,
             y=None if y is None else as_target(y, n_rows),
@@ -96,6 +103,20 @@ def as_groups(groups: Vector | str | None, X: Table) -> np.ndarray | None:
     if pd.isna(labels).any():
         raise ValueError("groups has missing values. Give every row a group.")
     return labels
+
+
+def log_of_exposure(exposure: Vector) -> np.ndarray:
+    """Return the offset that an exposure stands for."""
+    try:
+        values = np.array(exposure, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"exposure must hold one number per row: {error}") from error
+    if n_bad := np.count_nonzero(~(np.isfinite(values) & (values > 0))):
+        raise ValueError(
+            f"exposure must be positive and finite, but {n_bad} of its values are not. Leave "
+            "those rows out. If it is a logarithm already, pass it as offset."
+        )
+    return np.log(values)
 
 
 def as_offset(offset: Vector | None, n_rows: int) -> np.ndarray | None:

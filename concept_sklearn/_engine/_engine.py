@@ -10,9 +10,9 @@ import numpy as np
 
 from .._data import Sample, Table, fill_columns, redraw_columns
 from .._libraries import Predictor, has_own_code
-from .._model import ModelView, offset_term
+from .._model import ModelView, offset_term, own_predictions, takes_offset_itself
 from .._support.cache import Cache
-from .._support.errors import Unsupported, require
+from .._support.errors import UndefinedScore, Unsupported, require
 from .._support.jit import failure_of
 from .._support.parallel import SERIAL
 from .._task import Predictions, Task, predictions_of
@@ -47,7 +47,17 @@ class PredictionEngine:
         self._fallbacks: set[str] = set()
 
     def _choice(self) -> Choice:
-        return self._cache.get("choice", self._choose)
+        return self._cache.get("choice", self._choose_with_offset)
+
+    def _choose_with_offset(self) -> Choice:
+        """A fast path adds the offset to the raw output, so the model must be seen to do so too."""
+        choice = self._choose()
+        if choice.path is not None and self.test.offset is not None:
+            try:
+                self._offset_term()
+            except UndefinedScore:
+                return Choice(None, ["the model applies its offset in a way of its own"])
+        return choice
 
     def describe(self) -> tuple[str, str]:
         """Return the name of the path that ran, and why no faster one did."""
@@ -59,12 +69,16 @@ class PredictionEngine:
 
     def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
         """Return what the model, or another like it, says about a changed copy of the test rows."""
-        if model is None or model is self.model:
-            if self.test.offset is None:
-                return self._with_one_call(X)
+        if model is None:
+            model = self.model
+        is_other, offset = model is not self.model, self.test.offset
+        if offset is None:
+            return predictions_of(model, self.task, X) if is_other else self._with_one_call(X)
+        if takes_offset_itself(model, self.task):
+            view = ModelView.inspect(model, self.task, X) if is_other else self._view()
+            return own_predictions(view, X, offset)
+        if not is_other:
             return self._from_raw(self._view().raw(X))
-        if self.test.offset is None:
-            return predictions_of(model, self.task, X)
         view, raw = ModelView.inspect(model, self.task, X).checked_on(X, SERIAL)
         term = offset_term(view, replace(self.test, X=X), self._replaces_start)
         return view.from_raw(raw + term)
@@ -86,7 +100,10 @@ class PredictionEngine:
         """Return the model's raw output for the test rows, with their offset added."""
         if self.test.offset is None:
             return raw
-        return raw + self._cache.get(
+        return raw + self._offset_term()
+
+    def _offset_term(self) -> np.ndarray:
+        return self._cache.get(
             "offset", lambda: offset_term(self._view(), self.test, self._replaces_start)
         )
 

@@ -22,7 +22,7 @@ from .._data import (
 )
 from .._engine import Additive
 from .._libraries import Predictor, steps_before, wrappers_of
-from .._model import ModelView
+from .._model import ModelView, check_has_log_link
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
@@ -111,6 +111,7 @@ class Evaluation:
         weights: Vector | None = None,
         groups: Vector | str | None = None,
         offset: Vector | None = None,
+        exposure: Vector | None = None,
         cv: CrossValidation = None,
     ) -> Evaluation:
         """Check the rows that a user passed. Without X, take those that were given to ``fit``."""
@@ -122,8 +123,15 @@ class Evaluation:
             if groups is None:
                 groups = state.design.group_column
             sample = Sample.checked(
-                X, state.task.targets(y), weights=weights, groups=groups, offset=offset
+                X,
+                state.task.targets(y),
+                weights=weights,
+                groups=groups,
+                offset=offset,
+                exposure=exposure,
             )
+            if exposure is not None:
+                check_has_log_link(state.view(X))
             target_name = name_of_target(y, state.settings.output)
             return cls(state, sample, workers, target_name=target_name)
         if y is not None:
@@ -138,8 +146,11 @@ class Evaluation:
             state.task.targets(kept.y),
             weights=kept.weights if weights is None else weights,
             groups=kept.groups if groups is None else groups,
-            offset=kept.offset if offset is None else offset,
+            offset=kept.offset if offset is None and exposure is None else offset,
+            exposure=exposure,
         )
+        if exposure is not None:
+            check_has_log_link(state.view(kept.X))
         if state.is_frozen:
             return cls(state, sample, workers, origin="fit rows, frozen model")
         return cls(state, sample, workers, origin="cross-fitted", cv=cv)
@@ -350,9 +361,11 @@ class Evaluation:
 
     def _check_offset(self) -> None:
         if self.state.design.offset == "used" and self.sample.offset is None:
+            if name := self.task.row_argument:
+                raise UndefinedScore(f"The model needs {name} for each row. Pass it as offset=.")
             raise UndefinedScore(
                 "The model was fitted with an offset, and cannot be scored without one. Pass "
-                "offset=, on the link's scale, with one value per row (and class, if several)."
+                "exposure=, or offset= on the link's scale, per row (and class, if several)."
             )
 
     def _ablate(

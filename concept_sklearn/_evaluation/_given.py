@@ -22,12 +22,19 @@ def population_of(
     weights: Vector | None = None,
     groups: Vector | str | None = None,
     offset: Vector | None = None,
+    exposure: Vector | None = None,
     cv: CrossValidation = None,
     attributes: Mapping[str, Labels | None] | None = None,
 ) -> Population:
     """As `Evaluation.of_rows`. ``attributes`` holds labels per row, by their argument's name."""
     labels = {what: given for what, given in (attributes or {}).items() if given is not None}
-    per_row = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset}
+    per_row = {
+        "y": y,
+        "sample_weight": weights,
+        "groups": groups,
+        "offset": offset,
+        "exposure": exposure,
+    }
     beside = {name: values for name, values in per_row.items() if values is not None}
     if is_partitioned(X):
         return PartitionedPopulation(state, workers, X, beside, labels)
@@ -36,6 +43,14 @@ def population_of(
             raise TypeError(f"{name} is a Dask collection, but X is not. Compute it first.")
     state.check_aligned(X, beside | labels)
     evaluation = Evaluation.of_rows(
-        state, workers, X, y, weights=weights, groups=groups, offset=offset, cv=cv
+        state,
+        workers,
+        X,
+        y,
+        weights=weights,
+        groups=groups,
+        offset=offset,
+        exposure=exposure,
+        cv=cv,
     )
     return Population(evaluation, labels)

@@ -26,6 +26,7 @@ from .._data import (
     name_of_target,
 )
 from .._libraries import Predictor
+from .._model import check_has_log_link
 from .._support.cluster import off_the_cluster
 from .._support.numbers import sample_rows
 from .._support.parallel import SERIAL, Workers
@@ -50,7 +51,7 @@ class PartitionedPopulation(Population):
     Parameters
     ----------
     beside
-        ``y``, ``sample_weight``, ``groups`` and ``offset``, as far as they were given.
+        ``y``, ``sample_weight``, ``groups``, ``offset`` and ``exposure``, if they were given.
     """
 
     def __init__(
@@ -97,6 +98,8 @@ class PartitionedPopulation(Population):
 
         target_name = name_of_target(beside.get("y"), state.settings.output)
         sample = self._reader.sample_of(self._sample)
+        if "exposure" in beside:
+            check_has_log_link(state.view(sample.X))
         if state.task.kind == "anomaly" and sample.y is not None and sample.y.any():
             # Which label marks an anomaly shows only beside the other, which a partition may lack.
             label = np.ravel(self._sample.beside["y"])[sample.y.argmax()]
@@ -226,6 +229,7 @@ class _Reader:
             weights=beside.get("sample_weight"),
             groups=beside.get("groups"),
             offset=beside.get("offset"),
+            exposure=beside.get("exposure"),
         )
 
     def survey(self, partition: Partition, keys: list[Key]) -> tuple[int, dict[Key, Census]]:

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Table, check_same_columns, in_forms, labels_of
+from ._origin import package_of
 from ._registry import LIBRARIES, library_of
 
 THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
@@ -112,7 +113,8 @@ def match_frozen_input(estimator: BaseEstimator, X: Table) -> Table:
         steps = steps_before([part])
         first = steps[0] if steps else part
         if isinstance(first, FrozenEstimator):
-            check_is_fitted(first.estimator)
+            if hasattr(first.estimator, "__sklearn_tags__"):  # the check needs them
+                check_is_fitted(first.estimator)
             return match_fitted_input(first, X)
         if steps:
             break
@@ -140,6 +142,12 @@ def _fitted_names(estimator: BaseEstimator, given: list[Hashable] | None) -> lis
     stored = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names_", None))
     if stored is None:
         return None
+    if any(package_of(type(part)) == "glum" for part in wrappers_of(estimator)):
+        # It names each level of a category, and its terms are the columns. A formula picks its
+        # own by name, and an array's are made up.
+        stored = list(dict.fromkeys(estimator.term_names_))
+        if estimator.formula is not None or stored[0] == "_col_0":
+            return None
     names = list(stored)
     if given is not None and {str(name) for name in given} == set(names):
         return names  # real, even if they look made up

@@ -3,8 +3,15 @@
 from ._as_estimator import as_estimator, as_model
 from ._coefficients import coefficients, is_linear
 from ._draw_check import DrawCheck
-from ._fit_params import offset_in, own_name, parameter_in, queries_in, snapshot, with_final_names
-from ._offsets import offset_term, was_fitted_with_offset
+from ._fit_params import own_name, parameter_in, queries_in, snapshot, with_final_names
+from ._offset_params import general_offsets, offset_in, other_row_argument
+from ._offsets import (
+    check_has_log_link,
+    offset_term,
+    own_predictions,
+    takes_offset_itself,
+    was_fitted_with_offset,
+)
 from ._outputs import Output
 from ._refit import Trainer, TrainFunction, is_frozen, parts_of, safe_clone
 from ._tree_models import check_is_tree_model, has_trees, native_shap, read_ensemble

@@ -17,12 +17,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from .._data import Vector, copy_rows, is_sparse, labels_of
-from .._libraries import LIBRARIES, library_of, wrappers_of
+from .._libraries import LIBRARIES
 
+# An exposure is the exponential of an offset. The others are on the link's scale.
+OFFSET_NAMES = (
+    "offset",
+    "exposure",
+    *(library.offset_parameter for library in LIBRARIES if library.offset_parameter),
+)
 # A frozen model is not fitted, so these only describe the rows that it will be scored on.
-FROZEN_PARAMETERS = {"sample_weight", "groups", "offset"} | {
-    library.offset_parameter for library in LIBRARIES if library.offset_parameter
-}
+FROZEN_PARAMETERS = {"sample_weight", "groups", *OFFSET_NAMES}
 _CALLBACKS = ("callbacks", "callback", "monitor")
 
 
@@ -38,7 +42,7 @@ def with_final_names(params: Mapping[str, Any], estimator: BaseEstimator) -> dic
     """
     named = dict(params)
     if get_config()["enable_metadata_routing"]:
-        for name, key in _requests(get_routing_for_object(estimator)):
+        for name, key in requests_of_fit(get_routing_for_object(estimator)):
             if params.get(key) is not None:
                 named[name] = params[key]
         return named
@@ -49,11 +53,11 @@ def with_final_names(params: Mapping[str, Any], estimator: BaseEstimator) -> dic
     return named
 
 
-def _requests(routing: MetadataRequest | MetadataRouter) -> Iterator[tuple[str, str]]:
+def requests_of_fit(routing: MetadataRequest | MetadataRouter) -> Iterator[tuple[str, str]]:
     """Yield each name that some ``fit`` requests, and the user's key for it, in order of steps."""
     if isinstance(routing, MetadataRouter):
         for _, child in routing:
-            yield from _requests(child.router)
+            yield from requests_of_fit(child.router)
         return
     for name, alias in routing.fit.requests.items():
         if alias is True:
@@ -75,16 +79,6 @@ def parameter_in(params: Mapping[str, Any], names: Collection[str]) -> Vector | 
     """Return the outermost parameter of one of these names."""
     keys = [key for key, value in params.items() if own_name(key) in names and value is not None]
     return params[min(keys, key=len)] if keys else None
-
-
-def offset_in(params: Mapping[str, Any], model: BaseEstimator) -> Vector | None:
-    """Return the offset among the parameters that this model was fitted with."""
-    # Behind an opaque wrapper the library is unknown. CatBoost's "baseline" is then too common a
-    # word to go by, unlike these.
-    names = {"init_score", "base_margin"}
-    if own := library_of(wrappers_of(model)[-1]).offset_parameter:
-        names.add(own)
-    return parameter_in(params, names)
 
 
 def queries_in(params: Mapping[str, Any]) -> np.ndarray | None:

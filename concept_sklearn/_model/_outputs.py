@@ -12,6 +12,11 @@ from .._libraries import Link, Scale, agrees, find_link, library_of, safe_to_pas
 from .._support.errors import Unsupported
 from .._support.parallel import stop_if_abandoned
 from .._task import Task
+from ._offset_params import in_form_of, offset_argument
+
+_LOG_OF_PREDICT = "log of predict"  # pickles hold it, so it must never change
+# Some libraries round an offset or an exposure to float32.
+OFFSET_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ def call(estimator: BaseEstimator, source: str, Z: Table, task: Task) -> np.ndar
     if source == library.raw_source:
         stop_if_abandoned()
         values = task.pick(library.raw_output(estimator, safe_to_pass(estimator, Z)))
+    elif source == _LOG_OF_PREDICT:
+        values = np.log(task.answer(estimator, "predict", Z))
     elif source == "predict" and task.classes is not None:
         labels = task.answer(estimator, source, Z).reshape(-1, 1)
         values = (labels == task.classes).astype(float)  # probabilities that are 0 or 1
@@ -77,6 +84,8 @@ def find_output(estimator: BaseEstimator, Z: Table, task: Task) -> Output:
         raw = call(estimator, source, Z, task)
     except Unsupported:  # the library has no raw output for this estimator
         source, raw = "decision_function", margins
+        if not is_classifier and _shows_log_link(estimator, Z, task, response):
+            source, raw = _LOG_OF_PREDICT, np.log(response)
     if raw is not None and (link := find_link(raw, response)) is not None:
         is_decision_function = margins is not None and agrees(raw, margins)
         scale = link.scale(response, is_classifier)
@@ -87,6 +96,20 @@ def find_output(estimator: BaseEstimator, Z: Table, task: Task) -> Output:
     return Output(
         response_method, scale, identity, is_decision_function=False, float_type=float_type
     )
+
+
+def _shows_log_link(estimator: BaseEstimator, Z: Table, task: Task, response: np.ndarray) -> bool:
+    """Whether ``predict`` takes an offset, and its exponential multiplies the prediction."""
+    argument = offset_argument(estimator, "predict")
+    if argument is None or library_of(estimator).offset_parameter or not (response > 0).all():
+        return False
+    offset = np.linspace(-1, 1, len(response))
+    try:
+        moved = task.answer(estimator, "predict", Z, **{argument: in_form_of(argument, offset)})
+    except (TypeError, ValueError):  # the argument only has the name of an offset
+        return False
+    expected = response * np.exp(offset)[:, None]
+    return agrees(moved.reshape(len(response), -1), expected, OFFSET_TOLERANCE)
 
 
 def float_type_of(response: np.ndarray) -> type[np.floating]:

@@ -17,13 +17,33 @@ from ._fit_params import own_name, queries_of_sizes, with_own_callbacks
 
 
 def safe_clone(estimator: BaseEstimator) -> BaseEstimator:
-    """Clone, also where CatBoost's habit of copying list parameters makes ``clone`` refuse."""
+    """Clone, also where ``clone`` would lose a part of the estimator, or refuse it."""
     if type(estimator) in (list, tuple):
         return type(estimator)(safe_clone(item) for item in estimator)
+    if type(estimator) is dict:
+        return {key: safe_clone(item) for key, item in estimator.items()}
+    if _is_setting(estimator):
+        return copy.deepcopy(estimator)
+    if _has_default_clone(estimator) and any(map(_is_setting, parts_of(estimator))):
+        return clone_by_parts(estimator)
     try:
         return clone(estimator, safe=False)
-    except RuntimeError:
+    except RuntimeError:  # CatBoost copies its list parameters
         return clone_by_parts(estimator)
+
+
+def _is_setting(value: object) -> bool:
+    """Whether it has parameters, but is no estimator, as a GAM's terms or a kernel.
+
+    ``clone`` would build it again from ``get_params``, which need not list all that it holds.
+    """
+    is_instance = not isinstance(value, type)
+    return is_instance and hasattr(value, "get_params") and not hasattr(value, "fit")
+
+
+def _has_default_clone(estimator: object) -> bool:
+    default = BaseEstimator.__sklearn_clone__
+    return getattr(type(estimator), "__sklearn_clone__", default) is default
 
 
 def clone_by_parts(estimator: BaseEstimator) -> BaseEstimator:
@@ -31,7 +51,9 @@ def clone_by_parts(estimator: BaseEstimator) -> BaseEstimator:
     result = type(estimator)(**params)
     for setting in ("_metadata_request", "_sklearn_output_config"):
         if hasattr(estimator, setting):
-            setattr(result, setting, copy.deepcopy(getattr(estimator, setting)))
+            setattr(result, setting, clone(getattr(estimator, setting), safe=False))
+    if hasattr(estimator, "_skl_callbacks"):  # which clones share
+        vars(result)["_skl_callbacks"] = vars(estimator)["_skl_callbacks"]
     return result
 
 
@@ -39,9 +61,11 @@ def parts_of(value: object) -> Iterator[BaseEstimator]:
     if isinstance(value, list | tuple):
         for item in value:
             yield from parts_of(item)
+    elif isinstance(value, dict):
+        yield from parts_of(list(value.values()))
     elif hasattr(value, "get_params") and not isinstance(value, type):
         yield value
-        if not isinstance(value, FrozenEstimator):
+        if not isinstance(value, FrozenEstimator) and not _is_setting(value):
             yield from parts_of(list(value.get_params(deep=False).values()))
 
 
@@ -64,10 +88,10 @@ class Trainer:
 
     def __call__(self, X: Table, y: Vector | None) -> Predictor:
         model = safe_clone(self.estimator)
+        if isinstance(model, FrozenEstimator):  # its fit does nothing, but fails without tags
+            return model
         params = with_own_callbacks(self.params) if self.is_refit else self.params
-        if not isinstance(model, FrozenEstimator):  # which does not read the rows
-            X = safe_to_pass(model, X)
-        model.fit(X, y, **params)
+        model.fit(safe_to_pass(model, X), y, **params)
         return model
 
     def take(self, rows: np.ndarray, n_rows: int) -> Trainer:

@@ -34,6 +34,7 @@ from .._libraries import safe_to_pass
 from .._support.stored import State, Stored
 from ._as_estimator import as_model
 from ._fit_params import FROZEN_PARAMETERS, takes_groups
+from ._offset_params import with_own_offset
 from ._refit import clone_by_parts
 
 _ROUTED = ("fit", "predict", "predict_proba", "predict_log_proba", "decision_function", "score")
@@ -116,11 +117,13 @@ class Wrapper(Stored, MetaEstimatorMixin, BaseEstimator):
         return self._schema.conform(X, type(self).__name__, self._unread_columns)
 
     def _route(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if method == "fit":
+            params = with_own_offset(params, self._given())
         if method == "fit" and isinstance(self._given(), FrozenEstimator):
             if extra := sorted(params.keys() - FROZEN_PARAMETERS):
                 raise TypeError(
-                    "A frozen model is not fitted, so fit takes only sample_weight, groups and "
-                    f"offset; got {extra}."
+                    "A frozen model is not fitted, so fit takes only sample_weight, groups, "
+                    f"offset and exposure; got {extra}."
                 )
             return {}
         if get_config()["enable_metadata_routing"]:
@@ -182,10 +185,7 @@ class Wrapper(Stored, MetaEstimatorMixin, BaseEstimator):
         )
 
     def __sklearn_clone__(self) -> Self:
-        try:
-            return super().__sklearn_clone__()
-        except RuntimeError:  # the wrapped estimator copies its parameters, which clone refuses
-            return clone_by_parts(self)
+        return clone_by_parts(self)  # the wrapped estimator may need `safe_clone`
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")

@@ -115,11 +115,11 @@ def take_predictions(predictions: Predictions, rows: np.ndarray) -> Predictions:
     return Predictions(lambda method: predictions[method][rows], predictions.methods, subject)
 
 
-def predictions_of(model: Predictor, task: Task, X: Table) -> Predictions:
+def predictions_of(model: Predictor, task: Task, X: Table, **per_row: np.ndarray) -> Predictions:
     """Return what the model itself says about these rows."""
 
     def compute(method: str) -> np.ndarray:
-        values = task.answer(model, method, X)
+        values = task.answer(model, method, X, **per_row)
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
         if method == "predict" and task.classes is not None:

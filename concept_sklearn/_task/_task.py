@@ -51,6 +51,8 @@ class Task:
     anomalous_label: object = None
     is_labelled: bool = True
     """False for an anomaly detector's rows that come without y."""
+    row_argument: str | None = None
+    """What ``fit`` and ``predict`` both take per row, if its name is no usual one for an offset."""
 
     @property
     def is_binary(self) -> bool:
@@ -59,11 +61,11 @@ class Task:
     def is_served_by(self, model: Predictor, method: str) -> bool:
         return method in self.methods and hasattr(model, self.renamed.get(method, method))
 
-    def answer(self, model: Predictor, method: str, X: Table) -> np.ndarray:
+    def answer(self, model: Predictor, method: str, X: Table, **per_row: np.ndarray) -> np.ndarray:
         """Return what one of `methods` means for this task, from the model itself."""
         stop_if_abandoned()
         own_method = getattr(model, self.renamed.get(method, method))
-        values = self.pick(own_method(safe_to_pass(model, X)))
+        values = self.pick(own_method(safe_to_pass(model, X), **per_row))
         if self.renamed.get(method) == "predict_proba" and values.ndim == 2:
             return values[:, -1]  # the margin, beside one minus it
         if self.predicts_log:

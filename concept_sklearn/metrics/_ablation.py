@@ -28,7 +28,7 @@ from .._evaluation import (
     supplied_additive,
 )
 from .._libraries import Predictor, match_fitted_input
-from .._model import Trainer, TrainFunction, as_model
+from .._model import Trainer, TrainFunction, as_model, check_has_log_link
 from .._scores import ScorerLike, as_metric
 from .._support.errors import Skipped
 from .._support.messages import warn
@@ -63,6 +63,7 @@ def auc_drop(
     sample_weight: Vector | None = None,
     groups: Vector | str | None = None,
     offset: Vector | None = None,
+    exposure: Vector | None = None,
     pos_label: object = None,
     engine: Engine = "auto",
     n_jobs: int | None = None,
@@ -104,6 +105,8 @@ def auc_drop(
         Each row's query, for a ranker.
     offset : array-like, optional
         A term per row, added before the model's link. To retrain, fit with it in a ``train_fn``.
+    exposure : array-like, optional
+        Means ``offset=log(exposure)``, for a model with a log link.
     pos_label, engine, n_jobs, verbose, on_unknown
         As in `ConceptExplainer`.
 
@@ -121,7 +124,13 @@ def auc_drop(
     elif shap_values is None and base_predictions is not None:
         raise ValueError("base_predictions was given without shap_values. Pass both, or neither.")
 
-    per_row = {"y": y, "sample_weight": sample_weight, "groups": groups, "offset": offset}
+    per_row = {
+        "y": y,
+        "sample_weight": sample_weight,
+        "groups": groups,
+        "offset": offset,
+        "exposure": exposure,
+    }
     supplied_rows = {"shap_values": shap_values, "base_predictions": base_predictions}
     check_aligned({"X": X, **per_row, **supplied_rows})
     check_aligned({"X_train": X_train, "y_train": y_train})
@@ -139,7 +148,9 @@ def auc_drop(
             "function or the path of a saved model through as_estimator."
         )
     schema = Schema(X, labels)
-    sample = Sample.checked(X, task.targets(y), weights=sample_weight, groups=groups, offset=offset)
+    sample = Sample.checked(
+        X, task.targets(y), weights=sample_weight, groups=groups, offset=offset, exposure=exposure
+    )
     fit_sample, trainer = sample, None
     if X_train is not None:
         fit_sample = Sample.checked(schema.conform(X_train, "the model"), y_train)
@@ -147,7 +158,7 @@ def auc_drop(
     if chosen.family == "retrain":
         if X_train is None or y_train is None:
             raise ValueError("Retraining needs the training rows. Pass X_train and y_train.")
-        if train_fn is None and offset is not None:
+        if train_fn is None and sample.offset is not None:
             raise ValueError("A plain refit would lack the offset. Pass a train_fn that has it.")
         if train_fn is None:
             chosen.check_estimator(model)
@@ -162,10 +173,12 @@ def auc_drop(
         sample=fit_sample,
         trainer=trainer,
     )
+    if exposure is not None and shap_values is None:
+        check_has_log_link(state.view(X))
 
     supplied = None
-    if shap_values is not None and offset is not None:
-        raise ValueError("offset cannot be combined with shap_values. Leave out shap_values.")
+    if shap_values is not None and sample.offset is not None:
+        raise ValueError("An offset cannot be combined with shap_values. Leave out shap_values.")
     if shap_values is not None:
         values = in_order_of(binding, feature_names, shap_values, need_rows=True).collect()
         check_length("shap_values", values, sample.n_rows)

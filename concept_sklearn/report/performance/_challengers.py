@@ -12,7 +12,7 @@ from scipy import stats
 from ..._data import Table, labels_of, take_columns
 from ..._evaluation import Evaluation, intact_predictions
 from ..._libraries import Predictor, match_fitted_input
-from ..._model import as_model
+from ..._model import ModelView, as_model, check_has_log_link
 from ..._scores import Estimate, Units, decisions_for
 from ..._support.errors import Skipped
 from ..._support.messages import listed, warn
@@ -67,7 +67,9 @@ def _predict(evaluation: Evaluation, name: str, challenger: Predictor) -> tuple[
         task = task_of(model, X, sample.y, output=settings.output)
         if not _are_comparable(task, own):
             raise ValueError(f"it is {_describe(task)}, but the champion is {_describe(own)}.")
-        task = replace(task, positive=own.positive)
+        task = replace(task, positive=own.positive, row_argument=own.row_argument)
+        if sample.offset is not None and evaluation.view().output.scale == "log":
+            check_has_log_link(ModelView.inspect(model, task, X))  # the offset is a log exposure
         return task, intact_predictions(model, task, replace(sample, X=X), replaces_start=True)
     except ValueError as error:
         raise ValueError(f"The challenger {name!r} cannot score these rows: {error}") from error
