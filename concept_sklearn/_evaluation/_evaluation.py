@@ -117,7 +117,7 @@ class Evaluation:
         """Check the rows that a user passed. Without X, take those that were given to ``fit``."""
         state.check_model_is_unchanged()
         per_row = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset}
-        state.check_aligned(X, per_row)
+        state.check_aligned(X, per_row | {"exposure": exposure})
         if X is not None:
             X = state.schema.conform(X, "ConceptExplainer", state.unread_columns)
             if groups is None:

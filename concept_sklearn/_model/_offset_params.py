@@ -16,6 +16,7 @@ from .._data import Vector, log_of_exposure
 from .._libraries import Predictor, library_of, wrappers_of, wraps_frozen
 from ._fit_params import OFFSET_NAMES, own_name, parameter_in, requests_of_fit
 
+_GENERAL = ("offset", "exposure")  # which fit takes for any model
 # glum's predict takes weights too, but multiplies by them, which y is not.
 _WEIGHTS = ("sample_weight", "weights")
 
@@ -44,17 +45,13 @@ def in_form_of(argument: str, offset: Vector) -> np.ndarray:
 def general_offsets(params: Mapping[str, Any], estimator: BaseEstimator) -> dict[str, Vector]:
     """Return ``offset`` and ``exposure``, unless they are aliases of something, such as weights."""
     aliases = {key for name, key in _requests(estimator).items() if key != name}
-    names = [name for name in ("offset", "exposure") if name not in aliases]
+    names = [name for name in _GENERAL if name not in aliases]
     return {name: params[name] for name in names if params.get(name) is not None}
 
 
 def with_own_offset(params: Mapping[str, Any], estimator: BaseEstimator) -> dict[str, Any]:
     """Replace ``offset`` or ``exposure`` by the parameter that this estimator's ``fit`` takes."""
-    rest = {
-        key: value
-        for key, value in params.items()
-        if value is not None or key not in ("offset", "exposure")
-    }
+    rest = {key: value for key, value in params.items() if value is not None or key not in _GENERAL}
     general = general_offsets(params, estimator)
     if not general:
         return rest
@@ -92,20 +89,18 @@ def offset_in(params: Mapping[str, Any], model: Predictor) -> Vector | None:
 
     The final step's parameters must be there under their own names: see `with_final_names`.
     """
-    final = wrappers_of(model)[-1]
-    own = _argument_of_fit(final)
+    own = _argument_of_fit(wrappers_of(model)[-1])
     # Behind an opaque wrapper the library is unknown. CatBoost's "baseline" is then too common a
     # word to go by, unlike these.
     names = {"init_score", "base_margin"}
-    if own not in (None, "offset", "exposure"):
+    if own is not None and own not in _GENERAL:
         names.add(own)
     if (offset := parameter_in(params, names)) is not None:
         return offset
-    takes_either = wraps_frozen(model) or (own is None and _takes_any_keyword(final))
-    for name in ("offset", "exposure"):
-        if params.get(name) is not None and (takes_either or name in arguments_of(final, "fit")):
-            return log_of_exposure(params[name]) if name == "exposure" else params[name]
-    return None
+    general = general_offsets(params, model)
+    if "exposure" in general:
+        return log_of_exposure(general["exposure"])
+    return general.get("offset")
 
 
 def other_row_argument(params: Mapping[str, Any], model: Predictor, n_rows: int) -> str | None:
