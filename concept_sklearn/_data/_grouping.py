@@ -14,6 +14,7 @@ from .._support.messages import listed, unknown
 from ._bands import check_is_no_code, in_bands, is_measurement
 from ._census import Census
 from ._containers import column
+from ._privacy import FEWEST_SHARING, is_widely_shared
 from ._schema import check_length, labels_of
 from ._types import Table
 
@@ -43,6 +44,10 @@ class Grouping:
     """The largest number in each group, if the groups are bands of a measurement."""
     source: Source | None = None
     """For rows in partitions. ``codes`` then has a code per entry of the census, not per row."""
+    is_text: bool = False
+    """Whether the labels were given as text. Numbers and dates may have been turned into it."""
+    n_hidden: int = 0
+    """How many labels `without_rare_labels` replaced."""
 
     @classmethod
     def of_one_label(cls, name: str, label: str) -> Grouping:
@@ -59,6 +64,21 @@ class Grouping:
     def sizes(self) -> np.ndarray:
         counts = None if self.source is None else self.source.census.in_use()[1]
         return np.bincount(self.codes, counts, len(self.labels)).astype(int)
+
+    def without_rare_labels(self, codes: np.ndarray, groups: np.ndarray | None) -> Grouping:
+        """Number the labels that may name a person. ``codes`` are for the rows of ``groups``."""
+        if not self.is_text:
+            return self
+        is_shared = self.sizes() >= FEWEST_SHARING
+        if groups is not None:
+            is_shared &= np.isin(
+                np.arange(len(self.labels)), codes[is_widely_shared(codes, groups)]
+            )
+        labels = list(self.labels)
+        hidden = [code for code in np.flatnonzero(~is_shared) if labels[code] != MISSING]
+        for number, code in enumerate(hidden, start=1):
+            labels[code] = f"(rare {number})"
+        return replace(self, labels=labels, n_hidden=len(hidden))
 
     def position(self, label: object, what: str) -> int:
         """Find a group that has rows, by its label, that label as text, or a number in it."""
@@ -176,6 +196,7 @@ def _grouping(
         np.where(levels.codes < 0, len(labels) - 1, levels.codes).astype(int),
         _order_of(levels),
         tops,
+        is_text=not tops and any(isinstance(level, str) for level in levels.categories),
     )
 
 

@@ -139,8 +139,8 @@ def take_cells(X: Table, sources: np.ndarray) -> Any:
     return taken[0].to_frame().with_columns(*taken[1:]).to_native()
 
 
-def blank_columns(X: Table, columns: list[int]) -> Any:
-    """Put zeros in these columns if they hold numbers, and else empty text without any levels."""
+def blank_columns(X: Table, columns: list[int], text: str = "") -> Any:
+    """Put zeros in these columns if they hold numbers, and else this text without any levels."""
     if is_sparse(X):
         return fill_columns(X, columns, [0] * len(columns))
     for j in columns:
@@ -149,8 +149,8 @@ def blank_columns(X: Table, columns: list[int]) -> Any:
         elif is_other_frame(X):
             import narwhals
 
-            X = narwhal(X).with_columns(narwhals.lit("").alias(narwhal(X).columns[j])).to_native()
+            X = narwhal(X).with_columns(narwhals.lit(text).alias(narwhal(X).columns[j])).to_native()
         else:
-            block = pd.DataFrame([""] * X.shape[0], dtype=object)
+            block = pd.DataFrame([text] * X.shape[0], dtype=object)
             X = put_columns(X, [j], block if isinstance(X, pd.DataFrame) else block.to_numpy())
     return X

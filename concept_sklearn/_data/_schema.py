@@ -136,8 +136,10 @@ def as_weights(sample_weight: Vector | None, n_rows: int) -> np.ndarray | None:
 class Schema:
     """The columns and the kind of container that a model was fitted on. Holds no rows."""
 
-    def __init__(self, X: Table, labels: list[Hashable] | None = None) -> None:
-        """``labels`` are those that the user knows an array's columns by."""
+    def __init__(
+        self, X: Table, labels: list[Hashable] | None = None, groups: np.ndarray | None = None
+    ) -> None:
+        """``labels`` name an array's columns. With ``groups``, a level that few have is rare."""
         self.is_frame = labels_of(X) is not None
         self.labels = labels_of(X) or labels
         self.n_columns: int = X.shape[1]
@@ -149,7 +151,7 @@ class Schema:
         self.forms = [] if self.is_matrix else _forms_of(X)
         self.unread: Collection[int] = ()
         self._rare_levels = {
-            j: rare_levels(column(X, j))
+            j: rare_levels(column(X, j), groups)
             for j, form in enumerate(self.forms)
             if isinstance(form.dtype, pd.CategoricalDtype)
         }

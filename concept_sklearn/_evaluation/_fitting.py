@@ -80,7 +80,7 @@ def fit_state(
         model=model,
         task=task,
         binding=binding,
-        schema=schema,
+        schema=schema if groups is None else Schema(kept_X, schema.labels, groups),
         settings=settings,
         target_name=name_of_target(y, settings.output),
         sample=Sample(kept_X, kept_y, weights, groups, offset),

@@ -28,6 +28,7 @@ from .._libraries import Predictor
 from .._model import ModelView, Trainer, TrainFunction
 from .._support.cache import Cache
 from .._support.errors import UndefinedScore
+from .._support.identity import splitter_text
 from .._support.messages import listed
 from .._support.numbers import check_count
 from .._task import Task
@@ -189,7 +190,7 @@ def make_splits(
         raise ValueError("cv gave no split. A generator is used up after one report: pass a list.")
     description = f"{len(splits) + n_empty} given splits"
     if hasattr(cv, "split"):
-        description = " ".join(repr(splitter).split())
+        description = splitter_text(splitter)
     if has_followers:
         description += ", with the copies of a row together"
     if n_empty:

@@ -12,8 +12,7 @@ import numpy as np
 
 from .._data import take_rows
 from .._model import ModelView
-from .._support.errors import UndefinedScore, Unsupported
-from .._support.messages import quote_error
+from .._support.errors import UndefinedScore, Unsupported, reason_to_record
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
 from ..attribution import Attributor, Contributions
@@ -55,8 +54,9 @@ def out_of_fold(
     except UndefinedScore as reason:
         raise Unsupported(str(reason)) from reason
     except Exception as error:  # each library refuses rows with exceptions of its own
-        cause = quote_error(error).rstrip(".")
-        raise Unsupported(f"Fitting or explaining the folds raised {cause}.") from error
+        what = "Fitting or explaining the folds"
+        cause = reason_to_record(error, warn_about=what)
+        raise Unsupported(f"{what} raised an error: {cause}.") from error
     _check_scales(fitted, attributors)
 
     # A fold measures from its own training rows. The held-out rows' distance from those would

@@ -58,6 +58,10 @@ class Population:
         """Return one of `groupings` with a code for each of the evaluation's rows."""
         return grouping
 
+    def without_rare_labels(self, grouping: Grouping) -> Grouping:
+        codes = self.in_sample(grouping).codes
+        return grouping.without_rare_labels(codes, self.evaluation.sample.groups)
+
     def on_explained_rows(self, grouping: Grouping) -> Grouping:
         return self.in_sample(grouping).on(self.evaluation.explained_rows())
 

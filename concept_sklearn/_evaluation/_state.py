@@ -14,7 +14,7 @@ from .._data import Binding, Sample, Schema, Table, TableLike, check_aligned, ta
 from .._libraries import MODEL_CHANGED, Predictor, agrees, wraps_frozen
 from .._model import ModelView, Trainer, TrainFunction
 from .._support.cache import Cache
-from .._support.errors import Unsupported
+from .._support.errors import Unsupported, reason_to_record
 from .._support.messages import check_choice, warn
 from .._support.numbers import sample_rows
 from .._support.stored import State
@@ -40,7 +40,9 @@ class Settings:
 
     def attributor(self, view: ModelView, sample: Sample, binding: Binding) -> Attributor:
         """Set up the attribution, with its expected value taken over this sample."""
-        reference = Reference(sample.X, sample.weights, self.seed, self.engine, binding)
+        reference = Reference(
+            sample.X, sample.weights, self.seed, self.engine, binding, sample.groups
+        )
         return Attributor(view, self.attribution, reference)
 
 
@@ -117,9 +119,12 @@ class FittedState:
             return self.kept_attributor
         if (sample := self.sample) is None:
             raise ValueError(self.attribution_failure)
-        return self.cache.get(
-            "attributor", lambda: self.new_attributor(self.view(sample.X), sample)
-        )
+
+        def set_up() -> Attributor:
+            self.check_model_is_unchanged()  # from here on, the attributor notices a change itself
+            return self.new_attributor(self.view(sample.X), sample)
+
+        return self.cache.get("attributor", set_up)
 
     def new_attributor(self, view: ModelView, sample: Sample) -> Attributor:
         """Set up the attribution for this view, and warn if a step costs it an exact method."""
@@ -157,6 +162,7 @@ class FittedState:
         """Set up the attribution while the rows are here, then let them go."""
         if (sample := self.sample) is None:
             return self
+        self.check_model_is_unchanged()
         attributor, failure, unread = None, "", []
         try:
             unread = self.unread_columns()
@@ -165,7 +171,7 @@ class FittedState:
             # Predicting and ablating must not depend on the attribution, so its refusal is kept
             # for whoever asks. A failure of the model itself may pass, and is raised here.
             self.task.answer(self.model, self.task.response, take_rows(sample.X, slice(0, 2)))
-            failure = str(refusal)
+            failure = f"The attribution could not be set up: {reason_to_record(refusal)}."
         return replace(
             self,
             schema=self.schema.without_secrets(self.model, unread),
@@ -184,6 +190,8 @@ class FittedState:
     def to_stored(self) -> State:
         """Return plain data. The rows are let go, unless ``pickles_rows``."""
         kept = self if self.pickles_rows else self.without_rows()
+        if kept.sample is None and kept.kept_attributor is not None:
+            kept.kept_attributor.check_can_be_stored()
         state: dict[str, Any] = {name: getattr(kept, name) for name in _STORED_AS_THEY_ARE}
         for name in _STORED_BY_FIELD:
             part = getattr(kept, name)

@@ -49,7 +49,7 @@ class BoundScorer:
             )
             self.baseline = self.score(intact)
         except (ValueError, AttributeError) as error:  # the second, for a method the model lacks
-            self.problem = reason_to_record(error)
+            self.problem = reason_to_record(error, warn_about=f"The scorer {scorer.label!r}")
         if not np.isfinite(self.baseline.score):
             self.problem = self.problem or "the score of the intact rows is undefined"
         elif self.baseline.influence is None:

@@ -3,8 +3,14 @@
 import traceback
 from dataclasses import dataclass
 
-# Neither puts a cell of X into a message: scikit-learn's metrics see only y and the predictions.
-_QUOTABLE_MODULES = (__name__.partition(".")[0] + ".", "sklearn.metrics.")
+from .messages import quote_error, warn
+
+# These put no cell of X into a message: scikit-learn's metrics and splitters do not read it.
+_QUOTABLE_MODULES = (
+    __name__.partition(".")[0] + ".",
+    "sklearn.metrics.",
+    "sklearn.model_selection._split",
+)
 
 
 @dataclass(frozen=True)
@@ -22,8 +28,11 @@ class Unsupported(Exception):
     """A fast method does not apply to this model. The message is recorded as the reason."""
 
 
-def reason_to_record(error: BaseException) -> str:
-    """Return what a note may say of an error. A model's or a user's text may quote a cell."""
+def reason_to_record(error: Exception, *, warn_about: str = "") -> str:
+    """Return what a note may say of an error. A model's or a user's text may quote a cell.
+
+    Text that is left out goes into a warning, if ``warn_about`` says what failed.
+    """
     if isinstance(error, UndefinedScore | Unsupported):  # these are written to be recorded
         return str(error).rstrip(".")
     cause: BaseException | None = error
@@ -31,6 +40,8 @@ def reason_to_record(error: BaseException) -> str:
         frames = traceback.walk_tb(cause.__traceback__)
         modules = [frame.f_globals.get("__name__", "") for frame, _ in frames]
         if not modules or not modules[-1].startswith(_QUOTABLE_MODULES):
+            if warn_about:
+                warn(f"{warn_about} raised {quote_error(error)}")
             return f"{type(cause).__name__}, whose text is left out since it may quote a row"
         cause = cause.__cause__
     return str(error).rstrip(".")

@@ -97,6 +97,12 @@ def draw_background(
         elif _answers_alike(view, rows, with_borrowed_cells(rows, unread, rows)):
             borrowed = unread
     for j in all_rare:
+        if isinstance(rows, pd.DataFrame) and (dtype := rows.dtypes.iloc[j]) == "category":
+            rare = rare_levels(column(X, j), reference.groups)
+            hidden = with_levels(rows, j, hide_levels(dtype, rare, held))
+            if _answers_alike(view, rows, hidden):  # the model reads only the codes
+                rows = hidden
+                continue
         if _answer_or_none(view, blanked := blank_columns(rows, [j])) is not None:
             rows = blanked
         elif not _holds_dates(column(rows, j)):

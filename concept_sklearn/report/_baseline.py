@@ -34,6 +34,8 @@ def read_breakdowns(population: Population, reference: object, baseline: object)
     if reference is not None and not by_group:
         raise ValueError("reference was given without protected. Pass both.")
     references = metrics.references_of(by_group, reference)
+    by_segment = [population.without_rare_labels(each) for each in by_segment]
+    by_group = [population.without_rare_labels(each) for each in by_group]
     if isinstance(baseline, Contents | Population):
         periods = order_periods(by_period) if by_period else None
         if periods is not None and BASELINE in periods.labels:

@@ -12,7 +12,7 @@ import pandas as pd
 from .._evaluation import Accumulator, Population
 from .._support.errors import Skipped, UndefinedScore
 from .._support.messages import check_choice, warn
-from ._provenance import describe, notes_on_bands
+from ._provenance import describe, notes_on_bands, notes_on_hidden_labels
 from ._report import ConceptReport
 from .contents import Contents
 from .spec import Breakdowns, Comparisons, Computed, Need, Output, Request, unmet_needs
@@ -181,7 +181,8 @@ def _notes(request: Request, results: Mapping[str, Computed]) -> list[str]:
         for message in request.evaluation.leaks():
             warn(message)
             notes.append(message)
-    return notes + notes_on_bands([*request.breakdowns.segments, *request.breakdowns.protected])
+    attributes = [*request.breakdowns.segments, *request.breakdowns.protected]
+    return notes + notes_on_bands(attributes) + notes_on_hidden_labels(attributes)
 
 
 def _sampling(request: Request, results: Mapping[str, Computed]) -> dict[str, dict[str, Any]]:

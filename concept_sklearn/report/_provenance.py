@@ -89,6 +89,15 @@ def notes_on_bands(groupings: Sequence[Grouping]) -> list[str]:
     ]
 
 
+def notes_on_hidden_labels(groupings: Sequence[Grouping]) -> list[str]:
+    names = dict.fromkeys(grouping.name for grouping in groupings if grouping.n_hidden)
+    return [
+        f"Labels of {name!r} that fewer than ten rows or groups share may name a person. They "
+        "read '(rare 1)' and so on, in the order of the labels."
+        for name in names
+    ]
+
+
 def plain_label(label: object) -> str | int | float:
     return label if isinstance(label, str | int | float) else str(label)
 

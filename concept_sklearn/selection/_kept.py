@@ -36,11 +36,23 @@ class KeptColumns:
     ``filler`` is one row of full width, for a model that must still be handed every column.
     """
 
-    def __init__(self, X: Table, dropped: np.ndarray, filler: Table | None = None) -> None:
+    def __init__(
+        self,
+        X: Table,
+        dropped: np.ndarray,
+        filler: Table | None = None,
+        groups: np.ndarray | None = None,
+    ) -> None:
         self.labels, self.n_columns = labels_of(X), X.shape[1]
         self.positions = np.setdiff1d(np.arange(self.n_columns), dropped)
         kept = self._kept_labels()
-        self.schema, self.filler = Schema(take_columns(X, self.positions), kept), filler
+        self.schema = Schema(take_columns(X, self.positions), kept, groups)
+        self.filler = filler
+        self.unread: list[int] = []
+
+    def note_unread(self, inputs: list[int]) -> None:
+        """Record which of the model's inputs it never reads, as positions in X."""
+        self.unread = self._output_sources()[inputs].tolist()
 
     def to_stored(self, model: object) -> State:
         filler, held = self.filler, ModelText(model)
@@ -49,13 +61,14 @@ class KeptColumns:
                 values = filler.iloc[:, j]
                 unused = [level for level in rare_levels(values) if level not in values.array]
                 filler = with_levels(filler, j, hide_levels(values.dtype, unused, held))
-        schema = self.schema.without_secrets(model).to_stored()
+        unread = np.flatnonzero(np.isin(self.positions, self.unread)).tolist()
+        schema = self.schema.without_secrets(model, unread).to_stored()
         return vars(self) | {"schema": schema, "filler": filler}
 
     @classmethod
     def from_stored(cls, state: State) -> KeptColumns:
         kept = cls.__new__(cls)
-        vars(kept).update(state, schema=Schema.from_stored(state["schema"]))
+        vars(kept).update({"unread": []} | state, schema=Schema.from_stored(state["schema"]))
         return kept
 
     def _kept_labels(self) -> list[Hashable] | None:

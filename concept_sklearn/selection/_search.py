@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
+from .._support.messages import warn
 from .._support.numbers import shapley_values
 from ._candidates import Candidates, Subset
 
 MOST_EXHAUSTIVE = 8  # candidates, so 256 subsets
 # Times the squared number of candidates. The two greedy passes take about one such.
 _SUBSETS_PER_SQUARE = 2.5
+MOST_FITS = 200_000  # over a day at half a second each. With five folds, 126 candidates
+_LONG_SEARCH = timedelta(hours=1)
 _ROUNDING = 1e-12  # relative to a score
 _FREE = 1e-9  # what a free concept costs, relative to all, when gains are divided by costs
 
@@ -43,10 +48,18 @@ class Search:
             return False
         return self._score(self._best()) <= self._score(nothing)
 
+    @property
+    def most_subsets(self) -> int:
+        if self.is_exhaustive:
+            return 2 ** len(self.candidates)
+        return max(2**MOST_EXHAUSTIVE, int(_SUBSETS_PER_SQUARE * len(self.candidates) ** 2))
+
     def run(self) -> None:
+        started = time.perf_counter()
         self._try([self.candidates.everything])
         if not self.has_scores:  # the rows are at fault, so the other fits would be in vain
             return
+        self._state_cost(seconds_per_subset=time.perf_counter() - started)
         if self.is_exhaustive:
             self._try(self._all_subsets())
             return
@@ -54,6 +67,25 @@ class Search:
         self._go_greedily(frozenset(), self.candidates.everything)
         self._go_greedily(self.candidates.everything, frozenset())
         self._backtrack()
+
+    def _state_cost(self, seconds_per_subset: float) -> None:
+        """Refuse a search that is too large, and warn of one that is greedy or long."""
+        n_fits = self.most_subsets * len(self.fold_scores[self.candidates.everything])
+        duration = timedelta(seconds=round(self.most_subsets * seconds_per_subset))
+        cost = (
+            f"Searching {len(self.candidates)} candidates takes up to {self.most_subsets:,} "
+            f"subsets and {n_fits:,} fits, or {duration} (h:mm:ss) at the pace of the first."
+        )
+        advice = "To shorten it, group them in a graph, name fewer in concepts, or lower cv."
+        if n_fits > MOST_FITS:
+            raise ValueError(f"{cost} The limit is {MOST_FITS:,} fits. {advice}")
+        if not self.is_exhaustive:
+            warn(
+                f"{cost} With over {MOST_EXHAUSTIVE} candidates the search is greedy: it may miss "
+                f"the best subset, and leaves worth_ NaN. {advice}"
+            )
+        elif duration > _LONG_SEARCH:
+            warn(f"{cost} {advice}")
 
     def _all_subsets(self) -> list[Subset]:
         """In the order of `shapley_values`."""
@@ -92,8 +124,7 @@ class Search:
 
     def _backtrack(self) -> None:
         """Undo, add or swap one concept in the leading subsets, until that finds nothing new."""
-        most = max(2**MOST_EXHAUSTIVE, int(_SUBSETS_PER_SQUARE * len(self.candidates) ** 2))
-        while (room := most - len(self.fold_scores)) > 0:
+        while (room := self.most_subsets - len(self.fold_scores)) > 0:
             near = [*self._neighbours(self._best()), *self._neighbours(self.choice())]
             new = [each for each in dict.fromkeys(near) if each not in self.fold_scores]
             if not new:

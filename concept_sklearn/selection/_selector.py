@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags
-from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
@@ -18,11 +20,10 @@ from .._data import (
     Table,
     TableLike,
     Vector,
+    as_weights,
     bind,
-    fill_columns,
     flat_graph,
     labels_of,
-    take_rows,
 )
 from .._evaluation import CrossValidation, Evaluation, FittedState, Settings, fit_state
 from .._model import Wrapper, is_frozen, requesting_groups
@@ -31,12 +32,12 @@ from .._support.messages import warn
 from .._support.numbers import as_seed, check_between
 from .._support.parallel import Workers
 from .._support.types import RandomState
-from ..ablation import retrain_values
 from ..graph import GraphLike
 from ..plotting import Figure, frontier_plot
 from ._candidates import Candidates, Subset
 from ._kept import KeepsColumns, KeptColumns
-from ._search import MOST_EXHAUSTIVE, Search
+from ._refit import refit_without
+from ._search import Search
 from ._without import Without
 
 
@@ -136,19 +137,20 @@ class ConceptSelector(KeepsColumns, Wrapper):
         candidates = Candidates.checked(bind(graph, labels, X.shape[1]), self.concepts, self.costs)
         self._check_limits(candidates)
         as_scorers(self.scoring)
+        routed = self._route("fit", params)
         state = fit_state(
             self._given(),
             X,
             y,
-            params=params,
-            routed=self._route("fit", params),
+            params=self._without_the_scorers(params),
+            routed=routed,
             binding=candidates.binding,
             schema=Schema(X, labels),
             # Every subset has models of its own, so no shortcut would be used twice.
             settings=Settings(seed=as_seed(self.random_state), engine="native"),
             pickles_rows=False,
         )
-        evaluation = Evaluation.of_rows(state, workers, None, None, cv=self.cv)
+        evaluation = self._evaluation(state, workers, params)
         scorer, strategy = as_metric(self.scoring, state.task), Without.for_model(state)
         scores = _SubsetScores(evaluation, candidates, strategy, scorer)
         search = Search(candidates, scores.on_folds, self.budget, self.tolerance)
@@ -168,23 +170,47 @@ class ConceptSelector(KeepsColumns, Wrapper):
         else:
             raise ValueError(f"Cannot choose within the budget. {' '.join(scores.warnings)}")
 
-        self._kept, model = _refit(
+        self._kept, model = refit_without(
             state, candidates.dropped_columns(choice), strategy.leaves_out, y
         )
         self.selected_: list[str] = list(candidates.paths(choice))
         self.worth_: pd.Series = search.worth()
         self.frontier_: pd.DataFrame = search.frontier()
-        if search.has_scores and not search.is_exhaustive:
-            notes.append(
-                f"With over {MOST_EXHAUSTIVE} candidates the search is greedy. It scored "
-                f"{len(self.frontier_)} subsets, may have missed the best, and leaves worth_ NaN."
-            )
         how = "exhaustive" if search.is_exhaustive else "greedy"
         self.frontier_.attrs = {"scoring": scores.label, "search": how, "budget": self.budget}
         self._store(model, labels, state.schema)
         for note in notes:
             warn(note)
         return self
+
+    def _scorers_request(self) -> str | bool | None:
+        """Return the key of the weights that the scorer asks for, or False if it declines them.
+
+        None if it says nothing, or metadata routing is off. It then gets the estimator's.
+        """
+        if not get_config()["enable_metadata_routing"]:
+            return None
+        if not hasattr(self.scoring, "set_score_request"):
+            return None
+        request = get_routing_for_object(self.scoring).score.requests.get("sample_weight")
+        return "sample_weight" if request is True else request
+
+    def _without_the_scorers(self, params: dict[str, Any]) -> dict[str, Any]:
+        """Leave out weights that go to the scorer alone, since no fit may depend on them."""
+        key = self._scorers_request()
+        if not key or get_routing_for_object(self._given()).consumes("fit", [key]):
+            return params
+        return {name: value for name, value in params.items() if name != key}
+
+    def _evaluation(
+        self, state: FittedState, workers: Workers, params: dict[str, Any]
+    ) -> Evaluation:
+        evaluation = Evaluation.of_rows(state, workers, None, None, cv=self.cv)
+        if (key := self._scorers_request()) is None:
+            return evaluation
+        given = params.get(key) if isinstance(key, str) else None
+        sample = replace(evaluation.given, weights=as_weights(given, evaluation.given.n_rows))
+        return Evaluation(state, sample, workers, origin=evaluation.origin, cv=self.cv)
 
     def _check_limits(self, candidates: Candidates) -> None:
         if self.tolerance is not None:
@@ -204,8 +230,12 @@ class ConceptSelector(KeepsColumns, Wrapper):
         return frontier_plot(self.frontier_, tuple(self.selected_))
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Request ``groups`` for the folds, and route the rest to the wrapped estimator."""
-        return requesting_groups(self, super().get_metadata_routing())
+        """Request ``groups`` for the folds, and route the rest to the estimator and the scorer."""
+        router = super().get_metadata_routing()
+        if self._scorers_request() is not None:
+            mapping = MethodMapping().add(caller="fit", callee="score")
+            router.add(scorer=self.scoring, method_mapping=mapping)
+        return requesting_groups(self, router)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -218,7 +248,9 @@ class ConceptSelector(KeepsColumns, Wrapper):
         return vars(self).get("_kept")
 
     def _unread_columns(self) -> list[int]:
-        return np.flatnonzero(~self.get_support()).tolist()
+        return (
+            np.union1d(np.flatnonzero(~self.get_support()), self._kept.unread).astype(int).tolist()
+        )
 
     def _conform(self, X: TableLike) -> Table:
         check_is_fitted(self)
@@ -272,20 +304,3 @@ class _SubsetScores:
             self.why_undefined += results.table["note"][is_undefined].tolist()
             self.by_dropped.update(zip(new, results.fold_scores, strict=True))
         return np.array([self.by_dropped[key] for key in keys])
-
-
-def _refit(
-    state: FittedState, dropped: np.ndarray, leaves_out: bool, y: Vector
-) -> tuple[KeptColumns, BaseEstimator]:
-    sample = state.sample
-    assert sample is not None and state.trainer is not None
-    if not len(dropped):
-        return KeptColumns(sample.X, dropped), state.model
-    filler = None
-    if not leaves_out:
-        # The kept columns too, so that no row of the user's stays in the fitted selector.
-        every = np.arange(sample.X.shape[1])
-        values = retrain_values(sample.X, every, sample.weights)
-        filler = fill_columns(take_rows(sample.X, np.zeros(1, dtype=int)), every, values)
-    kept = KeptColumns(sample.X, dropped, filler)
-    return kept, state.trainer(kept.transform(sample.X), y)
