@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,10 @@ from .._data import (
 from .._libraries import Predictor, check_frozen_order, wrappers_of, wraps_frozen
 from .._model import (
     Trainer,
+    check_has_log_link,
+    general_offsets,
     offset_in,
+    other_row_argument,
     parameter_in,
     queries_in,
     safe_clone,
@@ -50,6 +54,8 @@ def fit_state(
 ) -> FittedState:
     """Fit a clone. ``params`` are all that the user gave, and ``routed`` the estimator's."""
     n_rows = X.shape[0]
+    general = general_offsets(params, estimator)
+    Sample.checked(X, **general)  # before the fit, and under the user's name for it
     if routed:
         params = with_final_names(params, estimator)
     given_groups = parameter_in(params, ["groups"])
@@ -76,7 +82,10 @@ def fit_state(
             raise ValueError("A ranker's groups are its queries. Leave groups out.")
         groups = queries
     offset, offset_use = offset_of_fit(params, model, n_rows)
-    return FittedState(
+    if row_argument := other_row_argument(params, model, n_rows):
+        task = replace(task, row_argument=row_argument)
+        offset, offset_use = as_offset(params[row_argument], n_rows), "used"
+    state = FittedState(
         model=model,
         task=task,
         binding=binding,
@@ -89,6 +98,9 @@ def fit_state(
         witness=witness_of(model, task, kept_X) if is_frozen else None,
         pickles_rows=pickles_rows,
     )
+    if "exposure" in general:
+        check_has_log_link(state.view(kept_X))
+    return state
 
 
 def offset_of_fit(
@@ -97,13 +109,13 @@ def offset_of_fit(
     """Return the offset among the fit parameters, and whether the model was fitted with one."""
     offset = offset_in(params, model)
     if wraps_frozen(model):
-        offset, use = params.get("offset", offset), offset_use_of(model)
+        use = offset_use_of(model)
         if offset is not None and use == "unknown":
             use = "used"
         return as_offset(offset, n_rows), use
     if offset is None:
         return None, "unused"
-    if np.asarray(offset).shape[:1] != (n_rows,):  # flattened over the classes, in either order
+    if np.shape(offset)[:1] not in ((), (n_rows,)):  # flattened over the classes, in either order
         return None, "used"
     return as_offset(offset, n_rows), "used"
 
