@@ -183,15 +183,17 @@ def _category_forms(levels: list[list[Hashable]], declared: list[int], X: Table)
             return forms_at(positions)
     ordered = [j for j in not_numbers if any(has_levels(j, known) for known in levels)]
     likely = sorted({*declared, *ordered})
-    # A column may have only new levels, as an identifier does.
+    # A column may have only new levels, as an identifier does. Such numbers are more likely codes.
     for positions in (likely, present, not_numbers):
-        if len(positions) == len(levels):
+        pairs = zip(positions, levels, strict=False)
+        are_codes = (j not in not_numbers and not has_levels(j, known) for j, known in pairs)
+        if len(positions) == len(levels) and not any(are_codes):
             return forms_at(positions)
     labels = labels_of(X) or []
     raise ValueError(
         f"The LightGBM model was trained on {len(levels)} category columns, and does not say "
         f"which. Of X's columns, {listed([labels[j] for j in likely]) or 'none'} look like "
-        "them. Give exactly those of training the dtype category."
+        "them. Pass exactly those of training as categories, of their values and not their codes."
     )
 
 

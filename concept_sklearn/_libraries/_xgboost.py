@@ -90,13 +90,14 @@ class XGBoost(Library):
         forms = as_numbers_but(X, levelled)
         if not levelled:
             return forms
-        model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
-        encodings = model.get("gbtree", model)["model"].get("cats", {}).get("enc", [])
+        encodings = _trees_in(json.loads(booster.save_raw("json"))).get("cats", {}).get("enc", [])
+        # Otherwise nothing says whether numbers are the levels or their codes.
+        takes_codes = estimator.feature_types is not None or booster.feature_names is None
         dtypes, present = dtypes_of(X), category_positions(X)
         for j in levelled:
             if (levels := _whole_levels(encodings, j)) is not None:
                 forms[j] = Form(pd.CategoricalDtype(levels, j in present and dtypes[j].ordered))
-            elif dtypes[j].kind == "O" and j not in present:
+            elif j not in present and (dtypes[j].kind == "O" or not takes_codes):
                 raise ValueError(
                     f"The column {(labels_of(X) or [])[j]!r} was a category in training, and this "
                     "XGBoost model does not hold its levels. Pass it as a category with the levels "
@@ -213,7 +214,19 @@ def _up_to_best_round(booster: Booster) -> Booster:
             "Load it with booster = xgboost.Booster(model_file=path), and pass either booster or "
             "booster[: booster.best_iteration + 1]."
         )
-    return booster[: int(best) + 1]
+    # A slice loses the training levels, without which categories are read by their codes.
+    sliced = booster[: int(best) + 1]
+    content = json.loads(sliced.save_raw("json"))
+    if levels := _trees_in(json.loads(booster.save_raw("json"))).get("cats"):
+        _trees_in(content)["cats"] = levels
+        sliced.load_model(bytearray(json.dumps(content).encode()))
+    return sliced
+
+
+def _trees_in(content: _Json) -> _Json:
+    """Return the part of a JSON model that holds its trees. Older versions nest a dart model's."""
+    booster = content["learner"]["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
 
 
 def _calls_margins_probabilities(estimator: XGBModel) -> bool:

@@ -1,6 +1,7 @@
 """A model that was fitted elsewhere gets its columns back from a file, already in ``fit``."""
 
 import io
+import json
 import pickle
 
 import numpy as np
@@ -104,3 +105,25 @@ def test_xgboost_levels_that_are_not_ascii_keep_their_codes():
     model = XGBRegressor(enable_categorical=True, **TREES).fit(rows, y)
     explainer = cs.ConceptExplainer(FrozenEstimator(model))
     np.testing.assert_allclose(explainer.fit(rows).predict(rows.astype(str)), model.predict(rows))
+
+
+def test_an_early_stopped_xgboost_file_keeps_its_levels(tmp_path):
+    model = XGBRegressor(enable_categorical=True, early_stopping_rounds=3, **TREES)
+    model.fit(X, y, eval_set=[(X, y.mean() + (y - y.mean()) / 2)], verbose=False)
+    assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
+    model.save_model(tmp_path / "model.json")
+    explainer = cs.ConceptExplainer(cs.as_estimator(tmp_path / "model.json")).fit(FILES["csv"], y)
+    np.testing.assert_allclose(explainer.predict(FILES["csv"]), model.predict(X))
+
+
+def test_numbers_that_may_be_levels_or_codes_are_refused():
+    rows = X[["year", "branch"]]
+    booster = XGBRegressor(enable_categorical=True, **TREES).fit(rows, y).get_booster()
+    trees = json.loads(booster.save_raw("json"))
+    trees["learner"]["gradient_booster"]["model"]["cats"]["enc"] = []  # as before XGBoost 3.1
+    booster.load_model(bytearray(json.dumps(trees).encode()))
+    with pytest.raises(ValueError, match="'branch' was a category"):
+        cs.ConceptExplainer(booster).fit(FILES["csv"][list(rows)], y)
+    model = FrozenEstimator(LGBMRegressor(verbose=-1, **TREES).fit(rows, y))
+    with pytest.raises(ValueError, match=r"'branch'.*not their codes"):
+        cs.ConceptExplainer(model).fit(rows.assign(branch=rows.branch.cat.codes), y)
