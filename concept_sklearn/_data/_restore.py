@@ -6,7 +6,7 @@ of integers as floats. What cannot be restored raises `Unrestorable`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from decimal import Decimal
 from numbers import Number
 from typing import Any, NamedTuple
@@ -67,16 +67,19 @@ def form_of(values: pd.Series) -> Form:
         is_missing = pd.isna(cells)
         if is_missing.any():
             content = infer_dtype(cells[~is_missing])
-            gaps = cells[is_missing]
-            alike = [name for name, value in _GAPS.items() if all(g is value for g in gaps)]
-            # NaN is no single object. With several kinds of gap, the model knows each of them.
-            gap = "NaN" if all(isinstance(g, float) for g in gaps) else "".join(alike)
+            gap = _name_of_gap(cells[is_missing])
     seen = values.iloc[:: len(values) // _ROWS_READ + 1].dropna()
     if content == "string":
         content = _kind_of_text(seen.unique())
     elif content.startswith("mixed") and any(isinstance(cell, str) for cell in seen):
         content = "text and more"
     return Form(dtype, content, gap)
+
+
+def _name_of_gap(gaps: Iterable[object]) -> str:
+    """Return "" for several kinds of gap, of which the model then knows each."""
+    kinds = set(map(type, gaps))
+    return next((name for name, value in _GAPS.items() if kinds == {type(value)}), "")
 
 
 def _kind_of_text(texts: Any) -> str:
@@ -251,11 +254,14 @@ def _as_dates(values: pd.Series, has_zone: bool) -> pd.Series:
 
 
 def _as_objects(values: pd.Series, form: Form) -> pd.Series:
+    is_objects = values.dtype == _OBJECT
+    # Clean rows take this way out, or the next. Looking for gaps costs several times as much.
+    fitted = "string" if form.content in _TEXTS else form.content
+    if is_objects and infer_dtype(values, skipna=not form.gap) == fitted:
+        return values
     is_missing = values.isna().to_numpy()
-    restored = values
-    if not is_missing.all():
-        restored = _with_content(values, form.content)
-    if restored is values and values.dtype == _OBJECT and not (form.gap and is_missing.any()):
+    restored = values if is_missing.all() else _with_content(values, form.content)
+    if is_objects and restored is values and form.gap in ("", _name_of_gap(values.to_numpy()[is_missing])):
         return values
     gap = _GAPS[form.gap or "NaN"]
     return pd.Series(np.where(is_missing, gap, restored.to_numpy(dtype=object)), dtype=object)

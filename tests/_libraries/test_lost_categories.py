@@ -1,7 +1,6 @@
 """A model that was fitted elsewhere gets its columns back from a file, already in ``fit``."""
 
 import io
-import json
 import pickle
 
 import numpy as np
@@ -119,9 +118,7 @@ def test_an_early_stopped_xgboost_file_keeps_its_levels(tmp_path):
 def test_numbers_that_may_be_levels_or_codes_are_refused():
     rows = X[["year", "branch"]]
     booster = XGBRegressor(enable_categorical=True, **TREES).fit(rows, y).get_booster()
-    trees = json.loads(booster.save_raw("json"))
-    trees["learner"]["gradient_booster"]["model"]["cats"]["enc"] = []  # as before XGBoost 3.1
-    booster.load_model(bytearray(json.dumps(trees).encode()))
+    booster = booster[:4]  # a slice holds no levels, nor does a model of before XGBoost 3.1
     with pytest.raises(ValueError, match="'branch' was a category"):
         cs.ConceptExplainer(booster).fit(FILES["csv"][list(rows)], y)
     model = FrozenEstimator(LGBMRegressor(verbose=-1, **TREES).fit(rows, y))
