@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.special import chdtri
 
 from ._predictors import TINY, Predictors, unit_columns
@@ -12,6 +13,7 @@ from ._predictors import TINY, Predictors, unit_columns
 # These bound the cost of a fit, which is paid per concept and fold.
 _MOST_PREDICTORS = 96
 _MOST_CURVES = 6
+_MOST_STEPS = 3  # per predictor
 _MOST_PRODUCTS = 24
 _MOST_AXES = 6  # of the residuals, along which curves and products are sought
 
@@ -84,7 +86,7 @@ def _ridge(
 
 
 def _curves(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -> list[Term]:
-    """Return a step or hinges for each predictor along which the residuals' mean varies."""
+    """Return steps or hinges for each predictor along which the residuals' mean varies."""
     n_rows, n_axes = residuals.shape
     axes = np.ascontiguousarray(residuals.T)
     cuts = [predictors.pieces(predictor) for predictor in chosen]
@@ -96,28 +98,34 @@ def _curves(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -
 
     def curve(j: int) -> Term:
         # Hinges would smear a jump over the rows between two knots.
-        edge, share_explained = _best_step(predictors.centred[chosen[j]], residuals)
-        if n_rows * share_explained > evidence[j]:
-            return lambda linear: linear[[j]] > edge
+        edges, share_explained = _steps(predictors.centred[chosen[j]], residuals)
+        if len(edges) and n_rows * share_explained > evidence[j]:
+            return lambda linear: linear[j] > edges[:, None]
         return lambda linear: np.maximum(linear[j] - cuts[j].knots[:, None], 0)
 
     return [curve(j) for j in _strongest(evidence, needed, _MOST_CURVES)]
 
 
-def _best_step(values: np.ndarray, residuals: np.ndarray) -> tuple[float, float]:
-    """Return where a step beside the line fits best, and the share of an axis that it explains.
-
-    The values are centred, and the axes of the residuals have length one.
-    """
+def _steps(values: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the edges of the steps that fit best, and the share of an axis that they explain."""
     order = np.argsort(values, kind="stable")
-    ranked, n_below = values[order], np.arange(1, len(values))
-    covariances = np.abs(np.cumsum(residuals[order], axis=0)[:-1]).max(axis=1)
-    # The line has already taken a part of each step.
-    on_the_line = np.cumsum(ranked)[:-1] ** 2 / max(ranked @ ranked, TINY)
-    squares = n_below * (1 - n_below / len(values)) - on_the_line
-    shares = np.where(np.diff(ranked) > 0, covariances**2 / np.maximum(squares, 1), 0)
-    best = shares.argmax()
-    return ranked[best : best + 2].mean(), shares[best]
+    ranked, axes, n_rows = values[order], residuals[order], len(values)
+    needed = chdtri(1, _FALSE_TERMS / axes.size)
+    terms = [np.ones(n_rows), ranked, ranked**2]  # which the fit may already have
+    edges: list[float] = []
+    while True:
+        basis = orth(np.column_stack(terms))
+        left_over = axes - basis @ (basis.T @ axes)
+        unexplained = np.maximum((left_over**2).sum(axis=0), TINY)
+        # For a step after each row: its sum of squares, less what the terms so far hold of it.
+        squares = np.arange(1, n_rows) - (np.cumsum(basis, axis=0)[:-1] ** 2).sum(axis=1)
+        gains = (np.cumsum(left_over, axis=0)[:-1] ** 2 / unexplained).max(axis=1)
+        evidence = np.where(np.diff(ranked) > 0, n_rows * gains / np.maximum(squares, 1), 0)
+        best = evidence.argmax()
+        if len(edges) == _MOST_STEPS or evidence[best] <= needed:
+            return np.array(edges), 1 - unexplained.min()
+        edges.append(ranked[best : best + 2].mean())
+        terms.append(ranked > edges[-1])
 
 
 def _products(predictors: Predictors, chosen: np.ndarray, residuals: np.ndarray) -> list[Term]:
