@@ -11,7 +11,7 @@ SHAPES = {
     "square": lambda X: X[:, 0] ** 2,
     "product": lambda X: X[:, 0] * X[:, 1],
     "wave": lambda X: np.sin(2 * X[:, 0]),
-    "stairs": lambda X: 3.0 * np.digitize(X[:, 0], [-0.5, 0.7]),
+    "stairs": lambda X: np.digitize(X[:, 0], [-0.5, 0.7]),
 }
 
 
