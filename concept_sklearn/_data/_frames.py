@@ -73,8 +73,9 @@ def native_column(name: str, values: pd.Series, native_type: str | None, backend
     cells = values.astype(object).where(values.notna(), None).tolist()
     dtype: Any = None  # dates and vectors tell their own
     if isinstance(values.dtype, pd.CategoricalDtype) and native_type == "Enum":
-        dtype = narwhals.Enum(map(str, values.cat.categories))
-    elif values.dtype.kind in "biuf":
+        text = narwhals.new_series(name, cells, narwhals.String, backend=backend)
+        return text.cast(narwhals.Enum(values.cat.categories.tolist()))
+    if values.dtype.kind in "biuf":
         name_of_type = "Boolean" if values.dtype.kind == "b" else str(values.dtype)
         dtype = getattr(narwhals, name_of_type.replace("float", "Float"), None)
     elif native_type in ("String", "Categorical") and values.isna().all():

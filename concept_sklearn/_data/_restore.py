@@ -256,12 +256,18 @@ def _as_dates(values: pd.Series, has_zone: bool) -> pd.Series:
 def _as_objects(values: pd.Series, form: Form) -> pd.Series:
     is_objects = values.dtype == _OBJECT
     # Clean rows take this way out, or the next. Looking for gaps costs several times as much.
+    # Text with a gap is not inferred as text, whereas floats and dates may have any gap unnoticed.
     fitted = "string" if form.content in _TEXTS else form.content
-    if is_objects and infer_dtype(values, skipna=not form.gap) == fitted:
+    shows_gaps = not form.gap or fitted == "string"
+    if is_objects and shows_gaps and infer_dtype(values, skipna=not form.gap) == fitted:
         return values
     is_missing = values.isna().to_numpy()
     restored = values if is_missing.all() else _with_content(values, form.content)
-    if is_objects and restored is values and form.gap in ("", _name_of_gap(values.to_numpy()[is_missing])):
+    if (
+        is_objects
+        and restored is values
+        and form.gap in ("", _name_of_gap(values.to_numpy()[is_missing]))
+    ):
         return values
     gap = _GAPS[form.gap or "NaN"]
     return pd.Series(np.where(is_missing, gap, restored.to_numpy(dtype=object)), dtype=object)

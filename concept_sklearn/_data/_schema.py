@@ -245,8 +245,6 @@ class Schema:
             raise
 
     def _as_other_frame(self, X: Table, unread: Callable[[], Collection[int]]) -> Any:
-        import narwhals
-
         assert self.labels is not None and self.backend is not None
         is_same_kind = is_other_frame(X) and narwhal(X).implementation.value == self.backend
         given = native_types(X) if is_same_kind else [None] * self.n_columns
@@ -262,7 +260,8 @@ class Schema:
                 name = str(self.labels[j])
                 columns[name] = native_column(name, restored, then, self.backend)
         if not is_same_kind:
-            return narwhals.from_dict(columns, backend=self.backend).to_native()
+            first, *others = columns.values()  # from_dict would turn an Enum into a Categorical
+            return first.to_frame().with_columns(*others).to_native()
         return narwhal(X).with_columns(**columns).to_native() if columns else X
 
 

@@ -160,9 +160,11 @@ def test_other_frames_come_back_as_they_were(box, journey):
     assert Schema(fitted).conform(fitted, "") is fitted
 
 
-def test_an_enum_keeps_its_order():
+@pytest.mark.parametrize("box", [pl.DataFrame, pd.DataFrame])
+def test_an_enum_keeps_its_order(box):
     fitted = pl.DataFrame({"a": pl.Series(["low", "high"], dtype=pl.Enum(["low", "high"]))})
-    restored = handed(fitted, pl.DataFrame({"a": ["high", "new", "low"]}))
+    restored = handed(fitted, box({"a": ["high", "new", "low"]}))
+    assert restored["a"].dtype == pl.Enum(["low", "high", "new"])
     assert restored["a"].to_physical().to_list() == [1, 2, 0]
 
 
