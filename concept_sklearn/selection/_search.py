@@ -28,6 +28,7 @@ class Search:
     candidates: Candidates
     score_on_folds: Callable[[Sequence[Subset]], np.ndarray]
     """Returns (subsets, folds)."""
+    standard_error: Callable[[np.ndarray], float]
     budget: float | None
     tolerance: float | None
     fold_scores: dict[Subset, np.ndarray] = field(default_factory=dict)
@@ -157,7 +158,7 @@ class Search:
             return self.tolerance
         if self.budget is not None:
             return 0
-        error = _standard_error(self.fold_scores[best] - self.fold_scores[subset])
+        error = self.standard_error(self.fold_scores[best] - self.fold_scores[subset])
         if np.isnan(error):
             raise ValueError(
                 "One split gives no standard error to choose by. Pass a cv of several folds, or "
@@ -172,7 +173,7 @@ class Search:
                 "concepts": [self.candidates.paths(each) for each in subsets],
                 "cost": [self.candidates.cost(each) for each in subsets],
                 "score": np.mean(folds, axis=1),
-                "score_se": [_standard_error(each) for each in folds],
+                "score_se": [self.standard_error(each) for each in folds],
             }
         )
         table = table.sort_values(["cost", "score"], ascending=[True, False], ignore_index=True)
@@ -189,9 +190,3 @@ class Search:
             return pd.Series(np.nan, paths, name="worth")
         scores = np.array([self.fold_scores[each].mean() for each in self._all_subsets()])
         return pd.Series(shapley_values(scores), paths, name="worth")
-
-
-def _standard_error(per_fold: np.ndarray) -> float:
-    if len(per_fold) < 2:
-        return np.nan
-    return float(per_fold.std(ddof=1) / np.sqrt(len(per_fold)))

@@ -153,7 +153,9 @@ class ConceptSelector(KeepsColumns, Wrapper):
         evaluation = self._evaluation(state, workers, params)
         scorer, strategy = as_metric(self.scoring, state.task), Without.for_model(state)
         scores = _SubsetScores(evaluation, candidates, strategy, scorer)
-        search = Search(candidates, scores.on_folds, self.budget, self.tolerance)
+        search = Search(
+            candidates, scores.on_folds, scores.standard_error, self.budget, self.tolerance
+        )
         search.run()
         notes = [*scores.warnings, *evaluation.leaks()]
         if search.has_scores:
@@ -275,6 +277,7 @@ class _SubsetScores:
         self.by_dropped: dict[tuple[int, ...], np.ndarray] = {}
         self.warnings: dict[str, None] = {}
         self.why_undefined: list[str] = []
+        self.n_scored_rows = 0  # over all splits
 
     @property
     def label(self) -> str:
@@ -291,6 +294,13 @@ class _SubsetScores:
             f"worth_ is NaN. For the first, {self.why_undefined[0]}."
         ]
 
+    def standard_error(self, per_fold: np.ndarray) -> float:
+        """Return the error of a mean over splits. Scoring the same rows again adds no evidence."""
+        if len(per_fold) < 2:
+            return np.nan
+        times_scored = max(1.0, self.n_scored_rows / self.evaluation.sample.n_rows)
+        return float(per_fold.std(ddof=1) / np.sqrt(len(per_fold) / times_scored))
+
     def on_folds(self, subsets: Sequence[Subset]) -> np.ndarray:
         keys = [tuple(self.candidates.dropped_columns(each).tolist()) for each in subsets]
         if new := [key for key in dict.fromkeys(keys) if key not in self.by_dropped]:
@@ -299,6 +309,7 @@ class _SubsetScores:
             self.scorers = list(results.scorers)  # a function's direction is settled once
             if len(self.scorers) > 1:
                 raise ValueError("One score must decide, but the scorer returns several.")
+            self.n_scored_rows = sum(results.fold_sizes)
             self.warnings |= dict.fromkeys(results.warnings)
             is_undefined = ~np.isfinite(results.fold_scores).all(axis=1)
             self.why_undefined += results.table["note"][is_undefined].tolist()

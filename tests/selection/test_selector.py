@@ -331,3 +331,14 @@ def test_the_filter_can_be_searched_over_and_explained():
 def test_scikit_learn_conformance(estimator):
     results = check_estimator(estimator, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_repeating_the_same_folds_does_not_shrink_the_error():
+    X, y = rows()
+    splits = list(CV.split(X))
+    once, often = (
+        selector(cv=splits * n, concepts=["Noise"], costs={"Noise": 1}).fit(X, y) for n in (1, 4)
+    )
+    # Only the degrees of freedom differ: 2 of 3 against 11 of 12.
+    expected = once.frontier_.score_se * np.sqrt((2 / 3) / (11 / 12))
+    np.testing.assert_allclose(often.frontier_.score_se, expected)
