@@ -95,14 +95,8 @@ def concat_rows(parts: Sequence[Any]) -> Any:
 
         frames = [narwhal(part) for part in parts]
         own = dict(frames[0].schema)
-        wider = {c: t for frame in frames[1:] for c, t in frame.schema.items() if t != own[c]}
-        for name, dtype in wider.items():
-            if own[name].is_float() and (dtype.is_integer() or dtype == narwhals.Boolean):
-                wider[name] = own[name]
-            elif own[name] == narwhals.Enum and dtype == narwhals.Enum:
-                levels = dict.fromkeys([*own[name].categories, *dtype.categories])
-                wider[name] = narwhals.Enum(levels)
-        casts = [narwhals.col(name).cast(dtype) for name, dtype in wider.items()]
+        other = {c: t for frame in frames[1:] for c, t in frame.schema.items() if t != own[c]}
+        casts = [narwhals.col(c).cast(_wider_native(own[c], t)) for c, t in other.items()]
         return narwhals.concat([f.with_columns(casts) if casts else f for f in frames]).to_native()
     return sparse.vstack(parts, format="csr") if is_sparse(first) else np.concatenate(parts)
 
@@ -114,6 +108,17 @@ def _wider(first: ColumnDtype, second: ColumnDtype) -> ColumnDtype:
         return pd.CategoricalDtype(levels, first.ordered)
     if first.kind in "biuf" and second.kind in "biuf":
         return np.result_type(first.type, second.type)
+    return second
+
+
+def _wider_native(first: Any, second: Any) -> Any:
+    """As `_wider`, for the dtypes of narwhals."""
+    import narwhals
+
+    if first.is_float() and (second.is_integer() or second == narwhals.Boolean):
+        return first
+    if first == narwhals.Enum and second == narwhals.Enum:
+        return narwhals.Enum(dict.fromkeys([*first.categories, *second.categories]))
     return second
 
 

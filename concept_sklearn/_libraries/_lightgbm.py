@@ -171,7 +171,7 @@ def _category_forms(levels: list[list[Hashable]], declared: list[int], X: Table)
     def forms_at(positions: list[int]) -> dict[int, Form]:
         forms = {}
         for j, known in zip(positions, levels, strict=True):
-            is_ordered = dtypes[j].ordered if j in present else j not in declared
+            is_ordered = getattr(dtypes[j], "ordered", j not in declared)
             forms[j] = Form(pd.CategoricalDtype(known, is_ordered))
         return forms
 

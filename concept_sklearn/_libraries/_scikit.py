@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -220,9 +220,7 @@ def _read_histogram_tree(predictor: TreePredictor, column_at: np.ndarray, output
     )
 
 
-def _encoded_levels(
-    step: object, names: Sequence[Hashable]
-) -> Iterator[tuple[Hashable, np.ndarray]]:
+def _encoded_levels(step: Any, names: Sequence[Hashable]) -> Iterator[tuple[Hashable, np.ndarray]]:
     """Yield the columns that go straight to an encoder, or through an imputer, with its levels."""
     if isinstance(step, ColumnTransformer):
         for _, part, _ in step.transformers_:
@@ -230,6 +228,8 @@ def _encoded_levels(
     elif isinstance(step, Pipeline):
         parts = (part for _, part in step.steps if not isinstance(part, SimpleImputer))
         yield from _encoded_levels(next(parts, None), names)
+    elif is_a(step, "BaseHistGradientBoosting"):  # which encodes its categories itself
+        yield from _encoded_levels(step._preprocessor, names)
     elif is_a(step, "_BaseEncoder") and len(step.categories_) == len(names):
         yield from zip(names, step.categories_, strict=True)
 

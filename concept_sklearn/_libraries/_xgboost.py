@@ -96,7 +96,7 @@ class XGBoost(Library):
         dtypes, present = dtypes_of(X), category_positions(X)
         for j in levelled:
             if (levels := _whole_levels(encodings, j)) is not None:
-                forms[j] = Form(pd.CategoricalDtype(levels, j in present and dtypes[j].ordered))
+                forms[j] = Form(pd.CategoricalDtype(levels, getattr(dtypes[j], "ordered", False)))
             elif j not in present and (dtypes[j].kind == "O" or not takes_codes):
                 raise ValueError(
                     f"The column {(labels_of(X) or [])[j]!r} was a category in training, and this "

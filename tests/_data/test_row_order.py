@@ -34,7 +34,7 @@ def test_fit(kind, name):
 
 @pytest.mark.parametrize("rows", [{}, {"X": X, "y": y}])
 @pytest.mark.parametrize(
-    "name", ["sample_weight", "groups", "offset", "segments", "protected", "periods"]
+    "name", ["sample_weight", "groups", "offset", "exposure", "segments", "protected", "periods"]
 )
 def test_report(explainer, rows, name):
     with refused(name):

@@ -10,6 +10,7 @@ import pytest
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
@@ -39,6 +40,7 @@ MODELS = {
     "catboost": CatBoostRegressor(
         8, cat_features=LEVELLED, verbose=0, thread_count=1, allow_writing_files=False
     ),
+    "histograms": HistGradientBoostingRegressor(max_iter=8),
     "encoder": make_pipeline(
         make_column_transformer(
             (OneHotEncoder(handle_unknown="ignore"), ["year", "home", "branch"]),
