@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..._data import Table, column, labels_of, take_rows
 from ..._evaluation import Evaluation
+from ..._support.cluster import off_the_cluster
 from ._bins import InputBins
 
 _N_PROBES = 32
@@ -57,7 +58,8 @@ def answer_probes(probes: np.ndarray, bins: InputBins, evaluation: Evaluation) -
         cells[j] = [texts[int(position)] for position in probes[j]]
     rows = pd.DataFrame(cells).set_axis(schema.labels or list(cells), axis=1)
     try:
-        with warnings.catch_warnings(action="ignore"):  # they would be about made-up rows
+        # Warnings would be about made-up rows.
+        with warnings.catch_warnings(action="ignore"), off_the_cluster():
             answers = view.raw(schema.conform(rows, "The model", lambda: unread))
     except Exception:  # a model may refuse a value between two codes, with any exception
         return None
