@@ -15,5 +15,7 @@ from .metrics import (
     favoured_share,
     listed_metrics,
     metric_named,
+    null_predictions,
     score_label,
+    tweedie_deviance,
 )

@@ -42,6 +42,7 @@ def binary_scores(model, X, y, w):
         "brier": metrics.brier_score_loss(y, chance, sample_weight=w),
         "event_rate": np.average(y, weights=w),
         "mean_prediction": np.average(chance, weights=w),
+        "actual_to_expected": np.average(y, weights=w) / np.average(chance, weights=w),
         "positive_rate": np.average(decided, weights=w),
         "tpr": metrics.recall_score(y, decided, sample_weight=w),
         "fpr": 1 - metrics.recall_score(y, decided, pos_label=0, sample_weight=w),

@@ -19,6 +19,13 @@ def root(means: np.ndarray) -> Value:
     return value, np.array([1 / (2 * value) if value else 0.0])
 
 
+def quotient(means: np.ndarray) -> Value:
+    top, bottom = means
+    if not bottom > 0:
+        raise ValueError("the ratio is undefined: its denominator is not positive")
+    return float(top / bottom), np.array([1, -top / bottom]) / bottom
+
+
 def mean_share(means: np.ndarray) -> Value:
     """The terms are in pairs: whether a row is counted, and whether it could be."""
     counted, among = means[::2], means[1::2]

@@ -57,6 +57,8 @@ class Metric:
     """Whether a score is taken over all folds' rows at once, and not averaged like a drop."""
     is_share: bool = False
     """Its two terms then say whether a row is counted, and whether it could be."""
+    is_ratio: bool = False
+    """Whether it is a ratio of two totals, whose interval is symmetric on the log scale."""
 
     scorer: str = ""
     """What users pass as ``scoring``. Under a name of scikit-learn's, it must equal that scorer."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._task import Predictions, Task
 from .._decisions import Decisions
-from ._from_means import mean_share
+from ._from_means import mean_share, quotient
 from ._metric import Metric, Terms, for_kinds
 from ._targets import MARGINS_FIRST, Targets
 
@@ -52,6 +52,11 @@ def _levels(targets: Targets, predictions: Predictions) -> Terms:
     return [levels]
 
 
+def _actual_and_expected(targets: Targets, predictions: Predictions) -> Terms:
+    actual = targets.y if targets.task.classes is None else _is_event(targets)
+    return [actual, *_levels(targets, predictions)]
+
+
 def _shifts(targets: Targets, predictions: Predictions) -> Terms:
     """They are absolute, since a shuffle raises some rows' scores and lowers others'."""
     assert targets.intact is not None
@@ -75,6 +80,17 @@ _MEAN_PREDICTION = _mean(
     terms=_levels,
     needs_labels=False,
     is_listed=for_kinds("regression", "quantile", "survival"),
+)
+# Other regressors lack it, since their mean may be zero or negative.
+_ACTUAL_TO_EXPECTED = Metric(
+    "actual_to_expected",
+    "actual to expected",
+    "Total outcomes over total predictions. Above 1, the model predicts too little.",
+    terms=_actual_and_expected,
+    combine=quotient,
+    sign=0,
+    is_ratio=True,
+    is_listed=lambda task: task.tweedie_power is not None,
 )
 _IMPACT_RATIO = _share(
     "impact_ratio",
@@ -114,6 +130,8 @@ METRICS = [
     replace(
         _MEAN_PREDICTION, methods=["predict_proba"], bounds=(0, 1), is_listed=_has_positive_class
     ),
+    _ACTUAL_TO_EXPECTED,
+    replace(_ACTUAL_TO_EXPECTED, methods=["predict_proba"], is_listed=_has_positive_class),
     _of_decisions(
         "positive_rate",
         "share decided as positive",

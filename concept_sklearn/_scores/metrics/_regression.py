@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 
 from ..._task import Predictions
+from ._deviance import tweedie_deviance
 from ._from_means import explained_variance, root
 from ._metric import REGRESSORS, Metric, Terms, for_kinds
 from ._targets import Estimate, Targets
@@ -32,14 +32,6 @@ def _absolute(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 
 def _percentage(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return np.abs(y - predicted) / np.maximum(np.abs(y), np.finfo(float).eps)
-
-
-def _poisson(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    return 2 * (xlogy(y, y) - y * np.log(predicted) - y + predicted)
-
-
-def _gamma(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    return 2 * (np.log(predicted) - np.log(y) + y / predicted - 1)
 
 
 def _losses(loss: Loss, targets: Targets, predictions: Predictions) -> Terms:
@@ -123,7 +115,7 @@ METRICS = [
     _loss("mape", "mean absolute percentage error", _percentage),
     _loss("msle", "mean squared log error", _squared_log),
     _loss("rmsle", "root mean squared log error", _squared_log, combine=root),
-    _loss("poisson_deviance", "mean Poisson deviance", _poisson),
-    _loss("gamma_deviance", "mean gamma deviance", _gamma),
+    _loss("poisson_deviance", "mean Poisson deviance", partial(tweedie_deviance, power=1)),
+    _loss("gamma_deviance", "mean gamma deviance", partial(tweedie_deviance, power=2)),
     _PINBALL,
 ]

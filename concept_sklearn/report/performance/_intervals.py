@@ -22,6 +22,10 @@ class Interval(NamedTuple):
 def interval_of(metric: Metric, value: float, variance: float, freedom: float) -> Interval:
     if metric.is_share:
         return _wilson(value, variance, freedom)
+    if metric.is_ratio:
+        if value <= 0:  # rows without an event show no variance
+            return Interval(value)
+        return ratio_of_shares(value, 1, variance / value**2, freedom)
     if metric.is_score and variance <= (_ROUNDING * value) ** 2:
         return Interval(value)  # as for classes that are wholly apart: it is not certain
     margin = stats.t.ppf(UPPER, freedom) * np.sqrt(variance)
