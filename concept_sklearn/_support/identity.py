@@ -36,6 +36,7 @@ _OPTION_PARAMETERS = {
     *("monotone_constraints", "monotone_constraints_method", "data_sample_strategy"),
 }
 _KEYED_BY_PARAMETER = {"kw_args", "inv_kw_args", "param_grid", "param_distributions"}
+_UNDOCUMENTED_DEFAULTS = ("deprecated", "warn", "2*n_jobs")  # of scikit-learn
 _QUOTED_WORD = re.compile(r"""['"`]([\w+-]+)(?=['"`])""")
 
 
@@ -90,10 +91,11 @@ def _is_from_library(code: object) -> bool:
 
 
 def _documented_words(owner: object) -> frozenset[str]:
-    """Return the words that a library quotes in the docstring of this function or class."""
+    """Return the words that a library quotes in this function's or class's docstring."""
     sources = [owner] if inspect.isroutine(owner) else type(owner).__mro__
     docstrings = [each.__doc__ or "" for each in sources if _is_from_library(each)]
-    return frozenset(_QUOTED_WORD.findall(" ".join(docstrings)))
+    words = _QUOTED_WORD.findall(" ".join(docstrings))
+    return frozenset([*words, *_UNDOCUMENTED_DEFAULTS])
 
 
 @dataclass(frozen=True)
