@@ -2,7 +2,7 @@
 
 from ._figure import drift_lines
 from ._periods import find_baseline, order_periods
-from ._rules import RULES
+from ._rules import RULES, period_name
 from ._specs import ATTRIBUTION_DRIFT, PROFILE
-from ._stored import BASELINE, check_is_comparable
+from ._stored import BASELINE, NEW_ROWS, check_is_comparable
 from ._table import attribution_drift

@@ -73,7 +73,7 @@ def drift(facts: Facts) -> Iterator[Finding]:
     for row in worst(whole, whole["psi"]).itertuples():
         text = (
             f"The model's output{row.of} has drifted: its stability index is {row.psi:.2f} in "
-            f"{_when(row, row.period)}, against {_when(row, row.baseline)}."
+            f"{period_name(row, row.period)}, against {period_name(row, row.baseline)}."
         )
         if _is_against_training_rows(facts):
             text += _cause(facts, row, inputs)
@@ -84,8 +84,8 @@ def drift(facts: Facts) -> Iterator[Finding]:
     for row in worst(table, table["psi"]).itertuples():
         text = (
             f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
-            f"stability index is {row.psi:.2f} in {_when(row, row.period)}, "
-            f"against {_when(row, row.baseline)}."
+            f"stability index is {row.psi:.2f} in {period_name(row, row.period)}, "
+            f"against {period_name(row, row.baseline)}."
         )
         if not np.isnan(row.relative_shift):
             text += (
@@ -181,7 +181,7 @@ def _is_against_training_rows(facts: Facts) -> bool:
     return facts.meta.get("baseline_rows", {}).get("in_sample", False)
 
 
-def _when(row: Any, period: object) -> str:
+def period_name(row: Any, period: object) -> str:
     """A bare number needs the attribute's name, as in "week 9"."""
     return period if isinstance(period, str) else f"{row.attribute} {period}"
 
@@ -210,8 +210,8 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
     for row in worst(risen, risen["rise"]).itertuples():
         text = (
             f"{facts.name(row.Index)} has begun to go missing: {percent(row.missing_rate)} of its "
-            f"cells in {_when(row, row.period)}, against {percent(row.rate_before)} in "
-            f"{_when(row, row.baseline)}, where it had {percent(row.share_before)} of the "
+            f"cells in {period_name(row, row.period)}, against {percent(row.rate_before)} in "
+            f"{period_name(row, row.baseline)}, where it had {percent(row.share_before)} of the "
             "importance."
         )
         severity = "high" if row.lost * row.share_before >= facts.limits[IDLE_SHARE] else "medium"

@@ -8,11 +8,9 @@ from ..._data import Grouping
 from ..contents import Contents
 from ..spec import Chart, Computed, Output, Request, Stored, each_class, toward_pos_label
 from ._figure import drift_lines
-from ._stored import BASELINE, read_bins, read_profile, store_profile
+from ._stored import BASELINE, NEW_ROWS, read_bins, read_profile, store_profile
 from ._survey import Survey
 from ._table import drift_table
-
-_NEW_ROWS = "new rows"  # their label, if they have no periods
 
 
 def _survey_all_rows(request: Request) -> Survey:
@@ -44,7 +42,7 @@ PROFILE = Output(
 def _survey_periods(request: Request) -> Survey:
     def plan() -> Survey:
         population = request.population
-        periods = request.breakdowns.periods or Grouping.of_one_label("period", _NEW_ROWS)
+        periods = request.breakdowns.periods or Grouping.of_one_label("period", NEW_ROWS)
         if (stored := request.stored("profile")) is not None:
             return Survey("drift", population, periods, "contributions", *read_bins(stored))
         base = request.breakdowns.baseline

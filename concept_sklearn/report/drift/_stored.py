@@ -21,6 +21,8 @@ from ._profile import InputProfile, Profile
 
 BASELINE = "baseline"
 """The label of its rows among the periods."""
+NEW_ROWS = "new rows"
+"""The label of the rows that are compared with it, if they have no periods."""
 _FIRST_BIN, _SECOND_BIN = np.triu_indices(N_BINS)  # the products are symmetric, so half are kept
 _TOLERANCE = 1e-9  # wider than the rounding of sums, and far below the change from any refit
 _NEAR_ZERO = 1e-12  # for an expected value of zero, give or take rounding
