@@ -22,7 +22,7 @@ from .._data import (
 )
 from .._engine import Additive
 from .._libraries import Predictor, steps_before, wrappers_of
-from .._model import ModelView, check_has_log_link
+from .._model import ModelView, check_has_log_link, link_after_offset
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
@@ -90,9 +90,11 @@ class Evaluation:
         if self._copies is not None:
             sample = replace(sample, groups=independent_groups(sample, self._copies))
         self.sample = sample.take(self.counted)
-        self.task, self.binding, self.seed = state.task, state.binding, state.settings.seed
-        if self.task.kind == "anomaly" and sample.y is None:
-            self.task = replace(self.task, is_labelled=False)
+        self.binding, self.seed = state.binding, state.settings.seed
+        link = None
+        if self.sample.offset is not None and self.sample.y is not None:
+            link = link_after_offset(state.view(self.sample.X), self.sample.X, self.sample.offset)
+        self.task = state.task.for_rows(self.sample.y, link)
         if self.sample.y is not None:
             check_suits_model(state.model, self.sample.y)
         self.attribution_routes: set[str] = set()
@@ -353,7 +355,7 @@ class Evaluation:
             return unscored(len(column_sets), strategies, scorers, options, str(reason))
 
     def constant_score(self, scorer: Scorer) -> float:
-        """Return a constant model's score, as a mean over the folds that `ablate` has scored."""
+        """Return the null model's score, as a mean over the folds that `ablate` has scored."""
         parts = [self.sample]
         if self.is_cross_fitted:
             parts = [self.sample.take(fold.test) for fold in self._cross_fitting().folds()]

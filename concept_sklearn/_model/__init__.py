@@ -7,6 +7,7 @@ from ._fit_params import own_name, parameter_in, queries_in, snapshot, with_fina
 from ._offset_params import general_offsets, offset_in, other_row_argument
 from ._offsets import (
     check_has_log_link,
+    link_after_offset,
     offset_term,
     own_predictions,
     takes_offset_itself,

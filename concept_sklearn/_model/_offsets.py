@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._data import Sample, Table, dense, take_rows
-from .._libraries import Predictor, agrees, is_tree_model, library_of, wrappers_of
+from .._libraries import Link, Predictor, agrees, is_tree_model, library_of, wrappers_of
 from .._support.errors import UndefinedScore, Unsupported
 from .._task import Predictions, Task, predictions_of
 from ._offset_params import arguments_of, in_form_of, offset_argument
@@ -110,6 +110,20 @@ def check_has_log_link(view: ModelView) -> None:
         f"exposure needs a model with a log link, and this {type(view.final).__name__} shows "
         "none. Give it a Poisson, gamma or Tweedie objective, or pass offset= on its own scale."
     )
+
+
+def link_after_offset(view: ModelView, X: Table, offset: np.ndarray) -> Link | None:
+    """Return None if the model hides it. Margins without a link are taken for log-odds."""
+    if (argument := _argument_of_predict(view.final, view.task)) is not None:
+        try:
+            _check_adds_offset(view, X, offset)
+        except UndefinedScore:
+            return Link("exp") if argument == "exposure" else None
+    if view.output.link is not None:
+        return view.output.link
+    if view.task.classes is None:
+        return Link()
+    return Link("sigmoid" if view.task.is_binary else "softmax")
 
 
 def was_fitted_with_offset(model: Predictor) -> bool | None:

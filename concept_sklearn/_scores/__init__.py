@@ -7,11 +7,13 @@ from ._scorers import Scorer
 from ._variance import FEW_UNITS, FoldScore, Tally, Units
 from .metrics import (
     METRICS,
+    Centre,
     Estimate,
     Metric,
     Targets,
     decisions_for,
     drop_label,
+    exposures_and_rates,
     favoured_share,
     listed_metrics,
     metric_named,

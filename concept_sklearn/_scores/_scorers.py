@@ -61,10 +61,11 @@ class Scorer(ABC):
             return np.nan
         try:
             targets = Targets.from_sample(task, sample)
-        except ValueError:  # the model has no score on these rows either, and its note says why
+            candidates = null_predictions(targets)
+        except ValueError:  # the rows cannot be scored, or the offset's link is hidden
             return np.nan
         scores = []
-        for predictions in null_predictions(targets):
+        for predictions in candidates:
             try:
                 with warnings.catch_warnings(action="ignore"):  # they are about made-up answers
                     scores.append(self.score(targets, predictions).score)
@@ -105,8 +106,10 @@ class NamedScorer(Scorer):
     name: str
 
     def _metric(self, task: Task) -> Metric | None:
-        metric = SCORERS.get(self.name)
-        return metric if metric is not None and task.kind in metric.kinds else None
+        if self.name not in SCORERS:
+            return None
+        metric = SCORERS[self.name].for_task(task)
+        return metric if task.kind in metric.kinds else None
 
     @property
     def needs_labels(self) -> bool:
@@ -154,14 +157,16 @@ class NamedScorer(Scorer):
         return _call_scorer(scorer, StandIn(predictions, positions), targets.y, targets)
 
     def identity(self, task: Task) -> dict[str, Any]:
-        metric, chance = SCORERS.get(self.name), None
+        metric, chance = self._metric(task) or SCORERS.get(self.name), None
         if metric is None:
             chance = chance_of(named_recipe(self.name).function)
-        elif metric.chance is not None:
+        elif metric.chance is not None and (task.link is None or metric.allows_for_offset):
             chance = metric.chance(0 if task.classes is None else len(task.classes))
         parameters = {}
         if self.name == "neg_mean_pinball_loss":
             parameters["alpha"] = task.quantile
+        elif self.name in ("d2", "neg_mean_deviance"):
+            parameters["power"] = task.tweedie_power
         texts = parameters_text(parameters, self)
         return {"family": self.name, "parameters": texts, "chance": chance}
 

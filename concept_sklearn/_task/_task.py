@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from .._data import Table, Vector, column, labels_of
-from .._libraries import Kind, Predictor, safe_to_pass
+from .._libraries import Kind, Link, Predictor, safe_to_pass
 from .._support.errors import UndefinedScore
 from .._support.messages import listed
 from .._support.parallel import stop_if_abandoned
@@ -51,12 +51,42 @@ class Task:
     anomalous_label: object = None
     is_labelled: bool = True
     """False for an anomaly detector's rows that come without y."""
+    is_in_range: bool = True
+    """False for rows whose y lies outside the range of the model's Tweedie family."""
+    link: Link | None = None
+    """The link before which an offset is added. It is set only for labelled rows that have one."""
     row_argument: str | None = None
     """What ``fit`` and ``predict`` both take per row, if its name is no usual one for an offset."""
 
     @property
     def is_binary(self) -> bool:
         return self.classes is not None and len(self.classes) == 2
+
+    @property
+    def has_deviance(self) -> bool:
+        """Whether it is judged as a model of counts or costs."""
+        return self.tweedie_power is not None and self.is_in_range
+
+    @property
+    def has_exposure(self) -> bool:
+        """Whether the rows' offset is the logarithm of an exposure."""
+        return self.link == Link("exp")
+
+    def for_rows(self, y: np.ndarray | None, link: Link | None) -> Task:
+        """Return the task as it is scored on rows with these labels."""
+        if y is None:
+            return replace(self, is_labelled=self.kind != "anomaly")
+        is_in_range = True
+        if self.tweedie_power is not None and y.dtype.kind in "biuf":
+            is_outside = y <= 0 if self.tweedie_power >= 2 else y < 0
+            is_in_range = not is_outside.any()
+        return replace(self, is_in_range=is_in_range, link=link)
+
+    def describe_range(self) -> str:
+        """Say why y has no deviance, without a full stop."""
+        assert self.tweedie_power is not None
+        values = "of zero or less" if self.tweedie_power >= 2 else "below zero"
+        return f"y has values {values}, for which the model's family has no deviance"
 
     def is_served_by(self, model: Predictor, method: str) -> bool:
         return method in self.methods and hasattr(model, self.renamed.get(method, method))
@@ -119,6 +149,8 @@ class Task:
 
     @property
     def default_scorer(self) -> str:
+        if self.has_deviance:
+            return "d2"
         if self.classes is None:
             return _DEFAULT_SCORERS[self.kind]
         if not self.is_labelled:

@@ -187,7 +187,9 @@ def auc_drop(
     evaluation = Evaluation(state, sample, Workers(n_jobs, verbose), supplied=supplied)
     evaluation.check_labels()
     results = evaluation.ablate(
-        node_columns(binding, skip_root), {chosen.name: chosen}, [as_metric(metric, state.task)]
+        node_columns(binding, skip_root),
+        {chosen.name: chosen},
+        [as_metric(metric, evaluation.task)],
     )
     results.warn()
     for message in evaluation.leaks():

@@ -16,7 +16,7 @@ from ..plotting import Figure, tag_map
 from . import html, storage
 from .contents import Contents
 from .findings import LIMITS, find
-from .performance import CHALLENGER_COLUMNS, PERFORMANCE_COLUMNS
+from .performance import CHALLENGER_COLUMNS, LIFT_COLUMNS, PERFORMANCE_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
 from .tables import OUTPUTS
 
@@ -114,6 +114,11 @@ class ConceptReport(_Frames):
         """Each challenger's scores less the champion's, with paired tests. Empty without any."""
         return self._details.get("challengers", pd.DataFrame(columns=CHALLENGER_COLUMNS)).copy()
 
+    @property
+    def lift(self) -> pd.DataFrame:
+        """Actual to expected by decile of the predicted rate. Empty but for counts and costs."""
+        return self._details.get("lift", pd.DataFrame(columns=LIFT_COLUMNS)).copy()
+
     def summary(self) -> pd.DataFrame:
         """Join the headline columns per node. Drops are the first strategy's and scorer's."""
         return summarise(self._contents())
@@ -135,8 +140,9 @@ class ConceptReport(_Frames):
         return find(self._contents(), limits)
 
     def plot(self, name: str, **options: Any) -> Figure:
-        """Draw a table, one of `matrices`, ``"calibration"``, ``"dependence"`` or ``"tags"``.
+        """Draw a table, one of `matrices`, or a figure that has a name of its own.
 
+        Those are ``"calibration"``, ``"lift"``, ``"dependence"`` and ``"tags"``.
         Options go to the figure's function, such as ``output`` for one class of several, or
         ``columns`` for some panels of ``"dependence"``.
         """

@@ -151,7 +151,7 @@ class ConceptSelector(KeepsColumns, Wrapper):
             pickles_rows=False,
         )
         evaluation = self._evaluation(state, workers, params)
-        scorer, strategy = as_metric(self.scoring, state.task), Without.for_model(state)
+        scorer, strategy = as_metric(self.scoring, evaluation.task), Without.for_model(state)
         scores = _SubsetScores(evaluation, candidates, strategy, scorer)
         search = Search(
             candidates, scores.on_folds, scores.standard_error, self.budget, self.tolerance

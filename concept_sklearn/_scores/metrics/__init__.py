@@ -1,9 +1,10 @@
 """The metrics that are computed here, quickly and with each row's influence."""
 
 from ._catalogue import METRICS, SCORERS, drop_label, listed_metrics, metric_named, score_label
+from ._counts import exposures_and_rates
 from ._deviance import tweedie_deviance
 from ._metric import Metric
 from ._null_model import null_predictions
 from ._rates import decisions_for, favoured_share
 from ._regression import pinball_score
-from ._targets import Estimate, Targets
+from ._targets import Centre, Estimate, Targets

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from ..._support.errors import Unsupported
 from ..._support.jit import compiled
 from ..._support.numbers import sort_with_order
-from ..._task import Predictions
+from ..._task import Predictions, Task
+from ._counts import lorenz_gini
 from ._metric import CLASSIFIERS, TWO_CLASSES, Metric, for_kinds
 from ._targets import (
     MARGINS_FIRST,
@@ -100,6 +102,19 @@ def _gini(targets: Targets, predictions: Predictions) -> Estimate:
     return Estimate(2 * auc - 1, None if influence is None else 2 * influence)
 
 
+def _gini_for(metric: Metric, task: Task) -> Metric:
+    if task.tweedie_power is None:
+        return metric
+    return replace(
+        metric,
+        compute=lorenz_gini,
+        allows_for_offset=True,
+        methods=["predict"],
+        is_listed=lambda task: task.has_deviance,
+        kinds=["regression"],
+    )
+
+
 def _ks_without_influence(targets: Targets, predictions: Predictions) -> Estimate:
     """The widest gap moves from one sample to the next, so a drop in it needs the bootstrap."""
     return Estimate(_ks(targets, predictions).score)
@@ -152,8 +167,10 @@ METRICS = [
     _ranking(
         "gini",
         "Gini",
-        "Twice the ROC AUC, less 1.",
+        "For a classifier, twice the ROC AUC, less 1. For counts and costs, twice the area between "
+        "the diagonal and the Lorenz curve of y against exposure, ordered by the predicted rate.",
         compute=_gini,
+        adapt=_gini_for,
         bounds=(-1, 1),
         chance=lambda n_classes: 0.0,
         scorer="gini",

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from ..._task import Task
 from ._auc import METRICS as AUC
 from ._classification import METRICS as CLASSIFICATION
+from ._counts import METRICS as COUNTS
 from ._metric import Metric
 from ._precision_recall import METRICS as PRECISION_RECALL
 from ._ranking import METRICS as RANKING
@@ -15,7 +16,16 @@ from ._regression import METRICS as REGRESSION
 from ._survival import METRICS as SURVIVAL
 
 # In the order of `report.performance`, whose first score is the headline.
-METRICS = [*AUC, *CLASSIFICATION, *PRECISION_RECALL, *REGRESSION, *RANKING, *SURVIVAL, *RATES]
+METRICS = [
+    *COUNTS,
+    *AUC,
+    *CLASSIFICATION,
+    *PRECISION_RECALL,
+    *REGRESSION,
+    *RANKING,
+    *SURVIVAL,
+    *RATES,
+]
 SCORERS = {metric.scorer: metric for metric in METRICS if metric.scorer}
 
 
@@ -24,7 +34,7 @@ def listed_metrics(task: Task, methods: Collection[str], has_threshold: bool) ->
     has_decisions = "predict" in methods or has_threshold
     return [
         metric
-        for metric in METRICS
+        for metric in (each.for_task(task) for each in METRICS)
         if metric.is_listed(task)
         and set(metric.methods) & set(methods)
         and (has_decisions or not metric.needs_decisions)

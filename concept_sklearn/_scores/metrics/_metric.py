@@ -46,6 +46,10 @@ class Metric:
     bounds: tuple[float, float] = (0, np.inf)
     chance: Callable[[int], float] | None = None
     """The null model's score for so many classes, where that does not depend on the rows."""
+    allows_for_offset: bool = False
+    """Whether ``chance`` also holds for rows with an offset."""
+    adapt: Callable[[Metric, Task], Metric] = lambda metric, task: metric
+    """Returns the metric as it is for one task, where its formula depends on that."""
     methods: Collection[str] = ("predict",)
     """The prediction methods, of which the model must have one."""
     needs_labels: bool = True
@@ -73,6 +77,9 @@ class Metric:
     @property
     def is_score(self) -> bool:
         return self.sign != 0
+
+    def for_task(self, task: Task) -> Metric:
+        return self.adapt(self, task)
 
     def estimate(
         self, targets: Targets, predictions: Predictions, dtype: type | None = float

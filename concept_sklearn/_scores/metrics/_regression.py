@@ -39,7 +39,7 @@ def _losses(loss: Loss, targets: Targets, predictions: Predictions) -> Terms:
 
 
 def _r2_terms(targets: Targets, predictions: Predictions) -> Terms:
-    centred = targets.cache.get("centred", lambda: targets.y - targets.centre)
+    centred = targets.cache.get("centred", lambda: targets.y - targets.centre.target)
     squares = targets.cache.get("centred squares", lambda: centred**2)
     return [*_losses(_squared, targets, predictions), centred, squares]
 

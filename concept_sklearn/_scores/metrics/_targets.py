@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,14 @@ class Estimate(NamedTuple):
     The influences sum to zero, and their squares to the score's variance. Without them, an
     interval needs the bootstrap.
     """
+
+
+class Centre(NamedTuple):
+    """Typical values, about which a score's terms keep their digits. Partitions must share one."""
+
+    target: float
+    rate: float
+    """A positive one, per unit of exposure."""
 
 
 class Targets:
@@ -52,7 +61,7 @@ class Targets:
         groups: np.ndarray | None = None,
         offset: np.ndarray | None = None,
         threshold: float | None = None,
-        centre: float | None = None,
+        centre: Centre | None = None,
         intact: Predictions | None = None,
         wants_influence: bool = False,
         is_large_job: bool = False,
@@ -86,11 +95,19 @@ class Targets:
             **options,
         )
 
+    @cached_property
+    def exposure(self) -> np.ndarray | None:
+        """None unless the rows have an offset, and the model has a log link."""
+        if self.offset is None or not self.task.has_exposure:
+            return None
+        return np.exp(self.offset[:, 0])
+
     @property
-    def centre(self) -> float:
-        """A typical target, about which squares keep their digits. Partitions must share one."""
+    def centre(self) -> Centre:
         if self._centre is None:
-            self._centre = float(np.median(self.y))
+            exposure = 1.0 if self.exposure is None else self.exposure.mean()
+            rate = float(np.abs(self.y).mean() / exposure)
+            self._centre = Centre(float(np.median(self.y)), rate or 1.0)
         return self._centre
 
     def take(self, rows: np.ndarray) -> Targets:

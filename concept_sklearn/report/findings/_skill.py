@@ -1,4 +1,4 @@
-"""Whether the model does better than one that knows nothing."""
+"""Whether the model does better than one that knows nothing but the offset."""
 
 from __future__ import annotations
 
@@ -24,13 +24,16 @@ class _Score(NamedTuple):
 
 def _score(facts: Facts) -> _Score | None:
     """Return a score that can be set against chance, if possible one with an interval."""
+    has_offset = facts.meta["has_offset"]
     if (table := facts.details.get("performance")) is not None:
         n_classes = len(facts.meta["classes"] or [])
         for row in table[table["value"].notna() & (table["breakdown"] == ALL)].itertuples():
             metric = metric_named(row.metric)
-            if metric.chance is not None:
+            if metric.chance is not None and (metric.allows_for_offset or not has_offset):
                 chance = metric.chance(n_classes)
                 return _Score(metric.label, row.value, chance, row.ci_low, row.ci_high)
+    if has_offset:
+        return _lead_over_offset(facts)
     if (table := facts.tables.get("ablation")) is not None:
         scoring, value = table[["scoring", "baseline_score"]].iloc[0]
         chance = facts.constant_score(scoring)
@@ -39,14 +42,25 @@ def _score(facts: Facts) -> _Score | None:
     return None
 
 
+def _lead_over_offset(facts: Facts) -> _Score | None:
+    table = facts.details.get("null_model")
+    if table is None or table["difference"].isna().all():
+        return None
+    row = table[table["difference"].notna()].iloc[0]
+    metric = metric_named(row["metric"])
+    low, high = sorted(metric.sign * row[["ci_low", "ci_high"]])
+    return _Score(f"lead in {metric.label}", metric.sign * row["difference"], 0, low, high)
+
+
 def shortfall(facts: Facts) -> Finding | None:
     """Return the finding that the model has no skill, if the report shows none."""
     score = _score(facts)
     if score is None or np.fmin(score.low, score.value) > score.chance:
         return None
-    verdict = "is not shown to be better than chance"
+    rival = "the exposure or offset alone" if facts.meta["has_offset"] else "chance"
+    verdict = f"is not shown to be better than {rival}"
     if score.high < score.chance:
-        verdict = "is worse than chance"
+        verdict = f"is worse than {rival}"
     text = f"The model {verdict}: its {score.name} is {number(score.value)}"
     if not np.isnan(score.low):
         text += f" ({number(score.low)} to {number(score.high)})"
@@ -56,7 +70,7 @@ def shortfall(facts: Facts) -> Finding | None:
 
 def is_scored(facts: Facts) -> str:
     if _score(facts) is None:
-        return "The report has no score that can be set against a constant model's."
+        return "The report has no score that can be set against the null model's."
     return ""
 
 

@@ -13,6 +13,7 @@ from ..spec import QUALITY, RELIANCE, SECTIONS, TREE, Chart
 from ..tables import OUTPUTS
 from ._drops import drop_grids
 from ._evidence import correlation_grids, evidence_grids
+from ._exposure import lift_grids, null_model_grids
 from ._grid import Grid
 from ._quality import challenger_grids, performance_grids
 
@@ -39,11 +40,11 @@ class Section:
 
 
 def quality_section(contents: Contents) -> Section:
-    blocks: list[Drawing | Grid] = [*performance_grids(contents)]
+    blocks: list[Drawing | Grid] = [*performance_grids(contents), *null_model_grids(contents)]
     for name, chart in _charts(contents):
         if chart.section == QUALITY:
             blocks += _drawings(contents, name, chart)
-    return Section(QUALITY, [*blocks, *challenger_grids(contents)])
+    return Section(QUALITY, [*blocks, *lift_grids(contents), *challenger_grids(contents)])
 
 
 def concept_sections(

@@ -106,6 +106,11 @@ def _compare(request: Request) -> Computed | Skipped:
     records = []
     for name, (task, predictions) in request.comparisons.challengers.items():
         on_same_rows = replace(held_out, predictions=take_predictions(predictions, held_out.rows))
+        # Deviances compare only within one family, and against one null model.
+        own = champion.task
+        task = replace(
+            task, tweedie_power=own.tweedie_power, is_in_range=own.is_in_range, link=own.link
+        )
         rival = replace(champion, task=task, held_out=on_same_rows)
         shared = {metric.name for metric in rival.metrics()}
         swaps = _swaps(champion, rival)
@@ -113,7 +118,7 @@ def _compare(request: Request) -> Computed | Skipped:
             if metric.is_score and metric.name in shared:
                 ours = champion.overall(metric)
                 theirs = rival.overall(metric)
-                test = _paired_test(ours, theirs, units, held_out.variance_factor)
+                test = paired_test(ours, theirs, units, held_out.variance_factor)
                 records.append((name, metric.name, ours.score, theirs.score, *test, *swaps))
     notes = []
     if request.evaluation.is_cross_fitted:
@@ -143,7 +148,7 @@ def _swaps(champion: Performance, rival: Performance) -> tuple[float, float, flo
     return flip_rate, float(shares @ (after & ~before)), float(shares @ (before & ~after))
 
 
-def _paired_test(
+def paired_test(
     ours: Estimate, theirs: Estimate, units: Units, factor: int
 ) -> tuple[float, float, float, float]:
     """Return the difference, the ends of its interval, and a two-sided p-value."""

@@ -11,6 +11,7 @@ from ..._scores import Metric
 from ..._support.numbers import UPPER
 
 _ROUNDING = 1e-14  # of a score
+_MOST_LOG_VARIANCE = 25  # a single event gives about 1
 
 
 class Interval(NamedTuple):
@@ -23,7 +24,8 @@ def interval_of(metric: Metric, value: float, variance: float, freedom: float) -
     if metric.is_share:
         return _wilson(value, variance, freedom)
     if metric.is_ratio:
-        if value <= 0:  # rows without an event show no variance
+        # Rows without an event show no variance, and outcomes of both signs may cancel.
+        if value <= 0 or variance > _MOST_LOG_VARIANCE * value**2:
             return Interval(value)
         return ratio_of_shares(value, 1, variance / value**2, freedom)
     if metric.is_score and variance <= (_ROUNDING * value) ** 2:

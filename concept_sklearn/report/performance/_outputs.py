@@ -68,7 +68,7 @@ def _is_asked_for(request: Request) -> bool:
     comparisons = request.comparisons
     if request.include is None or comparisons.challengers or comparisons.favourable is not None:
         return True
-    return PERFORMANCE.name in request.include or "calibration" in request.include
+    return not {PERFORMANCE.name, "calibration", "lift", "null_model"}.isdisjoint(request.include)
 
 
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
@@ -91,6 +91,7 @@ def _performance(request: Request) -> Computed:
     meta: dict[str, Any] = {
         "metric": scores[0] if scores else None,
         "skipped": reason or None,
+        "tweedie_power": performance.task.tweedie_power,
         "threshold": None if performance.threshold is None else float(performance.threshold),
         "references": {each.name: each.labels[position] for each, position in protected},
     }
@@ -100,8 +101,12 @@ def _performance(request: Request) -> Computed:
     sampled = ["performance"]
     if summed is not None:
         sampled = [each.name for each in metrics if each.terms is None]
+    notes = []
+    if not performance.task.is_in_range:
+        notes.append(f"{performance.task.describe_range()}. So the default score is R², not D².")
     return Computed(
         _table(request, performance, protected),
+        notes=notes,
         meta={"performance": meta},
         sampled=sampled,
         needs_new_rows=bool(scores),

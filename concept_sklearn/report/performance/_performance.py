@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..._data import Grouping, Sample, take_rows
 from ..._evaluation import HeldOut
-from ..._scores import Estimate, Metric, Targets, Units, decisions_for, listed_metrics
+from ..._scores import Centre, Estimate, Metric, Targets, Units, decisions_for, listed_metrics
 from ..._task import Predictions, Task, take_predictions
 from ..contents import ALL
 from ._intervals import Interval, interval_of, ratio_of_shares
@@ -150,7 +150,7 @@ def make_rows(
     sample: Sample,
     predictions: Predictions,
     threshold: float | None,
-    centre: float | None = None,
+    centre: Centre | None = None,
 ) -> Rows:
     if sample.y is None:  # no metric that reads them is asked for
         labels = np.resize(0 if task.classes is None else task.classes, sample.n_rows)

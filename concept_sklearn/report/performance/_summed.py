@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..._data import Grouping
 from ..._evaluation import Accumulator, Batch, Split, Sums
-from ..._scores import Metric, decisions_for, favoured_share
+from ..._scores import Centre, Metric, decisions_for, favoured_share
 from ..._support.numbers import ratio
 from ..._task import Task
 from ...metrics import sums_per_label
@@ -41,7 +41,7 @@ class SummedPerformance:
     task: Task
     threshold: float | None
     has_labels: bool
-    centre: float
+    centre: Centre
     metrics: Sequence[Metric]
     """The last is the share of favourable decisions, if ``has_favourable``."""
     has_favourable: bool

@@ -7,7 +7,9 @@ from . import _ablation, _by_group, _correlation, _direction, _importance, _miss
 _ALL = [
     performance.PERFORMANCE,
     performance.CHALLENGERS,
+    performance.NULL_MODEL,
     performance.CALIBRATION,
+    performance.LIFT,
     _importance.FEATURE_COUNTS,
     _importance.IMPORTANCE_SUM,
     _importance.CLASS_IMPORTANCE,
