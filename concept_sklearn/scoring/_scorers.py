@@ -148,7 +148,7 @@ class AblatedScore(_ConceptScorer):
         The concept tree of X's columns, for any estimator. By default, the graph of the explainer
         inside the estimator.
     scoring : str or callable, optional
-        By default the explainer's first scorer, else ``roc_auc``, ``roc_auc_ovr`` or ``r2``.
+        By default the explainer's first scorer, else the score that suits the model's objective.
     ablation : str or BaseAblation, optional
         By default the explainer's first strategy, else ``"permutation"``.
     reduce : {"min", "mean"}
