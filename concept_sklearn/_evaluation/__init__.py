@@ -9,11 +9,12 @@ from ._batches import (
     Totals,
     add_up,
     batches_of_rows,
+    batches_of_values,
     sums_of_values,
 )
 from ._evaluation import Evaluation
 from ._fitting import fit_state, offset_of_fit, offset_use_of
-from ._folds import CrossValidation
+from ._folds import FOLD_DEPENDENCE, CrossValidation
 from ._given import population_of
 from ._held_out import HeldOut, intact_predictions
 from ._loop import AblationOptions

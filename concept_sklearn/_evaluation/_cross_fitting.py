@@ -117,17 +117,22 @@ class CrossFitting:
         )
         return _Fitted(folds_of(splits, kept_models), note)
 
+    def is_random_partition(self) -> bool:
+        """Whether these folds deal every row to one random fold."""
+        cv, n_rows = self._cv, self._given.has_weight().sum()
+        is_shuffled = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", False)
+        scored = np.sort(np.concatenate([split.test for split in self.splits]))
+        return is_shuffled and np.array_equal(scored, np.arange(n_rows))
+
     def as_partition(self) -> CrossFitting:
-        """Return these folds if they deal every row to one random fold, and else the default.
+        """Return these folds if they are a random partition, and else the default.
 
         Under folds that follow time, each period would be explained by a model of its own, and
         the differences between those models would pass for drift.
         """
-        cv, counted = self._cv, self._given.has_weight()
-        is_shuffled = cv is None or isinstance(cv, Integral) or getattr(cv, "shuffle", False)
-        scored = np.sort(np.concatenate([split.test for split in self.splits]))
-        if is_shuffled and np.array_equal(scored, np.arange(counted.sum())):
+        if self.is_random_partition():
             return self
+        counted = self._given.has_weight()
         groups = self._given.group_codes()
         n_units = len(counted) if groups is None else int(groups.max()) + 1
         n_folds = min(DEFAULT_FOLDS, n_units)

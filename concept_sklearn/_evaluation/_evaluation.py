@@ -37,7 +37,8 @@ from ._folds import Common, CrossValidation, Fold
 from ._held_out import HeldOut, intact_predictions
 from ._leaks import describe_copies, differences_in_design, find_training_groups, find_training_rows
 from ._loop import AblationOptions, Plan, run_folds
-from ._out_of_fold import out_of_fold
+from ._out_of_fold import OutOfFold, out_of_fold
+from ._scored import ScoredRows, base_beside_offset, scored_by_folds
 from ._state import FittedState
 from ._table import AblationResults, combine, unscored
 
@@ -239,19 +240,44 @@ class Evaluation:
 
         def compute() -> Contributions:
             try:
-                return out_of_fold(
-                    self.explained_rows(),
-                    self.attributor(),
-                    self._common(),
-                    lambda: self._cross_fitting().as_partition().folds(),
-                    self.workers,
-                    self.attribution_routes,
-                ).kept()
+                return self._out_of_random_folds().centred
             except Unsupported as reason:
                 self._in_sample_reason = str(reason)
                 return self.contributions()
 
         return self.cached("held-out contributions", compute)
+
+    def scored_rows(self) -> ScoredRows:
+        """Return the explained rows that the drops score, each explained by the model that does.
+
+        Raises `UndefinedScore` or `Unsupported`, with the reason, if there are none.
+        """
+
+        def compute() -> ScoredRows:
+            self._check_offset()
+            replaces_start = self.state.design.offset_replaces_start
+            if not self.is_cross_fitted:
+                rows = self.explained_rows()
+                sample = self.sample.take(rows)
+                base = base_beside_offset(self.attributor(), sample, replaces_start)
+                return ScoredRows(rows, sample, self.contributions(), base)
+            if self._cross_fitting().is_random_partition():
+                explained = self._out_of_random_folds()
+            else:
+                explained = self._out_of(self._cross_fitting().folds)
+            return scored_by_folds(explained, self.sample, replaces_start)
+
+        return self.cached(ScoredRows, compute)
+
+    def _out_of_random_folds(self) -> OutOfFold:
+        def folds() -> Sequence[Fold]:
+            return self._cross_fitting().as_partition().folds()
+
+        return self.cached(OutOfFold, lambda: self._out_of(folds))
+
+    def _out_of(self, folds: Callable[[], Sequence[Fold]]) -> OutOfFold:
+        rows, routes = self.explained_rows(), self.attribution_routes
+        return out_of_fold(rows, self.attributor(), self._common(), folds, self.workers, routes)
 
     def _contributions(self, rows: np.ndarray) -> Contributions:
         """Nothing is computed until they are read."""

@@ -7,6 +7,7 @@ whose labels differ then seem to differ in every concept.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +23,18 @@ from ._folds import Common, Fold
 _CENTRING_ROWS = 256
 
 
+@dataclass(frozen=True)
+class OutOfFold:
+    rows: np.ndarray
+    centred: Contributions
+    """Shifted, so that all folds measure from the fitted model's centre."""
+    folds: np.ndarray
+    """For each of the rows, the position of its attributor and its shift."""
+    attributors: Sequence[Attributor]
+    """The folds', and then the fitted model's, for rows that no fold held out."""
+    shifts: np.ndarray
+
+
 def out_of_fold(
     rows: np.ndarray,
     fitted: Attributor,
@@ -29,7 +42,7 @@ def out_of_fold(
     fit_folds: Callable[[], Sequence[Fold]],
     workers: Workers,
     routes_used: set[str],
-) -> Contributions:
+) -> OutOfFold:
     """Return these rows' contributions, each from the fold that held the row out.
 
     They have the scale and the centre of ``fitted``, which explains the model of all rows. Raises
@@ -88,13 +101,14 @@ def out_of_fold(
 
     explained = sample.take(rows)
     n_columns, n_outputs = centre.shape
-    return Contributions(
+    centred = Contributions(
         shape=(len(rows), n_columns, n_outputs),
         read=read,
         weights=explained.weights,
         classes=fitted.output_names(),
         groups=explained.group_codes(),
     )
+    return OutOfFold(rows, centred.kept(), fold_of_row[rows], attributors, np.array(shifts))
 
 
 def _attributor_of(fold: Fold, common: Common) -> Attributor:

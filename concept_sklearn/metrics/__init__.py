@@ -29,7 +29,7 @@ from ._missing import (
     missing_accumulator,
     missing_key,
 )
-from ._moments import sums_per_label
+from ._moments import Moments, sums_per_label
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
 from ._reasons import reasons_table
 from ._segments import segment_importance, segment_table

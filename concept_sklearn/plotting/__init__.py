@@ -10,6 +10,16 @@ from ._nodes import by_path, hovers, listed_rows, node_table
 from ._panels import Panel, panels
 from ._rows import concept_violin, waterfall
 from ._scatter import coherence_importance_scatter
-from ._style import INK, LEGEND_BELOW, MUTED, PALETTE, Figure, branch_colours, figure, with_notes
+from ._style import (
+    INK,
+    LEGEND_BELOW,
+    MUTED,
+    PALETTE,
+    Figure,
+    branch_colours,
+    figure,
+    row_axis,
+    with_notes,
+)
 from ._sunburst import sunburst
 from ._text import literal, short_labels

@@ -195,11 +195,12 @@ def _sampling(request: Request, results: Mapping[str, Computed]) -> dict[str, di
         budget = len(evaluation.explained_rows()), "the attribution's evaluation budget"
         limits["attribution"] = budget if budget[0] < n_in_memory else in_memory
     for name, result in results.items():
+        limit = in_memory
         if result.row_limit and result.row_limit[0] < n_in_memory:
-            limits[name] = result.row_limit
-        elif OUTPUTS[name].reads_sample:
-            limits[name] = in_memory
-        limits |= dict.fromkeys(result.sampled, in_memory)
+            limit = result.row_limit
+        if OUTPUTS[name].reads_sample:
+            limits[name] = limit
+        limits |= dict.fromkeys(result.sampled, limit)
     limits["data_hash"] = in_memory
     return {
         what: {"rows": most, "of": population.n_rows, "limit": cause}

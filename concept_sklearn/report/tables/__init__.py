@@ -1,6 +1,6 @@
 """The catalogue of a report's outputs."""
 
-from .. import drift, performance
+from .. import drift, performance, skill
 from . import _ablation, _by_group, _correlation, _direction, _importance, _missing
 
 # In the order in which a report and its workbook list them.
@@ -14,6 +14,7 @@ _ALL = [
     _importance.IMPORTANCE_SUM,
     _importance.CLASS_IMPORTANCE,
     _importance.UTILIZATION,
+    skill.CONCEPT_SKILL,
     _ablation.ABLATION,
     _ablation.AUC_DROP,
     _correlation.FEATURE_CORRELATION,

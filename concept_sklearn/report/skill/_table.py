@@ -1,0 +1,82 @@
+"""The table ``concept_skill``."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from ..._support.errors import Skipped
+from ..._support.numbers import UPPER, holm, ratio
+from ..spec import RELIANCE, Chart, Computed, Output, Request
+from ._figure import skill_bars
+from ._measure import loss_of, measure_skill, skill_accumulators, slope_row_limit
+
+
+def _with_interval(measured: pd.DataFrame, name: str) -> dict[str, np.ndarray]:
+    value = measured[name].to_numpy()
+    error = np.sqrt(measured[f"{name}_variance"].to_numpy())
+    margin = stdtrit(measured[f"{name}_dof"].to_numpy(), UPPER) * error
+    return {name: value, f"{name}_ci_low": value - margin, f"{name}_ci_high": value + margin}
+
+
+def _compute(request: Request) -> Computed | Skipped:
+    evaluation = request.evaluation
+    loss = loss_of(evaluation)
+    if isinstance(loss, Skipped):
+        return loss
+    frames = measure_skill(request)
+    if isinstance(frames, Skipped):
+        return frames
+    (measured,) = frames
+    statistic = ratio(measured["gain"], np.sqrt(measured["gain_variance"]))
+    p_value = 2 * stdtr(measured["gain_dof"].to_numpy(), -np.abs(statistic))
+    table = evaluation.binding.frame(
+        **_with_interval(measured, "gain"),
+        **_with_interval(measured, "slope"),
+        p_value=p_value,
+        p_adjusted=holm(p_value),
+        note=measured["note"].tolist(),
+    )
+    root = measured.iloc[0]
+    meta = {
+        "loss": loss.name,
+        "model_loss": float(root["loss"]),
+        "n_rows": int(root["n_rows"]),
+        "n_slope_rows": int(root["n_slope_rows"]),
+    }
+    return Computed(
+        table,
+        meta={"concept_skill": meta},
+        sampled=["slope"],
+        row_limit=slope_row_limit(evaluation),
+    )
+
+
+CONCEPT_SKILL = Output(
+    name="concept_skill",
+    needs=["labels", "contributions"],
+    accumulators=skill_accumulators,
+    reads_sample=False,
+    compute=_compute,
+    columns={
+        "gain": "The node's part of the fall in the mean loss, from the expected output to the "
+        "model's. Children add up to their parent.",
+        "gain_ci_low": "The lower end of the gain's 95% interval.",
+        "gain_ci_high": "The upper end of the gain's 95% interval.",
+        "slope": "How strongly the outcome follows the node's contribution, given the others: 1 "
+        "as the model believes, and 0 not at all.",
+        "slope_ci_low": "The lower end of the slope's 95% interval.",
+        "slope_ci_high": "The upper end of the slope's 95% interval.",
+        "p_value": "The chance of a gain so far from zero, if the true one is zero.",
+    },
+    headline=["gain"],
+    chart=Chart(
+        skill_bars,
+        RELIANCE,
+        "The gain is a concept's part of the fall in loss, and the parts add up. A slope of 1 "
+        "means that the outcome follows the concept as strongly as the model believes, and 0 that "
+        "it does not follow at all.",
+        rank=-3,
+    ),
+)
