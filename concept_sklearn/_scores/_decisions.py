@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._support.errors import UndefinedScore
 from .._support.numbers import check_between
 from .._task import Predictions, Task
 
@@ -43,8 +44,11 @@ class Decisions:
         self.baseline_rate = self._positive_rate(self.decisions)
 
     def effect(self, predictions: Predictions) -> DecisionEffect:
-        levels = self._levels(predictions)
-        decisions = self._decisions(predictions, levels)
+        try:
+            levels = self._levels(predictions)
+            decisions = self._decisions(predictions, levels)
+        except UndefinedScore:  # a refit failed, which the note beside the score says
+            levels = decisions = None
         shift = flip_rate = np.nan
         if levels is not None and self.levels is not None:
             shift = self._mean(levels - self.levels)

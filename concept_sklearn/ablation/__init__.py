@@ -8,5 +8,5 @@ from ._partial import PartialAblation
 from ._permutation import PermutationAblation
 from ._present_values import PresentValuesAblation
 from ._registry import Ablation, StrategyLike, as_strategies
-from ._retrain import RetrainAblation, retrain_values
+from ._retrain import RetrainAblation, retrain_values, undefined_like
 from ._shap_marginal import ShapMarginalAblation

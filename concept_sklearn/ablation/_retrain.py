@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from .._data import Table, column, fill_columns
 from .._model import is_frozen
+from .._support.errors import UndefinedScore, reason_to_record
 from .._task import Predictions
 from ._base import BaseAblation
 from ._context import FROZEN_MODEL, AblationContext
@@ -43,7 +45,21 @@ class RetrainAblation(BaseAblation):
                 "Retraining holds a concept's columns constant, and this model cannot be fitted "
                 f"so ({error}). Give it a small penalty, or choose another strategy."
             ) from error
+        except Exception as error:  # each library refuses constants in a way of its own
+            cause = reason_to_record(error, warn_about="A refit without a concept")
+            yield undefined_like(self.baseline(context), f"the refit raised {cause}")
+            return
         yield context.predict(fill_columns(context.X, columns, values), model)
+
+
+def undefined_like(intact: Predictions, reason: str) -> Predictions:
+    """Stand in for a model that could not be fitted. Each score of it is NaN, with this reason."""
+
+    def refuse(*_: object) -> NoReturn:
+        raise UndefinedScore(reason)
+
+    subject = intact.subject and intact.subject._replace(rows=refuse)
+    return Predictions(refuse, intact.methods, subject)
 
 
 def retrain_values(X: Table, columns: np.ndarray, weights: np.ndarray | None) -> list[object]:

@@ -17,9 +17,9 @@ from .._data import Table, fill_columns, take_columns
 from .._evaluation import FittedState
 from .._libraries import is_library_code
 from .._model import Trainer, own_name, parts_of
-from .._support.errors import UndefinedScore
+from .._support.errors import reason_to_record
 from .._task import Caveat, Predictions
-from ..ablation import AblationContext, RetrainAblation, retrain_values
+from ..ablation import AblationContext, RetrainAblation, retrain_values, undefined_like
 
 # Lists, mappings and functions may address columns, unless they go by one of these names.
 _NOT_ABOUT_COLUMNS = {
@@ -103,7 +103,9 @@ class Without(RetrainAblation):
     @classmethod
     def for_model(cls, state: FittedState) -> Without:
         assert isinstance(state.trainer, Trainer)
-        prior = None if state.design.offset == "used" else _PRIORS.get(state.task.kind)
+        # A dummy knows no offset, and its mean of y would be taken for a logarithm.
+        needs_model = state.design.offset == "used" or state.task.predicts_log
+        prior = None if needs_model else _PRIORS.get(state.task.kind)
         return cls(takes_any_columns(state.trainer), prior, aims_off_centre(state.trainer))
 
     def baseline(self, context: AblationContext) -> Predictions:
@@ -129,7 +131,9 @@ class Without(RetrainAblation):
                 return _held_constant(context, columns)
             except Exception as error:  # each library refuses constants in a way of its own
                 if self.prior is None:
-                    return _undefined(self.baseline(context), error)
+                    cause = reason_to_record(error)
+                    reason = f"the model cannot be fitted without any column ({cause})"
+                    return undefined_like(self.baseline(context), reason)
         model = self.prior().fit(context.X_train, context.y_train, context.weights_train)
         predictions = context.predict(context.X, model)
         return predictions.with_caveat(_PLAIN_PRIOR) if self.is_off_centre else predictions
@@ -155,10 +159,3 @@ def _refitted(context: AblationContext, change: Callable[[Table], Table]) -> Pre
     whole = make_pipeline(FunctionTransformer(change).set_output(transform="default"), model)
     subject = predictions.subject._replace(model=whole, rows=lambda: context.X)
     return replace(predictions, subject=subject)
-
-
-def _undefined(like: Predictions, error: Exception) -> Predictions:
-    def compute(method: str) -> np.ndarray:
-        raise UndefinedScore(f"the model cannot be fitted without any column ({error})")
-
-    return Predictions(compute, like.methods)

@@ -132,3 +132,27 @@ def test_a_model_that_cannot_be_retrained_on_a_constant():
     explainer = cs.ConceptExplainer(NeedsFullRank(), GRAPH, cv=2).fit(X, AMOUNT)
     with pytest.raises(ValueError, match="small penalty"):
         explainer.outage("A", ablation="retrain")
+
+
+class RefusesConstants(LinearRegression):
+    def fit(self, X, y):
+        if np.ptp(np.asarray(X)[:, 0]) == 0:
+            raise RuntimeError("Jane Doe is in every row")
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("scoring", ["r2", lambda model, X, y: model.score(X, y)])
+def test_a_failed_refit_costs_only_its_own_drop(scoring):
+    def table(model):
+        explainer = cs.ConceptExplainer(model, GRAPH, cv=2, ablation="retrain", scoring=scoring)
+        return explainer.fit(X, AMOUNT).report(include=["ablation"])["ablation"]
+
+    with pytest.warns(UserWarning) as caught:
+        found = table(RefusesConstants())
+    assert any("Jane Doe" in str(warning.message) for warning in caught)
+    failed = found["note"].str.contains("RuntimeError")
+    assert failed.any() and not failed.all()
+    assert found.loc[failed, "drop_mean"].isna().all()
+    assert "Jane Doe" not in found.to_csv()
+    expected = table(LinearRegression())
+    np.testing.assert_allclose(found.loc[~failed, "drop_mean"], expected.loc[~failed, "drop_mean"])
