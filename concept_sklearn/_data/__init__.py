@@ -30,7 +30,7 @@ from ._containers import (
     with_index_of,
 )
 from ._frames import dtypes_of
-from ._grouping import MISSING, Grouping, as_groupings, grouping_of_census
+from ._grouping import MISSING, Cells, Grouping, as_groupings, combined, grouping_of_census
 from ._hashing import fingerprint, row_hashes
 from ._partitions import Partition, Partitions, attribute_columns, is_partitioned
 from ._privacy import (

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.messages import listed, unknown
-from ._bands import check_is_no_code, in_bands, is_measurement
+from ._bands import in_bands, is_measurement, with_open_ends
 from ._census import Census
 from ._containers import column
 from ._privacy import FEWEST_SHARING, is_widely_shared
@@ -28,6 +28,25 @@ class Source(NamedTuple):
     key: tuple[str, str]
     """The attribute's argument and name."""
     census: Census
+
+
+class Cells(NamedTuple):
+    """Some combinations of the labels of other groupings."""
+
+    parts: Sequence[Grouping]
+    chosen: np.ndarray
+    """Each combination's number, as `combined` gives it."""
+
+    def codes(self, parts: Sequence[Grouping]) -> np.ndarray:
+        """Return the position of each row's combination, or the next one if it was not chosen."""
+        positions = pd.Index(self.chosen).get_indexer(combined(parts))
+        return np.where(positions < 0, len(self.chosen), positions)
+
+
+def combined(parts: Sequence[Grouping]) -> np.ndarray:
+    """Give each row one number for its labels in all these groupings."""
+    shape = [len(part.labels) for part in parts]
+    return np.ravel_multi_index([part.codes for part in parts], shape)
 
 
 @dataclass
@@ -48,6 +67,10 @@ class Grouping:
     """Whether the labels were given as text. Numbers and dates may have been turned into it."""
     n_hidden: int = 0
     """How many labels `without_rare_labels` replaced."""
+    unbanded: Grouping | None = None
+    """The numbers themselves, if the groups are bands. Missing ones have the last code."""
+    cells: Cells | None = None
+    """If the groups combine other groupings: which. Partitions get their codes from that."""
 
     @classmethod
     def of_one_label(cls, name: str, label: str) -> Grouping:
@@ -55,7 +78,7 @@ class Grouping:
         return cls(name, [label], np.zeros(0, dtype=int), "fixed")
 
     def on(self, rows: np.ndarray) -> Grouping:
-        return replace(self, codes=self.codes[rows], source=None)
+        return replace(self, codes=self.codes[rows], source=None, unbanded=None)
 
     def reordered(self, order: Sequence[int]) -> Grouping:
         labels = [self.labels[code] for code in order]
@@ -65,15 +88,26 @@ class Grouping:
         counts = None if self.source is None else self.source.census.in_use()[1]
         return np.bincount(self.codes, counts, len(self.labels)).astype(int)
 
-    def without_rare_labels(self, codes: np.ndarray, groups: np.ndarray | None) -> Grouping:
-        """Number the labels that may name a person. ``codes`` are for the rows of ``groups``."""
-        if not self.is_text:
-            return self
+    def is_shared(self, codes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+        """Mark the labels that name nobody. ``codes`` are for the rows of ``groups``."""
         is_shared = self.sizes() >= FEWEST_SHARING
         if groups is not None:
             is_shared &= np.isin(
                 np.arange(len(self.labels)), codes[is_widely_shared(codes, groups)]
             )
+        return is_shared
+
+    def without_rare_extremes(self, is_shared: np.ndarray) -> Grouping:
+        """Keep one person's number out of the bands' names. ``is_shared`` is of `unbanded`."""
+        n_bands = len(self.tops)
+        lowest, highest = is_shared[[0, -2]]
+        names = with_open_ends(
+            self.labels[:n_bands], hides_lowest=not lowest, hides_highest=not highest
+        )
+        return replace(self, labels=names + self.labels[n_bands:])
+
+    def without_rare_labels(self, is_shared: np.ndarray) -> Grouping:
+        """Number the labels that may name a person."""
         labels = list(self.labels)
         hidden = [code for code in np.flatnonzero(~is_shared) if labels[code] != MISSING]
         for number, code in enumerate(hidden, start=1):
@@ -141,7 +175,10 @@ def grouping_of_census(key: tuple[str, str], census: Census, bands: bool) -> Gro
     """Return the labels that `as_groupings` would give all the rows that were counted."""
     (what, name), (values, counts) = key, census.in_use()
     grouping = _grouping(name, values, what, len(values), None, bands, counts)
-    return replace(grouping, source=Source(key, census))
+    source = Source(key, census)
+    if grouping.unbanded is not None:
+        grouping = replace(grouping, unbanded=replace(grouping.unbanded, source=source))
+    return replace(grouping, source=source)
 
 
 def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
@@ -172,9 +209,10 @@ def _grouping(
         if not is_category:
             levels = levels.remove_unused_categories()
     tops: list[float] = []
+    unbanded = None
     if bands and not is_category and is_measurement(levels):
-        if what != "segments":  # these only describe, and a note says that they were cut
-            check_is_no_code(name, levels, counts)
+        numbers = [*levels.categories.tolist(), MISSING]
+        unbanded = Grouping(name, numbers, levels.codes.astype(int) % len(numbers), "fixed")
         levels, tops = in_bands(levels, counts)
     if len(levels.categories) > _MOST_GROUPS:
         raise ValueError(
@@ -197,6 +235,7 @@ def _grouping(
         _order_of(levels),
         tops,
         is_text=not tops and any(isinstance(level, str) for level in levels.categories),
+        unbanded=unbanded,
     )
 
 

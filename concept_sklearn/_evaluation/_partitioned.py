@@ -193,6 +193,9 @@ class PartitionedPopulation(Population):
 
 
 def _on_rows_of(partition: Partition, grouping: Grouping) -> Grouping:
+    if grouping.cells is not None:
+        parts = [_on_rows_of(partition, part) for part in grouping.cells.parts]
+        return replace(grouping, codes=grouping.cells.codes(parts))
     assert grouping.source is not None
     key, census = grouping.source
     return grouping.on(census.entries_of(partition.beside[key]))

@@ -59,8 +59,14 @@ class Population:
         return grouping
 
     def without_rare_labels(self, grouping: Grouping) -> Grouping:
-        codes = self.in_sample(grouping).codes
-        return grouping.without_rare_labels(codes, self.evaluation.sample.groups)
+        if grouping.unbanded is not None:
+            return grouping.without_rare_extremes(self._is_shared(grouping.unbanded))
+        if grouping.is_text:
+            return grouping.without_rare_labels(self._is_shared(grouping))
+        return grouping
+
+    def _is_shared(self, grouping: Grouping) -> np.ndarray:
+        return grouping.is_shared(self.in_sample(grouping).codes, self.evaluation.sample.groups)
 
     def on_explained_rows(self, grouping: Grouping) -> Grouping:
         return self.in_sample(grouping).on(self.evaluation.explained_rows())

@@ -162,20 +162,6 @@ def test_a_model_is_recognised_whatever_the_dtype_of_new_rows():
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        ("country", np.arange(1, 41)),
-        ("country_of_birth", np.r_[np.nan, np.arange(4, 800, 20)]),
-        ("region_code", np.arange(20, 60)),
-    ],
-)
-def test_whole_numbers_that_may_be_codes_are_not_cut(name, values):
-    groups = {name: np.repeat(values, 10)}
-    with pytest.raises(ValueError, match=f"'{name}'.*codes or a quantity.*qcut"):
-        cs.concept_disparity({"M": ["a"]}, ["a"], np.ones((10 * len(values), 1)), groups)
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [
         ("ApplicantAge", np.repeat(np.arange(0, 81), 10)),
         ("Alter", np.repeat(np.arange(18, 81), 10)),
         ("height", np.repeat(np.arange(150, 200) / 100, 10)),

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from math import comb
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..._data import MISSING
 from ..._support.labels import SCALES, number, percent
-from ..._support.numbers import ratio
-from ...metrics import SMALL_GROUP, protected_nodes
+from ...metrics import protected_nodes
 from ..rules import (
     SIGNIFICANCE,
     Facts,
@@ -26,12 +23,13 @@ from ..rules import (
     rule,
     worst,
 )
+from ._error_gaps import error_rate_gap
+from ._impact import adverse_impact
 
 _GROUP_GAP = Limit("group_gap", 0.2, "The gap that is named, in standard deviations of the output.")
 _PROXY = Limit(
     "proxy", 0.75, "The ROC AUC from which a concept is a proxy for a protected attribute."
 )
-_IMPACT_RATIO = Limit("impact_ratio", 0.8, "The ratio of favourable rates under which it is named.")
 
 
 def _protected_leaves(facts: Facts) -> dict[str, tuple[str, str]]:
@@ -84,85 +82,6 @@ def protected_input(facts: Facts) -> Iterator[Finding]:
                 f"The model uses {facts.name(path)}, which {why}. It has {size} of the importance."
             )
             yield Finding("high", path, text, share, 0, related=attribute)
-
-
-def _has_impact_ratios(facts: Facts) -> str:
-    table = facts.details.get("performance")
-    if table is None or not (table["metric"] == "impact_ratio").any():
-        return "It needs a classifier's decisions, `protected` and `favourable`."
-    if not table["breakdown"][table["metric"] == "impact_ratio"].duplicated().any():
-        return "All rows are in one group."
-    return ""
-
-
-class _Group(NamedTuple):
-    label: object
-    n_rows: int
-    value: float
-    """Its impact ratio, with an interval."""
-    ci_low: float
-    ci_high: float
-
-
-@rule(
-    "A protected group gets the favourable decision less often",
-    needs=[_has_impact_ratios],
-    limits=[_IMPACT_RATIO],
-    action="See in concept_disparity which concepts make the gap, and whether they are justified.",
-    evidence="performance",
-)
-def adverse_impact(facts: Facts) -> Iterator[Finding]:
-    table, how = facts.details["performance"], facts.meta["performance"]
-    root, limit = facts.graph.root, facts.limits[_IMPACT_RATIO]
-    for attribute, part in table[table["metric"] == "impact_ratio"].groupby("breakdown"):
-        reference = how["references"][attribute]
-        if part["value"].isna().all():
-            text = (
-                f"No row with {attribute} = {reference} gets the favourable decision "
-                f"({how['favourable']!r}), so there is no impact ratio against that group."
-            )
-            yield Finding("medium", root, text, 0, limit, related=str(reference))
-            continue
-        groups = [_Group(*row) for row in part[list(_Group._fields)].itertuples(index=False)]
-        for group in groups:
-            yield from _shortfall(facts, attribute, group, groups)
-
-
-def _shortfall(
-    facts: Facts, attribute: str, group: _Group, groups: list[_Group]
-) -> Iterator[Finding]:
-    """Set a group against the one that it most clearly trails. The reference may itself trail."""
-    how, limit = facts.meta["performance"], facts.limits[_IMPACT_RATIO]
-    reference = how["references"][attribute]
-    ahead = [
-        other
-        for other in groups
-        if other.label == reference or (other.n_rows >= SMALL_GROUP and other.label != MISSING)
-        if group.value < min(limit, 1) * other.value
-    ]
-    if not ahead:
-        return
-    other = max(ahead, key=lambda other: other.ci_low)
-    # The reference's interval has no width. For two other groups, this bound is a cautious one.
-    at_most = float(ratio(group.ci_high, other.ci_low))
-    text = (
-        f"{attribute} = {group.label} gets the favourable decision ({how['favourable']!r}) less "
-        f"often than {other.label}: the impact ratio against {reference} is "
-    )
-    text += " and ".join(
-        f"{each.value:.2f} ({each.ci_low:.2f} to {each.ci_high:.2f}) for {each.label}"
-        for each in (group, other)
-        if each.label != reference
-    )
-    if group.n_rows < SMALL_GROUP or np.isnan(at_most) or at_most >= 1:
-        severity = "low"
-        text += ". There are too few rows to rule out chance."
-    else:
-        severity = "high" if at_most < limit else "medium"
-        text += "."
-    value = group.value / other.value
-    path = facts.graph.root
-    yield Finding(severity, path, text, value, limit, related=str(group.label))
 
 
 @rule(
@@ -251,4 +170,4 @@ def proxy(facts: Facts) -> Iterator[Finding]:
             )
 
 
-RULES = [protected_input, adverse_impact, group_gap, proxy]
+RULES = [protected_input, adverse_impact, error_rate_gap, group_gap, proxy]

@@ -59,7 +59,7 @@ def page(
         findings=findings.to_dict("records"),
         caveats=contents.meta["notes"],
         changed_limits=changed_limits(limits),
-        quality=quality_section(contents),
+        quality=quality_section(contents, findings),
         table=concept_table(contents.graph, _full_summary(contents), cited),
         sections=concept_sections(contents, findings, cited),
         commentary=_paragraphs(commentary or ""),

@@ -12,12 +12,24 @@ from ...metrics import SMALL_GROUP
 from ..contents import ALL, Contents
 from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
 
+_MOST_SUBGROUPS = 20
+_SUBGROUP_RATES = [
+    "event_rate",
+    "mean_target",
+    "mean_prediction",
+    "positive_rate",
+    "tpr",
+    "fpr",
+    "impact_ratio",
+]
+
 
 def performance_grids(contents: Contents) -> Iterator[Grid]:
     """Yield a table of scores and one of rates, with a row for all rows and for each label."""
     table = contents.details.get("performance")
     if table is None:
         return
+    table = table[~table["breakdown"].isin(list(contents.meta["performance"]["subgroups"]))]
     is_rate = table["metric"].map(lambda name: not metric_named(name).is_score)
     caption = "95% intervals are in small print."
     if (table["n_rows"] < SMALL_GROUP).any():
@@ -27,6 +39,30 @@ def performance_grids(contents: Contents) -> Iterator[Grid]:
     if is_rate.any():
         caption = " ".join([caption, *_notes_on_rates(contents)])
         yield _by_label(contents, table[is_rate], "Outcomes and predictions", caption)
+
+
+def subgroup_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+    """Yield the rates of each pair of protected attributes, and of the values within bands."""
+    table = contents.details.get("performance")
+    if table is None:
+        return
+    table = table[table["metric"].isin(_SUBGROUP_RATES)]
+    for name, subgroups in contents.meta["performance"]["subgroups"].items():
+        part = table[table["breakdown"] == name]
+        caption = f"Subgroups of fewer than {SMALL_GROUP} rows are left out."
+        if len(subgroups["labels"]) > _MOST_SUBGROUPS:
+            messages = " ".join(findings["message"][findings["code"] == "adverse_impact"])
+            named = [label for label in subgroups["labels"] if _is_named(label, messages)]
+            if not named:
+                continue
+            part = part[part["label"].isin([*named, subgroups["reference"]])]
+            caption = "Those that findings name, and the reference. The workbook has the others."
+        if not part.empty:
+            yield _by_label(contents, part, f"Subgroups: {name}", caption)
+
+
+def _is_named(label: str, messages: str) -> bool:
+    return f"= {label} gets" in messages or f"than {label}:" in messages
 
 
 def _note_on_sample(contents: Contents) -> str:
@@ -51,8 +87,9 @@ def _notes_on_rates(contents: Contents) -> Iterator[str]:
     if "favourable" in how and how["references"]:
         references = "; ".join(f"{name} = {label}" for name, label in how["references"].items())
         yield (
-            f"The impact ratio is a group's share decided as {how['favourable']!r}, the "
-            f"favourable decision, over that of the reference group ({references})."
+            f"The impact ratio compares the shares decided as {how['favourable']!r}, the "
+            f"favourable decision, in a group and in the reference group ({references}). It is "
+            "the lower share over the higher."
         )
 
 
@@ -61,7 +98,10 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
         str(metric): _writer(contents, str(metric), part["value"])
         for metric, part in table.groupby("metric", sort=False)
     }
-    references = contents.meta["performance"]["references"]
+    how = contents.meta["performance"]
+    references = how["references"] | {
+        name: subgroups["reference"] for name, subgroups in how["subgroups"].items()
+    }
     rows = []
     for (breakdown, label), part in table.groupby(["breakdown", "label"], sort=False, dropna=False):
         name = "All rows" if breakdown == ALL else f"{breakdown} = {label}"
@@ -73,6 +113,9 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
             cells[row.metric] = estimate(row.value, row.ci_low, row.ci_high, writers[row.metric])
             if row.metric == "impact_ratio" and references[breakdown] == label:
                 cells[row.metric] = Cell(cells[row.metric].text, "reference")
+            elif row.metric == "impact_ratio" and row.value > 1:
+                turned = estimate(1 / row.value, 1 / row.ci_high, 1 / row.ci_low, two_decimals)
+                cells[row.metric] = Cell(turned.text, f"{turned.below}; the reference is lower")
         rows.append([Cell(name), plain(n_rows, count), *cells.values()])
     headings = ["", "Rows", *(sentence(metric_named(metric).label) for metric in writers)]
     return Grid(title=title, headings=headings, rows=rows, caption=caption)

@@ -15,7 +15,7 @@ from ._drops import drop_grids
 from ._evidence import correlation_grids, evidence_grids
 from ._exposure import lift_grids, null_model_grids
 from ._grid import Grid
-from ._quality import challenger_grids, performance_grids
+from ._quality import challenger_grids, performance_grids, subgroup_grids
 
 _TALLEST_PRINTED = 1150  # pixels of a figure that fit on A4 with its heading and caption
 
@@ -39,8 +39,9 @@ class Section:
     blocks: list[Drawing | Grid] = field(default_factory=list)
 
 
-def quality_section(contents: Contents) -> Section:
+def quality_section(contents: Contents, findings: pd.DataFrame) -> Section:
     blocks: list[Drawing | Grid] = [*performance_grids(contents), *null_model_grids(contents)]
+    blocks += subgroup_grids(contents, findings)
     for name, chart in _charts(contents):
         if chart.section == QUALITY:
             blocks += _drawings(contents, name, chart)

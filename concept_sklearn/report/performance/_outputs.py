@@ -16,6 +16,7 @@ from .._provenance import plain_label
 from ..contents import ALL
 from ..spec import Breakdowns, Computed, Output, Request
 from ._performance import Performance
+from ._subgroups import Subgroups, find_subgroups
 from ._summed import SummedPerformance
 
 METRIC_COLUMNS = {
@@ -76,8 +77,20 @@ def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
     if summed is None:
         return {}
     attributes = _attributes(request.population, request.breakdowns)
+    attributes += [each.grouping for each in _subgroups(request)]
     groupings = {ALL: None} | {each.name: each for each in attributes}
     return {(Performance, name): summed.accumulator(by) for name, by in groupings.items()}
+
+
+def _subgroups(request: Request) -> list[Subgroups]:
+    def find() -> list[Subgroups]:
+        performance, population = shared_scores(request).performance, request.population
+        assert performance is not None
+        taken = [each.name for each in _attributes(population, request.breakdowns)]
+        protected, favourable = request.breakdowns.protected, request.comparisons.favourable
+        return list(find_subgroups(population, performance, protected, favourable, taken))
+
+    return request.evaluation.cached(Subgroups, find)
 
 
 def _performance(request: Request) -> Computed:
@@ -94,6 +107,7 @@ def _performance(request: Request) -> Computed:
         "tweedie_power": performance.task.tweedie_power,
         "threshold": None if performance.threshold is None else float(performance.threshold),
         "references": {each.name: each.labels[position] for each, position in protected},
+        "subgroups": {each.grouping.name: each.to_meta() for each in _subgroups(request)},
     }
     classes = request.evaluation.task.classes
     if favourable is not None and classes is not None:
@@ -117,6 +131,9 @@ def _table(
     request: Request, performance: Performance, protected: list[tuple[Grouping, int]]
 ) -> pd.DataFrame:
     attributes = _attributes(request.population, request.breakdowns)
+    subgroups = _subgroups(request)
+    protected = protected + [(each.grouping, each.reference) for each in subgroups]
+    attributes += [each.grouping for each in subgroups if each.has_all_metrics]
     in_sample = request.population.in_sample
     table = performance.table(
         [in_sample(each) for each in attributes],
@@ -124,11 +141,14 @@ def _table(
         request.comparisons.favourable,
     )
     summed = shared_scores(request).summed
-    if summed is None:
-        return table
-    per_attribute = [(each, request.totals[Performance, each.name]) for each in attributes]
-    references = {each.name: reference for each, reference in protected}
-    return summed.table(table, request.totals[Performance, ALL], per_attribute, references)
+    if summed is not None:
+        attributes += [each.grouping for each in subgroups if not each.has_all_metrics]
+        per_attribute = [(each, request.totals[Performance, each.name]) for each in attributes]
+        references = {each.name: reference for each, reference in protected}
+        table = summed.table(table, request.totals[Performance, ALL], per_attribute, references)
+    for each in subgroups:
+        table = table[~each.is_unwanted(table)].reset_index(drop=True)
+    return table
 
 
 def _attributes(population: Population, breakdowns: Breakdowns) -> list[Grouping]:
@@ -163,7 +183,7 @@ PERFORMANCE = Output(
         **METRIC_COLUMNS,
         "ci_low": "The lower end of the 95% interval.",
         "ci_high": "The upper end of the 95% interval.",
-        "breakdown": "'all', or the attribute by which rows are split.",
+        "breakdown": "'all', the attribute by which rows are split, or a pair of them.",
         "label": "The attribute's label for these rows.",
         "value": "The metric on these rows. Losses are positive.",
     },

@@ -51,6 +51,7 @@ def _from_version_1(contents: Contents) -> Contents:
     for key in ("n_groups", "has_offset", "parameters", "target", "date", "quantile", "output"):
         meta.setdefault(key, None)
     meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
+    meta["performance"] = {"subgroups": {}} | meta["performance"]
     meta.setdefault("skipped_details", {})
     if "no_profile" in meta:
         meta["skipped_details"] = {"profile": meta.pop("no_profile")}

@@ -1,0 +1,97 @@
+"""The finding that the model errs more often, or by more, for one protected group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import comb
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..._data import MISSING
+from ..._scores import metric_named
+from ..._support.labels import numbers_like, percent
+from ..._support.numbers import UPPER
+from ...metrics import SMALL_GROUP
+from ..rules import Facts, Finding, Limit, rule
+
+_ERROR_GAP = Limit("error_gap", 0.05, "The gap in a true or false positive rate that is named.")
+_ERROR_RATIO = Limit(
+    "error_ratio", 1.25, "The ratio of two groups' mean absolute errors that is named.", lowest=1
+)
+_LEVEL = 0.01  # over all attributes, metrics and pairs of groups
+_Z = stats.norm.ppf(UPPER)
+
+
+def _comparable(facts: Facts) -> list[pd.DataFrame]:
+    """Return the rows of ``performance`` for each attribute and metric with two groups to judge."""
+    table, how = facts.details["performance"], facts.meta["performance"]
+    # The errors of counts and costs grow with their mean, so they are not compared.
+    metrics = ["mae"] if how["metric"] == "r2" else ["tpr", "fpr"]
+    table = table[table["breakdown"].isin(list(how["references"])) & table["metric"].isin(metrics)]
+    is_judged = (table["n_rows"] >= SMALL_GROUP) & (table["label"] != MISSING)
+    table = table[is_judged & table["ci_low"].notna()]
+    return [part for _, part in table.groupby(["breakdown", "metric"], sort=False) if len(part) > 1]
+
+
+def _has_error_rates(facts: Facts) -> str:
+    if "performance" in facts.details and _comparable(facts):
+        return ""
+    return (
+        "It needs labels, two `protected` groups of enough rows, and decisions for a positive "
+        "class or a regression that is scored by R²."
+    )
+
+
+@rule(
+    "The model's errors differ between protected groups",
+    needs=[_has_error_rates],
+    limits=[_ERROR_GAP, _ERROR_RATIO],
+    action="Decide whom these errors harm, and check the data and the threshold for that group.",
+    evidence="performance",
+)
+def error_rate_gap(facts: Facts) -> Iterator[Finding]:
+    parts = _comparable(facts)
+    tail = _LEVEL / 2 / sum(comb(len(part), 2) for part in parts)
+    for part in parts:
+        attribute, metric = part[["breakdown", "metric"]].iloc[0]
+        values = part["value"].to_numpy()
+        if metric == "mae":  # on the log scale, where a ratio is a gap
+            limit, write = facts.limits[_ERROR_RATIO], numbers_like(values)
+            margins = (part["ci_high"] / values - 1).to_numpy() * stats.norm.isf(tail) / _Z
+            pair = _clearest_gap(np.log(values), margins, margins, np.log(limit))
+        else:
+            limit, write = facts.limits[_ERROR_GAP], percent
+            pair = _clearest_gap(values, *_margins_of_shares(part, tail), limit)
+        if pair is None:
+            continue
+        high, low = part.iloc[list(pair)].itertuples()
+        worse, better = (low, high) if metric == "tpr" else (high, low)
+        text = (
+            f"The {metric_named(metric).label} is {write(worse.value)} for {attribute} = "
+            f"{worse.label}, against {write(better.value)} for {better.label}."
+        )
+        size = high.value / low.value if metric == "mae" else high.value - low.value
+        yield Finding("medium", facts.graph.root, text, size, limit, related=str(worse.label))
+
+
+def _margins_of_shares(part: pd.DataFrame, tail: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return how far each share may be too high and too low, by Clopper and Pearson's bounds."""
+    share, low, high = part[["value", "ci_low", "ci_high"]].to_numpy(float).T
+    # The ends of Wilson's interval give back the number of independent rows behind the share.
+    pull = (share**2 + (1 - share) ** 2) / (low * high + (1 - low) * (1 - high)) - 1
+    hits, misses = share * _Z**2 / pull, (1 - share) * _Z**2 / pull
+    lowest = np.where(hits > 0, stats.beta.ppf(tail, hits, misses + 1), 0)
+    highest = np.where(misses > 0, stats.beta.isf(tail, hits + 1, misses), 1)
+    return share - lowest, highest - share
+
+
+def _clearest_gap(
+    values: np.ndarray, down: np.ndarray, up: np.ndarray, least: float
+) -> tuple[int, int] | None:
+    """Return the higher and the lower group of the gap that most exceeds its margin, if any."""
+    gaps = values[:, None] - values
+    excess = np.where(gaps >= least, gaps - np.hypot(down[:, None], up), 0)
+    high, low = divmod(int(np.nan_to_num(excess).argmax()), len(values))
+    return (high, low) if excess[high, low] > 0 else None
