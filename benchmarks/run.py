@@ -18,6 +18,7 @@ import peers  # noqa: E402
 import players  # noqa: E402
 import scale  # noqa: E402
 import selection  # noqa: E402
+import skill  # noqa: E402
 
 BENCHMARKS = [
     peers.full_report,
@@ -37,6 +38,7 @@ BENCHMARKS = [
     cliffs_strategies.conditional,
     cliffs_tables.scattered_gaps,
     cliffs_tables.protected_attributes,
+    skill.cost_of_skill,
     scale.threads,
     scale.rows,
     scale.columns,

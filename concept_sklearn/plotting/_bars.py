@@ -16,6 +16,7 @@ from ._style import INK, LEGEND_BELOW, Figure, figure, row_axis, with_notes
 from ._text import literal, short_labels, wrapped
 
 _PATTERNS = ("", "/", ".", "x", "-", "\\", "+", "|")
+_INTERVALS = {"drop_mean": ("drop_ci_low", "drop_ci_high"), "gain": ("gain_ci_low", "gain_ci_high")}
 
 
 def ablation_bar(graph: GraphLike, frame: pd.DataFrame, scoring: str | None = None) -> Figure:
@@ -64,14 +65,16 @@ def comparison_bar(
     frame = by_path(frame)
     check_choice("measure", value, dict.fromkeys(c.partition("[")[0] for c in frame if "[" in c))
     names = [column[len(value) + 1 : -1] for column in frame if column.startswith(f"{value}[")]
-    interval = ("drop_ci_low", "drop_ci_high") if value == "drop_mean" else None
+    interval = _INTERVALS.get(value)
     long = pd.concat(
         pd.DataFrame(
             {column: frame[f"{column}[{name}]"] for column in (value, *(interval or ()))}
         ).assign(model=name)
         for name in names
     )
-    label = sentence(drop_label(frame["scoring"].iloc[0]) if interval else value.replace("_", " "))
+    label = sentence(value.replace("_", " "))
+    if value == "drop_mean":
+        label = sentence(drop_label(frame["scoring"].iloc[0]))
     result = series_bars(graph, long, value, "model", interval, f"{label} by model", label)
     return result.update_xaxes(tickformat=".0%") if "share" in value else result
 

@@ -32,10 +32,11 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     DataFrame
         One row per path, with columns such as ``importance_share[champion]`` and
         ``importance_share_change[challenger]``. ``importance_sum`` is there only if the
-        attribution scales agree. ``baseline_score`` and ``drop_mean`` are for a scorer and a family
-        of strategy that all share, whatever their labels, with a warning if the strategies'
-        parameters differ. Graphs are aligned by path below the root, with NaN for a node that one
-        lacks. ``attrs["notes"]`` says what differs, was left out or does not compare.
+        attribution scales agree, and ``gain`` if the losses do. ``baseline_score`` and
+        ``drop_mean`` are for a scorer and a family of strategy that all share, whatever their
+        labels, with a warning if the strategies' parameters differ. Graphs are aligned by path
+        below the root, with NaN for a node that one lacks. ``attrs["notes"]`` says what differs,
+        was left out or does not compare.
     """
     is_valid = isinstance(reports, Mapping) and len(reports) >= 2
     if not is_valid or not all(isinstance(report, ConceptReport) for report in reports.values()):
@@ -54,6 +55,7 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     if len({meta["rows"] == "cross-fitted" for meta in metas}) > 1:
         notes.append("Only some of the reports are cross-fitted.")
     notes += _add_importance(frame, contents)
+    notes += _add_gains(frame, contents)
     notes += _add_drops(frame, contents)
     frame.attrs = {"notes": notes}
     return frame
@@ -81,6 +83,21 @@ def _add_importance(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> lis
     if len(scales) > 1:
         return [f"The attribution scales differ ({listed(scales)}): only shares compare."]
     _add_column(frame, tables, "importance_sum")
+    return []
+
+
+def _add_gains(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str]:
+    has_gains = ["concept_skill" in report.tables for report in reports.values()]
+    if not all(has_gains):
+        return ["Gains are left out: not every report has them."] if any(has_gains) else []
+    losses = sorted({report.meta["concept_skill"]["loss"] for report in reports.values()})
+    if len(losses) > 1:
+        return [f"Gains are left out: their losses differ ({listed(losses)})."]
+    tables = {name: report.tables["concept_skill"] for name, report in reports.items()}
+    _add_column(frame, tables, "gain")
+    _add_change(frame, tables, "gain")
+    _add_column(frame, tables, "gain_ci_low")
+    _add_column(frame, tables, "gain_ci_high")
     return []
 
 

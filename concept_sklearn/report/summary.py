@@ -92,6 +92,7 @@ def as_text(summary: pd.DataFrame) -> str:
     formats: dict[str, tuple[str, Callable[[Any], str]]] = {
         "feature_count": ("columns", "{:,}".format),
         "importance_share": ("importance", percent),
+        "gain": ("gain", numbers_like(shown.get("gain", []))),
         "drop_mean": (drop_title, numbers_like(shown.get("drop_mean", []))),
         "joint_missing_rate": ("all missing", percent),
         "psi": ("largest PSI", "{:.2f}".format),

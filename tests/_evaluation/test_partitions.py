@@ -110,6 +110,18 @@ def test_any_partitioning_gives_the_tables_of_memory(explainer, weights):
     assert score.ci_low < in_memory.performance.value[0] < score.ci_high
 
 
+def test_gains_cover_every_row_and_slopes_the_sample(explainer):
+    frame = rows(3000, 1)
+    in_memory, in_parts = (
+        report_of(explainer, each, weights=True, include=["concept_skill"])
+        for each in (frame, split(frame, [1, 700, 700, 2000]))
+    )
+    gains = [report["concept_skill"].filter(like="gain") for report in (in_parts, in_memory)]
+    pd.testing.assert_frame_equal(*gains, rtol=1e-9)
+    assert in_parts.meta["sampling"]["slope"]["rows"] == SAMPLE
+    assert not {"concept_skill", "attribution"} & set(in_parts.meta["sampling"])
+
+
 def test_bins_come_from_the_same_rows(explainer, monkeypatch):
     for module in (_partitioned, cs.report.drift._bins, cs.report.drift._survey):
         monkeypatch.setattr(module, "EDGE_ROWS", 300)

@@ -220,7 +220,7 @@ def harmful(X, slopes, true_slopes):
     return report, report.findings().query("code == 'harmful_concept'").path.tolist()
 
 
-def test_a_concept_that_is_noise_is_harmful_and_shows_everywhere(tmp_path):
+def test_a_concept_that_is_noise_is_harmful_and_shows_everywhere():
     X, _ = toy(n=3000)
     report, paths = harmful(X, [2, 1, 1, 1, 0], [2, 1, 1, 0, 0])
     assert paths == ["M/Noise"]
@@ -228,6 +228,24 @@ def test_a_concept_that_is_noise_is_harmful_and_shows_everywhere(tmp_path):
     gain = report["concept_skill"].gain
     pd.testing.assert_series_equal(report.summary().gain, gain)
     assert_allclose(report.plot("concept_skill").data[0].x, gain[list(TOPS)])
+    assert f"{gain['M/A']:.4f}" in str(report)
+
+    better, _ = harmful(X, [2, 1, 1, 0, 0], [2, 1, 1, 0, 0])
+    compared = cs.compare_reports({"old": report, "new": better})
+    assert_allclose(compared["gain_change[new]"], better["concept_skill"].gain - gain)
+    assert cs.comparison_bar(GRAPH, compared, "gain").data[0].error_x.array is not None
+
+
+def test_gains_in_different_losses_are_not_compared():
+    X, y = toy()
+    models = {"logistic": LogisticRegression(), "forest": RandomForestClassifier(3, max_depth=2)}
+    reports = {
+        name: frozen(model.fit(X, y), X, y).report(include=["concept_skill"])
+        for name, model in models.items()
+    }
+    compared = cs.compare_reports(reports)
+    assert compared.filter(like="gain").empty
+    assert any("losses differ" in note for note in compared.attrs["notes"])
 
 
 def test_a_concept_that_corrects_another_is_not_harmful():

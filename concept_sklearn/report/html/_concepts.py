@@ -58,6 +58,7 @@ def _columns(summary: pd.DataFrame) -> dict[str, tuple[str, Writer]]:
         "feature_count": ("Columns", count),
         "importance_share": ("Importance", percent),
         "importance_net_share": ("Net share", percent),
+        "gain": ("Gain", numbers_like(summary.get("gain", []))),
         "drop_mean": (drop_title, number),
         "auc_drop_mean": ("Drop in ROC AUC", number),
         "drop_ci_low": ("95% low", number),

@@ -31,6 +31,21 @@ class _View(NamedTuple):
 
 
 _VIEWS = {
+    "concept_skill": _View(
+        "Gains that findings name",
+        None,
+        {
+            "gain": ("Gain", number),
+            "gain_ci_low": ("95% low", number),
+            "gain_ci_high": ("95% high", number),
+            "p_adjusted": ("Adjusted p", p_value),
+            "slope": ("Slope", two_decimals),
+            "slope_ci_low": ("95% low", two_decimals),
+            "slope_ci_high": ("95% high", two_decimals),
+        },
+        "The p-value is adjusted over all nodes, and the intervals are not.",
+        has_root=True,
+    ),
     "effect_direction": _View(
         "Directions that findings name",
         None,

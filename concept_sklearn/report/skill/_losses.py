@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax, softmax, xlogy
 
 from ..._libraries import Link
+from ..._scores import tweedie_deviance
 from ..._support.errors import Unsupported
 from ..._task import Task
 
@@ -125,7 +126,7 @@ class LinkedLoss(Loss):
         mean = self._mean(raw)
         if self.power is None:
             return -(xlogy(y, mean) + xlogy(1 - y, 1 - mean)).sum(axis=-2)
-        return _unit_deviance(y, mean, self.power).sum(axis=-2)
+        return tweedie_deviance(y, mean, self.power).sum(axis=-2)
 
     def derivatives(self, y: np.ndarray, raw: np.ndarray) -> Derivatives:
         mean = self._mean(raw)
@@ -139,17 +140,6 @@ class LinkedLoss(Loss):
         else:
             precision = 2 / mean**self.power
         return Derivatives(precision * rate * (y - mean), precision * rate**2)
-
-
-def _unit_deviance(y: np.ndarray, mean: np.ndarray, power: float) -> np.ndarray:
-    if power == 0:
-        return np.square(y - mean)
-    if power == 1:
-        return 2 * (xlogy(y, y / mean) - y + mean)
-    if power == 2:
-        return 2 * (np.log(mean / y) + y / mean - 1)
-    one, two = 1 - power, 2 - power
-    return 2 * (y**two / (one * two) - y * mean**one / one + mean**two / two)
 
 
 def choose_loss(task: Task, link: Link | None) -> Loss:
@@ -166,7 +156,7 @@ def choose_loss(task: Task, link: Link | None) -> Loss:
         return LogisticLoss()
     if task.is_binary:
         return LinkedLoss(link, power=None)
-    return LinkedLoss(link, power=task.tweedie_power or 0)
+    return LinkedLoss(link, power=task.tweedie_power if task.has_deviance else 0)
 
 
 def encode_targets(task: Task, y: np.ndarray) -> np.ndarray:

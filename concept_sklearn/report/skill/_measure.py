@@ -19,7 +19,6 @@ from ..._evaluation import (
 from ..._scores import Units
 from ..._support.errors import Skipped, UndefinedScore, Unsupported
 from ..._support.numbers import sample_rows
-from ...attribution import KEPT_CELLS
 from ..spec import Request
 from ._gains import GainSums, Judge, clustered_variances
 from ._losses import Loss, choose_loss
@@ -29,6 +28,7 @@ from ._slopes import Slopes, fit_slopes
 _KINDS_WITHOUT_LOSS = ("anomaly", "quantile", "ranking", "survival")
 _MOST_SLOPE_ROWS = 100_000
 _FEWEST_SLOPE_ROWS = 1_000
+_CONTRIBUTION_CELLS = 2**23  # 64 MB
 _DESIGN_CELLS = 2**22  # 32 MB, of which a regression holds a few copies
 
 
@@ -73,8 +73,12 @@ def slope_row_limit(evaluation: Evaluation) -> tuple[int, str]:
     binding = evaluation.binding
     n_outputs = len(evaluation.attributor().base)
     n_series = np.count_nonzero(binding.depths == 1) + n_outputs
-    most = min(KEPT_CELLS // len(binding.names), _DESIGN_CELLS // n_series) // n_outputs
-    return int(np.clip(most, _FEWEST_SLOPE_ROWS, _MOST_SLOPE_ROWS)), "the size of the regressions"
+    most = min(_CONTRIBUTION_CELLS // len(binding.names), _DESIGN_CELLS // n_series) // n_outputs
+    most = int(np.clip(most, _FEWEST_SLOPE_ROWS, _MOST_SLOPE_ROWS))
+    n_explained = len(evaluation.explained_rows())
+    if n_explained < most:
+        return n_explained, "the attribution's evaluation budget"
+    return most, "the size of the regressions"
 
 
 def measure_skill(request: Request, by: Grouping | None = None) -> list[pd.DataFrame] | Skipped:
