@@ -177,6 +177,13 @@ def test_a_challenger_is_scored_by_the_champions_deviance():
     assert found == pytest.approx(metrics.mean_poisson_deviance(y, rival.predict(X)))
 
 
+def test_a_model_at_the_wrong_level_is_told_from_noise():
+    X, y, exposure = claims()
+    explainer = explain(rate_model(X, 4 * y, exposure), X, y)
+    findings = explainer.report(X, y / exposure, sample_weight=exposure, include=FEW).findings()
+    assert "it ranks the rows" in findings.set_index("code")["message"]["no_skill"]
+
+
 def test_the_selector_goes_by_d2():
     X, y, _ = claims()
     selector = ConceptSelector(PoissonRegressor(alpha=0), GRAPH, cv=2).fit(X, y)

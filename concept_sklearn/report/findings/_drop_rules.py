@@ -44,7 +44,7 @@ _OUTAGE = ("missing", "permutation", "shap_marginal", "conditional", "retrain")
 @rule(
     "The model is no better than chance",
     needs=[is_scored],
-    action="Check the labels, the positive class and the rows, and do not rely on the model yet.",
+    action="Check the labels, the rows and how the model was fitted, and do not rely on it yet.",
     evidence="performance",
 )
 def no_skill(facts: Facts) -> Iterator[Finding]:

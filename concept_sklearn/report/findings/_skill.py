@@ -52,6 +52,15 @@ def _lead_over_offset(facts: Facts) -> _Score | None:
     return _Score(f"lead in {metric.label}", metric.sign * row["difference"], 0, low, high)
 
 
+def _ranks_rows(facts: Facts) -> bool:
+    """Whether a model of counts or costs puts the rates in a better order than chance."""
+    if facts.meta["performance"]["metric"] != "d2":
+        return False
+    table = facts.details["performance"]
+    gini = table[(table["breakdown"] == ALL) & (table["metric"] == "gini")]
+    return bool((gini["ci_low"] > 0).any())
+
+
 def shortfall(facts: Facts) -> Finding | None:
     """Return the finding that the model has no skill, if the report shows none."""
     score = _score(facts)
@@ -64,6 +73,8 @@ def shortfall(facts: Facts) -> Finding | None:
     text = f"The model {verdict}: its {score.name} is {number(score.value)}"
     if not np.isnan(score.low):
         text += f" ({number(score.low)} to {number(score.high)})"
+    if score.high < score.chance and _ranks_rows(facts):
+        text += ". Its Gini is above zero, so it ranks the rows but misjudges their level or spread"
     text += ". What it loses without a concept then says little, and is not judged."
     return Finding("high", facts.graph.root, text, score.value, score.chance)
 

@@ -11,6 +11,7 @@ from ..contents import Contents
 from ..summary import positive_class_line, score_line
 
 _MOST_CLASSES = 8  # about a line
+_FAMILIES = {1: "Poisson deviance", 2: "gamma deviance"}
 _ROWS = {
     "given": "Passed for this report. They must be new to the model for the numbers to hold.",
     "cross-fitted": "The training rows. Scores and drops are cross-fitted: each row is scored by "
@@ -31,6 +32,8 @@ def cover(contents: Contents) -> Iterator[tuple[str, str]]:
     rows = f"{meta['n_rows']:,}"
     if meta["weighted"]:
         rows += ", weighted"
+    if meta["has_offset"]:
+        rows += ", with an exposure or offset"
     if meta["n_groups"]:
         rows += f", in {meta['n_groups']:,} groups"
     yield "Rows", f"{rows}. {_ROWS[meta['rows']]}"
@@ -39,6 +42,8 @@ def cover(contents: Contents) -> Iterator[tuple[str, str]]:
 
 def _target(meta: Mapping[str, Any]) -> str:
     kind = meta["task"]
+    if (power := meta["performance"].get("tweedie_power")) is not None:
+        kind += "; " + _FAMILIES.get(power, f"Tweedie deviance of power {power:g}")
     if meta["classes"] is not None:
         kind += f"; classes {listed(meta['classes'], _MOST_CLASSES)}"
     if meta["quantile"] is not None:
@@ -49,9 +54,11 @@ def _target(meta: Mapping[str, Any]) -> str:
 
 
 def _score(contents: Contents) -> str:
-    if line := score_line(contents):
-        return line
     how = contents.meta["performance"]
+    if line := score_line(contents):
+        if how["metric"] == "d2":
+            line += ". That is the share of the deviance explained, beyond any exposure."
+        return line
     if how["metric"] is not None:
         return "Undefined on these rows."
     return f"Not measured. {sentence(how['skipped'] or 'It needs labels.')}"
