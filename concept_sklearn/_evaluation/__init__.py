@@ -14,9 +14,9 @@ from ._batches import (
 )
 from ._evaluation import Evaluation
 from ._fitting import fit_state, offset_of_fit, offset_use_of
-from ._folds import FOLD_DEPENDENCE, CrossValidation
+from ._folds import CrossValidation
 from ._given import population_of
-from ._held_out import HeldOut, intact_predictions
+from ._held_out import FOLD_DEPENDENCE, HeldOut, intact_predictions
 from ._loop import AblationOptions
 from ._per_row import RowExplainer
 from ._population import DRAW_SEED, EDGE_ROWS, Among, Population

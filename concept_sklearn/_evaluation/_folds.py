@@ -41,8 +41,6 @@ CrossValidation: TypeAlias = (
     "int | float | BaseCrossValidator | Iterable[tuple[np.ndarray, np.ndarray]] | None"
 )
 DEFAULT_FOLDS = 5
-# Of any two rows, each trains the model that scores the other. That at most doubles a variance.
-FOLD_DEPENDENCE = 2
 
 
 class FoldRows(NamedTuple):

@@ -14,7 +14,9 @@ from .._libraries import Predictor
 from .._model import ModelView
 from .._support.parallel import SERIAL
 from .._task import Predictions, Task
-from ._folds import FOLD_DEPENDENCE
+
+# Of any two rows, each trains the model that scores the other. That at most doubles a variance.
+FOLD_DEPENDENCE = 2
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from .._data import Binding, Sample, Schema, Table, TableLike, check_aligned, take_rows
 from .._libraries import MODEL_CHANGED, Predictor, agrees, wraps_frozen
-from .._model import ModelView, Trainer, TrainFunction
+from .._model import ModelView, Trainer, TrainFunction, link_after_offset
 from .._support.cache import Cache
 from .._support.errors import Unsupported, reason_to_record
 from .._support.messages import check_choice, warn
@@ -22,6 +22,7 @@ from .._support.types import Engine
 from .._task import Task, predictions_of
 from ..attribution import Attributor, BaseAttribution, Reference
 from ._sketch import TrainingSketch
+from ._training import TrainingScores, score_training_rows
 
 OffsetUse = Literal["used", "unused", "unknown"]
 _WITNESS_ROWS = 64  # a refit changes nearly every answer, and these cost little to predict again
@@ -81,6 +82,7 @@ class FittedState:
     """A frozen model's answers for some of ``sample``, by which a change to it is noticed."""
     sketch: TrainingSketch | None = None
     """By this the training rows are recognised, once they have been let go."""
+    kept_training_scores: TrainingScores | None = None
     pickles_rows: bool = False
     kept_attributor: Attributor | None = None
     attribution_failure: str = ""
@@ -136,6 +138,26 @@ class FittedState:
             )
         return attributor
 
+    def training_scores(self) -> TrainingScores | None:
+        """Return None for a frozen model, and for rows that cannot be scored."""
+        if (sample := self.sample) is None:
+            return self.kept_training_scores
+        lacks_offset = self.design.offset == "used" and sample.offset is None
+        if self.trainer is None or sample.y is None or lacks_offset:
+            return None
+
+        def compute() -> TrainingScores | None:
+            try:
+                link = None
+                if sample.offset is not None:
+                    link = link_after_offset(self.view(sample.X), sample.X, sample.offset)
+                replaces_start = self.design.offset_replaces_start
+                return score_training_rows(self.model, self.task, sample, link, replaces_start)
+            except (TypeError, ValueError, Unsupported):  # it must not cost a report or a pickle
+                return None
+
+        return self.cache.get(TrainingScores, compute)
+
     def check_model_is_unchanged(self) -> None:
         if self.witness is None or self.sample is None:
             return
@@ -179,6 +201,7 @@ class FittedState:
             sketch=None
             if self.trainer is None
             else self.cache.get("sketch", lambda: TrainingSketch.of(sample)),
+            kept_training_scores=self.training_scores(),
             sample=None,
             index=None,
             trainer=None,  # its fit parameters can hold rows too
@@ -224,6 +247,7 @@ _STORED_BY_FIELD: dict[str, type] = {
     "sample": Sample,
     "trainer": Trainer,
     "sketch": TrainingSketch,
+    "kept_training_scores": TrainingScores,
 }
 
 

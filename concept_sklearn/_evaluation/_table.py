@@ -18,7 +18,8 @@ from .._support.messages import listed, warn
 from .._support.numbers import holm
 from .._task import Caveat
 from ..ablation import BaseAblation
-from ._folds import FOLD_DEPENDENCE, Common, Fold
+from ._folds import Common, Fold
+from ._held_out import FOLD_DEPENDENCE
 from ._loop import AblationOptions, ChunkResult, Columns, Outcome, Plan
 
 _DROP = ["baseline_score", "ablated_score_mean", "drop_mean", "drop_std"]

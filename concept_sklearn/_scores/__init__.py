@@ -18,6 +18,7 @@ from .metrics import (
     listed_metrics,
     metric_named,
     null_predictions,
+    recall_of,
     score_label,
     tweedie_deviance,
 )

@@ -12,6 +12,12 @@ from ..graph import ConceptGraph
 
 ALL = "all"
 """The breakdown and the label under which ``performance`` lists all rows together."""
+TRAINING = "training"
+"""The same for the model's scores on its own training rows."""
+TRUE_CLASS = "true_class"
+"""The breakdown under which it lists each class's recall."""
+OWN_BREAKDOWNS = (ALL, TRAINING, TRUE_CLASS)
+"""Those that are no attribute of the user's."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pandas as pd
 from .._data import node_frame
 from .._scores import drop_label, metric_named
 from .._support.labels import QUADRANTS, numbers_like, percent, sentence
-from .contents import ALL, Contents
+from .contents import ALL, TRAINING, Contents
 from .tables import OUTPUTS
 
 _MOST_TEXT_ROWS = 40  # about one screen of a terminal
@@ -56,6 +56,11 @@ def score_line(contents: Contents) -> str:
         text += f" (95% interval {write(score['ci_low'])} to {write(score['ci_high'])})"
     if sampled := contents.meta["sampling"].get(score["metric"]):
         text += f", on a sample of {sampled['rows']:,} rows"
+    table = contents.details["performance"]
+    is_training = (table["breakdown"] == TRAINING) & (table["label"] == TRAINING)
+    trained = table[is_training & (table["metric"] == score["metric"])]
+    for row in trained.dropna(subset="value").itertuples():
+        text += f"; {write(row.value)} on {row.n_rows:,} training rows"
     return text
 
 

@@ -43,6 +43,9 @@ def binary_scores(model, X, y, w):
         "event_rate": np.average(y, weights=w),
         "mean_prediction": np.average(chance, weights=w),
         "actual_to_expected": np.average(y, weights=w) / np.average(chance, weights=w),
+        "calibration_slope": LogisticRegression(C=np.inf, tol=1e-10)
+        .fit(model.decision_function(X)[:, None], y, sample_weight=w)
+        .coef_.item(),
         "positive_rate": np.average(decided, weights=w),
         "tpr": metrics.recall_score(y, decided, sample_weight=w),
         "fpr": 1 - metrics.recall_score(y, decided, pos_label=0, sample_weight=w),

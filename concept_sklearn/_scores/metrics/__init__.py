@@ -5,6 +5,6 @@ from ._counts import exposures_and_rates
 from ._deviance import tweedie_deviance
 from ._metric import Metric
 from ._null_model import null_predictions
-from ._rates import decisions_for, favoured_share
+from ._rates import decisions_for, favoured_share, recall_of
 from ._regression import pinball_score
 from ._targets import Centre, Estimate, Targets

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from ..._task import Task
 from ._auc import METRICS as AUC
+from ._calibration import METRICS as CALIBRATION
 from ._classification import METRICS as CLASSIFICATION
 from ._counts import METRICS as COUNTS
 from ._metric import Metric
@@ -25,6 +26,7 @@ METRICS = [
     *RANKING,
     *SURVIVAL,
     *RATES,
+    *CALIBRATION,
 ]
 SCORERS = {metric.scorer: metric for metric in METRICS if metric.scorer}
 

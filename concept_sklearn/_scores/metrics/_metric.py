@@ -58,7 +58,7 @@ class Metric:
     is_listed: Callable[[Task], bool] = lambda task: False
     """Whether ``report.performance`` has it for this task."""
     is_pooled: bool = False
-    """Whether a score is taken over all folds' rows at once, and not averaged like a drop."""
+    """Whether it judges the model on all folds' rows at once, and is not averaged like a drop."""
     is_share: bool = False
     """Its two terms then say whether a row is counted, and whether it could be."""
     is_ratio: bool = False

@@ -13,9 +13,25 @@ from ..._support.numbers import check_between
 from .. import drift, skill
 from ..contents import Contents, scope_note
 from ..rules import Facts, Finding, Limit, Rule, in_a_sentence
-from . import _drop_rules, _group_rules, _protected_rules, _tree_rules
+from . import (
+    _calibration_rules,
+    _drop_rules,
+    _group_rules,
+    _protected_rules,
+    _score_rules,
+    _tree_rules,
+)
 
-_MODULES = [_drop_rules, skill, _protected_rules, drift, _group_rules, _tree_rules]
+_MODULES = [
+    _drop_rules,
+    _calibration_rules,
+    _score_rules,
+    skill,
+    _protected_rules,
+    drift,
+    _group_rules,
+    _tree_rules,
+]
 RULES: dict[str, Rule] = {rule.code: rule for module in _MODULES for rule in module.RULES}
 LIMITS = {limit.name: limit for rule in RULES.values() for limit in rule.limits}
 _SEVERITIES = ["high", "medium", "low"]

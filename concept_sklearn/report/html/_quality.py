@@ -9,7 +9,7 @@ import pandas as pd
 from ..._scores import metric_named
 from ..._support.labels import numbers_like, percent, sentence
 from ...metrics import SMALL_GROUP
-from ..contents import ALL, Contents
+from ..contents import ALL, TRAINING, TRUE_CLASS, Contents
 from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
 
 _MOST_SUBGROUPS = 20
@@ -22,6 +22,10 @@ _SUBGROUP_RATES = [
     "fpr",
     "impact_ratio",
 ]
+_NAMES = {ALL: "All rows", TRAINING: "Training rows", TRUE_CLASS: "Class {label}"}
+_TRAINING_NOTE = (
+    "The model has seen the training rows, so a better score there is usual, and no fault."
+)
 
 
 def performance_grids(contents: Contents) -> Iterator[Grid]:
@@ -30,15 +34,25 @@ def performance_grids(contents: Contents) -> Iterator[Grid]:
     if table is None:
         return
     table = table[~table["breakdown"].isin(list(contents.meta["performance"]["subgroups"]))]
-    is_rate = table["metric"].map(lambda name: not metric_named(name).is_score)
-    caption = "95% intervals are in small print."
-    if (table["n_rows"] < SMALL_GROUP).any():
-        caption += f" A star marks fewer than {SMALL_GROUP} rows."
-    if not is_rate.all():
-        yield _by_label(contents, table[~is_rate], "Scores", caption + _note_on_sample(contents))
-    if is_rate.any():
-        caption = " ".join([caption, *_notes_on_rates(contents)])
-        yield _by_label(contents, table[is_rate], "Outcomes and predictions", caption)
+    is_score = table["metric"].map(lambda name: metric_named(name).is_score)
+    is_recall = table["breakdown"] == TRUE_CLASS
+    scores = table[is_score]
+    # The training scores stand right under the held-out ones.
+    order = scores["breakdown"].map({ALL: 0, TRAINING: 1}).fillna(2)
+    scores = scores.iloc[order.argsort(kind="stable")]
+    on_training = [_TRAINING_NOTE] if (order == 1).any() else []
+    rates = table[~is_score & ~is_recall]
+    for title, part, notes in [
+        ("Scores", scores, on_training),
+        ("Recall by class", table[is_recall], [metric_named("recall").definition]),
+        ("Outcomes and predictions", rates, _notes_on_rates(contents, rates)),
+    ]:
+        if not part.empty:
+            caption = ["95% intervals are in small print."]
+            if (part["n_rows"] < SMALL_GROUP).any():
+                caption.append(f"A star marks fewer than {SMALL_GROUP} rows.")
+            text = " ".join([*caption, *notes]) + _note_on_sample(contents, part)
+            yield _by_label(contents, part, title, text)
 
 
 def subgroup_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
@@ -65,18 +79,18 @@ def _is_named(label: str, messages: str) -> bool:
     return f"= {label} gets" in messages or f"than {label}:" in messages
 
 
-def _note_on_sample(contents: Contents) -> str:
+def _note_on_sample(contents: Contents, table: pd.DataFrame) -> str:
     sampling = contents.meta["sampling"]
-    sampled = [
-        name for name in contents.details["performance"]["metric"].unique() if name in sampling
-    ]
+    sampled = [name for name in table["metric"].unique() if name in sampling]
     if not sampled:
         return ""
     names = ", ".join(metric_named(name).label for name in sampled)
     return f" From a sample of {sampling[sampled[0]]['rows']:,} of all the rows: {names}."
 
 
-def _notes_on_rates(contents: Contents) -> Iterator[str]:
+def _notes_on_rates(contents: Contents, rates: pd.DataFrame) -> Iterator[str]:
+    if (rates["metric"] == "calibration_slope").any():
+        yield "A calibration slope of 1 is right, and under 1 the predictions are too extreme."
     how = contents.meta["performance"]
     if contents.meta["pos_label"] is not None:
         yield f"Positive means {contents.meta['pos_label']!r}."
@@ -104,7 +118,9 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
     }
     rows = []
     for (breakdown, label), part in table.groupby(["breakdown", "label"], sort=False, dropna=False):
-        name = "All rows" if breakdown == ALL else f"{breakdown} = {label}"
+        name = _NAMES.get(breakdown, "{breakdown} = {label}").format(
+            breakdown=breakdown, label=label
+        )
         n_rows = part["n_rows"].max()
         if n_rows < SMALL_GROUP:
             name += "\N{NO-BREAK SPACE}*"
@@ -123,7 +139,7 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
 
 def _writer(contents: Contents, metric: str, values: Sequence[float]) -> Writer:
     is_probability = metric == "mean_prediction" and contents.meta["pos_label"] is not None
-    if metric == "impact_ratio":
+    if metric in ("impact_ratio", "calibration_slope"):
         return two_decimals
     if metric_named(metric).is_share or is_probability:
         return percent

@@ -127,7 +127,8 @@ def _compare(request: Request) -> Computed | Skipped:
             "that was fitted on these rows is flattered: pass rows that are new to all."
         )
         warn(notes[-1])
-    return Computed(pd.DataFrame(records, columns=CHALLENGER_COLUMNS), notes=notes)
+    meta = {"challengers": {"rows_are_new": not request.evaluation.has_training_rows()}}
+    return Computed(pd.DataFrame(records, columns=CHALLENGER_COLUMNS), meta=meta, notes=notes)
 
 
 def _swaps(champion: Performance, rival: Performance) -> tuple[float, float, float]:

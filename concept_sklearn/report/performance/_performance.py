@@ -12,9 +12,19 @@ import pandas as pd
 
 from ..._data import Grouping, Sample, take_rows
 from ..._evaluation import HeldOut
-from ..._scores import Centre, Estimate, Metric, Targets, Units, decisions_for, listed_metrics
+from ..._scores import (
+    Centre,
+    Estimate,
+    Metric,
+    Targets,
+    Units,
+    decisions_for,
+    listed_metrics,
+    recall_of,
+)
 from ..._task import Predictions, Task, take_predictions
-from ..contents import ALL
+from .._provenance import plain_label
+from ..contents import ALL, TRUE_CLASS
 from ._intervals import Interval, interval_of, ratio_of_shares
 
 PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]
@@ -69,6 +79,19 @@ class Performance:
                 records += self._impact_ratios(grouping, reference, favourable)
         return performance_frame(records)
 
+    def recalls(self) -> Iterator[tuple]:
+        """Yield a record for each class of a multiclass model that has rows here."""
+        has_decisions = "predict" in self.held_out.predictions.methods
+        if self.task.kind != "multiclass" or self.sample.y is None or not has_decisions:
+            return
+        assert self.task.classes is not None
+        for position, label in enumerate(self.task.classes.tolist()):
+            chosen = np.flatnonzero(self.whole.targets.y == position)
+            if len(chosen):
+                metric, units = recall_of(position), self.units(chosen)
+                interval = self.interval(metric, _try(metric, self.rows(chosen)), units, units)
+                yield TRUE_CLASS, plain_label(label), self.count(chosen), metric.name, *interval
+
     def _parts(self, grouping: Grouping) -> dict[object, np.ndarray]:
         """Return the positions of the predictions for each label that has any."""
         codes = grouping.codes[self.held_out.rows]
@@ -98,7 +121,7 @@ class Performance:
         if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
             return Interval(estimate.score)
         variance = units.variance_of(estimate.influence)
-        if metric.is_score:
+        if metric.is_score or metric.is_pooled:
             variance *= self.held_out.variance_factor
         return interval_of(metric, estimate.score, variance, counted.degrees_of_freedom())
 

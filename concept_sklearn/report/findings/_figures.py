@@ -1,0 +1,111 @@
+"""The figures of ``performance`` as rules read them: for all rows, and for each group of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ..._support.numbers import UPPER, ratio
+from ...metrics import SMALL_GROUP
+from ..contents import ALL, OWN_BREAKDOWNS
+from ..rules import SIGNIFICANCE, Facts
+
+_FEW_EVENTS = 10  # under this, the intervals of an AUC and of a slope are too narrow
+_KNOWN_FROM_FEW_EVENTS = {"event_rate", "mean_prediction", "actual_to_expected"}
+
+
+class Figure(NamedTuple):
+    """A value with its 95% interval."""
+
+    value: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+
+    def adjusted(self, n_tests: int, level: float = SIGNIFICANCE) -> Figure:
+        """Widen the interval by Bonferroni's correction."""
+        factor = ndtri(1 - level / 2 / n_tests) / ndtri(UPPER)
+        return Figure(*(self.value + factor * (end - self.value) for end in self))
+
+    def less(self, other: Figure) -> Figure:
+        """Subtract a figure of other rows."""
+        value = self.value - other.value
+        down = np.hypot(self.value - self.low, other.high - other.value)
+        up = np.hypot(self.high - self.value, other.value - other.low)
+        return Figure(value, value - down, value + up)
+
+    def text(self, write: Callable[[float], str]) -> str:
+        return f"{write(self.value)} ({write(self.low)} to {write(self.high)})"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows: all, those of one segment or protected group, or the others beside it."""
+
+    breakdown: str
+    label: object
+    n_rows: int
+    figures: dict[str, Figure] = field(compare=False)
+
+    def __getitem__(self, metric: str) -> Figure:
+        return self.figures.get(metric, Figure())
+
+    @property
+    def name(self) -> str:
+        return f"{self.breakdown} = {self.label}"
+
+
+def _parts(table: pd.DataFrame) -> list[Part]:
+    found: dict[tuple[str, object], Part] = {}
+    for row in table.itertuples():
+        where = row.breakdown, row.label
+        part = found.setdefault(where, Part(*where, row.n_rows, {}))
+        part.figures[row.metric] = Figure(row.value, row.ci_low, row.ci_high)
+    for part in found.values():
+        rate = part["event_rate"].value
+        if min(rate, 1 - rate) * part.n_rows < _FEW_EVENTS:
+            for name in part.figures.keys() - _KNOWN_FROM_FEW_EVENTS:
+                part.figures[name] = Figure()
+    return list(found.values())
+
+
+def all_rows(facts: Facts) -> Part:
+    table = facts.details["performance"]
+    return _parts(table[table["breakdown"] == ALL])[0]
+
+
+def groups_of_rows(facts: Facts) -> dict[Part, Part]:
+    """Return each segment and protected group that can be judged, with its attribute's others."""
+    table, how = facts.details["performance"], facts.meta["performance"]
+    # Pairs of attributes would repeat what each of the two shows.
+    left_out = [*OWN_BREAKDOWNS, how.get("periods"), *how["subgroups"]]
+    found: dict[Part, Part] = {}
+    for _, rows in table[~table["breakdown"].isin(left_out)].groupby("breakdown", sort=False):
+        parts = [part for part in _parts(rows) if part.n_rows >= SMALL_GROUP]
+        if parts:
+            found |= zip(parts, _others(parts), strict=True)
+    return found
+
+
+def _others(parts: list[Part]) -> Iterator[Part]:
+    """Yield for each part the figures of the rest, as means weighted by their rows."""
+    names = list(parts[0].figures)
+    figures = np.array([[part[name] for name in names] for part in parts])
+    is_known = np.isfinite(figures).all(axis=2)
+    sizes = is_known * np.array([part.n_rows for part in parts])[:, None]
+    values, lows, highs = np.nan_to_num(figures, posinf=0, neginf=0).transpose(2, 0, 1) * sizes
+
+    def without_own(terms: np.ndarray) -> np.ndarray:
+        return terms.sum(axis=0) - terms
+
+    n_rows = without_own(sizes)
+    means = ratio(without_own(values), n_rows)
+    down = ratio(np.sqrt(without_own((values - lows) ** 2)), n_rows)
+    up = ratio(np.sqrt(without_own((highs - values) ** 2)), n_rows)
+    for k, part in enumerate(parts):
+        rest = map(Figure, means[k], means[k] - down[k], means[k] + up[k])
+        yield Part(part.breakdown, None, n_rows[k].max(), dict(zip(names, rest, strict=True)))
