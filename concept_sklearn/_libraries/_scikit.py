@@ -69,6 +69,8 @@ class ScikitLearn(Library):
         positions = {label: j for j, label in enumerate(labels_of(X) or [])}
         forms = {}
         for name, levels in _encoded_levels(estimator, getattr(estimator, "feature_names_in_", [])):
+            if name not in positions:  # an imputer made it
+                continue
             known, given = pd.Series(levels, dtype=levels.dtype), column(X, positions[name])
             form = form_of(known)
             has_lost_none = form.gap == "None" and isinstance(X, pd.DataFrame) and given.hasnans
@@ -222,15 +224,16 @@ def _read_histogram_tree(predictor: TreePredictor, column_at: np.ndarray, output
 
 def _encoded_levels(step: Any, names: Sequence[Hashable]) -> Iterator[tuple[Hashable, np.ndarray]]:
     """Yield the columns that go straight to an encoder, or through an imputer, with its levels."""
+    # A part may be unfitted, as one is that a ColumnTransformer has no column for.
     if isinstance(step, ColumnTransformer):
-        for _, part, _ in step.transformers_:
+        for _, part, _ in getattr(step, "transformers_", []):
             yield from _encoded_levels(part, getattr(part, "feature_names_in_", []))
     elif isinstance(step, Pipeline):
         parts = (part for _, part in step.steps if not isinstance(part, SimpleImputer))
         yield from _encoded_levels(next(parts, None), names)
     elif is_a(step, "BaseHistGradientBoosting"):  # which encodes its categories itself
-        yield from _encoded_levels(step._preprocessor, names)
-    elif is_a(step, "_BaseEncoder") and len(step.categories_) == len(names):
+        yield from _encoded_levels(getattr(step, "_preprocessor", None), names)
+    elif is_a(step, "_BaseEncoder") and 0 < len(names) == len(getattr(step, "categories_", [])):
         yield from zip(names, step.categories_, strict=True)
 
 

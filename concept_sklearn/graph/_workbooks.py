@@ -64,7 +64,9 @@ def from_xls_or_ods(content: bytes, options: Options) -> Draft:
         ranges = book.get_sheet_by_name(title).merged_cell_ranges
         merges = [_Merge(left + 1, top + 1, low + 1) for (top, left), (low, _) in ranges or []]
         if archive is not None and "content.xml" in archive.namelist():
-            merges = list(_ods_merges(archive, title))  # calamine does not list these
+            table = _ods_table(archive, title)
+            _check_ods_formulas(table)
+            merges = list(_ods_merges(table))  # calamine does not list these
         rows = _fill_merged(list(_calamine_rows(book, title)), merges)
     except (calamine.CalamineError, ElementTree.ParseError) as error:
         raise ValueError(f"It is damaged, or not an xls or ods workbook ({error}).") from None
@@ -124,9 +126,18 @@ def _xlsx_merges(archive: zipfile.ZipFile, sheet: Any) -> Iterator[_Merge]:
         yield _Merge(column, first_row, last_row)
 
 
-def _ods_merges(archive: zipfile.ZipFile, title: str) -> Iterator[_Merge]:
+def _ods_table(archive: zipfile.ZipFile, title: str) -> ElementTree.Element:
     tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{_ODS_TABLE}table")
-    table = next(table for table in tables if table.get(f"{_ODS_TABLE}name") == title)
+    return next(table for table in tables if table.get(f"{_ODS_TABLE}name") == title)
+
+
+def _check_ods_formulas(table: ElementTree.Element) -> None:
+    for cell in table.iter(f"{_ODS_TABLE}table-cell"):
+        if (shown := "".join(cell.itertext()).strip()) in _FORMULA_ERRORS:
+            raise ValueError(f"A cell shows {shown}, and so has no value. Paste values in.")
+
+
+def _ods_merges(table: ElementTree.Element) -> Iterator[_Merge]:
     number = 1
     for row in table.iter(f"{_ODS_TABLE}table-row"):
         column = 1

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -126,3 +126,17 @@ def test_numbers_that_may_be_levels_or_codes_are_refused():
     model = FrozenEstimator(LGBMRegressor(verbose=-1, **TREES).fit(rows, y))
     with pytest.raises(ValueError, match=r"'branch'.*not their codes"):
         cs.ConceptExplainer(model).fit(rows.assign(branch=rows.branch.cat.codes), y)
+
+
+def test_an_encoder_without_columns_or_of_an_imputers_flags():
+    rows = pd.DataFrame({"size": [1.0, np.nan, 3.0, 4.0] * 5})
+    flagging = make_pipeline(
+        SimpleImputer(add_indicator=True).set_output(transform="pandas"),
+        make_column_transformer((OneHotEncoder(), ["missingindicator_size"])),
+    )
+    steps = make_column_transformer(
+        (OneHotEncoder(), make_column_selector(dtype_include="category")), (flagging, ["size"])
+    )
+    model = make_pipeline(steps, Ridge()).fit(rows, np.arange(20))
+    explainer = cs.ConceptExplainer(FrozenEstimator(model)).fit(rows, np.arange(20))
+    np.testing.assert_array_equal(explainer.predict(rows), model.predict(rows))

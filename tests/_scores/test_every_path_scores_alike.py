@@ -43,7 +43,7 @@ MODELS = {
 }
 CONTAINERS = {
     "array": lambda values: values,
-    "frame": lambda values: pd.DataFrame(values, columns=NAMES, index=np.arange(len(values))[::-1]),
+    "frame": lambda values: pd.DataFrame(values, columns=NAMES, index=-np.arange(len(values))),
     "sparse": sparse.csr_matrix,
 }
 LABELS = {

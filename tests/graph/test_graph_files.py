@@ -59,25 +59,20 @@ def test_workbook_with_merged_cells(tmp_path):
         ConceptGraph.from_file(workbook(tmp_path / "g.xlsx", lambda s: s.cell(7, 2, "=B4")))
 
 
-def test_ods_with_merged_and_repeated_cells(tmp_path):
-    def cell(text, height=1):
-        attributes = f'office:value-type="string" table:number-rows-spanned="{height}"'
-        return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
+def cell(text, height=1, more=""):
+    attributes = f'office:value-type="string" table:number-rows-spanned="{height}" {more}'
+    return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
 
+
+def write_ods(path, rows):
     margin = '<table:table-cell table:number-columns-repeated="2"/>'
-    rows = [
-        cell("Domain") + cell("Concept") + cell("Feature"),
-        cell("Coût") + cell("Pay", height=2) + cell("wage"),
-        cell("Coût") + "<table:covered-table-cell/>" + cell("bonus"),
-        cell("Coût") + "<table:table-cell/>" + cell("age"),
-    ]
     body = f'<table:table-row table:number-rows-repeated="3">{margin}</table:table-row>'
     body += "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for name in ("office", "table", "text", "manifest")
     )
-    with zipfile.ZipFile(tmp_path / "g.ods", "w") as file:
+    with zipfile.ZipFile(path, "w") as file:
         file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         file.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
         file.writestr(
@@ -87,6 +82,24 @@ def test_ods_with_merged_and_repeated_cells(tmp_path):
             f'<table:table table:name="Columns">{body}</table:table>'
             "</office:spreadsheet></office:body></office:document-content>",
         )
+
+
+def test_a_formulas_error_in_ods_is_no_blank(tmp_path):
+    failed = cell("#N/A", more='table:formula="of:=NA()" office:string-value=""')
+    rows = [cell("Concept") + cell("Feature"), cell("Pay") + cell("wage"), failed + cell("age")]
+    write_ods(tmp_path / "g.ods", rows)
+    with pytest.raises(ValueError, match="#N/A"):
+        ConceptGraph.from_file(tmp_path / "g.ods")
+
+
+def test_ods_with_merged_and_repeated_cells(tmp_path):
+    rows = [
+        cell("Domain") + cell("Concept") + cell("Feature"),
+        cell("Coût") + cell("Pay", height=2) + cell("wage"),
+        cell("Coût") + "<table:covered-table-cell/>" + cell("bonus"),
+        cell("Coût") + "<table:table-cell/>" + cell("age"),
+    ]
+    write_ods(tmp_path / "g.ods", rows)
     expected = ConceptGraph.from_dict({"Coût": [{"Pay": ["wage", "bonus"]}, "age"]})
     assert ConceptGraph.from_file(tmp_path / "g.ods") == expected
 

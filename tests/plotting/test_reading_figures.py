@@ -149,7 +149,7 @@ def test_directions_and_dependence_of_a_linear_model():
     assert "log-odds of class 1" in words(figure)
     with pytest.raises(ValueError, match="binned column"):
         report.plot("dependence", columns=["z"])
-    with pytest.raises(KeyError, match="no .dependence. figure: it was not in `include`"):
+    with pytest.raises(KeyError, match=r"no .dependence. figure: it was not in `include`"):
         explainer.report(X, include="feature_counts").plot("dependence")
 
 
