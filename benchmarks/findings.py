@@ -1,6 +1,7 @@
 """Error rates of the findings on synthetic rows: ``python benchmarks/findings.py [runs]``.
 
 It prints the table of docs/findings.md. Every medium or high finding on a clean set is false.
+Names after ``runs``, such as ``clean`` or ``adverse``, choose the studies.
 """
 
 import sys
@@ -38,24 +39,44 @@ class Study:
         self.X = pd.DataFrame(self.rng.normal(size=(ROWS, 5)), columns=list(self.slopes))
         self.is_absent, self.is_minority = self.rng.random((2, ROWS)) < [[0.2], [0.4]]
         self.is_late = np.arange(ROWS) >= ROWS - SCORED_ROWS // 2
+        self.is_scored = np.arange(ROWS) >= TRAINING_ROWS
+        self.is_old = self.rng.spawn(1)[0].random(ROWS) < 0.5
 
-    def findings(self, include=None, model=None):
-        signal = self.X @ pd.Series(self.slopes) + self.gap_effect * self.is_absent
+    def signal(self):
+        return self.X @ pd.Series(self.slopes) + self.gap_effect * self.is_absent
+
+    def findings(self, include=None, model=None, signal=None, challenger=None, has_pair=False):
+        """``signal`` gives the true log odds, where they do not follow from the columns."""
+        if signal is None:
+            signal = self.signal()
         y = (signal + self.rng.logistic(size=ROWS) > 0.5).astype(int)
         X = self.X.assign(f=self.X["f"].mask(self.is_absent))
         if model is None:
-            model = LGBMClassifier(
-                n_estimators=25, learning_rate=0.25, num_leaves=4, verbose=-1, n_jobs=1
-            )
+            model = boosting()
         model.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
         scored = slice(TRAINING_ROWS, None)
         explainer = cs.ConceptExplainer(FrozenEstimator(model), GRAPH).fit(X[scored], y[scored])
-        breakdowns = {}
+        options = {}
         if include != DROPS:
-            breakdowns = {"protected": self.is_minority[scored], "periods": self.is_late[scored]}
-        report = explainer.report(include=include, favourable=0, **breakdowns)
+            options["protected"] = {"minority": self.is_minority[scored]}
+            options["periods"] = self.is_late[scored]
+        if has_pair:
+            options["protected"]["old"] = self.is_old[scored]
+        if challenger is not None:
+            options["challengers"] = {"other": challenger.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])}
+        report = explainer.report(include=include, favourable=0, **options)
         found = report.findings().query("severity != 'low'")
         return set(zip(found["code"], found["path"], strict=True))
+
+
+def boosting(**parameters):
+    return LGBMClassifier(
+        n_estimators=25, learning_rate=0.25, num_leaves=4, verbose=-1, n_jobs=1, **parameters
+    )
+
+
+def clean(study):
+    return study.findings(challenger=boosting(subsample=0.9, subsample_freq=1), has_pair=True)
 
 
 # Each plants a problem in a clean set, and returns the findings.
@@ -127,6 +148,52 @@ def reversed_effect(study):
     return study.findings(["importance_sum", "effect_direction"])
 
 
+def harmful(study):
+    signal = study.signal() - 1.5 * study.X["c"] * study.is_scored
+    return study.findings(["concept_skill"], signal=signal)
+
+
+def too_sure(study):
+    signal = study.signal() * np.where(study.is_scored, 0.5, 1)
+    return study.findings(["performance"], signal=signal)
+
+
+def too_low(study):
+    return study.findings(["performance"], signal=study.signal() + study.is_scored)
+
+
+def too_low_for_a_group(study):
+    shift = study.is_scored * np.where(study.is_minority, 1.2, -0.8)  # it cancels over all rows
+    return study.findings(["performance"], signal=study.signal() + shift)
+
+
+def noise_for_a_group(study):
+    signal = study.signal().mask(study.is_scored & study.is_minority, 0.5)
+    return study.findings(["performance"], signal=signal)
+
+
+def adverse_pair(study):
+    sign = np.where(study.is_minority == study.is_old, 1, -1)
+    study.X[["a", "b", "c"]] += 0.3 * sign[:, None]
+    return study.findings(["performance"], has_pair=True)
+
+
+def blind_champion(study):
+    without_a = boosting(feature_contri=[0, 1, 1, 1, 1])
+    return study.findings(["performance"], without_a, challenger=boosting())
+
+
+def wrong_join(study):
+    signal = study.signal()
+    study.X.loc[study.is_late, "b"] = study.rng.permutation(study.X["b"][study.is_late])
+    return study.findings(["concept_skill"], signal=signal)
+
+
+def narrower(study):
+    study.X.loc[study.is_late, ["a", "b", "c"]] *= 0.3
+    return study.findings(["concept_skill"])
+
+
 PLANTED = {
     useless: [("no_skill", "M")],
     dominant: [("dominant_concept", "M/A")],
@@ -139,11 +206,20 @@ PLANTED = {
     one_drift: [("drift", "M/B")],
     proxy_and_input: [("proxy", "M/B"), ("protected_input", "M/C/c")],
     reversed_effect: [("wrong_direction", "M/A/a")],
+    harmful: [("harmful_concept", "M/C")],
+    too_sure: [("miscalibrated", "M")],
+    too_low: [("miscalibrated", "M")],
+    too_low_for_a_group: [("miscalibrated", "M")],
+    noise_for_a_group: [("weak_segment", "M"), ("error_rate_gap", "M")],
+    adverse_pair: [("adverse_impact", "M")],
+    blind_champion: [("better_challenger", "M")],
+    wrong_join: [("stopped_working", "M/B")],
+    narrower: [("performance_fall", "M")],
 }
 
 
 def count_false_alarms(runs):
-    alarms = [Study(seed).findings() for seed in range(runs)]
+    alarms = [clean(Study(seed)) for seed in range(runs)]
     causes = Counter(finding for found in alarms for finding in found)
     print(
         f"clean: {sum(map(bool, alarms))} of {runs} have a false finding {dict(causes)}", flush=True
@@ -157,14 +233,16 @@ def count_found(plant, runs):
         print(f"{plant.__name__}: {finding} in {n_found} of {runs}", flush=True)
 
 
-def main(runs):
-    count_false_alarms(runs)
+def main(runs, names):
+    if not names or clean.__name__ in names:
+        count_false_alarms(runs)
     for plant in PLANTED:
-        count_found(plant, runs)
+        if not names or plant.__name__ in names:
+            count_found(plant, runs)
     print(f"{time.process_time():.0f} CPU seconds")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        main(int(sys.argv[1]) if len(sys.argv) > 1 else RUNS)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else RUNS, sys.argv[2:])

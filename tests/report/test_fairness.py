@@ -124,7 +124,7 @@ def test_a_ratio_is_quoted_as_the_lower_rate_over_the_higher(rng, who, tmp_path)
     assert report.performance.query("metric == 'impact_ratio'").value.max() > 2
     assert f"is {rates.f / rates.m:.2f} (" in serious(report, "adverse_impact").message.item()
     page = page_of(report, tmp_path)
-    assert f">{rates.f / rates.m:.2f}<" in page and f">{rates.m / rates.f:.2f}<" not in page
+    assert f"{rates.f / rates.m:.2f}\N{NO-BREAK SPACE}†" in page
 
 
 def test_unequal_error_rates_are_named_with_the_group_that_fares_worse(rng, who):

@@ -76,28 +76,28 @@ def _rows_left_out(facts: Facts) -> str:
 )
 def adverse_impact(facts: Facts) -> Iterator[Finding]:
     how, limit = facts.meta["performance"], facts.limits[_IMPACT_RATIO]
-    named: set[tuple[str, object]] = set()
-    for attribute, reference in how["references"].items():
-        groups = _groups(facts, attribute)
+    references = how["references"]
+    per_attribute = {attribute: _groups(facts, attribute) for attribute in references}
+    judged = {name: _judged(groups, references[name]) for name, groups in per_attribute.items()}
+    stretch = _stretch(sum(comb(len(groups), 2) for groups in judged.values()))
+    named: dict[tuple[str, object], str] = {}  # the severity, by attribute and label
+    for attribute, groups in per_attribute.items():
+        reference = references[attribute]
         if groups and not any(group.value > 0 for group in groups):
             text = (
                 f"No row with {attribute} = {reference} gets the favourable decision "
                 f"({how['favourable']!r}), so there is no impact ratio against that group."
             )
-            named.add((attribute, reference))
+            named[attribute, reference] = "medium"
             yield Finding("medium", facts.graph.root, text, 0, limit, related=str(reference))
             continue
-        judged = [
-            each
-            for each in groups
-            if each.label == reference or (each.n_rows >= SMALL_GROUP and each.label != MISSING)
-        ]
-        stretch = _stretch(comb(len(judged), 2))
         for group in groups:
-            if shortfall := _shortfall(group, judged, limit, stretch):
-                yield _finding(facts, attribute, shortfall)
+            if shortfall := _shortfall(group, judged[attribute], limit, stretch):
+                finding = _finding(facts, attribute, shortfall)
                 if shortfall.is_real:
-                    named.add((attribute, group.label))
+                    named[attribute, group.label] = finding.severity
+                yield finding
+
     stretch = _stretch(sum(comb(len(each["labels"]), 2) for each in how["subgroups"].values()))
     for name, subgroups in how["subgroups"].items():
         hidden = _hidden_shortfalls(_groups(facts, name), subgroups, named, limit, stretch)
@@ -109,6 +109,15 @@ def _groups(facts: Facts, breakdown: str) -> list[_Group]:
     table = facts.details["performance"]
     part = table[(table["metric"] == "impact_ratio") & (table["breakdown"] == breakdown)]
     return [_Group(*row) for row in part[list(_Group._fields)].itertuples(index=False)]
+
+
+def _judged(groups: list[_Group], reference: object) -> list[_Group]:
+    """Return the groups with which the others are compared."""
+    return [
+        each
+        for each in groups
+        if each.label == reference or (each.n_rows >= SMALL_GROUP and each.label != MISSING)
+    ]
 
 
 def _stretch(n_tests: int) -> float:
@@ -143,7 +152,7 @@ def _shortfall(
 def _hidden_shortfalls(
     groups: list[_Group],
     subgroups: Mapping[str, Any],
-    named: set[tuple[str, object]],
+    named: Mapping[tuple[str, object], str],
     limit: float,
     stretch: float,
 ) -> Iterator[_Shortfall]:
@@ -155,6 +164,9 @@ def _hidden_shortfalls(
     for group in groups:
         shortfall = _shortfall(group, groups, limit, stretch)
         if shortfall is None or not shortfall.is_real:
+            continue
+        wider = [(attribute, parent[group.label]) for attribute, parent in parents.items()]
+        if len(wider) == 1 and named.get(wider[0]) == "high":  # the value's band hides nothing
             continue
         explaining = set()
         for attribute, parent in parents.items():
