@@ -60,9 +60,7 @@ def _rows_left_out(facts: Facts) -> str:
     for name in facts.meta["performance"]["subgroups"]:
         share = sum(group.n_rows for group in _groups(facts, name)) / n_rows
         if share < _MOSTLY_COVERED:
-            notes.append(
-                f"The compared subgroups of {name} hold {percent(share)} of rows."
-            )
+            notes.append(f"The compared subgroups of {name} hold {percent(share)} of rows.")
     return " ".join(notes)
 
 

@@ -103,7 +103,7 @@ def _notes_on_rates(contents: Contents, rates: pd.DataFrame) -> Iterator[str]:
         yield (
             f"The impact ratio compares the shares decided as {how['favourable']!r}, the "
             f"favourable decision, in a group and in the reference group ({references}). It is "
-            "the lower share over the higher."
+            "the lower share over the higher. A dagger marks where the reference's is the lower."
         )
 
 
@@ -131,7 +131,7 @@ def _by_label(contents: Contents, table: pd.DataFrame, title: str, caption: str)
                 cells[row.metric] = Cell(cells[row.metric].text, "reference")
             elif row.metric == "impact_ratio" and row.value > 1:
                 turned = estimate(1 / row.value, 1 / row.ci_high, 1 / row.ci_low, two_decimals)
-                cells[row.metric] = Cell(turned.text, f"{turned.below}; the reference is lower")
+                cells[row.metric] = Cell(f"{turned.text}\N{NO-BREAK SPACE}†", turned.below)
         rows.append([Cell(name), plain(n_rows, count), *cells.values()])
     headings = ["", "Rows", *(sentence(metric_named(metric).label) for metric in writers)]
     return Grid(title=title, headings=headings, rows=rows, caption=caption)
