@@ -4,12 +4,13 @@
 """
 
 import sys
+import time
 import warnings
 
 import numpy as np
 import pandas as pd
 import workload
-from common import at_most, timed
+from common import at_most
 from scipy.special import expit, softmax
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
@@ -31,13 +32,13 @@ def cost_of_skill():
     explainer = cs.ConceptExplainer(FrozenEstimator(workload.model("LightGBM")), workload.tree())
     tables = list(explainer.fit(X, y).report())
     others = [name for name in tables if name != "concept_skill"]
-    pairs = [
-        [
-            timed(lambda names=names: explainer.report(include=names))[0]
-            for names in (tables, others)
-        ]
-        for _ in range(5)
-    ]
+
+    def cpu_seconds(names):
+        start = time.process_time()
+        explainer.report(include=names)
+        return time.process_time() - start
+
+    pairs = [(cpu_seconds(tables), cpu_seconds(others)) for _ in range(3)]
     ours, theirs = map(min, zip(*pairs, strict=True))
     yield at_most("Full report with `concept_skill`, LightGBM", "without", ours, theirs, 1.1)
 

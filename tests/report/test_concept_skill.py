@@ -158,6 +158,29 @@ def test_cross_fitted_gains_are_those_of_each_fold_on_its_own_rows(cv):
     assert_allclose(table.gain, np.mean(of_folds, axis=0), atol=1e-9)
 
 
+def test_cross_fitted_rows_have_the_loss_of_their_folds_predictions_with_the_offset():
+    X, mean = toy("positive")
+    exposure = np.random.default_rng(0).uniform(0.5, 5, 300)
+    y = np.random.default_rng(1).poisson(mean * exposure)
+    model = xgb.XGBRegressor(objective="count:poisson", n_estimators=5, n_jobs=1)
+    explainer = cs.ConceptExplainer(model, GRAPH, cv=3).fit(X, y, exposure=exposure)
+    report = explainer.report(include=["concept_skill"])
+    deviance = report.performance.query("metric == 'deviance'").value.iloc[0]
+    assert report.meta["concept_skill"]["model_loss"] == pytest.approx(deviance, rel=1e-5)
+
+
+def test_classes_with_a_sigmoid_each_add_their_log_losses():
+    X, y = toy("multiclass")
+    model = lgb.LGBMClassifier(objective="multiclassova", **FAST).fit(X, y)
+    explainer = frozen(model, X, y)
+    start = np.tile(expit(explainer.expected_value_), (len(y), 1))
+    before, after = (
+        sum(metrics.log_loss(y == k, chances[:, k]) for k in range(3))
+        for chances in (start, model.predict_proba(X))
+    )
+    assert skill(explainer).gain["M"] == pytest.approx(before - after)
+
+
 def test_constant_and_collinear_contributions_cost_only_their_own_slopes():
     X, y = toy("regression")
     X["d"] = X.c

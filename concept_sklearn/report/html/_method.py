@@ -17,6 +17,13 @@ def method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             f"method ({', '.join(how['routes'])}). {scale_over_classes(meta)}"
         )
         yield "Importance", importance
+    if how := meta.get("concept_skill"):
+        gains = (
+            f"A gain is a concept's part of the fall in the {how['loss']}, by its part of each "
+            "row's output. A slope comes from regressing the outcome on the concepts' "
+            "contributions. Intervals cover the sampling of rows, not another training set."
+        )
+        yield "Gains and slopes", gains
     if how := meta.get("ablation"):
         yield "Drops", _describe_drops(how)
         yield "Engine", ": ".join(filter(None, meta["engine"].values()))

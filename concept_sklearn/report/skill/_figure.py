@@ -51,7 +51,7 @@ def skill_bars(contents: Contents, name: str) -> Figure:
         height=_ROW_HEIGHT * len(rows) + 20,
         gap=40,
         showlegend=False,
-        shapes=[at_one | {"line": {"color": MUTED, "dash": "dash", "width": 1}, "layer": "below"}],
+        shapes=[at_one | {"line": {"color": MUTED, "dash": "dash", "width": 1}}],
     )
     loss = meta["model_loss"]
     start = loss + table["gain"].iloc[0]

@@ -50,10 +50,14 @@ class Loss(ABC):
     def mean_descent(self, y: np.ndarray, start: np.ndarray, move: np.ndarray) -> np.ndarray:
         """Return the mean of minus the gradient, along the line from ``start`` by ``move``.
 
-        The midpoint is exact for a squared error. With one output, the caller's correction to the
-        true fall in loss makes it exact for any other.
+        One output needs only the midpoint, since the caller corrects it to the true fall in loss.
         """
-        return self.derivatives(y, start + move / 2).descent
+        n_points = 1 if len(y) == 1 else _LINE_POINTS
+        points, weights = np.polynomial.legendre.leggauss(n_points)  # from -1 to 1
+        total = np.zeros_like(move)
+        for point, weight in zip(points, weights, strict=True):
+            total += weight / 2 * self.derivatives(y, start + (point + 1) / 2 * move).descent
+        return total
 
 
 class SquaredError(Loss):
@@ -68,8 +72,9 @@ class SquaredError(Loss):
         return Derivatives(2 * (y - raw), np.full_like(y, 2))
 
 
+@dataclass
 class LogisticLoss(Loss):
-    name = "log loss"
+    name: str = "log loss"
 
     def per_row(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         return (np.logaddexp(0, raw) - y * raw).sum(axis=-2)
@@ -97,13 +102,6 @@ class MulticlassLoss(Loss):
             return Derivatives(y - probability, probability, probability)
         rate = expit(-raw)  # of a logit, per unit of the output
         return Derivatives(rate * (y - probability), rate**2 * probability, rate * probability)
-
-    def mean_descent(self, y: np.ndarray, start: np.ndarray, move: np.ndarray) -> np.ndarray:
-        points, weights = np.polynomial.legendre.leggauss(_LINE_POINTS)  # from -1 to 1
-        total = np.zeros_like(move)
-        for point, weight in zip(points, weights, strict=True):
-            total += weight / 2 * self.derivatives(y, start + (point + 1) / 2 * move).descent
-        return total
 
 
 @dataclass
@@ -149,6 +147,8 @@ def choose_loss(task: Task, link: Link | None) -> Loss:
     if link == Link():
         return SquaredError()
     if task.classes is not None and not task.is_binary:
+        if link == Link("sigmoid"):  # each class has a probability of its own
+            return LogisticLoss("log loss summed over the classes")
         if link not in (Link("softmax"), Link("normalised sigmoid")):
             raise Unsupported("the classes' probabilities are no softmax of the model's output.")
         return MulticlassLoss(is_one_against_rest=link.name != "softmax")

@@ -31,12 +31,15 @@ def _compute(request: Request) -> Computed | Skipped:
     (measured,) = frames
     statistic = ratio(measured["gain"], np.sqrt(measured["gain_variance"]))
     p_value = 2 * stdtr(measured["gain_dof"].to_numpy(), -np.abs(statistic))
+    note = measured["note"]
+    if measured["n_groups"].iloc[0] < 2:
+        note = note.mask(note == "", "no intervals: the rows come from one group")
     table = evaluation.binding.frame(
         **_with_interval(measured, "gain"),
         **_with_interval(measured, "slope"),
         p_value=p_value,
         p_adjusted=holm(p_value),
-        note=measured["note"].tolist(),
+        note=note.tolist(),
     )
     root = measured.iloc[0]
     meta = {
