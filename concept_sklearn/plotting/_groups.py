@@ -28,6 +28,7 @@ _TITLES = {
     "proxy_strength": "How well each concept alone predicts the attribute (ROC AUC)",
     "psi": "Stability index of the contributions against the baseline period",
     "importance_share": "Share of importance",
+    "gain": "Gain: each concept's part of the fall in loss",
 }
 _MOST_GROUPS = 40
 _MOST_WITH_NUMBERS = 12  # more columns leave a cell no room for its number

@@ -17,6 +17,7 @@ from . import html, storage
 from .contents import Contents
 from .findings import LIMITS, find
 from .performance import CHALLENGER_COLUMNS, LIFT_COLUMNS, PERFORMANCE_COLUMNS
+from .skill import SCORE_DRIFT_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
 from .tables import OUTPUTS
 
@@ -118,6 +119,11 @@ class ConceptReport(_Frames):
     def lift(self) -> pd.DataFrame:
         """Actual to expected by decile of the predicted rate. Empty but for counts and costs."""
         return self._details.get("lift", pd.DataFrame(columns=LIFT_COLUMNS)).copy()
+
+    @property
+    def score_drift(self) -> pd.DataFrame:
+        """Each period's headline score against the baseline's. Empty without two to compare."""
+        return self._details.get("score_drift", pd.DataFrame(columns=SCORE_DRIFT_COLUMNS)).copy()
 
     def summary(self) -> pd.DataFrame:
         """Join the headline columns per node. Drops are the first strategy's and scorer's."""

@@ -84,6 +84,21 @@ _VIEWS = {
         {"proxy_strength": ("ROC AUC", two_decimals)},
         "How well the concept alone predicts the attribute.",
     ),
+    "skill_drift": _View(
+        "Gains and slopes by period",
+        "period",
+        {
+            "n_rows": ("Rows", count),
+            "gain": ("Gain", number),
+            "gain_change": ("Change in gain", number),
+            "gain_p_adjusted": ("Adjusted p", p_value),
+            "slope": ("Slope", two_decimals),
+            "slope_p_adjusted": ("Adjusted p", p_value),
+        },
+        "Each period against {baseline}, for the whole model and for the concepts that findings "
+        "name. A slope of 1 is as the model believes, and 0 is noise. Each p-value is for a fall.",
+        has_root=True,
+    ),
     "attribution_drift": _View(
         "Stability by period",
         "period",

@@ -16,6 +16,7 @@ from ._evidence import correlation_grids, evidence_grids
 from ._exposure import lift_grids, null_model_grids
 from ._grid import Grid
 from ._quality import challenger_grids, performance_grids, subgroup_grids
+from ._score_drift import score_drift_grids
 
 _TALLEST_PRINTED = 1150  # pixels of a figure that fit on A4 with its heading and caption
 
@@ -56,6 +57,7 @@ def concept_sections(
         if chart.section != QUALITY:
             blocks.setdefault(chart.section, []).extend(_drawings(contents, name, chart))
     blocks[RELIANCE] += drop_grids(contents, cited)
+    blocks["Drift"] += score_drift_grids(contents)
     blocks[TREE] += correlation_grids(contents, findings)
     for name, output in OUTPUTS.items():
         if output.chart is not None and (grids := [*evidence_grids(contents, name, findings)]):

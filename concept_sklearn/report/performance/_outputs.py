@@ -93,6 +93,10 @@ def _subgroups(request: Request) -> list[Subgroups]:
     return request.evaluation.cached(Subgroups, find)
 
 
+def shared_performance(request: Request) -> Computed:
+    return request.evaluation.cached(_performance, lambda: _performance(request))
+
+
 def _performance(request: Request) -> Computed:
     performance, reason, summed = shared_scores(request)
     if performance is None:
@@ -178,7 +182,7 @@ PERFORMANCE = Output(
     comes_with=lambda other: True,
     accumulators=_accumulators,
     reads_sample=False,
-    compute=_performance,
+    compute=shared_performance,
     columns={
         **METRIC_COLUMNS,
         "ci_low": "The lower end of the 95% interval.",

@@ -27,8 +27,11 @@ _ALL = [
     _by_group.CONCEPT_DISPARITY,
     _by_group.PROXY_STRENGTH,
     drift.ATTRIBUTION_DRIFT,
+    skill.SCORE_DRIFT,
+    skill.SKILL_DRIFT,
     _direction.EFFECT_DIRECTION,
     _direction.DEPENDENCE,
     drift.PROFILE,
+    skill.SKILL_PROFILE,
 ]
 OUTPUTS = {output.name: output for output in _ALL}

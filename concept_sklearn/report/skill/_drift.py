@@ -1,0 +1,147 @@
+"""The table of how gains and slopes change, and what a report keeps for a later one's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ..._support.errors import Skipped
+from ..._support.numbers import holm
+from ...metrics import SMALL_GROUP, Groups
+from ..drift import BASELINE, NEW_ROWS, drift_lines
+from ..spec import Chart, Computed, Output, Request, Stored, of_table
+from ._falls import REVIEW_AGAIN, Measured, p_value_of_fall, unfit_baseline
+from ._measure import loss_of, measure_skill, skill_accumulators, slope_row_limit
+
+
+def _loss_name(request: Request) -> str | None:
+    loss = loss_of(request.evaluation)
+    return None if isinstance(loss, Skipped) else loss.name
+
+
+def _store(request: Request) -> Stored:
+    measured = measure_skill(request, None)
+    if isinstance(measured, Skipped):
+        return Stored({}, {"loss": None})
+
+    return Stored({"nodes": measured[0].drop(columns="note")}, {"loss": _loss_name(request)})
+
+
+SKILL_PROFILE = Output(
+    name="skill_profile",
+    is_table=False,
+    needs=["labels", "contributions"],
+    comes_with=lambda other: other.name in ("concept_skill", "skill_drift"),
+    accumulators=lambda request: skill_accumulators(request, None),
+    reads_sample=False,
+    store=_store,
+)
+
+
+def _reviewed(request: Request) -> pd.DataFrame | Skipped:
+    """Return the baseline report's gains and slopes."""
+    assert request.baseline is not None
+    if unfit := unfit_baseline(request.baseline):
+        return unfit
+    stored = request.stored(SKILL_PROFILE.name)
+    if stored is None or stored.meta["loss"] != _loss_name(request):
+        return Skipped(
+            "the baseline report holds no gains and slopes for this loss. It had no labels, left "
+            f"out concept_skill, or comes from an earlier release. {REVIEW_AGAIN}"
+        )
+    return stored.frames["nodes"]
+
+
+def _compute(request: Request) -> Computed | Skipped:
+    evaluation, periods = request.evaluation, request.breakdowns.periods
+    measured = measure_skill(request, periods)
+    if isinstance(measured, Skipped):
+        return measured
+    labels = [NEW_ROWS] if periods is None else periods.labels
+    has_groups = evaluation.sample.groups is not None
+    if request.baseline is not None:
+        reviewed = _reviewed(request)
+        if isinstance(reviewed, Skipped):
+            return reviewed
+        measured = [reviewed.assign(note=""), *measured]
+        labels = [BASELINE, *labels]
+        has_groups |= request.baseline.meta["n_groups"] is not None
+
+    n_rows = _stack(measured, "n_rows")[:, 0].astype(int)
+    n_groups = np.nan_to_num(_stack(measured, "n_groups")[:, 0]).astype(int)
+    attribute = "period" if periods is None else periods.name
+    groups = Groups(attribute, labels, n_rows, n_groups if has_groups else None)
+    base = request.breakdowns.baseline
+    columns = {"loss": _stack(measured, "loss")}
+    for figure in ("gain", "slope"):
+        columns |= _compare(measured, base, figure, evaluation.binding.depths)
+    for values in columns.values():
+        values[n_rows == 1] = np.nan  # they would tell that person's outcome
+    columns["note"] = _stack(measured, "note")
+    cells = {name: values[:, :, None] for name, values in columns.items()}
+    table = groups.table(
+        evaluation.binding, None, "period", SMALL_GROUP, baseline=labels[base], **cells
+    )
+    # With one dtype, the two columns can be compared.
+    table = table.astype({"baseline": table["period"].dtype})
+    return Computed(table, sampled=["slope"], row_limit=slope_row_limit(evaluation))
+
+
+def _stack(measured: Sequence[pd.DataFrame], column: str) -> np.ndarray:
+    """Return (periods, nodes)."""
+    return np.array([frame[column].to_numpy() for frame in measured])
+
+
+def _compare(
+    measured: Sequence[pd.DataFrame], base: int, figure: str, depths: np.ndarray
+) -> dict[str, np.ndarray]:
+    now = Measured(*(_stack(measured, figure + part) for part in ("", "_variance", "_dof")))
+    then = Measured(*(part[base] for part in now))
+    p_values = p_value_of_fall(now, then)
+    p_values[base] = np.nan
+    adjusted = np.empty_like(p_values)
+    # Each level of the tree is a family, so that many columns do not hide a top-level concept.
+    for depth in np.unique(depths):
+        level = p_values[:, depths == depth]
+        adjusted[:, depths == depth] = holm(level.ravel()).reshape(level.shape)
+    return {
+        figure: now.value,
+        f"{figure}_change": now.value - then.value,
+        f"{figure}_p_value": p_values,
+        f"{figure}_p_adjusted": adjusted,
+    }
+
+
+_ADJUSTED = "adjusted by Holm's method over the periods and the nodes of this depth."
+
+SKILL_DRIFT = Output(
+    name="skill_drift",
+    needs=["periods", "labels", "contributions"],
+    comes_with=lambda other: other.name == "concept_skill",
+    accumulators=lambda request: skill_accumulators(request, request.breakdowns.periods),
+    reads_sample=False,
+    compute=_compute,
+    columns={
+        "period": "The period of these rows.",
+        "baseline": "The period with which this one is compared.",
+        "loss": "The whole model's mean loss in this period.",
+        "gain": "The node's part of the fall in loss that the model achieves in this period.",
+        "gain_change": "gain less the baseline's. It adds up the tree.",
+        "gain_p_value": "The chance of so large a fall in gain without a change.",
+        "gain_p_adjusted": f"gain_p_value, {_ADJUSTED}",
+        "slope": "How strongly the outcome follows the node's contribution in this period: "
+        "1 is as the model believes, and 0 is not at all.",
+        "slope_change": "slope less the baseline's.",
+        "slope_p_value": "The chance of so large a fall in slope without a change.",
+        "slope_p_adjusted": f"slope_p_value, {_ADJUSTED}",
+    },
+    chart=Chart(
+        of_table(partial(drift_lines, value="gain")),
+        "Drift",
+        "What each concept earns in each period. Under zero, it makes the predictions worse. A "
+        "gain also moves with the population, so a fall is a finding only if the slope fell too.",
+    ),
+)

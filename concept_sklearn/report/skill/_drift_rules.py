@@ -1,0 +1,151 @@
+"""Findings about a model, or a concept, that works less well than in the baseline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from ..._scores import metric_named
+from ..._support.labels import numbers_like
+from ..drift import period_name
+from ..rules import SIGNIFICANCE, Facts, Finding, Limit, in_a_sentence, needs_table, rule, worst
+from ._culprits import GAIN_FALL, SLOPE_FALL, STRICT, compared_periods, culprits, sole_part
+
+_SCORE_FALL = Limit(
+    "score_fall", 0.05, "The fall in the score that matters, as a share of its lead over chance."
+)
+
+_MOST = 0.5  # of the lead over chance: to lose as much is of high severity
+
+
+def _can_compare_slopes(facts: Facts) -> str:
+    if any(nodes["slope_p_value"].notna().any() for nodes in compared_periods(facts).values()):
+        return ""
+    return "No two periods have enough rows, and slopes, to compare."
+
+
+def _without_slope(nodes: pd.DataFrame) -> pd.Index:
+    """Return the top-level concepts that had a slope, and now have none."""
+    is_gone = nodes["slope"].isna() & nodes["slope_before"].notna()
+    return nodes.index[is_gone & (nodes["depth"] == 1)]
+
+
+def _unjudged(facts: Facts) -> str:
+    paths = [path for nodes in compared_periods(facts).values() for path in _without_slope(nodes)]
+    if not paths:
+        return ""
+    names = facts.names(dict.fromkeys(paths))
+    return f"Some period gives no slope for {names}. The table's note says why."
+
+
+@rule(
+    "A concept has stopped working",
+    needs=[needs_table("skill_drift"), _can_compare_slopes],
+    limits=[SLOPE_FALL, GAIN_FALL],
+    left_out=_unjudged,
+    action="Check that its source is joined to the right rows and still means the same; if "
+    "several concepts stopped together, check the labels.",
+    evidence="skill_drift",
+)
+def stopped_working(facts: Facts) -> Iterator[Finding]:
+    periods = compared_periods(facts)
+    named = pd.concat([culprits(nodes) for nodes in periods.values()])
+    for row in worst(named, -named["gain_change"]).itertuples():
+        nodes = periods[row.period]
+        write = numbers_like([row.gain, row.gain_before])
+        text = (
+            f"{facts.name(row.Index)} has stopped working in {period_name(row, row.period)}: its "
+            f"slope is {row.slope:z.2f}, against {row.slope_before:.2f} in "
+            f"{period_name(row, row.baseline)}. Its gain fell from {write(row.gain_before)} to "
+            f"{write(row.gain)}, {_part_of_the_fall(row.gain_change, nodes)}."
+        )
+        column = sole_part(nodes, row.Index)
+        if column is not None and (nodes["above"] == row.Index).sum() > 1:
+            text += f" Of its columns, only {facts.name(column)} has clearly stopped."
+        limit = facts.limits[SLOPE_FALL]
+        yield Finding("high", row.Index, text, row.lost, limit, related=str(row.period))
+
+
+def _part_of_the_fall(change: float, nodes: pd.DataFrame) -> str:
+    whole = nodes["gain_change"].iloc[0]
+    if whole >= 0:
+        return "though the whole model's did not fall"
+    text = f"which is {change / whole:.0%} of the whole model's fall"
+    if change < whole:
+        text += " (the gain of the rest rose)"
+    return text
+
+
+def _can_compare_scores(facts: Facts) -> str:
+    if "score_drift" not in facts.details:
+        return f"The score cannot be compared: {facts.meta['skipped_details']['score_drift']}"
+    if facts.details["score_drift"]["p_adjusted"].isna().all():
+        return "No two periods have enough rows, of each outcome, to compare their scores."
+    return ""
+
+
+def _untested_periods(facts: Facts) -> str:
+    table = facts.details["score_drift"]
+    table = table[table["p_adjusted"].isna() & (table["period"] != table["baseline"])]
+    if table.empty:
+        return ""
+    periods = [period_name(row, row.period) for row in table.itertuples()]
+    return f"Too few rows or outcomes to judge: {in_a_sentence(periods)}."
+
+
+@rule(
+    "The model's score has fallen",
+    needs=[_can_compare_scores],
+    limits=[_SCORE_FALL],
+    left_out=_untested_periods,
+    action="Repair any concept that is named; otherwise see how the rows have changed, and "
+    "whether the model is still good enough for them.",
+    evidence="score_drift",
+)
+def performance_fall(facts: Facts) -> Iterator[Finding]:
+    table, limit = facts.details["score_drift"], facts.limits[_SCORE_FALL]
+    metric = metric_named(table["metric"].iloc[0])
+    before = table["value"][table["period"] == table["baseline"]].item()
+    chance = 0 if metric.chance is None else metric.chance(len(facts.meta["classes"] or []))
+    table = table.assign(lost=table["change"].abs() / abs(before - chance))
+    fallen = table[(table["p_adjusted"] < STRICT) & (table["lost"] >= limit)]
+    if fallen.empty:
+        return
+    row, *others = fallen.sort_values("lost", ascending=False).itertuples()
+    write = numbers_like([row.value, before])
+    text = (
+        f"The model does worse in {period_name(row, row.period)}: its {metric.label} is "
+        f"{write(row.value)}, against {write(before)} in {period_name(row, row.baseline)}. "
+        + _cause(facts, row)
+    )
+    if others:
+        periods = [period_name(other, other.period) for other in sorted(others)]
+        text += f" It also does worse in {in_a_sentence(periods)}."
+    severity = "high" if row.lost >= _MOST else "medium"
+    yield Finding(severity, facts.graph.root, text, row.lost, limit, related=str(row.period))
+
+
+def _cause(facts: Facts, row: Any) -> str:
+    """Say what the slopes show. Only steady ones point to the population."""
+    nodes = compared_periods(facts).get(row.period) if "skill_drift" in facts.tables else None
+    if nodes is None or nodes["slope_p_value"].isna().all():
+        return "There are no slopes to tell a changed population from a broken concept."
+    if len(stopped := culprits(nodes)):
+        return f"Look at what has stopped working: {facts.names(stopped.index)}."
+    if len(gone := _without_slope(nodes)):
+        return f"There is no slope for {facts.names(gone)} now, as when a feed sends one value."
+    fallen = nodes[(nodes["slope_p_adjusted"] < SIGNIFICANCE) & (nodes["depth"] <= 1)]
+    if (fallen["depth"] == 1).any():
+        names = facts.names(fallen.index[fallen["depth"] == 1])
+        return f"The outcome follows {names} less strongly, but no concept has clearly stopped."
+    if len(fallen):
+        return "The outcome follows the whole output less strongly, but no one concept stands out."
+    return (
+        "No concept's slope has clearly fallen, which points to a changed population rather "
+        "than a concept that stopped working."
+    )
+
+
+RULES = [stopped_working, performance_fall]

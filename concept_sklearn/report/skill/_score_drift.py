@@ -1,0 +1,117 @@
+"""The headline score of each period, against the baseline's."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..._scores import Metric, metric_named
+from ..._support.errors import Skipped
+from ..._support.numbers import UPPER, holm
+from ...metrics import SMALL_GROUP
+from ..contents import ALL
+from ..drift import BASELINE, NEW_ROWS
+from ..performance import METRIC_COLUMNS, shared_performance
+from ..spec import Computed, Output, Request
+from ._falls import REVIEW_AGAIN, Measured, p_value_of_fall, unfit_baseline
+
+SCORE_DRIFT_COLUMNS = [
+    *("attribute", "period", "baseline", "n_rows", "is_small", "metric"),
+    *("value", "ci_low", "ci_high", "change", "p_adjusted"),
+]
+_FEWEST_EVENTS = 10  # with fewer of either outcome, a score's interval is too narrow
+_NORMAL = 1e9  # degrees of freedom: an interval's width already allows for its own
+
+
+def _scores(performance: pd.DataFrame, breakdown: str, metric: str) -> pd.DataFrame:
+    """Return one metric's rows of a breakdown, by their label."""
+    rows = performance[performance["breakdown"] == breakdown].set_index("label")
+    scores = rows[rows["metric"] == metric]
+    rate = rows["value"][rows["metric"] == "event_rate"].reindex(scores.index)
+    n_rarer = (scores["n_rows"] * np.minimum(rate, 1 - rate)).round()
+    is_small = (scores["n_rows"] < SMALL_GROUP) | (n_rarer < _FEWEST_EVENTS)
+    return scores.assign(is_small=is_small)
+
+
+def _reviewed(request: Request, metric: Metric) -> pd.DataFrame | Skipped:
+    assert request.baseline is not None
+    if unfit := unfit_baseline(request.baseline):
+        return unfit
+    if (performance := request.baseline.details.get("performance")) is not None:
+        scores = _scores(performance, ALL, metric.name)
+        if scores["value"].notna().any():
+            return scores.set_axis([BASELINE])
+    return Skipped(f"the baseline report holds no {metric.label}. {REVIEW_AGAIN}")
+
+
+def _measured(scores: pd.DataFrame, metric: Metric) -> Measured:
+    """Read the variance off the interval, which is all that a saved review has. More is better."""
+    value, low, high = scores[["value", "ci_low", "ci_high"]].to_numpy(float).T
+    margin = np.maximum(value - low, high - value)  # the other end may be cut at a bound
+    is_perfect = np.isnan(margin) & np.isin(value, metric.bounds)  # which has no interval
+    variance = np.where(is_perfect, 0, margin / stats.norm.ppf(UPPER)) ** 2
+    return Measured(metric.sign * value, variance, np.full(len(value), _NORMAL))
+
+
+def _compute(request: Request) -> Computed | Skipped:
+    performance = shared_performance(request)
+    about = performance.meta["performance"]
+    if performance.frame is None or about["metric"] is None:
+        return Skipped(about["skipped"] or "it needs labels. Pass y with X.")
+    metric, periods = metric_named(about["metric"]), request.breakdowns.periods
+    if periods is None:
+        scores = _scores(performance.frame, ALL, metric.name).set_axis([NEW_ROWS])
+    else:
+        breakdown = about.get("periods") or periods.name  # None if they are also a segment
+        scores = _scores(performance.frame, breakdown, metric.name)
+
+    notes = []
+    if request.baseline is None:
+        assert periods is not None
+        baseline = periods.labels[request.breakdowns.baseline]
+        if baseline not in scores.index:
+            return Skipped("no row of the baseline period was scored. Choose another baseline.")
+    else:
+        reviewed = _reviewed(request, metric)
+        if isinstance(reviewed, Skipped):
+            return reviewed
+        baseline = BASELINE
+        scores = pd.concat([reviewed, scores])
+        if request.baseline.meta["weighted"] != (request.evaluation.sample.weights is not None):
+            notes.append(
+                "Only one of these rows and the baseline is weighted, which alone may change the "
+                "score, the gains and the slopes. Give sample_weight to both reports."
+            )
+
+    is_baseline = scores.index == baseline
+    before = scores[is_baseline]
+    p_value = p_value_of_fall(_measured(scores, metric), _measured(before, metric))
+    p_value[is_baseline | scores["is_small"] | before["is_small"].item()] = np.nan
+    table = scores.rename_axis("period").reset_index().astype({"period": object})
+    table["attribute"] = "period" if periods is None else periods.name
+    table["baseline"] = pd.Series([baseline] * len(table), dtype=object)
+    table["change"] = table["value"] - before["value"].item()
+    table["p_adjusted"] = holm(p_value)
+    return Computed(table[SCORE_DRIFT_COLUMNS], notes=notes)
+
+
+SCORE_DRIFT = Output(
+    name="score_drift",
+    is_table=False,
+    needs=["periods"],  # and not "labels", which would cost every report its folds
+    comes_with=lambda other: True,
+    reads_sample=False,
+    compute=_compute,
+    columns={
+        **METRIC_COLUMNS,
+        "period": "The period of these rows.",
+        "baseline": "The period with which this one is compared.",
+        "value": "The headline score in this period.",
+        "ci_low": "The lower end of the 95% interval.",
+        "ci_high": "The upper end of the 95% interval.",
+        "change": "value less the baseline's.",
+        "p_adjusted": "The chance of so much worse a score without a change, adjusted by Holm's "
+        "method over the periods.",
+    },
+)
