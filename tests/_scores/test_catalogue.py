@@ -35,7 +35,8 @@ def test_a_new_metric_is_scored_listed_and_compared(monkeypatch):
     ours = np.mean(np.abs(y_test - explainer.predict(X_test)) ** 3)
     theirs = np.mean(np.abs(y_test - rival.predict(X_test[["a"]])) ** 3)
     assert report.ablation.baseline_score.iloc[0] == pytest.approx(-ours)
-    assert report.performance.set_index("metric").value["cubed"] == pytest.approx(ours)
+    held_out = report.performance.query("breakdown == 'all'")
+    assert held_out.set_index("metric").value["cubed"] == pytest.approx(ours)
     assert report.challengers.set_index("metric").difference["cubed"] == pytest.approx(
         theirs - ours
     )
@@ -57,7 +58,7 @@ def test_a_perfect_score_never_looks_certain_through_rounding():
         sample_weight=rng.random(len(X_test)),
         segments=pd.Series(rng.integers(8, size=len(X_test)), name="part"),
         include="performance",
-    ).performance
+    ).performance.query("breakdown != 'training'")
     perfect = table[table.metric.isin(["accuracy", "balanced_accuracy"])]
     assert perfect.value.tolist() == pytest.approx([1] * 18)
     assert perfect.ci_low.isna().all()

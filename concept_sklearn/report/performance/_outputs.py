@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ..._data import Grouping
@@ -13,9 +14,9 @@ from ..._evaluation import Accumulator, Population
 from ..._scores import METRICS, check_threshold
 from ..._support.errors import UndefinedScore
 from .._provenance import plain_label
-from ..contents import ALL
+from ..contents import ALL, OWN_BREAKDOWNS, TRAINING
 from ..spec import Breakdowns, Computed, Output, Request
-from ._performance import Performance
+from ._performance import Performance, performance_frame
 from ._subgroups import Subgroups, find_subgroups
 from ._summed import SummedPerformance
 
@@ -113,22 +114,44 @@ def _performance(request: Request) -> Computed:
         "references": {each.name: each.labels[position] for each, position in protected},
         "subgroups": {each.grouping.name: each.to_meta() for each in _subgroups(request)},
     }
+    meta["periods"] = _name_of_periods(request)
     classes = request.evaluation.task.classes
     if favourable is not None and classes is not None:
         meta["favourable"] = plain_label(classes.tolist()[favourable])
+    table, recalls = _table(request, performance, protected), list(performance.recalls())
+    if more := [*recalls, *_training_records(request, scores)]:
+        table = pd.concat([table, performance_frame(more)], ignore_index=True)
     sampled = ["performance"]
     if summed is not None:
         sampled = [each.name for each in metrics if each.terms is None]
+        sampled += ["recall"] if recalls else []
     notes = []
     if not performance.task.is_in_range:
         notes.append(f"{performance.task.describe_range()}. So the default score is R², not D².")
     return Computed(
-        _table(request, performance, protected),
+        table,
         notes=notes,
         meta={"performance": meta},
         sampled=sampled,
         needs_new_rows=bool(scores),
     )
+
+
+def _training_records(request: Request, scores: list[str]) -> Iterator[tuple]:
+    """They have no interval, since they estimate nothing about new rows."""
+    if not scores or (training := request.evaluation.state.training_scores()) is None:
+        return
+    for name in scores:
+        if name in training.values:
+            yield TRAINING, TRAINING, training.n_rows, name, training.values[name], np.nan, np.nan
+
+
+def _name_of_periods(request: Request) -> str | None:
+    """Return the breakdown that holds only periods, and is no segment or protected attribute."""
+    with_periods = _attributes(request.population, request.breakdowns)
+    without = _attributes(request.population, replace(request.breakdowns, periods=None))
+    names = {each.name for each in with_periods} - {each.name for each in without}
+    return next(iter(names), None)
 
 
 def _table(
@@ -166,7 +189,7 @@ def _attributes(population: Population, breakdowns: Breakdowns) -> list[Grouping
             first, second = (_labels_per_row(population.in_sample(g)) for g in (same, grouping))
             if first == second:
                 continue
-        while name in found or name == ALL:
+        while name in found or name in OWN_BREAKDOWNS:
             name += " (2)"
         found[name] = replace(grouping, name=name)
     return list(found.values())
@@ -187,7 +210,8 @@ PERFORMANCE = Output(
         **METRIC_COLUMNS,
         "ci_low": "The lower end of the 95% interval.",
         "ci_high": "The upper end of the 95% interval.",
-        "breakdown": "'all', the attribute by which rows are split, or a pair of them.",
+        "breakdown": "'all'; an attribute or a pair of them; 'true_class', for recalls; or "
+        "'training', for the model's training rows, or a sample of them.",
         "label": "The attribute's label for these rows.",
         "value": "The metric on these rows. Losses are positive.",
     },
