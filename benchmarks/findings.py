@@ -59,6 +59,7 @@ class Study:
         options = {}
         if include != DROPS:
             options["protected"] = {"minority": self.is_minority[scored]}
+        if include not in (DROPS, ["performance"]):
             options["periods"] = self.is_late[scored]
         if has_pair:
             options["protected"]["old"] = self.is_old[scored]
