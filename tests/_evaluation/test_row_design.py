@@ -107,7 +107,7 @@ def test_an_offset_is_in_every_scored_prediction(parameter, monkeypatch):
     monkeypatch.setattr(_tree_path, "_SMALL_JOB", 0)
     model, predict = WITH_OFFSET[parameter]
     strategies = [PermutationAblation(2), "missing", "retrain", "shap_marginal"]
-    explainer = explainer_of(model, ablation=strategies)
+    explainer = explainer_of(model, ablation=strategies, scoring="r2")
     explainer.fit(X[TRAIN], COUNT[TRAIN], **{parameter: OFFSET[TRAIN]})
 
     def score(rows):

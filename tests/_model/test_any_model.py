@@ -202,7 +202,9 @@ def test_a_statsmodels_exposure_is_known():
     predicted = results.predict(sm.add_constant(X[B]), exposure=exposure[B]).to_numpy()
     options = {"offset": np.log(exposure[B])}
     raw = np.log(predicted / exposure[B])
-    check(results, count, metrics.r2_score(count[B], predicted), raw, "linear", fit_options=options)
+    years = exposure[B]
+    d2 = metrics.d2_tweedie_score(count[B] / years, np.exp(raw), sample_weight=years, power=1)
+    check(results, count, d2, raw, "linear", fit_options=options)
     with pytest.warns(UserWarning, match="fitted with an offset"):
         cs.auc_drop(GRAPH, results, X[B], count[B], metric="r2")
 
