@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._data import Table, column, labels_of, take_rows
+from ..._data import column, labels_of, take_rows
 from ..._evaluation import Evaluation
 from ..._support.cluster import off_the_cluster
 from ._bins import InputBins
@@ -26,6 +26,7 @@ def draw_probes(bins: InputBins, shares: np.ndarray, evaluation: Evaluation) -> 
     draws = np.random.default_rng(0).random((len(bins.edges), _N_PROBES))
     probes = np.zeros(draws.shape)
     first_row = take_rows(evaluation.sample.X, slice(0, 1))
+    is_frame = labels_of(first_row) is not None
     for j, edges in enumerate(bins.edges):
         if j in bins.levels:
             choices = np.arange(len(bins.levels[j]), dtype=float)
@@ -33,16 +34,12 @@ def draw_probes(bins: InputBins, shares: np.ndarray, evaluation: Evaluation) -> 
             middles = edges[:-1] / 2 + edges[1:] / 2
             middles = middles[np.isfinite(middles) & (shares[j, 1:-1] > 0)]
             choices = np.array([float(f"{middle:.{_DIGITS}g}") for middle in middles])
-            if _is_whole(first_row, j):
+            values = column(first_row, j) if is_frame else first_row  # a matrix has one dtype
+            if values.dtype.kind in "biu":
                 choices = choices.round()
         if len(choices):
             probes[j] = choices[(draws[j] * len(choices)).astype(int)]
     return probes
-
-
-def _is_whole(X: Table, position: int) -> bool:
-    values = column(X, position) if labels_of(X) else X  # a matrix has one dtype
-    return values.dtype.kind in "biu"
 
 
 def answer_probes(probes: np.ndarray, bins: InputBins, evaluation: Evaluation) -> np.ndarray | None:
