@@ -167,7 +167,9 @@ def _level_sentence(part: Part) -> str:
         return f"{verdict}: it predicts {percent(predicted)}, and {happened} happened."
     actual = part["mean_target"].value
     write = numbers_like([predicted, actual])
-    text = f"{verdict}: it predicts {write(predicted)} on average, and the mean is {write(actual)}."
+    text = (
+        f"{verdict}: it predicts a mean of {write(predicted)}, against an actual {write(actual)}."
+    )
     if "actual_to_expected" in part.figures:
         text += f" Actual to expected is {part['actual_to_expected'].text('{:.2f}'.format)}."
     return text
