@@ -124,6 +124,16 @@ def test_periods_are_compared_as_separate_reports_would_be(explainer, review, tm
     assert "The score by period" in page and "Gains and slopes by period" in page
 
 
+def test_a_fault_that_spreads_is_one_finding(explainer, review):
+    (X1, y1), (X2, y2) = rows(10), rows(11)
+    X = pd.concat([wrongly_joined(X1, "c"), wrongly_joined(X2, "abc")], ignore_index=True)
+    week = pd.Series(np.repeat([1, 2], 3000), name="week")
+    report = explainer.report(X, np.r_[y1, y2], periods=week, baseline=review, **SKILL)
+    message = found(report, "stopped_working")["message"].item()
+    assert message.startswith("“Bureau” has stopped working in week 2")
+    assert message.endswith("also shows in week 1.")
+
+
 def test_copies_of_a_row_in_one_group_are_no_more_proof(explainer, review):
     X, y = rows(6, 400)
     copies = np.repeat(np.arange(400), 5)

@@ -16,6 +16,8 @@ STRICT = 0.01
 """The level for a test that would otherwise raise too many false alarms."""
 # The noise of a broken concept flattens the others' slopes too, but by less than its own.
 _AS_FAR = 0.75  # of the leading node's loss of slope, from which another's is no mere echo
+# A weak concept that earns through its interaction with a broken one can lose all its slope.
+_NOTABLE = 0.1  # of the leading node's fall in gain, likewise
 
 
 def compared_periods(facts: Facts) -> dict[object, pd.DataFrame]:
@@ -78,4 +80,6 @@ def _without_echoes(stopped: pd.DataFrame) -> pd.DataFrame:
     stopped = stopped.sort_values("gain_change")
     if stopped.empty:
         return stopped
-    return stopped[stopped["lost"] >= _AS_FAR * stopped["lost"].iloc[0]]
+    leader = stopped.iloc[0]
+    is_as_far = stopped["lost"] >= _AS_FAR * leader["lost"]
+    return stopped[is_as_far & (stopped["gain_change"] <= _NOTABLE * leader["gain_change"])]

@@ -52,7 +52,8 @@ def _unjudged(facts: Facts) -> str:
 def stopped_working(facts: Facts) -> Iterator[Finding]:
     periods = compared_periods(facts)
     named = pd.concat([culprits(nodes) for nodes in periods.values()])
-    for row in worst(named, -named["gain_change"]).itertuples():
+    # One fault may show in a whole concept in one period, and in only a part of it in the next.
+    for row in facts.outermost(worst(named, -named["gain_change"]), with_columns=True):
         nodes = periods[row.period]
         write = numbers_like([row.gain, row.gain_before])
         text = (
@@ -64,6 +65,11 @@ def stopped_working(facts: Facts) -> Iterator[Finding]:
         column = sole_part(nodes, row.Index)
         if column is not None and (nodes["above"] == row.Index).sum() > 1:
             text += f" Of its columns, only {facts.name(column)} has clearly stopped."
+        is_within = (named.index + "/").str.startswith(f"{row.Index}/")
+        others = named["period"][is_within & (named["period"] != row.period)].unique()
+        if len(others):
+            when = in_a_sentence([period_name(row, period) for period in others])
+            text += f" The fault also shows in {when}."
         limit = facts.limits[SLOPE_FALL]
         yield Finding("high", row.Index, text, row.lost, limit, related=str(row.period))
 

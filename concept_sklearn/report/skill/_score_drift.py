@@ -63,7 +63,7 @@ def _compute(request: Request) -> Computed | Skipped:
     if periods is None:
         scores = _scores(performance.frame, ALL, metric.name).set_axis([NEW_ROWS])
     else:
-        breakdown = about.get("periods") or periods.name  # None if they are also a segment
+        breakdown = about["periods"] or periods.name  # None if they are also a segment
         scores = _scores(performance.frame, breakdown, metric.name)
 
     notes = []
