@@ -121,8 +121,8 @@ def test_a_group_is_named_for_its_own_level():
     y = draw(z - 1.2 * is_new, rng)
     report = review(logistic(), X, y, protected={"new": is_new})
     assert found(report, "miscalibrated").message.item() == (
-        f"For new = True, the model is too high: it predicts {expit(z[is_new]).mean():.1%}, "
-        f"and {y[is_new].mean():.1%} happened."
+        f"For new = True, the predictions are too high: the model predicts "
+        f"{expit(z[is_new]).mean():.1%}, and {y[is_new].mean():.1%} happened."
     )
 
 
@@ -142,7 +142,15 @@ def test_a_regressor_is_judged_by_its_level_and_its_errors():
     y = z + rng.normal(size=4000) * np.where(kind == "q", 3, 1) + 0.7 * (kind == "r")
     report = review(model, X, y, segments={"kind": kind, "band": np.digitize(z, [-1, 1])})
     assert found(report, "weak_segment").related.tolist() == ["q"]
-    assert "For kind = r, the model is too low" in found(report, "miscalibrated").message.item()
+    assert "r, the predictions are too low" in found(report, "miscalibrated").message.item()
+
+
+def test_a_segment_without_any_claim_is_named():
+    X, z, rng = rows()
+    is_lost = rng.random(4000) < 0.03
+    y = rng.poisson(np.exp(0.2 * z - 1))
+    report = review(TweedieRegressor(power=1, alpha=0).fit(X, y), X, y * ~is_lost, segments=is_lost)
+    assert found(report, "miscalibrated").related.tolist() == ["True"]
 
 
 def test_only_a_challenger_that_is_clearly_and_fairly_better_is_named():

@@ -152,7 +152,7 @@ def _finding(facts: Facts, part: Part, is_level_off: bool, is_slope_off: bool) -
         severity = "low"
     elif part.breakdown == ALL and size >= _GRAVE * limit:
         severity = "high"
-    text = "the model is " + " It is also ".join(sentences)
+    text = "the predictions are " + " They are also ".join(sentences)
     if part.breakdown == ALL:
         return Finding(severity, facts.graph.root, sentence(text), size, limit)
     text = f"For {part.name}, {text}"
@@ -164,12 +164,10 @@ def _level_sentence(part: Part) -> str:
     verdict = "too high" if predicted > _outcome(part).value else "too low"
     if "event_rate" in part.figures:
         happened = percent(part["event_rate"].value)
-        return f"{verdict}: it predicts {percent(predicted)}, and {happened} happened."
+        return f"{verdict}: the model predicts {percent(predicted)}, and {happened} happened."
     actual = part["mean_target"].value
     write = numbers_like([predicted, actual])
-    text = (
-        f"{verdict}: it predicts a mean of {write(predicted)}, against an actual {write(actual)}."
-    )
+    text = f"{verdict}: their mean is {write(predicted)}, and the actual one {write(actual)}."
     if "actual_to_expected" in part.figures:
         text += f" Actual to expected is {part['actual_to_expected'].text('{:.2f}'.format)}."
     return text
@@ -180,7 +178,7 @@ def _slope_sentence(slope: Figure, is_classifier: bool) -> str:
     if slope.value < 1:
         verdict, how = "too sure" if is_classifier else "too extreme", "less"
     return (
-        f"{verdict}: outcomes differ {how} from row to row than it predicts. Its calibration slope "
+        f"{verdict}: outcomes differ {how} from row to row than predicted. The calibration slope "
         f"is {slope.text('{:z.2f}'.format)}, where 1 is right."
     )
 

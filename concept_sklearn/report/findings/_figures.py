@@ -59,7 +59,10 @@ class Part:
         return f"{self.breakdown} = {self.label}"
 
 
-def _parts(table: pd.DataFrame) -> list[Part]:
+def _parts(facts: Facts, table: pd.DataFrame) -> list[Part]:
+    meta = facts.meta
+    is_poisson = meta["performance"].get("tweedie_power") == 1
+    has_plain_counts = is_poisson and not (meta["weighted"] or meta["n_groups"])
     found: dict[tuple[str, object], Part] = {}
     for row in table.itertuples():
         where = row.breakdown, row.label
@@ -70,12 +73,16 @@ def _parts(table: pd.DataFrame) -> list[Part]:
         if min(rate, 1 - rate) * part.n_rows < _FEW_EVENTS:
             for name in part.figures.keys() - _KNOWN_FROM_FEW_EVENTS:
                 part.figures[name] = Figure()
+        if has_plain_counts and part["actual_to_expected"].value == 0:
+            # Without an event the table has no interval, but Poisson's law gives one.
+            expected = part["mean_prediction"].value * part.n_rows
+            part.figures["actual_to_expected"] = Figure(0, 0, -np.log(1 - UPPER) / expected)
     return list(found.values())
 
 
 def all_rows(facts: Facts) -> Part:
     table = facts.details["performance"]
-    return _parts(table[table["breakdown"] == ALL])[0]
+    return _parts(facts, table[table["breakdown"] == ALL])[0]
 
 
 def groups_of_rows(facts: Facts) -> dict[Part, Part]:
@@ -85,7 +92,7 @@ def groups_of_rows(facts: Facts) -> dict[Part, Part]:
     left_out = [*OWN_BREAKDOWNS, how.get("periods"), *how["subgroups"]]
     found: dict[Part, Part] = {}
     for _, rows in table[~table["breakdown"].isin(left_out)].groupby("breakdown", sort=False):
-        parts = [part for part in _parts(rows) if part.n_rows >= SMALL_GROUP]
+        parts = [part for part in _parts(facts, rows) if part.n_rows >= SMALL_GROUP]
         if parts:
             found |= zip(parts, _others(parts), strict=True)
     return found

@@ -9,7 +9,7 @@ import numpy as np
 from ..._scores import Metric, metric_named
 from ..._support.labels import numbers_like, percent
 from ..._support.numbers import holm
-from ..rules import Facts, Finding, Limit, rule
+from ..rules import Facts, Finding, Limit, in_a_sentence, rule
 from ._figures import Figure, Part, all_rows, groups_of_rows
 from ._skill import shortfall
 
@@ -57,10 +57,19 @@ def _scored_groups(facts: Facts) -> dict[Part, Part]:
     }
 
 
+def _unscored_groups(facts: Facts) -> str:
+    scored = _scored_groups(facts)
+    names = [part.name for part in groups_of_rows(facts) if part not in scored]
+    if not names:
+        return ""
+    return f"Too few rows of some outcome to compare: {in_a_sentence(names)}."
+
+
 @rule(
     "The model does clearly worse for a segment or group",
     needs=[_can_compare_groups],
     limits=[_SEGMENT_FALL],
+    left_out=_unscored_groups,
     action="Check these rows' data and labels, and whether the model should decide for them.",
     evidence="performance",
 )
@@ -92,7 +101,8 @@ def _weakness(facts: Facts, part: Part, others: Part, whole: Part, n_tests: int)
 
     # Rows that are alike are harder to tell apart, so a lower score alone shows no fault.
     why = _flatter_slope(part, others, n_tests) or _larger_errors(part, others, whole, n_tests)
-    is_near_chance = least >= _MOST_OF_IT * skill and facts.meta["task"] not in _OF_AMOUNTS
+    lacks_most = fall.value >= _MOST_OF_IT * skill and least >= skill / 2
+    is_near_chance = lacks_most and facts.meta["task"] not in _OF_AMOUNTS
     if why:
         severity = "high" if is_near_chance else "medium"
     elif is_near_chance:

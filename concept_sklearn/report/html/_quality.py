@@ -36,7 +36,7 @@ def performance_grids(contents: Contents) -> Iterator[Grid]:
     table = table[~table["breakdown"].isin(list(contents.meta["performance"]["subgroups"]))]
     is_score = table["metric"].map(lambda name: metric_named(name).is_score)
     is_recall = table["breakdown"] == TRUE_CLASS
-    scores = table[is_score]
+    scores = table[is_score & ~is_recall]
     # The training scores stand right under the held-out ones.
     order = scores["breakdown"].map({ALL: 0, TRAINING: 1}).fillna(2)
     scores = scores.iloc[order.argsort(kind="stable")]
