@@ -194,4 +194,4 @@ def test_each_class_has_its_recall(tmp_path):
     assert recalls.label.tolist() == model.classes_.tolist()
     assert recalls.value.tolist() == pytest.approx(expected)
     report.to_html(tmp_path / "page.html")
-    assert "Class mid" in (tmp_path / "page.html").read_text("utf-8")
+    assert (tmp_path / "page.html").read_text("utf-8").count("Class mid") == 1

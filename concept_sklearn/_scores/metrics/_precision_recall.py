@@ -128,8 +128,18 @@ def _scorer_of_labels(name: str, average: str) -> Metric:
     if average != "binary":
         scorer, label, kinds = f"{name}_{average}", f"{label} ({average})", CLASSIFIERS
     compute = partial(_of_labels, name, average)
+    # `report.performance` lists this one, for each of several classes.
+    definition = (
+        "The share of a class's rows that get that prediction." if scorer == "recall" else ""
+    )
     return Metric(
-        scorer, label, compute=compute, scorer=scorer, kinds=kinds, refuses_regressors=False
+        scorer,
+        label,
+        definition,
+        compute=compute,
+        scorer=scorer,
+        kinds=kinds,
+        refuses_regressors=False,
     )
 
 

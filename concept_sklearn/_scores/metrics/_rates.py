@@ -104,13 +104,12 @@ def favoured_share(position: int) -> Metric:
     return replace(_IMPACT_RATIO, terms=partial(_decided, position=position))
 
 
-_RECALL = _share("recall", "recall", "The share of a class's rows that get that prediction.")
-
-
 def recall_of(position: int) -> Metric:
     """Return the share predicted as this class, to be taken among the rows of that class."""
-    return replace(
-        _RECALL, terms=lambda targets, predictions: _among_all(predictions["predict"] == position)
+    return _share(
+        "recall",
+        "recall",
+        terms=lambda targets, predictions: _among_all(predictions["predict"] == position),
     )
 
 
@@ -162,7 +161,6 @@ METRICS = [
         terms=partial(_decided, is_event=False),
     ),
     _IMPACT_RATIO,
-    _RECALL,
     # For an anomaly detector whose rows have no labels.
     Metric(
         "score_shift",
