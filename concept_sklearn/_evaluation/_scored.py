@@ -60,7 +60,7 @@ def scored_by_folds(explained: OutOfFold, sample: Sample, replaces_start: bool) 
         block = slice(0, 0)
         for part, centred in explained.centred:
             if (is_kept := is_scored[part]).any():
-                block = slice(block.stop, block.stop + np.count_nonzero(is_kept))
+                block = slice(block.stop, block.stop + int(is_kept.sum()))
                 yield block, centred[is_kept] - explained.shifts[folds[block]]
 
     shape = (len(rows), *explained.centred.shape[1:])

@@ -113,7 +113,10 @@ class LinkedLoss(Loss):
     """Of a Tweedie deviance, in which 0 is the squared error. None for the log loss."""
 
     def __post_init__(self) -> None:
-        self.name = {None: "log loss", 0: "squared error"}.get(self.power, "deviance")
+        if self.power is None:
+            self.name = "log loss"
+        else:
+            self.name = "squared error" if self.power == 0 else "deviance"
 
     def _mean(self, raw: np.ndarray) -> np.ndarray:
         if self.power is None:

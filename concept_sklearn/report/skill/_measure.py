@@ -72,7 +72,7 @@ def slope_row_limit(evaluation: Evaluation) -> tuple[int, str]:
     """Return the most rows from which slopes are found, with the cause."""
     binding = evaluation.binding
     n_outputs = len(evaluation.attributor().base)
-    n_series = np.count_nonzero(binding.depths == 1) + n_outputs
+    n_series = len(binding.cut(1)) + n_outputs
     most = min(_CONTRIBUTION_CELLS // len(binding.names), _DESIGN_CELLS // n_series) // n_outputs
     most = int(np.clip(most, _FEWEST_SLOPE_ROWS, _MOST_SLOPE_ROWS))
     n_explained = len(evaluation.explained_rows())
