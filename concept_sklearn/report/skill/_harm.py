@@ -11,6 +11,8 @@ _HARM = Limit("harm", 0.05, "The share of all gains from which a negative one is
 
 # Under this slope, the loss is lower without the contribution than with it.
 _BREAK_EVEN_SLOPE = 0.5
+# Widens a 95% interval to about three standard errors, since a tree has many nodes to try.
+_WIDENING = 1.5
 
 
 def _has_intervals(facts: Facts) -> str:
@@ -33,7 +35,8 @@ def harmful_concept(facts: Facts) -> Iterator[Finding]:
     limit = -facts.limits[_HARM] * table["gain"][table["depth"] == 1].abs().sum()
     is_loss = (table["gain"] < limit) & (table["p_adjusted"] < SIGNIFICANCE)
     # A concept that rightly corrects a correlated one has a negative gain too, but a slope of 1.
-    is_untrue = table["slope_ci_high"] < _BREAK_EVEN_SLOPE
+    highest_slope = table["slope"] + _WIDENING * (table["slope_ci_high"] - table["slope"])
+    is_untrue = highest_slope < _BREAK_EVEN_SLOPE
     for row in facts.outermost(table[is_loss & is_untrue], with_columns=True):
         text = (
             f"{facts.name(row.Index)} makes the model worse: its gain in "
