@@ -165,6 +165,7 @@ def test_y_outside_the_family_is_scored_by_r2(model):
     assert report["ablation"]["baseline_score"].iloc[0] == pytest.approx(
         metrics.r2_score(y, model.predict(X))
     )
+    assert "no_skill" in set(report.findings()["code"])  # it was fitted to a higher level
     assert any("no deviance" in note for note in report.meta["notes"])
 
 

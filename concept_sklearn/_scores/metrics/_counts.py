@@ -57,7 +57,7 @@ def _explained_deviance(means: np.ndarray, power: float) -> Value:
     deviance, of_guess, actual, expected = means
     level = actual / expected
     with np.errstate(all="ignore"):
-        null = of_guess - expected * tweedie_deviance(level, np.float64(1), power)
+        null = of_guess - expected * tweedie_deviance(level, np.array(1.0), power)
     if not null > _ROUNDING * (of_guess + expected):
         raise ValueError("D² is undefined: y is constant here, given the exposure")
     # The null deviance is least at this level, so its slopes are those at a fixed level.
@@ -84,6 +84,8 @@ def _d2_under_other_link(targets: Targets, predictions: Predictions) -> Estimate
 
 
 def _d2_for(metric: Metric, task: Task) -> Metric:
+    if task.tweedie_power is None:
+        return metric  # whose terms raise, with the reason
     if task.link is not None and not task.has_exposure:
         return replace(metric, terms=None, compute=_d2_under_other_link)
     return replace(metric, combine=partial(_explained_deviance, power=task.tweedie_power))
