@@ -15,6 +15,7 @@ from .._support.messages import check_choice, warn
 from ._provenance import describe, notes_on_bands, notes_on_hidden_labels
 from ._report import ConceptReport
 from .contents import Contents
+from .drift import describe_periods
 from .spec import Breakdowns, Comparisons, Computed, Need, Output, Request, unmet_needs
 from .tables import OUTPUTS
 
@@ -69,7 +70,7 @@ def _store_rows(request: Request, rows: Population) -> Contents:
         request = _with_totals(request, outputs)
     except ValueError as error:
         raise ValueError(f"The rows of baseline cannot be explained. {error}") from error
-    meta = describe(rows.evaluation) | {"n_rows": rows.n_rows, "date": None}
+    meta = describe(rows.evaluation) | {"n_rows": rows.n_rows, "date": None, "periods": None}
     details: dict[str, pd.DataFrame] = {}
     _store(request, outputs, meta, details)
     return Contents(rows.evaluation.binding.graph, {}, {}, meta, details)
@@ -164,6 +165,7 @@ def _meta(
 ) -> dict[str, Any]:
     meta = describe(request.evaluation)
     meta["n_rows"] = request.population.n_rows
+    meta["periods"] = describe_periods(request.breakdowns.periods)
     meta["sampling"] = _sampling(request, results)
     meta["notes"] = _notes(request, results)
     for result in results.values():

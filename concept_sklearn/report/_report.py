@@ -142,6 +142,8 @@ class ConceptReport(_Frames):
         DataFrame
             ``code``, ``severity``, ``path``, ``message``, the ``value`` that passed its ``limit``,
             where they apply the ``drop`` and a ``related`` path or label, and the ``action``.
+            Over periods, ``since`` is the start of the finding's run, and ``is_ongoing`` whether
+            that reaches the last period.
         """
         return find(self._contents(), limits)
 

@@ -23,7 +23,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import concept_sklearn as cs
-from concept_sklearn.report.drift._statistics import p_value_of_rise
+from concept_sklearn.report.drift._spread import Yardstick
+from concept_sklearn.report.drift._statistics import measure_presence
 
 GRAPH = {"M": {"Income": ["salary", "debt"], "Feeds": {"Vendor": ["v1", "v2"], "Own": ["kind"]}}}
 DRIFT = ["attribution_drift"]
@@ -183,7 +184,10 @@ def test_one_gap_in_a_tiny_batch_is_no_outage(explainer, saved, n_rows):
 def test_the_test_of_a_rise_keeps_its_level():
     for n_rows, rate in product([1, 5, 30, 500], [0.001, 0.03, 0.5, 0.9]):
         counts = np.arange(n_rows + 1)
-        p_values = p_value_of_rise(counts / n_rows, n_rows, rate, 10_000)
+        rates = np.append(rate, counts / n_rows)[:, None]
+        measured = measure_presence(rates, np.array([10_000, *[n_rows] * len(counts)]), base=0)
+        by_rows = Yardstick(base=0, is_usable=np.zeros(len(rates), dtype=bool))
+        p_values = by_rows.p_value_of_fall("missing", measured)[1:, 0]
         for level in (0.05, 0.001):
             assert binom.pmf(counts, n_rows, rate)[p_values < level].sum() < 1.1 * level
 

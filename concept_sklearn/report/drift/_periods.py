@@ -6,11 +6,13 @@ import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from ..._data import MISSING, Grouping
 from ..._support.messages import listed
+from ...metrics import SMALL_GROUP
 
 # Not from `calendar`, whose names follow the locale.
 _MONTHS = (
@@ -102,6 +104,20 @@ def find_baseline(groupings: list[Grouping], baseline: Hashable | None) -> tuple
             "pandas.Categorical(periods, categories=[...], ordered=True), or name one as baseline."
         ) from None
     return periods, int(np.argmax(periods.sizes() > 0))
+
+
+def describe_periods(periods: Grouping | None) -> dict[str, Any] | None:
+    """Return what a report records of periods that have been put in order."""
+    if periods is None:
+        return None
+    sizes = periods.sizes()[[label != MISSING for label in periods.labels]]
+    usable = sizes[sizes >= SMALL_GROUP]
+    return {
+        "name": periods.name,
+        "is_ordered": periods.order == "fixed" or len(sizes) <= 1,
+        "n_usable": len(usable),
+        "typical_rows": int(np.median(usable)) if len(usable) else None,
+    }
 
 
 def _only_one(groupings: list[Grouping]) -> Grouping:

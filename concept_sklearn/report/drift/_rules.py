@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import chi2
 
 from ..._data import concept_rows
-from ..._support.labels import percent
+from ..._support.labels import numbers_like, percent
 from ..._support.numbers import ratio
 from ..rules import (
     IDLE_SHARE,
@@ -18,13 +18,15 @@ from ..rules import (
     Facts,
     Finding,
     Limit,
+    dated,
+    finding_over_periods,
     is_significant,
     needs_comparison,
     needs_table,
     rule,
-    worst,
 )
 from ._edges import N_BINS
+from ._spread import by_rows_alone
 
 _PSI = Limit("psi", 0.2, "The stability index from which contributions have drifted.")
 _DRIFT_SHIFT = Limit(
@@ -35,6 +37,7 @@ _MISSING_RISE = Limit(
 )
 
 _MOSTLY = 0.5  # of a change, from which a concept's parts account for it
+_A_LITTLE = 0.25  # of the limit for the index
 _MOST_FREEDOM = N_BINS - 1  # of a column's index
 
 
@@ -49,19 +52,28 @@ def _over_the_limits(facts: Facts) -> pd.DataFrame:
     return pd.concat([table[table["depth"] == 0], concept_rows(table[~is_slight])])
 
 
-def _could_be_chance(facts: Facts) -> str:
+def _left_out(facts: Facts) -> str:
+    notes = [by_rows_alone(facts)]
+    if not facts.meta.get("baseline_rows", {}).get("has_group_sums", True):
+        notes.append(
+            "The review comes from a release that stored no sums over its groups, so this test "
+            "misses most drift. Make the review again."
+        )
     table = _over_the_limits(facts)
     paths = table.index.difference(table.index[is_significant(table)], sort=False)
-    if paths.empty:
-        return ""
-    return f"Over the limit, but with too few rows or groups to judge: {facts.names(paths)}."
+    if len(paths):
+        why = "with too few rows or groups to judge"
+        if not notes[0]:
+            why = "no more than chance and the usual spread of periods explain"
+        notes.append(f"Over the limit, but {why}: {facts.names(paths)}.")
+    return " ".join(filter(None, notes))
 
 
 @rule(
     "The output, or a concept's part of it, has drifted",
     needs=[needs_table("attribution_drift"), needs_comparison("attribution_drift", "period")],
     limits=[_PSI, _DRIFT_SHIFT],
-    left_out=_could_be_chance,
+    left_out=_left_out,
     action="Find out whether the population or a source has changed, and check the recent scores.",
     evidence="attribution_drift",
 )
@@ -69,30 +81,53 @@ def drift(facts: Facts) -> Iterator[Finding]:
     table, limit = _over_the_limits(facts), facts.limits[_PSI]
     table = table[is_significant(table)]
     inputs = _inputs(facts)
+    judged = inputs["period"][~inputs["is_small"]]
     whole = table[table["depth"] == 0]
-    for row in worst(whole, whole["psi"]).itertuples():
+    for row in dated(facts, whole, whole["psi"], judged).itertuples():
         text = (
             f"The model's output{row.of} has drifted: its stability index is {row.psi:.2f} in "
             f"{period_name(row, row.period)}, against {period_name(row, row.baseline)}."
         )
         if _is_against_training_rows(facts):
             text += _cause(facts, row, inputs)
-        yield Finding("medium", row.Index, text, row.psi, limit, related=str(row.period))
+        yield finding_over_periods("medium", row, text, row.psi, limit)
 
     table = table[table["depth"] > 0]
+    table = table[~_is_echo(facts, table, inputs)]
     table = table[_is_source(table)]
-    for row in worst(table, table["psi"]).itertuples():
+    for row in dated(facts, table, table["psi"], judged).itertuples():
         text = (
-            f"The contributions of {facts.name(row.Index)}{row.of} have drifted: their "
+            f"The contributions of {facts.name_in_feed(row.Index)}{row.of} have drifted: their "
             f"stability index is {row.psi:.2f} in {period_name(row, row.period)}, "
             f"against {period_name(row, row.baseline)}."
         )
+        before = _mean_before(facts, row)
+        write = numbers_like([before, row.mean_contribution])
+        text += f" Their mean was {write(before)}, and is {write(row.mean_contribution)}."
         if not np.isnan(row.relative_shift):
             text += (
                 f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
             )
         text += _cause(facts, row, inputs)
-        yield Finding("medium", row.Index, text, row.psi, limit, related=str(row.period))
+        yield finding_over_periods("medium", row, text, row.psi, limit)
+
+
+def _mean_before(facts: Facts, row: Any) -> float:
+    own = facts.toward_pos_label("attribution_drift").loc[[row.Index]]
+    return own["mean_contribution"][(own["period"] == row.baseline) & (own["of"] == row.of)].item()
+
+
+def _is_echo(facts: Facts, drifted: pd.DataFrame, inputs: pd.DataFrame) -> np.ndarray:
+    """Mark the concepts whose own columns are as usual while another's have changed.
+
+    Their contributions have moved only because the model combines them with that column.
+    """
+    is_echo = np.zeros(len(drifted), dtype=bool)
+    for period, rows in drifted.groupby("period", sort=False).indices.items():
+        columns = _columns_in(inputs, period)
+        if (_has_gone_missing(facts, columns) | _has_other_values(facts, columns)).any():
+            is_echo[rows] = [_is_as_usual(facts, _below(columns, p)) for p in drifted.index[rows]]
+    return is_echo
 
 
 def _is_source(drifted: pd.DataFrame) -> np.ndarray:
@@ -136,12 +171,34 @@ def _has_gone_missing(facts: Facts, inputs: pd.DataFrame) -> pd.Series:
     return is_large & (inputs["missing_p_adjusted"] < SIGNIFICANCE)
 
 
-def _has_other_values(facts: Facts, columns: pd.DataFrame) -> pd.Series:
-    """The few values that an outage leaves have a high index by chance."""
+def _columns_in(inputs: pd.DataFrame, period: object) -> pd.DataFrame:
+    is_column = (inputs["kind"] != "concept") & inputs["missing_rate"].notna()
+    return inputs[is_column & (inputs["period"] == period)]
+
+
+def _is_unusual(columns: pd.DataFrame) -> pd.Series:
+    """Whether an index is more than chance and ordinary periods give.
+
+    The few values that an outage leaves have a high one by chance, and any day has one weekday.
+    """
     now = columns["n_rows"] * (1 - columns["missing_rate"])
     then = columns["rows_before"] * (1 - columns["rate_before"])
     p_value = chi2.sf(columns["input_psi"] * ratio(now * then, now + then), _MOST_FREEDOM)
-    return (columns["input_psi"] >= facts.limits[_PSI]) & (p_value * len(columns) < SIGNIFICANCE)
+    is_ordinary = columns["input_psi"] <= columns["usual_input_psi"]
+    return ~is_ordinary & (p_value * len(columns) < SIGNIFICANCE)
+
+
+def _has_other_values(facts: Facts, columns: pd.DataFrame) -> pd.Series:
+    return (columns["input_psi"] >= facts.limits[_PSI]) & _is_unusual(columns)
+
+
+def _is_as_usual(facts: Facts, columns: pd.DataFrame) -> bool:
+    """Columns that each move a little can move their concept much, so a little counts."""
+    has_moved = _is_unusual(columns) & (columns["input_psi"] >= _A_LITTLE * facts.limits[_PSI])
+    has_moved |= columns["missing_p_adjusted"] < SIGNIFICANCE
+    has_moved |= columns["rise"] <= -facts.limits[_MISSING_RISE]
+    is_unknown = columns["input_psi"].isna() & (columns["importance_share"] > 0)
+    return not (has_moved | is_unknown).any()
 
 
 def _is_as_before(facts: Facts, columns: pd.DataFrame) -> bool:
@@ -155,8 +212,7 @@ def _cause(facts: Facts, row: Any, inputs: pd.DataFrame) -> str:
 
     It goes by single columns, since one that matters is lost in a wide concept's missing rate.
     """
-    is_column = (inputs["kind"] != "concept") & inputs["missing_rate"].notna()
-    columns = inputs[is_column & (inputs["period"] == row.period)]
+    columns = _columns_in(inputs, row.period)
     own, text = _below(columns, row.Index), ""
     dark = own[_has_gone_missing(facts, own)].sort_values("share_before", ascending=False)
     if len(dark):
@@ -199,6 +255,7 @@ def _has_missing_rates(facts: Facts) -> str:
     "A concept has begun to go missing",
     needs=[needs_table("attribution_drift"), _has_missing_rates],
     limits=[_MISSING_RISE, IDLE_SHARE],
+    left_out=by_rows_alone,
     action="Ask the source's owner whether it has failed or changed.",
     evidence="attribution_drift",
 )
@@ -207,15 +264,21 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
     risen = table[_has_gone_missing(facts, table) & (table["depth"] > 0)]
     risen = risen[_is_shared_by_its_columns(risen, table[table["kind"] != "concept"])]
     risen = risen[_is_widest(risen)]
-    for row in worst(risen, risen["rise"]).itertuples():
+    # An outage shows even in a period that is too small for anything else.
+    judged = table["period"][~table["is_small"] | table["period"].isin(risen["period"])]
+    for row in dated(facts, risen, risen["rise"], judged).itertuples():
         text = (
-            f"{facts.name(row.Index)} has begun to go missing: {percent(row.missing_rate)} of its "
-            f"cells in {period_name(row, row.period)}, against {percent(row.rate_before)} in "
-            f"{period_name(row, row.baseline)}, where it had {percent(row.share_before)} of the "
-            "importance."
+            f"{facts.name_in_feed(row.Index)} has begun to go missing: "
+            f"{percent(row.missing_rate)} of its cells in {period_name(row, row.period)}, against "
+            f"{percent(row.rate_before)} in {period_name(row, row.baseline)}, where it had "
+            f"{percent(row.share_before)} of the importance."
         )
+        if row.kind == "concept":
+            columns = _below(_columns_in(table, row.period), row.Index)
+            columns = columns.sort_values("share_before", ascending=False)
+            text += f" It holds {facts.names(columns.index)}."
         severity = "high" if row.lost * row.share_before >= facts.limits[IDLE_SHARE] else "medium"
-        yield Finding(severity, row.Index, text, row.rise, limit, related=str(row.period))
+        yield finding_over_periods(severity, row, text, row.rise, limit)
 
 
 def _is_shared_by_its_columns(risen: pd.DataFrame, leaves: pd.DataFrame) -> np.ndarray:

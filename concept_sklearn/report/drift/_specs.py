@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 from ..._data import Grouping
+from ..._evaluation import Accumulator
 from ..contents import Contents
 from ..spec import Chart, Computed, Output, Request, Stored, each_class, toward_pos_label
 from ._figure import drift_lines
+from ._periods import describe_periods
+from ._spread import FEWEST_REVIEWED, Review, has_spread
 from ._stored import BASELINE, NEW_ROWS, read_bins, read_profile, store_profile
 from ._survey import Survey
-from ._table import drift_table
+from ._table import drift_table, spread_of_periods
+
+_FAR_SMALLER = 0.25  # of the rows of a period of the review
 
 
 def _survey_all_rows(request: Request) -> Survey:
@@ -22,10 +28,28 @@ def _survey_all_rows(request: Request) -> Survey:
     return request.evaluation.cached(_survey_all_rows, plan)
 
 
+def _survey_for_spread(request: Request) -> Survey | None:
+    """Return how to see each period as a later report will see its rows."""
+    periods = request.breakdowns.periods
+    if periods is None or len(periods.labels) < FEWEST_REVIEWED:
+        return None
+    return replace(_survey_all_rows(request), name="spread", periods=periods, base=None)
+
+
+def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
+    accumulators = _survey_all_rows(request).accumulators()
+    if (by_period := _survey_for_spread(request)) is not None:
+        accumulators |= by_period.accumulators()
+    return accumulators
+
+
 def _store(request: Request) -> Stored:
     survey = _survey_all_rows(request)
     (profile,) = survey.profiles(request.totals)
-    return store_profile(profile, survey.bins, survey.input_bins, request.evaluation)
+    frames, meta = store_profile(profile, survey.bins, survey.input_bins, request.evaluation)
+    if (by_period := _survey_for_spread(request)) is not None:
+        frames = {**frames, **spread_of_periods(by_period.profiles(request.totals), profile)}
+    return Stored(frames, meta)
 
 
 PROFILE = Output(
@@ -33,7 +57,7 @@ PROFILE = Output(
     is_table=False,
     needs=["few_columns", "contributions"],
     comes_with=lambda other: "contributions" in other.needs,
-    accumulators=lambda request: _survey_all_rows(request).accumulators(),
+    accumulators=_accumulators,
     reads_sample=False,
     store=_store,
 )
@@ -54,11 +78,14 @@ def _survey_periods(request: Request) -> Survey:
 def _compute(request: Request) -> Computed:
     survey = _survey_periods(request)
     profiles = survey.profiles(request.totals)
-    if (stored := request.stored("profile")) is not None:
+    review = None
+    if request.baseline is not None and (stored := request.stored("profile")) is not None:
         profiles.insert(0, read_profile(stored))
+        review = Review(request.baseline, stored.frames)
     base = request.breakdowns.baseline
     classes = request.evaluation.attributor().output_names()
-    table = drift_table(request.evaluation.binding, classes, survey.periods.name, profiles, base)
+    binding = request.evaluation.binding
+    table = drift_table(binding, classes, survey.periods.name, profiles, base, review=review)
     if request.baseline is None:
         return Computed(table, meta={"baseline": profiles[base].label})
     earlier = request.baseline.meta
@@ -67,6 +94,8 @@ def _compute(request: Request) -> Computed:
         "data_hash": earlier["data_hash"],
         "date": earlier["date"],
         "in_sample": earlier["profile"]["training_rows"],
+        "periods": earlier["periods"],
+        "has_group_sums": earlier["profile"]["has_group_sums"],
     }
     meta = {"baseline": BASELINE, "baseline_rows": rows}
     return Computed(table, meta=meta, notes=list(_notes(request, request.baseline)))
@@ -83,6 +112,14 @@ def _notes(request: Request, baseline: Contents) -> Iterator[str]:
         yield (
             "Only one of these rows and the baseline is weighted, which alone may look like drift. "
             "For a weighted baseline, pass a report that was made with sample_weight."
+        )
+    reviewed, own = baseline.meta["periods"], describe_periods(request.breakdowns.periods)
+    n_rows = request.population.n_rows if own is None else own["typical_rows"] or 0
+    if has_spread(reviewed, FEWEST_REVIEWED) and n_rows < _FAR_SMALLER * reviewed["typical_rows"]:
+        yield (
+            f"These batches are far smaller than the review's periods, of about "
+            f"{reviewed['typical_rows']:,} rows each. A shorter stretch of time may differ more "
+            "than those did. Check more rows at once, or review by shorter periods."
         )
 
 
@@ -101,6 +138,7 @@ ATTRIBUTION_DRIFT = Output(
         "psi": "The population stability index of the node's contributions, against the baseline.",
         "input_psi": "The largest stability index among the node's columns, "
         "over the values present.",
+        "usual_input_psi": "The input_psi that ordinary periods reach. Blank with too few of them.",
         "missing_rate": "The share of the node's cells that are missing.",
         "missing_p_adjusted": "The chance of so large a rise in missing cells since the baseline "
         "without a change, adjusted by Holm's method.",

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
-from scipy.stats import chi2, norm
+from scipy.stats import chi2
 
 from ..._support.numbers import ratio
+from ...metrics import SMALL_GROUP
 from ._edges import N_BINS
-from ._profile import Profile
+from ._profile import InputProfile, Profile
+from ._spread import Measured
 
 _ROUNDING = 1e-10  # of the distance that independent groups have by chance
 
@@ -78,15 +82,42 @@ def _products(profile: Profile) -> tuple[np.ndarray, np.ndarray]:
     return profile.products.per_series(), profile.products.concentration
 
 
-def p_value_of_rise(
-    now: np.ndarray, size_now: float, then: np.ndarray, size_then: float
-) -> np.ndarray:
-    """Test whether missing rates have risen.
+def measure_presence(rates: np.ndarray, sizes: np.ndarray, base: int | None = None) -> Measured:
+    """Turn missing rates (periods, nodes) into figures that fall as a feed goes dark.
 
     A row's share of missing cells varies no more than a yes or no would, so this is cautious. On
-    the arcsine scale, and less half a row on each side, the test holds for rare gaps in a small
-    batch too. The plain normal one would take a single gap for an outage.
+    the arcsine scale, and with half a row toward the baseline's side, a test holds for rare gaps
+    in a small batch too. The plain normal one would take a single gap for an outage.
     """
-    now = np.arcsin(np.sqrt(np.clip(now - 0.5 / size_now, 0, 1)))
-    then = np.arcsin(np.sqrt(np.clip(then + 0.5 / size_then, 0, 1)))
-    return norm.sf(2 * (now - then) / np.sqrt(1 / size_now + 1 / size_then))
+    one_row = ratio(1, sizes)[:, None]
+    is_base = np.arange(len(sizes))[:, None] == base
+    rates = rates + np.where(is_base, one_row, -one_row) / 2
+    return Measured(-2 * np.arcsin(np.sqrt(np.clip(rates, 0, 1))), one_row)
+
+
+def measure_moments(profiles: Sequence[Profile]) -> dict[str, Measured]:
+    """Return where each series lies and how wide it is.
+
+    Unlike the index, these have no ceiling, which an ordinary day's own weather may reach.
+    """
+    means = np.array([each.mean.ravel() for each in profiles])
+    widths = np.array([each.spread.ravel() for each in profiles])
+    noise = ratio(widths**2, [[each.size] for each in profiles])
+    return {"mean": Measured(means, noise), "width": Measured(widths, noise)}
+
+
+def measure_inputs(pairs: Iterable[tuple[InputProfile, InputProfile]]) -> Measured:
+    """Return the root of each column's index, whose noise does not grow with it."""
+    roots, noise = [], []
+    for now, then in pairs:
+        psi = stability_index(now.shares, now.sizes[:, None], then.shares, then.sizes[:, None])
+        # The index of a few values is mostly chance, as where a feed has all but gone dark.
+        psi[np.minimum(now.sizes, then.sizes) < SMALL_GROUP] = np.nan
+        roots.append(np.sqrt(psi))
+        noise.append(ratio(1, now.sizes) + ratio(1, then.sizes))
+    return Measured(np.array(roots), np.array(noise))
+
+
+def measure_missing(inputs: Sequence[InputProfile], base: int | None = None) -> Measured:
+    rates = np.array([each.missing_rate for each in inputs])
+    return measure_presence(rates, np.array([each.n_independent for each in inputs]), base)

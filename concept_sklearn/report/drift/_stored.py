@@ -58,6 +58,7 @@ def store_profile(
     sizes = {
         "n_rows": profile.n_rows,
         "n_groups": profile.n_groups,
+        "has_group_sums": True,
         "effective_rows": profile.size,
         "independent_rows": profile.n_independent,
         "independent_inputs": inputs.n_independent,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,17 @@ from ...metrics import SMALL_GROUP, Groups, GroupStats, Importances, Names, bind
 from ._bins import ContributionBins, most_edge_rows
 from ._periods import find_baseline
 from ._profile import InputProfile, Profile, profile_contributions
-from ._statistics import count_groups, p_value_of_drift, p_value_of_rise, stability_index
+from ._spread import Review, Yardstick, store_spreads
+from ._statistics import (
+    count_groups,
+    measure_inputs,
+    measure_missing,
+    measure_moments,
+    p_value_of_drift,
+    stability_index,
+)
+
+_USUAL_DEVIATIONS = 2
 
 
 def attribution_drift(
@@ -72,28 +83,64 @@ def drift_table(
     profiles: Sequence[Profile],
     base: int,
     min_size: int = SMALL_GROUP,
+    review: Review | None = None,
 ) -> pd.DataFrame:
     """Compare each profile with the one at position ``base``."""
     then = profiles[base]
-    compared = [
-        _compare(now, then) | _compare_inputs(binding, now.inputs, then.inputs) for now in profiles
-    ]
+    periods = _as_groups(attribute, profiles)
+    yardstick = Yardstick.of(periods, base, review)
+    compared = [_compare(now, then) for now in profiles]
     columns = {name: np.array([each[name] for each in compared]) for name in compared[0]}
-    columns["p_value"][base] = np.nan
-    for name in columns.keys() & {"p_adjusted", "missing_p_adjusted"}:
-        p_values = columns[name]
-        p_values[base] = np.nan
-        columns[name] = holm(p_values.ravel()).reshape(p_values.shape)
+    p_values = columns["p_value"]
+    p_values[base] = np.nan
+    if yardstick.has_spread:
+        p_values[:] = np.maximum(p_values, _p_value_of_moments(profiles, yardstick))
+    columns["p_adjusted"] = _adjusted(p_values)
+    if then.inputs is not None:
+        columns |= _compare_inputs(binding, _inputs(profiles), yardstick)
 
-    n_groups = None
-    if any(each.n_groups is not None for each in profiles):
-        n_groups = np.array([count_groups(each) for each in profiles])
-    n_rows = np.array([each.n_rows for each in profiles])
-    periods = Groups(attribute, [each.label for each in profiles], n_rows, n_groups)
     cells: dict[str, Any] = {"baseline": then.label, **columns, **periods.untestable(base)}
     table = periods.table(binding, classes, "period", min_size, **cells)
     # With one dtype, the two columns can be compared.
     return table.astype({"baseline": table["period"].dtype})
+
+
+def spread_of_periods(periods: Sequence[Profile], whole: Profile) -> dict[str, pd.DataFrame]:
+    """Return what a review stores of how its periods differ."""
+    inputs = _inputs(periods)
+    figures = measure_moments(periods) | {
+        "missing": measure_missing(inputs),
+        "inputs": measure_inputs(product(inputs, _inputs([whole]))),
+    }
+    return store_spreads(figures, _as_groups("period", periods))
+
+
+def _as_groups(attribute: str, profiles: Sequence[Profile]) -> Groups:
+    n_groups = None
+    if any(each.n_groups is not None for each in profiles):
+        n_groups = np.array([count_groups(each) for each in profiles])
+    n_rows = np.array([each.n_rows for each in profiles])
+    return Groups(attribute, [each.label for each in profiles], n_rows, n_groups)
+
+
+def _inputs(profiles: Sequence[Profile]) -> list[InputProfile]:
+    """A report's profiles all have them. Those of bare contributions have none."""
+    return [each.inputs for each in profiles if each.inputs is not None]
+
+
+def _adjusted(p_values: np.ndarray) -> np.ndarray:
+    return holm(p_values.ravel()).reshape(p_values.shape)
+
+
+def _p_value_of_moments(profiles: Sequence[Profile], yardstick: Yardstick) -> np.ndarray:
+    """Test whether the mean or the width has moved, either way, by more than is usual."""
+    falls = np.array(
+        [yardstick.p_value_of_fall(*each) for each in measure_moments(profiles).items()]
+    )
+    tails = np.concatenate([falls, 1 - falls])
+    # Constants that no period has changed give no test, and leave the verdict to the rows.
+    p_values = np.minimum(len(tails) * np.nan_to_num(np.fmin.reduce(tails)), 1)
+    return p_values.reshape(len(profiles), *profiles[0].mean.shape)
 
 
 def _compare(now: Profile, then: Profile) -> dict[str, np.ndarray]:
@@ -114,20 +161,27 @@ def _compare(now: Profile, then: Profile) -> dict[str, np.ndarray]:
 
 
 def _compare_inputs(
-    binding: Binding, now: InputProfile | None, then: InputProfile | None
+    binding: Binding, inputs: Sequence[InputProfile], yardstick: Yardstick
 ) -> dict[str, np.ndarray]:
-    """Return (nodes, 1) each, or nothing where only contributions were given."""
-    if now is None or then is None:
-        return {}
-    psi = stability_index(now.shares, now.sizes[:, None], then.shares, then.sizes[:, None])
-    # The index of a few values is mostly chance, as where a feed has all but gone dark.
-    psi[np.minimum(now.sizes, then.sizes) < SMALL_GROUP] = np.nan
-    largest = np.array([np.fmax.reduce(psi[own], initial=np.nan) for own in binding.columns])
-    p_value = p_value_of_rise(
-        now.missing_rate, now.n_independent, then.missing_rate, then.n_independent
-    )
+    """Return (periods, nodes, 1) each."""
+
+    def largest(per_column: np.ndarray) -> np.ndarray:
+        per_node = [
+            np.fmax.reduce(per_column[:, own], axis=1, initial=np.nan) for own in binding.columns
+        ]
+        return np.transpose(per_node)[:, :, None]
+
+    psi = measure_inputs(product(inputs, [inputs[yardstick.base]])).value ** 2
+    usual = np.full(psi.shape[1], np.nan)
+    if yardstick.has_spread:
+        # Beside its neighbour, a period looks as usual however long a fault has lasted.
+        neighbours = measure_inputs(zip(inputs, [inputs[-1], *inputs[:-1]], strict=True))
+        spread = yardstick.spread("inputs", neighbours)
+        usual = (spread.centre + _USUAL_DEVIATIONS * np.sqrt(spread.variance)) ** 2
+    p_values = yardstick.p_value_of_fall("missing", measure_missing(inputs, yardstick.base))
     return {
-        "input_psi": largest[:, None],
-        "missing_rate": now.missing_rate[:, None],
-        "missing_p_adjusted": p_value[:, None],
+        "input_psi": largest(psi),
+        "usual_input_psi": largest(usual[None]),
+        "missing_rate": np.array([each.missing_rate for each in inputs])[:, :, None],
+        "missing_p_adjusted": _adjusted(p_values)[:, :, None],
     }

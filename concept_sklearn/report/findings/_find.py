@@ -91,6 +91,8 @@ def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
             rows.append({"code": rule.code, **asdict(finding), "action": rule.action})
     rows.sort(key=lambda row: _SEVERITIES.index(row["severity"]))
     frame = pd.DataFrame(rows, columns=["code", *Finding.__annotations__, "action"])
+    for name in ("since", "is_ongoing"):  # as objects, so that None does not turn week 3 into 3.0
+        frame[name] = pd.Series([row[name] for row in rows], dtype=object)
     # An empty table would otherwise have columns of objects.
     frame = frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
     if note := scope_note(contents.meta):

@@ -12,3 +12,4 @@ from ._facts import (
     worst,
 )
 from ._rule import Rule, needs_comparison, needs_drops, needs_table, rule
+from ._runs import dated, finding_over_periods

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -43,6 +43,9 @@ class Finding:
     limit: float
     drop: float = np.nan
     related: str = ""
+    since: Hashable | None = None
+    """The first period of its run. It and ``is_ongoing`` come from `dated`."""
+    is_ongoing: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,13 @@ class Facts(Contents):
         if self._name_counts[name] > 1:
             return f"“{path}”"
         return f"“{name}”"
+
+    def name_in_feed(self, path: str) -> str:
+        """Quote a node's name with that of its top-level concept, unless it is one."""
+        for feed in self.graph.nodes:
+            if feed.parent == self.graph.root and path.startswith(f"{feed.path}/"):
+                return f"“{self.graph.node(path).name}” in {self.name(feed.path)}"
+        return self.name(path)
 
     def names(self, paths: Iterable[str]) -> str:
         return in_a_sentence([self.name(path) for path in paths])

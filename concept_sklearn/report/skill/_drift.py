@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from ..._evaluation import Accumulator
 from ..._support.errors import Skipped
 from ..._support.numbers import holm
 from ...metrics import SMALL_GROUP, Groups
-from ..drift import BASELINE, NEW_ROWS, drift_lines
+from ..drift import BASELINE, NEW_ROWS, Measured, Review, Yardstick, drift_lines, store_spreads
 from ..spec import Chart, Computed, Output, Request, Stored, of_table
-from ._falls import REVIEW_AGAIN, Measured, p_value_of_fall, unfit_baseline
+from ._falls import REVIEW_AGAIN, unfit_baseline
 from ._measure import loss_of, measure_skill, skill_accumulators, slope_row_limit
+
+_FIGURES = ("gain", "slope")
 
 
 def _loss_name(request: Request) -> str | None:
@@ -22,12 +25,21 @@ def _loss_name(request: Request) -> str | None:
     return None if isinstance(loss, Skipped) else loss.name
 
 
+def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
+    return skill_accumulators(request) | skill_accumulators(request, request.breakdowns.periods)
+
+
 def _store(request: Request) -> Stored:
     measured = measure_skill(request, None)
     if isinstance(measured, Skipped):
         return Stored({}, {"loss": None})
 
-    return Stored({"nodes": measured[0].drop(columns="note")}, {"loss": _loss_name(request)})
+    frames = {"nodes": measured[0].drop(columns="note")}
+    periods = request.breakdowns.periods
+    if periods is not None and not isinstance(each := measure_skill(request, periods), Skipped):
+        figures = {figure: _figure(each, figure) for figure in _FIGURES}
+        frames |= store_spreads(figures, _as_groups(periods.name, periods.labels, each, True))
+    return Stored(frames, {"loss": _loss_name(request)})
 
 
 SKILL_PROFILE = Output(
@@ -35,13 +47,13 @@ SKILL_PROFILE = Output(
     is_table=False,
     needs=["labels", "contributions"],
     comes_with=lambda other: other.name in ("concept_skill", "skill_drift"),
-    accumulators=lambda request: skill_accumulators(request, None),
+    accumulators=_accumulators,
     reads_sample=False,
     store=_store,
 )
 
 
-def _reviewed(request: Request) -> pd.DataFrame | Skipped:
+def _reviewed(request: Request) -> Review | Skipped:
     """Return the baseline report's gains and slopes."""
     assert request.baseline is not None
     if unfit := unfit_baseline(request.baseline):
@@ -52,7 +64,7 @@ def _reviewed(request: Request) -> pd.DataFrame | Skipped:
             "the baseline report holds no gains and slopes for this loss. It had no labels, left "
             f"out concept_skill, or comes from an earlier release. {REVIEW_AGAIN}"
         )
-    return stored.frames["nodes"]
+    return Review(request.baseline, stored.frames)
 
 
 def _compute(request: Request) -> Computed | Skipped:
@@ -62,24 +74,23 @@ def _compute(request: Request) -> Computed | Skipped:
         return measured
     labels = [NEW_ROWS] if periods is None else periods.labels
     has_groups = evaluation.sample.groups is not None
-    if request.baseline is not None:
-        reviewed = _reviewed(request)
-        if isinstance(reviewed, Skipped):
-            return reviewed
-        measured = [reviewed.assign(note=""), *measured]
+    review = None if request.baseline is None else _reviewed(request)
+    if isinstance(review, Skipped):
+        return review
+    if review is not None:
+        measured = [review.frames["nodes"].assign(note=""), *measured]
         labels = [BASELINE, *labels]
-        has_groups |= request.baseline.meta["n_groups"] is not None
+        has_groups |= review.contents.meta["n_groups"] is not None
 
-    n_rows = _stack(measured, "n_rows")[:, 0].astype(int)
-    n_groups = np.nan_to_num(_stack(measured, "n_groups")[:, 0]).astype(int)
     attribute = "period" if periods is None else periods.name
-    groups = Groups(attribute, labels, n_rows, n_groups if has_groups else None)
+    groups = _as_groups(attribute, labels, measured, has_groups)
     base = request.breakdowns.baseline
     columns = {"loss": _stack(measured, "loss")}
-    for figure in ("gain", "slope"):
-        columns |= _compare(measured, base, figure, evaluation.binding.depths)
+    yardstick = Yardstick.of(groups, base, review)
+    for figure in _FIGURES:
+        columns |= _compare(measured, yardstick, figure, evaluation.binding.depths)
     for values in columns.values():
-        values[n_rows == 1] = np.nan  # they would tell that person's outcome
+        values[groups.n_rows == 1] = np.nan  # they would tell that person's outcome
     columns["note"] = _stack(measured, "note")
     cells = {name: values[:, :, None] for name, values in columns.items()}
     table = groups.table(
@@ -95,13 +106,23 @@ def _stack(measured: Sequence[pd.DataFrame], column: str) -> np.ndarray:
     return np.array([frame[column].to_numpy() for frame in measured])
 
 
+def _as_groups(
+    attribute: str, labels: Sequence[Hashable], measured: Sequence[pd.DataFrame], has_groups: bool
+) -> Groups:
+    n_rows = _stack(measured, "n_rows")[:, 0].astype(int)
+    n_groups = np.nan_to_num(_stack(measured, "n_groups")[:, 0]).astype(int)
+    return Groups(attribute, labels, n_rows, n_groups if has_groups else None)
+
+
+def _figure(measured: Sequence[pd.DataFrame], figure: str) -> Measured:
+    return Measured(*(_stack(measured, figure + part) for part in ("", "_variance", "_dof")))
+
+
 def _compare(
-    measured: Sequence[pd.DataFrame], base: int, figure: str, depths: np.ndarray
+    measured: Sequence[pd.DataFrame], yardstick: Yardstick, figure: str, depths: np.ndarray
 ) -> dict[str, np.ndarray]:
-    now = Measured(*(_stack(measured, figure + part) for part in ("", "_variance", "_dof")))
-    then = Measured(*(part[base] for part in now))
-    p_values = p_value_of_fall(now, then)
-    p_values[base] = np.nan
+    now = _figure(measured, figure)
+    p_values = yardstick.p_value_of_fall(figure, now)
     adjusted = np.empty_like(p_values)
     # Each level of the tree is a family, so that many columns do not hide a top-level concept.
     for depth in np.unique(depths):
@@ -109,7 +130,7 @@ def _compare(
         adjusted[:, depths == depth] = holm(level.ravel()).reshape(level.shape)
     return {
         figure: now.value,
-        f"{figure}_change": now.value - then.value,
+        f"{figure}_change": now.value - now.value[yardstick.base],
         f"{figure}_p_value": p_values,
         f"{figure}_p_adjusted": adjusted,
     }

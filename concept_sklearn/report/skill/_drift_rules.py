@@ -10,7 +10,17 @@ import pandas as pd
 from ..._scores import metric_named
 from ..._support.labels import numbers_like
 from ..drift import period_name
-from ..rules import SIGNIFICANCE, Facts, Finding, Limit, in_a_sentence, needs_table, rule, worst
+from ..rules import (
+    SIGNIFICANCE,
+    Facts,
+    Finding,
+    Limit,
+    dated,
+    finding_over_periods,
+    in_a_sentence,
+    needs_table,
+    rule,
+)
 from ._culprits import GAIN_FALL, SLOPE_FALL, STRICT, compared_periods, culprits, sole_part
 
 _SCORE_FALL = Limit(
@@ -53,14 +63,16 @@ def stopped_working(facts: Facts) -> Iterator[Finding]:
     periods = compared_periods(facts)
     named = pd.concat([culprits(nodes) for nodes in periods.values()])
     # One fault may show in a whole concept in one period, and in only a part of it in the next.
-    for row in facts.outermost(worst(named, -named["gain_change"]), with_columns=True):
+    for row in facts.outermost(
+        dated(facts, named, -named["gain_change"], periods), with_columns=True
+    ):
         nodes = periods[row.period]
         write = numbers_like([row.gain, row.gain_before])
         text = (
-            f"{facts.name(row.Index)} has stopped working in {period_name(row, row.period)}: its "
-            f"slope is {row.slope:z.2f}, against {row.slope_before:.2f} in "
-            f"{period_name(row, row.baseline)}. Its gain fell from {write(row.gain_before)} to "
-            f"{write(row.gain)}, {_part_of_the_fall(row.gain_change, nodes)}."
+            f"{facts.name_in_feed(row.Index)} has stopped working in "
+            f"{period_name(row, row.period)}: its slope is {row.slope:z.2f}, against "
+            f"{row.slope_before:.2f} in {period_name(row, row.baseline)}. Its gain fell from "
+            f"{write(row.gain_before)} to {write(row.gain)}, {_part_of_the_fall(row.gain_change, nodes)}."
         )
         column = sole_part(nodes, row.Index)
         if column is not None and (nodes["above"] == row.Index).sum() > 1:
@@ -71,7 +83,7 @@ def stopped_working(facts: Facts) -> Iterator[Finding]:
             when = in_a_sentence([period_name(row, period) for period in others])
             text += f" The fault also shows in {when}."
         limit = facts.limits[SLOPE_FALL]
-        yield Finding("high", row.Index, text, row.lost, limit, related=str(row.period))
+        yield finding_over_periods("high", row, text, row.lost, limit)
 
 
 def _part_of_the_fall(change: float, nodes: pd.DataFrame) -> str:
@@ -119,7 +131,10 @@ def performance_fall(facts: Facts) -> Iterator[Finding]:
     fallen = table[(table["p_adjusted"] < STRICT) & (table["lost"] >= limit)]
     if fallen.empty:
         return
-    row, *others = fallen.sort_values("lost", ascending=False).itertuples()
+    fallen = fallen.set_axis([facts.graph.root] * len(fallen))
+    judged = table["period"][table["p_adjusted"].notna()]
+    (row,) = dated(facts, fallen, fallen["lost"], judged).itertuples()
+    others = [period_name(row, period) for period in fallen["period"] if period != row.period]
     write = numbers_like([row.value, before])
     text = (
         f"The model does worse in {period_name(row, row.period)}: its {metric.label} is "
@@ -127,10 +142,9 @@ def performance_fall(facts: Facts) -> Iterator[Finding]:
         + _cause(facts, row)
     )
     if others:
-        periods = [period_name(other, other.period) for other in sorted(others)]
-        text += f" It also does worse in {in_a_sentence(periods)}."
+        text += f" It also does worse in {in_a_sentence(others)}."
     severity = "high" if row.lost >= _MOST else "medium"
-    yield Finding(severity, facts.graph.root, text, row.lost, limit, related=str(row.period))
+    yield finding_over_periods(severity, row, text, row.lost, limit)
 
 
 def _cause(facts: Facts, row: Any) -> str:

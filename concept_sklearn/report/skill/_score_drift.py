@@ -9,19 +9,18 @@ from scipy import stats
 from ..._scores import Metric, metric_named
 from ..._support.errors import Skipped
 from ..._support.numbers import UPPER, holm
-from ...metrics import SMALL_GROUP
-from ..contents import ALL
-from ..drift import BASELINE, NEW_ROWS
+from ...metrics import SMALL_GROUP, Groups
+from ..contents import ALL, Contents
+from ..drift import BASELINE, NEW_ROWS, Measured, Review, Yardstick, store_spreads
 from ..performance import METRIC_COLUMNS, shared_performance
 from ..spec import Computed, Output, Request
-from ._falls import REVIEW_AGAIN, Measured, p_value_of_fall, unfit_baseline
+from ._falls import REVIEW_AGAIN, unfit_baseline
 
 SCORE_DRIFT_COLUMNS = [
     *("attribute", "period", "baseline", "n_rows", "is_small", "metric"),
     *("value", "ci_low", "ci_high", "change", "p_adjusted"),
 ]
 _FEWEST_EVENTS = 10  # with fewer of either outcome, a score's interval is too narrow
-_NORMAL = 1e9  # degrees of freedom: an interval's width already allows for its own
 
 
 def _scores(performance: pd.DataFrame, breakdown: str, metric: str) -> pd.DataFrame:
@@ -51,7 +50,23 @@ def _measured(scores: pd.DataFrame, metric: Metric) -> Measured:
     margin = np.maximum(value - low, high - value)  # the other end may be cut at a bound
     is_perfect = np.isnan(margin) & np.isin(value, metric.bounds)  # which has no interval
     variance = np.where(is_perfect, 0, margin / stats.norm.ppf(UPPER)) ** 2
-    return Measured(metric.sign * value, variance, np.full(len(value), _NORMAL))
+    return Measured(metric.sign * value[:, None], variance[:, None])
+
+
+def _as_groups(scores: pd.DataFrame) -> Groups:
+    """A period with too few of an outcome counts as having no rows."""
+    return Groups(
+        "period", list(scores.index), np.where(scores["is_small"], 0, scores["n_rows"]), None
+    )
+
+
+def _review(baseline: Contents, metric: Metric) -> Review:
+    """The scores of a review's periods are in its ``performance``, so nothing more is stored."""
+    if baseline.meta["periods"] is None:
+        return Review(baseline, {})
+    breakdown = baseline.meta["performance"].get("periods") or baseline.meta["periods"]["name"]
+    scores = _scores(baseline.details["performance"], breakdown, metric.name)
+    return Review(baseline, store_spreads({"score": _measured(scores, metric)}, _as_groups(scores)))
 
 
 def _compute(request: Request) -> Computed | Skipped:
@@ -67,6 +82,7 @@ def _compute(request: Request) -> Computed | Skipped:
         scores = _scores(performance.frame, breakdown, metric.name)
 
     notes = []
+    review = None
     if request.baseline is None:
         assert periods is not None
         baseline = periods.labels[request.breakdowns.baseline]
@@ -77,6 +93,7 @@ def _compute(request: Request) -> Computed | Skipped:
         if isinstance(reviewed, Skipped):
             return reviewed
         baseline = BASELINE
+        review = _review(request.baseline, metric)
         scores = pd.concat([reviewed, scores])
         if request.baseline.meta["weighted"] != (request.evaluation.sample.weights is not None):
             notes.append(
@@ -86,7 +103,8 @@ def _compute(request: Request) -> Computed | Skipped:
 
     is_baseline = scores.index == baseline
     before = scores[is_baseline]
-    p_value = p_value_of_fall(_measured(scores, metric), _measured(before, metric))
+    yardstick = Yardstick.of(_as_groups(scores), int(is_baseline.argmax()), review)
+    p_value = yardstick.p_value_of_fall("score", _measured(scores, metric))[:, 0]
     p_value[is_baseline | scores["is_small"] | before["is_small"].item()] = np.nan
     table = scores.rename_axis("period").reset_index().astype({"period": object})
     table["attribute"] = "period" if periods is None else periods.name

@@ -59,7 +59,10 @@ def unmet_needs(request: Request) -> dict[Need, str]:
     if not breakdowns.protected:
         lacking["protected"] = "it needs `protected`."
     if breakdowns.periods is None and request.baseline is None:
-        lacking["periods"] = "it needs `periods`."
+        lacking["periods"] = (
+            "it needs `periods`. With them, a review also stores how much its periods differ, "
+            "and later checks allow for that."
+        )
     if not request.comparisons.challengers:
         lacking["challengers"] = "it needs `challengers`."
     return lacking

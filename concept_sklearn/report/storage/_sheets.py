@@ -28,6 +28,8 @@ _COLUMNS: dict[str, Mapping[str, str]] = {
         "limit": "The limit that it passed.",
         "drop": "The node's drop in score, where the finding rests on one.",
         "related": "The other node or the label that the finding is about.",
+        "since": "The period in which the finding's run of periods began.",
+        "is_ongoing": "Whether that run reaches the last period that could be judged.",
         "action": "What to look at or do next.",
     },
     "checks": {

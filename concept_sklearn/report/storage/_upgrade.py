@@ -50,6 +50,7 @@ def _from_version_1(contents: Contents) -> Contents:
     meta = dict(contents.meta)
     for key in ("n_groups", "has_offset", "parameters", "target", "date", "quantile", "output"):
         meta.setdefault(key, None)
+    meta["periods"] = None  # neither their order nor how much they differ was stored
     meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
     meta["performance"] = {"subgroups": {}} | meta["performance"]
     meta.setdefault("skipped_details", {})
@@ -70,7 +71,13 @@ def _from_version_1(contents: Contents) -> Contents:
         nets = importance["importance_net"].to_numpy()
         add("importance_sum", "importance_net_share", net_shares(contents.graph, nets))
     add("segment_importance", "overall_share", shares)
-    for column in ("relative_shift", "input_psi", "missing_rate", "missing_p_adjusted"):
+    for column in (
+        "relative_shift",
+        "input_psi",
+        "usual_input_psi",
+        "missing_rate",
+        "missing_p_adjusted",
+    ):
         add("attribution_drift", column, np.nan)
 
     details = dict(contents.details)
@@ -78,6 +85,8 @@ def _from_version_1(contents: Contents) -> Contents:
         # Each level had the next bin, and all others shared bin 0. No answers were kept.
         details["profile_levels"] = levels.assign(bin=levels.groupby("column").cumcount() + 1)
         details["profile_answers"] = pd.DataFrame({"answer": []}, dtype=float)
+    if "profile" in meta:
+        meta["profile"] = meta["profile"] | {"has_group_sums": meta["profile"]["n_groups"] is None}
     if meta.get("profile", {}).get("n_groups") is not None:
         n_groups = meta["profile"]["independent_rows"]
         details["profile_contributions"] = _add_products(details["profile_contributions"], n_groups)
