@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ..._data import concept_rows
 from ..._support.messages import listed
@@ -15,6 +16,7 @@ Need = Callable[[Facts], str]
 """Returns why a rule cannot run, as a sentence, or "" if it can."""
 Remark = Callable[[Facts], str]
 """Returns what to mind about a rule that ran, or "" if there is nothing."""
+Night = Literal["fail", "warn"] | None
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Rule:
     """What it did not look at."""
     limit_note: Remark | None
     """How the limit that it applied differs from the one that was set."""
+    night: Night
+    """The worst status that it can give a night. None if it judges the design, and does not run."""
+    night_needs: Sequence[str]
+    """The needs of outputs, such as "labels", without which a night does not expect it to run."""
 
     def obstacle(self, facts: Facts) -> str:
         """Return the reason of the first need that is not met. Each may rely on those before it."""
@@ -57,10 +63,22 @@ def rule(
     evidence: str | None = None,
     left_out: Remark | None = None,
     limit_note: Remark | None = None,
+    night: Night = None,
+    night_needs: Sequence[str] = (),
 ) -> Callable[[Search], Rule]:
     """Make a rule of a function, whose name is the code of its findings."""
     return lambda search: Rule(
-        search.__name__, title, search, needs, limits, action, evidence, left_out, limit_note
+        search.__name__,
+        title,
+        search,
+        needs,
+        limits,
+        action,
+        evidence,
+        left_out,
+        limit_note,
+        night,
+        night_needs,
     )
 
 
