@@ -81,7 +81,7 @@ class InputBins:
         X, groups = baseline.X, baseline.group_codes()
         edges = np.full((X.shape[1], N_EDGES), np.nan)
         levels: dict[int, dict[str, int]] = {j: {} for j in unread}
-        for j, values in enumerate(_columns_of(X)):
+        for j, values in enumerate(columns_of(X)):
             if j in levels:
                 continue
             if not is_numeric(values):
@@ -118,7 +118,7 @@ class InputBins:
         )
 
 
-def _columns_of(X: Table) -> Iterator[pd.Series]:
+def columns_of(X: Table) -> Iterator[pd.Series]:
     """Taking a sparse matrix's columns one by one is slow, so they go in blocks."""
     n_rows, n_columns = X.shape
     if not is_sparse(X):

@@ -18,7 +18,7 @@ def find_levels(values: pd.Series, groups: np.ndarray | None) -> dict[str, int]:
 
     The most frequent have a bin each. If there are more, each joins the lightest bin so far.
     """
-    codes, texts = _as_texts(values)
+    codes, texts = as_texts(values)
     # Equal texts, as of 1 and "1", are one level.
     merged, distinct = pd.factorize(pd.Index(texts, dtype=object))
     rows = np.flatnonzero(codes >= 0)
@@ -43,7 +43,7 @@ def bins_of_levels(values: pd.Series, levels: dict[str, int]) -> np.ndarray:
     fills one bin and empties the others, although none of them was stored.
     """
     n_others = min(levels.values())
-    codes, texts = _as_texts(values)
+    codes, texts = as_texts(values)
     bins = [levels.get(text) or _checksum(text) % n_others for text in texts]
     return np.array([*bins, 0])[codes]  # the last is for missing values, which are not counted
 
@@ -52,7 +52,7 @@ def _checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
-def _as_texts(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+def as_texts(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Return each row's position among the distinct values (-1 if missing), and those as text."""
     codes, distinct = pd.factorize(hashable(values))
     texts = []

@@ -29,7 +29,7 @@ from ._edges import N_BINS
 from ._spread import by_rows_alone
 
 _PSI = Limit("psi", 0.2, "The stability index from which contributions have drifted.")
-_DRIFT_SHIFT = Limit(
+DRIFT_SHIFT = Limit(
     "drift_shift", 0.1, "The shift that matters, in standard deviations of the output."
 )
 _MISSING_RISE = Limit(
@@ -45,7 +45,7 @@ def _over_the_limits(facts: Facts) -> pd.DataFrame:
     """Return the rows of the root and of concepts that have moved enough, by chance or not."""
     table = facts.toward_pos_label("attribution_drift")
     table = table[table["psi"] >= facts.limits[_PSI]]
-    is_slight = table["relative_shift"] < facts.limits[_DRIFT_SHIFT]
+    is_slight = table["relative_shift"] < facts.limits[DRIFT_SHIFT]
     # Where the shift is unknown, as when the baseline's output was constant, importance decides.
     is_idle = table.index.map(facts.share).to_numpy(float) < facts.limits[IDLE_SHARE]
     is_slight |= table["relative_shift"].isna() & is_idle
@@ -72,7 +72,7 @@ def _left_out(facts: Facts) -> str:
 @rule(
     "The output, or a concept's part of it, has drifted",
     needs=[needs_table("attribution_drift"), needs_comparison("attribution_drift", "period")],
-    limits=[_PSI, _DRIFT_SHIFT],
+    limits=[_PSI, DRIFT_SHIFT],
     left_out=_left_out,
     action="Find out whether the population or a source has changed, and check the recent scores.",
     evidence="attribution_drift",
@@ -242,6 +242,13 @@ def period_name(row: Any, period: object) -> str:
     return period if isinstance(period, str) else f"{row.attribute} {period}"
 
 
+def what_it_moves(relative_shift: float) -> str:
+    """Return a sentence to append to a finding about a fault."""
+    if np.isnan(relative_shift):
+        return ""
+    return f" It moves the output by {relative_shift:.2f} standard deviations."
+
+
 def _has_missing_rates(facts: Facts) -> str:
     table = facts.tables["attribution_drift"]
     if table["missing_rate"].isna().all():
@@ -277,6 +284,7 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
             columns = _below(_columns_in(table, row.period), row.Index)
             columns = columns.sort_values("share_before", ascending=False)
             text += f" It holds {facts.names(columns.index)}."
+        text += what_it_moves(row.relative_shift)
         severity = "high" if row.lost * row.share_before >= facts.limits[IDLE_SHARE] else "medium"
         yield finding_over_periods(severity, row, text, row.rise, limit)
 

@@ -19,13 +19,13 @@ from ._table import drift_table, spread_of_periods
 _FAR_SMALLER = 0.25  # of the rows of a period of the review
 
 
-def _survey_all_rows(request: Request) -> Survey:
+def survey_all_rows(request: Request) -> Survey:
     def plan() -> Survey:
         # The fitted model explains even its training rows, since new rows will meet that one.
         whole = Grouping.of_one_label("period", BASELINE)
         return Survey.in_own_bins("profile", request.population, whole, "contributions", base=0)
 
-    return request.evaluation.cached(_survey_all_rows, plan)
+    return request.evaluation.cached(survey_all_rows, plan)
 
 
 def _survey_for_spread(request: Request) -> Survey | None:
@@ -33,18 +33,18 @@ def _survey_for_spread(request: Request) -> Survey | None:
     periods = request.breakdowns.periods
     if periods is None or len(periods.labels) < FEWEST_REVIEWED:
         return None
-    return replace(_survey_all_rows(request), name="spread", periods=periods, base=None)
+    return replace(survey_all_rows(request), name="spread", periods=periods, base=None)
 
 
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
-    accumulators = _survey_all_rows(request).accumulators()
+    accumulators = survey_all_rows(request).accumulators()
     if (by_period := _survey_for_spread(request)) is not None:
         accumulators |= by_period.accumulators()
     return accumulators
 
 
 def _store(request: Request) -> Stored:
-    survey = _survey_all_rows(request)
+    survey = survey_all_rows(request)
     (profile,) = survey.profiles(request.totals)
     frames, meta = store_profile(profile, survey.bins, survey.input_bins, request.evaluation)
     if (by_period := _survey_for_spread(request)) is not None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..._support.messages import unknown
 from ..._support.numbers import check_between
-from .. import drift, skill
+from .. import drift, skill, values
 from ..contents import Contents, scope_note
 from ..rules import Facts, Finding, Limit, Rule, in_a_sentence
 from . import (
@@ -26,6 +26,7 @@ _MODULES = [
     _drop_rules,
     _calibration_rules,
     _score_rules,
+    values,
     skill,
     _protected_rules,
     drift,

@@ -1,6 +1,6 @@
 """The catalogue of a report's outputs."""
 
-from .. import drift, performance, skill
+from .. import drift, performance, skill, values
 from . import _ablation, _by_group, _correlation, _direction, _importance, _missing
 
 # In the order in which a report and its workbook list them.
@@ -29,9 +29,11 @@ _ALL = [
     drift.ATTRIBUTION_DRIFT,
     skill.SCORE_DRIFT,
     skill.SKILL_DRIFT,
+    values.COLUMN_VALUES,
     _direction.EFFECT_DIRECTION,
     _direction.DEPENDENCE,
     drift.PROFILE,
+    values.VALUE_PROFILE,
     skill.SKILL_PROFILE,
 ]
 OUTPUTS = {output.name: output for output in _ALL}

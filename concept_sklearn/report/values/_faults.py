@@ -1,0 +1,149 @@
+"""Naming the one fault, if any, of a column in a period, with what it was and what it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betainc
+
+from ..._support.labels import percent
+from ._profile import quotable_median
+from ._signs import MOST, Known, Reading, Sign
+from ._units import common_factor, has_other_units
+
+_CHANCE = 1e-5  # small, since a year of nights tests many columns in several ways
+_BEYOND_USUAL = 3
+# By how much the odds of a column's commonest value must have risen.
+_STUCK_ODDS = 20
+_STUCK_RISE = 0.4  # in its share does as well, if periods have shown how far that goes by itself
+_NEARLY_ALL = 0.9
+_LONGEST_QUOTE = 40
+_KINDS = {
+    "far": "values far outside the reviewed range",
+    "respelled": "known levels in another letter case or padding",
+    "new": "new levels",
+}
+
+
+class Verdict(NamedTuple):
+    before: str
+    now: str
+    fault: str = ""
+    """The code of the rule that reports it."""
+    share: float = np.nan
+    """Of the rows that have a value, those at fault."""
+
+
+def judge(
+    reading: Reading, sizes: np.ndarray, n_rows: np.ndarray, fitted_levels: frozenset[str]
+) -> Iterator[Verdict]:
+    """Yield one per period. ``sizes`` are the periods' effective numbers of rows."""
+    signs = reading.signs(fitted_levels)
+    n_present = reading.tally.sums(reading.tally.count)
+    sizes = sizes * n_present / np.maximum(n_rows, 1)
+    shows = {name: _is_unusual(name, sign, reading, sizes) for name, sign in signs.items()}
+    for period, size in enumerate(sizes):
+        if not size:
+            yield Verdict(_summary_before(reading.known), "no value")
+            continue
+        names = [name for name in signs if shows[name][period]]
+        rows = "rows" if n_present[period] == n_rows[period] else "the rows that have a value"
+        yield _verdict(reading, period, {name: signs[name] for name in names}, rows) or Verdict(
+            _summary_before(reading.known), _summary_now(reading, period, signs["stuck"])
+        )
+
+
+def _is_unusual(name: str, sign: Sign, reading: Reading, sizes: np.ndarray) -> np.ndarray:
+    """It must be well beyond what the review had, and beyond chance."""
+    if not sign.counts.any():
+        return sign.counts
+    known = reading.known
+    usual = known.usual[name]
+    limit = min(_BEYOND_USUAL * usual, (1 + usual) / 2)
+    if name == "stuck":
+        limit = _STUCK_ODDS * usual / (_STUCK_ODDS * usual + 1 - usual)
+        limit = max(MOST, min(limit, usual + _STUCK_RISE) if known.has_periods else limit)
+    expected = np.full(len(sizes), max(usual, known.one_row))
+    counts, n_tests = sign.counts, 1
+    if name in ("novel", "spike"):
+        expected = np.fmax(expected, np.fmax(reading.before[sign.commonest], known.rare_share))
+        counts = counts & reading.tally.is_shared[reading.tally.code[sign.commonest]]
+        n_tests = len(known.shares) + 1  # any value might have been the one
+    n_odd = sign.share * sizes
+    p_value = betainc(n_odd, sizes - n_odd + 1, np.minimum(expected, 1))  # the binomial's tail
+    return counts & (sign.share >= limit) & (p_value * n_tests < _CHANCE)
+
+
+def _verdict(reading: Reading, period: int, shown: dict[str, Sign], rows: str) -> Verdict | None:
+    stuck = shown.get("stuck") or shown.get("spike")
+    if stuck is not None and stuck.share[period] >= MOST:
+        is_sentinel = not shown.keys() <= {"stuck", "spike", "novel"}
+        if not is_sentinel or ("stuck" in shown and stuck.share[period] >= _NEARLY_ALL):
+            return _of_one_value(reading, period, stuck, rows)._replace(fault="gone_constant")
+    if reading.tally.is_number and has_other_units(reading, period):
+        return _of_other_units(reading, period)
+    for name, sign in shown.items():
+        if name == "stuck":
+            continue
+        share, cell = sign.share[period], sign.commonest[period]
+        if name not in _KINDS or (name != "respelled" and _is_all_one(reading, share, cell)):
+            return _of_one_value(reading, period, sign, rows)
+        now = f"{_KINDS[name]} in {percent(share)} of {rows}"
+        if _is_quotable(reading, cell):
+            now += f", such as {_quote(reading.values[cell])}"
+        usual = reading.known.usual[name]
+        before = f"at most {percent(usual)}" if usual else "none"
+        return Verdict(before, now, "unseen_values", share)
+    return None
+
+
+def _is_all_one(reading: Reading, share: float, cell: int) -> bool:
+    return reading.shares[cell] >= _NEARLY_ALL * share and _is_quotable(reading, cell)
+
+
+def _of_one_value(reading: Reading, period: int, sign: Sign, rows: str) -> Verdict:
+    cell = sign.commonest[period]
+    value = _quote(reading.values[cell]) if _is_quotable(reading, cell) else "one value"
+    before = f"{value} in {percent(reading.before[cell])}"
+    if np.isnan(reading.before[cell]):
+        before = f"{_summary_before(reading.known)}, and this value rare or absent"
+    now = f"{value} in {percent(reading.shares[cell])} of {rows}"
+    return Verdict(before, now, "unseen_values", reading.shares[cell])
+
+
+def _of_other_units(reading: Reading, period: int) -> Verdict:
+    before = _summary_before(reading.known)
+    now = f"median {_quote(quotable_median(reading, period))}"
+    factor = common_factor(reading, period)
+    if not np.isnan(factor) and np.isnan(reading.known.swing):  # a season would be part of it
+        now += f", with values about {float(f'{factor:.2g}'):g} times as large"
+    return Verdict(before, now, "changed_units", 1.0)
+
+
+def _summary_before(known: Known) -> str:
+    if not np.isnan(known.median):
+        return f"median {_quote(known.median)}"
+    if known.shares.empty:
+        return "no common value"
+    return f"{_quote(known.shares.idxmax())} in {percent(known.shares.max())}"
+
+
+def _summary_now(reading: Reading, period: int, top: Sign) -> str:
+    if reading.tally.is_number and not np.isnan(reading.medians[period]):
+        return f"median {_quote(quotable_median(reading, period))}"
+    if not _is_quotable(reading, top.commonest[period]):
+        return "no common value"
+    return f"{_quote(reading.values[top.commonest[period]])} in {percent(top.share[period])}"
+
+
+def _is_quotable(reading: Reading, cell: int) -> bool:
+    return reading.tally.is_shared[reading.tally.code[cell]]
+
+
+def _quote(value: object) -> str:
+    if isinstance(value, str):
+        return repr(value if len(value) <= _LONGEST_QUOTE else value[:_LONGEST_QUOTE] + "…")
+    assert isinstance(value, float)
+    return f"{value:z.15g}" if value.is_integer() else f"{value:.6g}"

@@ -1,0 +1,133 @@
+"""Findings about a column whose values are broken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from ..._data import FEWEST_SHARING
+from ..drift import DRIFT_SHIFT, NEW_ROWS, period_name, what_it_moves
+from ..rules import (
+    IDLE_SHARE,
+    Facts,
+    Finding,
+    Limit,
+    dated,
+    finding_over_periods,
+    needs_table,
+    rule,
+)
+
+_UNSEEN_SHARE = Limit(
+    "unseen_share", 0.02, "The share of a column's values that must be unseen for it to be named."
+)
+
+
+def _has_values(facts: Facts) -> str:
+    if "column_values" not in facts.details:
+        return f"There is no column_values table: {facts.meta['skipped_details']['column_values']}"
+    if not (facts.details["column_values"]["n_rows"] >= FEWEST_SHARING).any():
+        return "There are too few rows to compare any column's values."
+    return ""
+
+
+_NEEDS = [_has_values, needs_table("attribution_drift")]
+
+
+@rule(
+    "A column sends values that the review never saw",
+    needs=_NEEDS,
+    limits=[_UNSEEN_SHARE, IDLE_SHARE, DRIFT_SHIFT],
+    action="Ask the source's owner whether these stand for gaps, or its codes have changed.",
+    evidence="column_values",
+)
+def unseen_values(facts: Facts) -> Iterator[Finding]:
+    def says(row: Any) -> str:
+        return f"sends values that the review never saw{row.when}: {row.now}. Before: {row.before}."
+
+    return _findings(facts, "unseen_values", says, facts.limits[_UNSEEN_SHARE])
+
+
+@rule(
+    "A column has changed its units",
+    needs=_NEEDS,
+    limits=[IDLE_SHARE, DRIFT_SHIFT],
+    action="Ask the source's owner whether its units or its format have changed.",
+    evidence="column_values",
+)
+def changed_units(facts: Facts) -> Iterator[Finding]:
+    def says(row: Any) -> str:
+        now = row.now.removeprefix("median ")
+        return f"seems to be in other units{row.when}: {row.before}, now {now}."
+
+    return _findings(facts, "changed_units", says)
+
+
+@rule(
+    "A column is stuck at one value",
+    needs=_NEEDS,
+    limits=[IDLE_SHARE, DRIFT_SHIFT],
+    action="Ask the source's owner whether it sends a default. If every batch is like this, as "
+    "with the weekday, make the review with periods of a batch's length.",
+    evidence="column_values",
+)
+def gone_constant(facts: Facts) -> Iterator[Finding]:
+    def says(row: Any) -> str:
+        return f"is stuck{row.when}: {row.now}. Before: {row.before}."
+
+    return _findings(facts, "gone_constant", says)
+
+
+def _findings(
+    facts: Facts, code: str, says: Callable[[Any], str], limit: float = 0
+) -> Iterator[Finding]:
+    table = facts.details["column_values"]
+    found = table[(table["fault"] == code) & (table["share"] >= limit)]
+    if found.empty:
+        return
+    found = _with_effects(facts, found)
+    judged = table["period"][table["n_rows"] >= FEWEST_SHARING].unique()
+    # Of two periods, one in which the column matters comes first.
+    for row in dated(facts, found, found["matters"] + found["share"], judged).itertuples():
+        name = facts.name_in_feed(row.Index)
+        if facts.graph.node(row.Index).name != row.column:  # a pattern, or a column's position
+            name = f"The column “{row.column}” of {name}"
+        text = f"{name} {says(row)}{what_it_moves(row.shift)}"
+        severity = "high" if row.matters else "medium"
+        yield finding_over_periods(severity, row, text, row.share, limit)
+
+
+def _with_effects(facts: Facts, found: pd.DataFrame) -> pd.DataFrame:
+    """Add how far each column moves the output, and whether it matters."""
+    drift = facts.tables["attribution_drift"]
+    shifts = drift.groupby(["path", "period"], sort=False)["relative_shift"].max()  # over classes
+    reviewed = drift[drift["period"] == drift["baseline"]].groupby(level=0)["importance_share"]
+    found = found.assign(
+        shift=[shifts[key] for key in zip(found["path"], found["period"], strict=True)],
+        importance=found["path"].map(reviewed.mean()),
+        feed=[_feed(facts, path) for path in found["path"]],
+        attribute=drift["attribute"].iloc[0],
+    )
+    # A feed's columns may each be slight, and yet break together.
+    once = found["importance"].mask(found.duplicated(["path", "period"]), 0)
+    importance = once.groupby([found["feed"], found["period"]], sort=False).transform("sum")
+    return found.assign(
+        matters=(importance >= facts.limits[IDLE_SHARE])
+        | (found["shift"] >= facts.limits[DRIFT_SHIFT]),
+        when=[
+            "" if row.period == NEW_ROWS else f" in {period_name(row, row.period)}"
+            for row in found.itertuples()
+        ],
+    ).set_index("path")
+
+
+def _feed(facts: Facts, path: str) -> str:
+    node = facts.graph.node(path)
+    while node.depth > 1:
+        node = facts.graph.node(node.parent or "")
+    return node.path
+
+
+RULES = [unseen_values, changed_units, gone_constant]
