@@ -42,6 +42,7 @@ _NEEDS = [_has_values, needs_table("attribution_drift")]
     limits=[_UNSEEN_SHARE, IDLE_SHARE, DRIFT_SHIFT],
     action="Ask the source's owner whether these stand for gaps, or its codes have changed.",
     evidence="column_values",
+    night="fail",
 )
 def unseen_values(facts: Facts) -> Iterator[Finding]:
     def says(row: Any) -> str:
@@ -56,6 +57,7 @@ def unseen_values(facts: Facts) -> Iterator[Finding]:
     limits=[IDLE_SHARE, DRIFT_SHIFT],
     action="Ask the source's owner whether its units or its format have changed.",
     evidence="column_values",
+    night="fail",
 )
 def changed_units(facts: Facts) -> Iterator[Finding]:
     def says(row: Any) -> str:
@@ -72,6 +74,7 @@ def changed_units(facts: Facts) -> Iterator[Finding]:
     action="Ask the source's owner whether it sends a default. If every batch is like this, as "
     "with the weekday, make the review with periods of a batch's length.",
     evidence="column_values",
+    night="fail",
 )
 def gone_constant(facts: Facts) -> Iterator[Finding]:
     def says(row: Any) -> str:
