@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,8 @@ class Sample:
     """A label per row. Rows with the same label are not taken to be independent."""
     offset: np.ndarray | None = None
     """(rows, outputs). Added before the link to every prediction that is scored."""
+    has_label: np.ndarray | None = None
+    """Given if some labels are not known yet. There ``y`` holds a filler: read `labelled`."""
 
     @classmethod
     def checked(
@@ -61,7 +63,27 @@ class Sample:
         """``y``, for work that cannot do without it."""
         if self.y is None:
             raise ValueError("Scoring needs labels. Pass y with X.")
+        assert self.has_label is None or self.has_label.all()
         return self.y
+
+    @property
+    def n_unlabelled(self) -> int:
+        return self.n_rows if self.y is None else self.n_rows - len(self.labelled_rows())
+
+    def labelled_rows(self) -> np.ndarray:
+        """Return the positions of the rows that can be scored. Without y, those are all."""
+        if self.has_label is None:
+            return np.arange(self.n_rows)
+        return np.flatnonzero(self.has_label)
+
+    def labelled(self) -> Sample:
+        """Return the rows at `labelled_rows`."""
+        if self.has_label is None:
+            return self
+        return replace(self.take(self.labelled_rows()), has_label=None)
+
+    def without_labels(self) -> Sample:
+        return replace(self, y=None, has_label=None)
 
     def take(self, rows: np.ndarray | slice) -> Sample:
         """Return the rows at these positions. Taking every row copies nothing."""

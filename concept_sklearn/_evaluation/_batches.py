@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from .._data import Binding, Grouping, Sample, Table, null_mask
+from .._data import Binding, Grouping, Sample, Table, null_mask, take_rows
 from .._support.numbers import blocks
-from .._task import Predictions
+from .._task import Predictions, take_predictions
 from ..attribution import Contributions
 
 Reads = Literal["rows", "predictions", "contributions", "held-out contributions"]
@@ -63,6 +63,16 @@ class Batch:
     def is_missing(self) -> Table:
         return null_mask(self.X)
 
+    @cached_property
+    def labelled(self) -> Batch | None:
+        """The part whose labels are known, if there is any."""
+        if self.sample.y is None or not len(rows := self.sample.labelled_rows()):
+            return None
+        predictions = self.predictions and take_predictions(self.predictions, rows)
+        values = take_rows(self.contributions, rows)
+        sample = self.sample.labelled()
+        return Batch(self.binding, sample, slice(None), self.weights[rows], predictions, values)
+
 
 @dataclass(frozen=True)
 class Split:
@@ -79,6 +89,8 @@ class Accumulator:
     """Those of two batches must add up, by ``+``, to those of their rows together."""
     by: Grouping | None = None
     """Without it, all rows have one label."""
+    reads_y: bool = False
+    """If so, its batches hold only the rows whose y is known."""
 
 
 class Sums:
@@ -96,7 +108,13 @@ def add_up(accumulators: Mapping[Hashable, Accumulator], batches: Iterable[Batch
             split = Split(np.zeros(len(batch.weights), dtype=int), n_labels=1)
             if (grouping := accumulator.by) is not None:
                 split = Split(grouping.codes[batch.rows], len(grouping.labels))
-            totals = merged(totals, {key: accumulator.sums_of(batch, split)})
+            part = batch
+            if accumulator.reads_y and batch.sample.n_unlabelled:
+                if batch.labelled is None:
+                    continue
+                part = batch.labelled
+                split = Split(split.codes[batch.sample.labelled_rows()], split.n_labels)
+            totals = merged(totals, {key: accumulator.sums_of(part, split)})
     return totals
 
 

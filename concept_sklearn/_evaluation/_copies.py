@@ -29,6 +29,8 @@ def find_copies(sample: Sample, task: Task) -> np.ndarray | None:
     """
     if task.kind == "ranking":  # a document may answer many queries
         return None
+    if sample.has_label is not None:
+        return _copies_among_labelled(sample, task)
     X, n_rows = sample.X, sample.n_rows
     # A few columns tell most rows apart, at a fraction of the cost.
     first_columns = take_columns(X, range(min(_FIRST_COLUMNS, X.shape[1])))
@@ -52,6 +54,14 @@ def find_copies(sample: Sample, task: Task) -> np.ndarray | None:
         return None
     has_copies = np.isin(codes, codes[rows][is_copy])
     return pd.factorize(np.where(has_copies, codes, n_rows + np.arange(n_rows)))[0]
+
+
+def _copies_among_labelled(sample: Sample, task: Task) -> np.ndarray | None:
+    if (found := find_copies(sample.labelled(), task)) is None:
+        return None
+    copies = sample.n_rows + np.arange(sample.n_rows)
+    copies[sample.labelled_rows()] = found
+    return pd.factorize(copies)[0]
 
 
 def independent_groups(sample: Sample, copies: np.ndarray) -> np.ndarray:

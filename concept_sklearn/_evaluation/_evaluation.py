@@ -22,7 +22,7 @@ from .._data import (
 )
 from .._engine import Additive
 from .._libraries import Predictor, steps_before, wrappers_of
-from .._model import ModelView, check_has_log_link, link_after_offset
+from .._model import ModelView, link_after_offset
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
@@ -31,16 +31,18 @@ from .._support.parallel import Workers
 from .._task import Predictions, check_suits_model
 from ..ablation import BaseAblation
 from ..attribution import Attributor, Contributions
+from ._ablation import run_ablation
 from ._copies import find_copies, independent_groups
 from ._cross_fitting import CrossFitting
 from ._folds import Common, CrossValidation, Fold
 from ._held_out import HeldOut, intact_predictions
 from ._leaks import describe_copies, differences_in_design, find_training_groups, find_training_rows
-from ._loop import AblationOptions, Plan, run_folds
+from ._loop import AblationOptions
 from ._out_of_fold import OutOfFold, out_of_fold
+from ._rows import read_rows
 from ._scored import ScoredRows, base_beside_offset, scored_by_folds
 from ._state import FittedState
-from ._table import AblationResults, combine, unscored
+from ._table import AblationResults, unscored
 
 T = TypeVar("T")
 Origin = Literal["given", "cross-fitted", "fit rows, frozen model"]
@@ -67,6 +69,8 @@ class Evaluation:
     sample
         Those rows. Every table reads these alone, so a row of zero weight is absent from all.
         The copies of a row are in one group here.
+    labelled
+        Those of them whose label is known, which alone are scored. Without y, all of them.
     """
 
     def __init__(
@@ -83,6 +87,8 @@ class Evaluation:
     ) -> None:
         self.target_name = target_name or state.target_name
         self.state, self.workers, self.origin = state, workers, origin
+        if sample.has_label is not None and not sample.has_label[sample.has_weight()].any():
+            sample = sample.without_labels()
         self.given, self.counted = sample, np.flatnonzero(sample.has_weight())
         self._copies = None
         # Without labels, copies can hardly be told from rows that are equal by chance.
@@ -91,13 +97,14 @@ class Evaluation:
         if self._copies is not None:
             sample = replace(sample, groups=independent_groups(sample, self._copies))
         self.sample = sample.take(self.counted)
+        self.labelled = self.sample.labelled()
         self.binding, self.seed = state.binding, state.settings.seed
         link = None
         if self.sample.offset is not None and self.sample.y is not None:
             link = link_after_offset(state.view(self.sample.X), self.sample.X, self.sample.offset)
-        self.task = state.task.for_rows(self.sample.y, link)
-        if self.sample.y is not None:
-            check_suits_model(state.model, self.sample.y)
+        self.task = state.task.for_rows(self.labelled.y, link)
+        if self.labelled.y is not None:
+            check_suits_model(state.model, self.labelled.y)
         self.attribution_routes: set[str] = set()
         self._cv, self._in_sample_reason = cv, ""
         self._supplied = None if supplied is None else supplied.take(self.counted)
@@ -116,44 +123,21 @@ class Evaluation:
         offset: Vector | None = None,
         exposure: Vector | None = None,
         cv: CrossValidation = None,
+        allows_late_labels: bool = False,
     ) -> Evaluation:
         """Check the rows that a user passed. Without X, take those that were given to ``fit``."""
-        state.check_model_is_unchanged()
-        per_row = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset}
-        state.check_aligned(X, per_row | {"exposure": exposure})
-        if X is not None:
-            X = state.schema.conform(X, "ConceptExplainer", state.unread_columns)
-            if groups is None:
-                groups = state.design.group_column
-            sample = Sample.checked(
-                X,
-                state.task.targets(y),
-                weights=weights,
-                groups=groups,
-                offset=offset,
-                exposure=exposure,
-            )
-            if exposure is not None:
-                check_has_log_link(state.view(X))
-            target_name = name_of_target(y, state.settings.output)
-            return cls(state, sample, workers, target_name=target_name)
-        if y is not None:
-            raise ValueError("y was given without X. Pass both, or neither.")
-        if (kept := state.sample) is None:
-            raise ValueError(
-                "This explainer does not hold the rows given to fit: it was unpickled, or "
-                "keep_rows is False. Pass X and y, or fit it with keep_rows='pickle'."
-            )
-        sample = Sample.checked(
-            kept.X,
-            state.task.targets(kept.y),
-            weights=kept.weights if weights is None else weights,
-            groups=kept.groups if groups is None else groups,
-            offset=kept.offset if offset is None and exposure is None else offset,
+        sample = read_rows(
+            state,
+            X,
+            y,
+            weights=weights,
+            groups=groups,
+            offset=offset,
             exposure=exposure,
+            allows_late_labels=allows_late_labels,
         )
-        if exposure is not None:
-            check_has_log_link(state.view(kept.X))
+        if X is not None:
+            return cls(state, sample, workers, target_name=name_of_target(y, state.settings.output))
         if state.is_frozen:
             return cls(state, sample, workers, origin="fit rows, frozen model")
         return cls(state, sample, workers, origin="cross-fitted", cv=cv)
@@ -167,7 +151,13 @@ class Evaluation:
         return self._cache.get(key, compute)
 
     def fingerprint(self) -> str:
-        return self.cached("fingerprint", lambda: fingerprint(self.sample.X, self.sample.y))
+        def compute() -> str:
+            y, has_label = self.sample.y, self.sample.has_label
+            if y is not None and has_label is not None:
+                y = np.where(has_label, y.astype(object), None)  # type: ignore[call-overload]
+            return fingerprint(self.sample.X, y)
+
+        return self.cached("fingerprint", compute)
 
     def null_mask(self) -> Table:
         """Return where X is missing: a boolean array, or a sparse matrix for sparse X."""
@@ -225,10 +215,16 @@ class Evaluation:
 
     def contributions(self, rows: np.ndarray | None = None) -> Contributions:
         """Return the fitted model's contributions for some rows, by default the explained ones."""
-        chosen = self.explained_rows() if rows is None else rows
-        return self.cached(
-            ("contributions", chosen.tobytes()), lambda: self._contributions(chosen).kept()
-        )
+        explained = self.explained_rows()
+        chosen = explained if rows is None else rows
+
+        def compute() -> Contributions:
+            is_part = len(chosen) < len(explained) and np.isin(chosen, explained).all()
+            if is_part and self.contributions().stored is not None:
+                return self.contributions().take(np.searchsorted(explained, chosen))
+            return self._contributions(chosen).kept()
+
+        return self.cached(("contributions", chosen.tobytes()), compute)
 
     def held_out_contributions(self) -> Contributions:
         """Return the explained rows' contributions, from a model that was not fitted on them.
@@ -258,9 +254,13 @@ class Evaluation:
             replaces_start = self.state.design.offset_replaces_start
             if not self.is_cross_fitted:
                 rows = self.explained_rows()
+                if self.sample.has_label is not None:
+                    rows = rows[self.sample.has_label[rows]]
+                if not len(rows):
+                    raise Unsupported("none of the explained rows has a label. Raise max_evals.")
                 sample = self.sample.take(rows)
                 base = base_beside_offset(self.attributor(), sample, replaces_start)
-                return ScoredRows(rows, sample, self.contributions(), base)
+                return ScoredRows(rows, sample, self.contributions(rows), base)
             if self._cross_fitting().is_random_partition():
                 explained = self._out_of_random_folds()
             else:
@@ -345,10 +345,18 @@ class Evaluation:
             find_training_rows, lambda: find_training_rows(self.state, self.given, self.sample)
         )
 
+    def check_targets(self) -> None:
+        """Raise if the labels cannot be scored. More labels may cure an `UndefinedScore`."""
+        y = self.labelled.targets
+        if len(y) == 1 and self.sample.n_rows > 1:
+            self.task.check_values_of(y)
+            raise UndefinedScore("Only one row has a label so far, which is too few to score.")
+        self.task.check_targets(y)
+
     def check_labels(self) -> None:
         """Raise if the rows cannot be scored or split. It is cheap, so it can precede long work."""
         if self.task.is_labelled:
-            self.cached("labels", lambda: self.task.check_targets(self.sample.targets))
+            self.cached("labels", self.check_targets)
         if self.is_cross_fitted:
             self._cross_fitting()
 
@@ -376,13 +384,23 @@ class Evaluation:
         try:
             self.check_labels()
             self._check_offset()
-            return self._ablate(column_sets, strategies, scorers, options)
+            return run_ablation(
+                column_sets,
+                strategies,
+                scorers,
+                options,
+                model=self.state.model,
+                common=self._common(),
+                shared_common=self._shared_common,
+                make_folds=partial(self._folds, strategies),
+                workers=self.workers,
+            )
         except UndefinedScore as reason:
             return unscored(len(column_sets), strategies, scorers, options, str(reason))
 
     def constant_score(self, scorer: Scorer) -> float:
         """Return the null model's score, as a mean over the folds that `ablate` has scored."""
-        parts = [self.sample]
+        parts = [self.labelled]
         if self.is_cross_fitted:
             parts = [self.sample.take(fold.test) for fold in self._cross_fitting().folds()]
         return float(np.mean([scorer.null_score(self.task, part) for part in parts]))
@@ -396,50 +414,9 @@ class Evaluation:
                 "exposure=, or offset= on the link's scale, per row (and class, if several)."
             )
 
-    def _ablate(
-        self,
-        column_sets: Sequence[np.ndarray | Skipped],
-        strategies: Mapping[str, BaseAblation],
-        scorers: Sequence[Scorer],
-        options: AblationOptions | None,
-    ) -> AblationResults:
-        settled = [
-            each
-            for scorer in scorers
-            for each in scorer.settle(self.state.model, self.task, self.sample)
-        ]
-        native_reason = self._why_native(settled)
-        if self.is_cross_fitted:
-            folds = self._cross_fitting().folds()
-        else:
-            folds = [self._whole_fold(strategies, uses_fast_path=native_reason is None)]
-
-        keys = [item if isinstance(item, Skipped) else tuple(item.tolist()) for item in column_sets]
-        plan = Plan(
-            column_sets=[key for key in dict.fromkeys(keys) if not isinstance(key, Skipped)],
-            strategies=strategies,
-            scorers=settled,
-            options=options,
-            native_reason=native_reason,
-            fold_sizes=[len(fold.test) for fold in folds],
-            n_workers=self.workers.count,
-        )
-        try:
-            batches = run_folds(self._shared_common(), folds, plan, self.workers)
-        finally:
-            self._common().running.clear()  # the folds' encoded rows are large
-        return combine(self._common(), folds, plan, keys, batches)
-
-    def _why_native(self, scorers: Sequence[Scorer]) -> str | None:
-        if self.state.settings.engine == "native":
-            return "engine='native' was asked for"
-        if any(scorer.calls_the_model for scorer in scorers):
-            return "a custom scorer needs the real model and rows"
-        return None
-
     def _common(self) -> Common:
         def build() -> Common:
-            sample = self.sample
+            sample = self.labelled
             if not self.task.is_labelled:  # no scorer reads these, but the context must have a y
                 sample = replace(sample, y=np.zeros(sample.n_rows, dtype=int))
             return Common(
@@ -466,17 +443,22 @@ class Evaluation:
             ),
         )
 
-    def _whole_fold(self, strategies: Mapping[str, BaseAblation], uses_fast_path: bool) -> Fold:
-        """Return the given model on all rows, with the results that other tables need too."""
-        rows = np.arange(self.sample.n_rows)
+    def _folds(self, strategies: Mapping[str, BaseAblation], uses_fast_path: bool) -> list[Fold]:
+        """Without cross-fitting there is one, with the results that other tables need too."""
+        if self.is_cross_fitted:
+            return self._cross_fitting().folds()
+        labelled = self.sample.labelled_rows()
         view = raw = None
         if uses_fast_path and self._supplied is None:
             view, raw = self.view(), self.raw()
+            if self.sample.has_label is not None:
+                raw = raw[labelled]
         additive = self._supplied
         if additive is None and any(s.family == "shap_marginal" for s in strategies.values()):
-            attributor, contributions = self.attributor(), self.contributions(rows)
-            additive = Additive.of_rows(self.view(), attributor, self.sample.X, contributions)
-        return Fold(
+            attributor, contributions = self.attributor(), self.contributions(labelled)
+            additive = Additive.of_rows(self.view(), attributor, self.labelled.X, contributions)
+        rows = np.arange(len(labelled))
+        whole = Fold(
             number=0,
             model=self.state.model,
             test=rows,
@@ -486,3 +468,4 @@ class Evaluation:
             attributor=self.state.kept_attributor,
             additive=additive,
         )
+        return [whole]

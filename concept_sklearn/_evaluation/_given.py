@@ -52,5 +52,6 @@ def population_of(
         offset=offset,
         exposure=exposure,
         cv=cv,
+        allows_late_labels=True,
     )
     return Population(evaluation, labels)

@@ -13,7 +13,7 @@ from .._engine import Choice, PredictionEngine
 from .._libraries import Predictor
 from .._model import ModelView
 from .._support.parallel import SERIAL
-from .._task import Predictions, Task
+from .._task import Predictions, Task, take_predictions
 
 # Of any two rows, each trains the model that scores the other. That at most doubles a variance.
 FOLD_DEPENDENCE = 2
@@ -35,6 +35,12 @@ class HeldOut:
         methods = [m for m in parts[0].methods if all(m in part.methods for part in parts)]
         folds = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
         return cls(np.concatenate(rows), folds, Predictions(compute, methods))
+
+    def among(self, is_kept: np.ndarray) -> HeldOut:
+        """Return those of some rows. ``is_kept`` has a value for each row of the sample."""
+        chosen = np.flatnonzero(is_kept[self.rows])
+        predictions = take_predictions(self.predictions, chosen)
+        return HeldOut(self.rows[chosen], self.folds[chosen], predictions)
 
     @property
     def variance_factor(self) -> int:

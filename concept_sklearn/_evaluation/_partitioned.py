@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,7 @@ from ._batches import Accumulator, Reads, Totals, add_up, batches_of_rows, batch
 from ._evaluation import Evaluation
 from ._held_out import intact_predictions
 from ._population import DRAW_SEED, EDGE_ROWS, Among, Population
+from ._rows import read_partly_labelled
 from ._state import FittedState
 
 # At 50,000 rows an AUC is known to about 0.005. A wide table gets fewer, to stay near 130 MB.
@@ -82,11 +83,11 @@ class PartitionedPopulation(Population):
 
         every = dict.fromkeys(range(len(self._partitions)), self._keys)
         surveys = self._partitions.map(self._reader.survey, every)
-        self._lengths = np.array([length for length, _ in surveys])
+        self._lengths = np.array([each.n_rows for each in surveys])
         n_rows = int(self._lengths.sum())
         if not n_rows:
             raise ValueError("X has no rows, or none with weight. Pass at least one.")
-        self._counted = {key: [found[key] for _, found in surveys] for key in self._keys}
+        self._counted = {key: [each.censuses[key] for each in surveys] for key in self._keys}
         self._censuses = {key: Census.joined(key[1], self._counted[key]) for key in self._keys}
 
         size = np.clip(_SAMPLE_CELLS // state.schema.n_columns, _FEWEST_SAMPLED, _MOST_SAMPLED)
@@ -102,11 +103,13 @@ class PartitionedPopulation(Population):
             check_has_log_link(state.view(sample.X))
         if state.task.kind == "anomaly" and sample.y is not None and sample.y.any():
             # Which label marks an anomaly shows only beside the other, which a partition may lack.
-            label = np.ravel(self._sample.beside["y"])[sample.y.argmax()]
+            labels = np.ravel(self._sample.beside["y"])[sample.labelled_rows()]
+            label = labels[sample.labelled().targets.argmax()]
             self._reader = replace(self._reader, task=replace(state.task, anomalous_label=label))
         evaluation = Evaluation(state, sample, workers, target_name=target_name, has_all_rows=False)
         super().__init__(evaluation, {})
         self.n_rows = n_rows
+        self.n_unlabelled = sum(each.n_unlabelled for each in surveys)
         self.why_sampled = "the rows lying in partitions"
         if sample.groups is not None:
             self.why_sampled = "groups, which may span partitions"
@@ -218,6 +221,12 @@ def _take(among: Among | None, partition: Partition, wanted: tuple[np.ndarray, i
     return partition.take(rows[chosen])
 
 
+class _Survey(NamedTuple):
+    n_rows: int
+    n_unlabelled: int
+    censuses: dict[Key, Census]
+
+
 @dataclass(frozen=True)
 class _Reader:
     schema: Schema
@@ -226,20 +235,26 @@ class _Reader:
 
     def sample_of(self, partition: Partition) -> Sample:
         beside = partition.beside
-        return Sample.checked(
+        return read_partly_labelled(
+            self.task,
             self.schema.conform(partition.X, "ConceptExplainer", lambda: self.unread),
-            self.task.targets(beside.get("y")),
+            beside.get("y"),
             weights=beside.get("sample_weight"),
             groups=beside.get("groups"),
             offset=beside.get("offset"),
             exposure=beside.get("exposure"),
         )
 
-    def survey(self, partition: Partition, keys: list[Key]) -> tuple[int, dict[Key, Census]]:
+    def survey(self, partition: Partition, keys: list[Key]) -> _Survey:
         """Count the rows and the attributes' values. Bad rows come to light before long work."""
-        if len(partition.X) and (y := self.sample_of(partition).y) is not None:
-            self.task.check_values_of(y)
-        return len(partition.X), {key: Census.of(key[1], partition.beside[key]) for key in keys}
+        n_unlabelled = 0
+        if len(partition.X):
+            sample = self.sample_of(partition)
+            n_unlabelled = sample.n_unlabelled
+            if sample.y is not None:
+                self.task.check_values_of(sample.y)
+        censuses = {key: Census.of(key[1], partition.beside[key]) for key in keys}
+        return _Survey(len(partition.X), n_unlabelled, censuses)
 
 
 @dataclass(frozen=True)

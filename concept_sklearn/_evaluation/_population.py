@@ -41,6 +41,7 @@ class Population:
     def __init__(self, evaluation: Evaluation, attributes: Mapping[str, Labels]) -> None:
         self.evaluation, self._attributes = evaluation, attributes
         self.n_rows = evaluation.sample.n_rows
+        self.n_unlabelled = evaluation.sample.n_unlabelled
         weights = evaluation.sample.weights
         self.weight_unit = 1.0 if weights is None else float(weights.max())
 

@@ -136,6 +136,18 @@ class Task:
             return np.asarray(y)[:, self.output]
         return column(y, self.output)  # which keeps that column's own dtype
 
+    def is_known(self, y: Vector) -> np.ndarray:
+        """Return for each row of a user's y whether all that `targets` reads of it is there."""
+        cells = np.asarray(y)
+        if cells.dtype.names is not None:  # a survival model's events and times
+            return ~np.any([pd.isna(cells[name]) for name in cells.dtype.names], axis=0)
+        is_missing = np.atleast_1d(pd.isna(cells))
+        if is_missing.ndim != 2:
+            return ~is_missing
+        if self.output is not None and self.kind != "survival" and self.output < cells.shape[1]:
+            return ~is_missing[:, self.output]
+        return ~is_missing.any(axis=1)
+
     @property
     def response(self) -> str:
         """The most informative of the model's methods."""

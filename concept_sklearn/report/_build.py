@@ -165,6 +165,7 @@ def _meta(
 ) -> dict[str, Any]:
     meta = describe(request.evaluation)
     meta["n_rows"] = request.population.n_rows
+    meta["n_unlabelled"] = request.population.n_unlabelled
     meta["periods"] = describe_periods(request.breakdowns.periods)
     meta["sampling"] = _sampling(request, results)
     meta["notes"] = _notes(request, results)

@@ -39,10 +39,20 @@ def with_largest_drift(summary: pd.DataFrame, contents: Contents) -> pd.DataFram
 
 def headline(meta: Mapping[str, Any]) -> str:
     rows = {"given": "given rows", "cross-fitted": "rows, cross-fitted"}
-    return (
+    text = (
         f"{meta['model']}, {meta['task']}, {meta['n_features']:,} columns, "
         f"{meta['n_rows']:,} {rows.get(meta['rows'], 'rows')}"
     )
+    if note := unlabelled_note(meta):
+        text += f", {note}"
+    return text
+
+
+def unlabelled_note(meta: Mapping[str, Any]) -> str:
+    """Say how many rows lack a label. Empty if none does, or all do."""
+    if meta["n_unlabelled"] in (None, 0, meta["n_rows"]):
+        return ""
+    return f"{meta['n_unlabelled']:,} without a label yet"
 
 
 def score_line(contents: Contents) -> str:
@@ -54,8 +64,10 @@ def score_line(contents: Contents) -> str:
     text = f"{sentence(metric_named(score['metric']).label)} {write(score['value'])}"
     if pd.notna(score["ci_low"]):
         text += f" (95% interval {write(score['ci_low'])} to {write(score['ci_high'])})"
-    if sampled := contents.meta["sampling"].get(score["metric"]):
-        text += f", on a sample of {sampled['rows']:,} rows"
+    if score["metric"] in contents.meta["sampling"]:
+        text += f", on a sample of {score['n_rows']:,} rows"
+    elif unlabelled_note(contents.meta):
+        text += f", on the {score['n_rows']:,} labelled rows"
     table = contents.details["performance"]
     is_training = (table["breakdown"] == TRAINING) & (table["label"] == TRAINING)
     trained = table[is_training & (table["metric"] == score["metric"])]
@@ -73,7 +85,8 @@ def positive_class_line(contents: Contents) -> str:
     rates = table["value"][(table["breakdown"] == ALL) & (table["metric"] == "event_rate")]
     if rates.empty or pd.isna(rates.iloc[0]):
         return text
-    text += f", in {percent(rates.iloc[0])} of rows"
+    rows = "labelled rows" if unlabelled_note(contents.meta) else "rows"
+    text += f", in {percent(rates.iloc[0])} of {rows}"
     if contents.meta["weighted"]:
         text += " by weight"
     return text

@@ -92,6 +92,12 @@ _ACTUAL_TO_EXPECTED = Metric(
     is_ratio=True,
     is_listed=lambda task: task.tweedie_power is not None,
 )
+# Where some labels are not known yet, the outcomes can be compared only with this one.
+_MEAN_LABELLED_PREDICTION = _mean(
+    "mean_prediction_labelled",
+    "mean prediction of labelled rows",
+    "The mean prediction of the rows that have a label. Listed if some have none yet.",
+)
 _IMPACT_RATIO = _share(
     "impact_ratio",
     "impact ratio",
@@ -139,6 +145,7 @@ METRICS = [
     replace(
         _MEAN_PREDICTION, methods=["predict_proba"], bounds=(0, 1), is_listed=_has_positive_class
     ),
+    _MEAN_LABELLED_PREDICTION,
     _ACTUAL_TO_EXPECTED,
     replace(_ACTUAL_TO_EXPECTED, methods=["predict_proba"], is_listed=_has_positive_class),
     _of_decisions(

@@ -69,6 +69,9 @@ def _parts(facts: Facts, table: pd.DataFrame) -> list[Part]:
         part = found.setdefault(where, Part(*where, row.n_rows, {}))
         part.figures[row.metric] = Figure(row.value, row.ci_low, row.ci_high)
     for part in found.values():
+        # Rules set it beside the outcomes, so it must be of the same rows.
+        if "mean_prediction_labelled" in part.figures:
+            part.figures["mean_prediction"] = part.figures.pop("mean_prediction_labelled")
         rate = part["event_rate"].value
         if min(rate, 1 - rate) * part.n_rows < _FEW_EVENTS:
             for name in part.figures.keys() - _KNOWN_FROM_FEW_EVENTS:

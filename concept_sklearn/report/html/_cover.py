@@ -8,7 +8,7 @@ from typing import Any
 from ..._support.labels import sentence
 from ..._support.messages import listed
 from ..contents import Contents
-from ..summary import positive_class_line, score_line
+from ..summary import positive_class_line, score_line, unlabelled_note
 
 _MOST_CLASSES = 8  # about a line
 _FAMILIES = {1: "Poisson deviance", 2: "gamma deviance"}
@@ -36,6 +36,8 @@ def cover(contents: Contents) -> Iterator[tuple[str, str]]:
         rows += ", with an exposure or offset"
     if meta["n_groups"]:
         rows += f", in {meta['n_groups']:,} groups"
+    if note := unlabelled_note(meta):
+        rows += f"; {note}"
     yield "Rows", f"{rows}. {_ROWS[meta['rows']]}"
     yield "Date", f"{meta['date']} (computed, UTC)" if meta["date"] else "Not recorded."
 

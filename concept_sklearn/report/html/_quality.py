@@ -10,6 +10,7 @@ from ..._scores import metric_named
 from ..._support.labels import numbers_like, percent, sentence
 from ...metrics import SMALL_GROUP
 from ..contents import ALL, TRAINING, TRUE_CLASS, Contents
+from ..summary import unlabelled_note
 from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
 
 _MOST_SUBGROUPS = 20
@@ -89,6 +90,8 @@ def _note_on_sample(contents: Contents, table: pd.DataFrame) -> str:
 
 
 def _notes_on_rates(contents: Contents, rates: pd.DataFrame) -> Iterator[str]:
+    if unlabelled_note(contents.meta):
+        yield "Figures that need a label are of the rows that have one, which Scores counts."
     if (rates["metric"] == "calibration_slope").any():
         yield "A calibration slope of 1 is right, and under 1 the predictions are too extreme."
     how = contents.meta["performance"]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..._data import Table, labels_of, take_columns
+from ..._data import Table, labels_of, take_columns, take_rows
 from ..._evaluation import Evaluation, intact_predictions
 from ..._libraries import Predictor, match_fitted_input
 from ..._model import ModelView, as_model, check_has_log_link
@@ -64,7 +64,8 @@ def _predict(evaluation: Evaluation, name: str, challenger: Predictor) -> tuple[
         )
     try:
         X = match_fitted_input(model, _columns_for(model, evaluation))
-        task = task_of(model, X, sample.y, output=settings.output)
+        labelled = X if sample.has_label is None else take_rows(X, sample.labelled_rows())
+        task = task_of(model, labelled, evaluation.labelled.y, output=settings.output)
         if not _are_comparable(task, own):
             raise ValueError(f"it is {_describe(task)}, but the champion is {_describe(own)}.")
         task = replace(task, positive=own.positive, row_argument=own.row_argument)
@@ -98,22 +99,21 @@ def _describe(task: Task) -> str:
 
 
 def _compare(request: Request) -> Computed | Skipped:
-    champion, reason, _ = shared_scores(request)
-    if champion is None:
-        return Skipped(f"it needs `performance`. {reason}")
+    scored = shared_scores(request)
+    if (champion := scored.performance) is None:
+        return Skipped(f"it needs `performance`. {scored.reason}")
     held_out = champion.held_out
     units = champion.units(champion.every)
     records = []
     for name, (task, predictions) in request.comparisons.challengers.items():
-        on_same_rows = replace(held_out, predictions=take_predictions(predictions, held_out.rows))
         # Deviances compare only within one family, and against one null model.
         own = champion.task
         task = replace(
             task, tweedie_power=own.tweedie_power, is_in_range=own.is_in_range, link=own.link
         )
-        rival = replace(champion, task=task, held_out=on_same_rows)
+        rival = _on_same_rows(champion, task, predictions)
         shared = {metric.name for metric in rival.metrics()}
-        swaps = _swaps(champion, rival)
+        swaps = _swaps(scored.of_all_rows, _on_same_rows(scored.of_all_rows, task, predictions))
         for metric in champion.metrics():
             if metric.is_score and metric.name in shared:
                 ours = champion.overall(metric)
@@ -129,6 +129,11 @@ def _compare(request: Request) -> Computed | Skipped:
         warn(notes[-1])
     meta = {"challengers": {"rows_are_new": not request.evaluation.has_training_rows()}}
     return Computed(pd.DataFrame(records, columns=CHALLENGER_COLUMNS), meta=meta, notes=notes)
+
+
+def _on_same_rows(champion: Performance, task: Task, predictions: Predictions) -> Performance:
+    own = take_predictions(predictions, champion.held_out.rows)
+    return replace(champion, task=task, held_out=replace(champion.held_out, predictions=own))
 
 
 def _swaps(champion: Performance, rival: Performance) -> tuple[float, float, float]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from ..._support.errors import UndefinedScore
 from .._provenance import plain_label
 from ..contents import ALL, OWN_BREAKDOWNS, TRAINING
 from ..spec import Breakdowns, Computed, Output, Request
-from ._performance import Performance, performance_frame
+from ._performance import Performance, join_tables, performance_frame
 from ._subgroups import Subgroups, find_subgroups
 from ._summed import SummedPerformance
 
@@ -30,12 +30,22 @@ METRIC_COLUMNS = {
 }
 
 
-class _Scored(NamedTuple):
+@dataclass(frozen=True)
+class _Scored:
     performance: Performance | None
     reason: str = ""
     """Why there is no performance, or why it lacks the scores."""
     summed: SummedPerformance | None = None
     """For rows in partitions, of which ``performance`` has only the sample."""
+    without_labels: _Scored | None = None
+    """The same for all rows, if only some have labels and are in ``performance``."""
+
+    @property
+    def of_all_rows(self) -> Performance:
+        """What to read the predictions and decisions from."""
+        performance = (self.without_labels or self).performance
+        assert performance is not None
+        return performance
 
 
 def shared_scores(request: Request) -> _Scored:
@@ -54,16 +64,26 @@ def _score(request: Request) -> _Scored:
         return _Scored(None, str(reason))
     sample, unscored = evaluation.sample, ""
     try:
-        evaluation.task.check_targets(sample.targets)
+        evaluation.check_targets()
     except ValueError as reason:  # the rates of decisions need no labels
-        sample, unscored = replace(sample, y=None), str(reason)
+        sample, unscored = sample.without_labels(), str(reason)
     if evaluation.task.n_outputs > 1 and evaluation.task.classes is None:
         return _Scored(None, unscored)
-    performance = Performance(evaluation.task, sample, held_out, threshold)
-    summed = None
-    if request.population.covers("predictions"):
-        summed = SummedPerformance.from_sample(performance, request.comparisons.favourable)
-    return _Scored(performance, unscored, summed)
+    whole = Performance(evaluation.task, sample, held_out, threshold)
+    if sample.y is None or not request.population.n_unlabelled:
+        return _Scored(whole, unscored, _summed(request, whole))
+    labelled = whole
+    if sample.has_label is not None:  # a sample of partitions may have every label
+        labelled = replace(whole, held_out=held_out.among(sample.has_label))
+    whole = replace(whole, sample=sample.without_labels())
+    without_labels = _Scored(whole, summed=_summed(request, whole))
+    return _Scored(labelled, "", _summed(request, labelled), without_labels)
+
+
+def _summed(request: Request, performance: Performance) -> SummedPerformance | None:
+    if not request.population.covers("predictions"):
+        return None
+    return SummedPerformance.from_sample(performance, request.comparisons.favourable)
 
 
 def _is_asked_for(request: Request) -> bool:
@@ -74,19 +94,27 @@ def _is_asked_for(request: Request) -> bool:
 
 
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
-    summed = shared_scores(request).summed
-    if summed is None:
+    scored = shared_scores(request)
+    if scored.summed is None:
         return {}
     attributes = _attributes(request.population, request.breakdowns)
     attributes += [each.grouping for each in _subgroups(request)]
     groupings = {ALL: None} | {each.name: each for each in attributes}
-    return {(Performance, name): summed.accumulator(by) for name, by in groupings.items()}
+    all_sums = [each.summed for each in (scored, scored.without_labels) if each and each.summed]
+    return {
+        _key(summed, name): summed.accumulator(by)
+        for summed in all_sums
+        for name, by in groupings.items()
+    }
+
+
+def _key(summed: SummedPerformance, breakdown: str) -> Hashable:
+    return Performance, summed.has_labels, breakdown
 
 
 def _subgroups(request: Request) -> list[Subgroups]:
     def find() -> list[Subgroups]:
-        performance, population = shared_scores(request).performance, request.population
-        assert performance is not None
+        performance, population = shared_scores(request).of_all_rows, request.population
         taken = [each.name for each in _attributes(population, request.breakdowns)]
         protected, favourable = request.breakdowns.protected, request.comparisons.favourable
         return list(find_subgroups(population, performance, protected, favourable, taken))
@@ -99,7 +127,8 @@ def shared_performance(request: Request) -> Computed:
 
 
 def _performance(request: Request) -> Computed:
-    performance, reason, summed = shared_scores(request)
+    scored = shared_scores(request)
+    performance, reason = scored.performance, scored.reason
     if performance is None:
         return Computed(None, meta={"performance": {"metric": None, "skipped": reason}})
     breakdowns, favourable = request.breakdowns, request.comparisons.favourable
@@ -118,11 +147,11 @@ def _performance(request: Request) -> Computed:
     classes = request.evaluation.task.classes
     if favourable is not None and classes is not None:
         meta["favourable"] = plain_label(classes.tolist()[favourable])
-    table, recalls = _table(request, performance, protected), list(performance.recalls())
+    table, recalls = _table(request, scored, protected), list(performance.recalls())
     if more := [*recalls, *_training_records(request, scores)]:
         table = pd.concat([table, performance_frame(more)], ignore_index=True)
     sampled = ["performance"]
-    if summed is not None:
+    if scored.summed is not None:
         sampled = [each.name for each in metrics if each.terms is None]
         sampled += ["recall"] if recalls else []
     notes = []
@@ -155,24 +184,34 @@ def _name_of_periods(request: Request) -> str | None:
 
 
 def _table(
-    request: Request, performance: Performance, protected: list[tuple[Grouping, int]]
+    request: Request, scored: _Scored, protected: list[tuple[Grouping, int]]
 ) -> pd.DataFrame:
     attributes = _attributes(request.population, request.breakdowns)
     subgroups = _subgroups(request)
     protected = protected + [(each.grouping, each.reference) for each in subgroups]
     attributes += [each.grouping for each in subgroups if each.has_all_metrics]
+    only_compared = [each.grouping for each in subgroups if not each.has_all_metrics]
     in_sample = request.population.in_sample
-    table = performance.table(
-        [in_sample(each) for each in attributes],
-        [(in_sample(each), reference) for each, reference in protected],
-        request.comparisons.favourable,
-    )
-    summed = shared_scores(request).summed
-    if summed is not None:
-        attributes += [each.grouping for each in subgroups if not each.has_all_metrics]
-        per_attribute = [(each, request.totals[Performance, each.name]) for each in attributes]
+
+    def tabulate(scored: _Scored, protected: list[tuple[Grouping, int]]) -> pd.DataFrame:
+        assert scored.performance is not None
+        table = scored.performance.table(
+            [in_sample(each) for each in attributes],
+            [(in_sample(each), reference) for each, reference in protected],
+            request.comparisons.favourable,
+        )
+        if (summed := scored.summed) is None:
+            return table
+        totals = request.totals
+        sums = [(each, totals[_key(summed, each.name)]) for each in attributes + only_compared]
         references = {each.name: reference for each, reference in protected}
-        table = summed.table(table, request.totals[Performance, ALL], per_attribute, references)
+        return summed.table(table, totals[_key(summed, ALL)], sums, references)
+
+    if scored.without_labels is None:
+        table = tabulate(scored, protected)
+    else:
+        whole = tabulate(scored.without_labels, protected)
+        table = join_tables(tabulate(scored, []), whole, attributes)
     for each in subgroups:
         table = table[~each.is_unwanted(table)].reset_index(drop=True)
     return table

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from ..contents import ALL, TRUE_CLASS
 from ._intervals import Interval, interval_of, ratio_of_shares
 
 PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]
+_MEAN_OF_LABELLED = "mean_prediction_labelled"
 
 
 class Rows(NamedTuple):
@@ -43,6 +45,7 @@ class Performance:
     sample: Sample
     """Its y is None if there are no labels, or none that can be scored."""
     held_out: HeldOut
+    """With y, of only the rows whose label is known."""
     threshold: float | None
 
     @cached_property
@@ -190,6 +193,31 @@ def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
     table.loc[table["n_rows"] == 1, ["value", "ci_low", "ci_high"]] = np.nan
     # One column holds "all" beside the labels of every attribute, which keep their own types.
     return table.astype({"label": object, "n_rows": int, "value": float})
+
+
+def join_tables(
+    labelled: pd.DataFrame, whole: pd.DataFrame, groupings: Sequence[Grouping]
+) -> pd.DataFrame:
+    """Take what needs no label from the table of all rows, and the rest from the labelled ones'."""
+    figures = {
+        (row.breakdown, row.label, row.metric): row
+        for table in (labelled, whole)
+        for row in table.itertuples(index=False)
+    }
+    names = labelled["metric"][labelled["breakdown"] == ALL].tolist()
+    if "mean_prediction" in names:
+        names.insert(names.index("mean_prediction"), _MEAN_OF_LABELLED)
+    for row in labelled[labelled["metric"] == "mean_prediction"].itertuples(index=False):
+        figures[row.breakdown, row.label, _MEAN_OF_LABELLED] = row._replace(
+            metric=_MEAN_OF_LABELLED
+        )
+    records = []
+    for grouping in [Grouping.of_one_label(ALL, ALL), *groupings]:
+        for label, name in product(grouping.labels, names):
+            unscored = grouping.name, label, 0, name, *Interval(np.nan)
+            records.append(tuple(figures.get((grouping.name, label, name), unscored)))
+    ratios = whole[whole["metric"] == "impact_ratio"]
+    return performance_frame([*records, *ratios.itertuples(index=False, name=None)])
 
 
 def _try(metric: Metric, rows: Rows) -> Estimate:

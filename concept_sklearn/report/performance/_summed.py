@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -67,11 +67,11 @@ class SummedPerformance:
         )
 
     def accumulator(self, by: Grouping | None) -> Accumulator:
-        return Accumulator("predictions", self._sums_of, by)
+        return Accumulator("predictions", self._sums_of, by, reads_y=self.has_labels)
 
     def _sums_of(self, batch: Batch, split: Split) -> TermSums:
         assert batch.sample is not None and batch.predictions is not None
-        sample = batch.sample if self.has_labels else replace(batch.sample, y=None)
+        sample = batch.sample if self.has_labels else batch.sample.without_labels()
         rows = make_rows(self.task, sample, batch.predictions, self.threshold, self.centre)
         pairs = zip(self.metrics, self.origins, strict=True)
         moved = [_terms_of(metric, rows) - origin for metric, origin in pairs]

@@ -65,7 +65,7 @@ def skill_accumulators(request: Request, by: Grouping | None = None) -> dict[Has
     judge = _judge(request.evaluation)
     if isinstance(judge, Skipped) or request.evaluation.is_cross_fitted:
         return {}
-    return {_key(by): Accumulator("contributions", judge.sums_of, by)}
+    return {_key(by): Accumulator("contributions", judge.sums_of, by, reads_y=True)}
 
 
 def slope_row_limit(evaluation: Evaluation) -> tuple[int, str]:

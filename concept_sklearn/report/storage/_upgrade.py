@@ -54,6 +54,7 @@ def _from_version_1(contents: Contents) -> Contents:
     meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
     meta["performance"] = {"subgroups": {}} | meta["performance"]
     meta.setdefault("skipped_details", {})
+    meta.setdefault("n_unlabelled", None)
     if "no_profile" in meta:
         meta["skipped_details"] = {"profile": meta.pop("no_profile")}
     if "ablation" in meta:

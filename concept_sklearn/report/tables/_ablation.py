@@ -86,7 +86,7 @@ def _with_drops_of_values(
 ) -> pd.DataFrame:
     """Add, for concepts that some rows wholly lack, what their values are worth on the others."""
     evaluation = request.evaluation
-    missing = metrics.MissingSums.of_sample(evaluation.binding, evaluation.sample)
+    missing = metrics.MissingSums.of_sample(evaluation.binding, evaluation.labelled)
     rates = missing.joint_table(evaluation.binding)
     paths = concept_rows(rates[request.scope.includes]).query("joint_missing_rate > 0").index
     if paths.empty:

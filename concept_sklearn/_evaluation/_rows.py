@@ -1,0 +1,75 @@
+"""Reading the rows that a user passed, or those that were given to ``fit``, into a `Sample`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._data import Sample, Table, TableLike, Vector, check_length, labels_of, take_rows
+from .._model import check_has_log_link
+from .._task import Task
+from ._state import FittedState
+
+
+def read_rows(
+    state: FittedState,
+    X: TableLike | None,
+    y: Vector | None,
+    *,
+    weights: Vector | None,
+    groups: Vector | str | None,
+    offset: Vector | None,
+    exposure: Vector | None,
+    allows_late_labels: bool,
+) -> Sample:
+    """Without X, take the rows that were given to ``fit``, and what is not given anew."""
+    state.check_model_is_unchanged()
+    per_row = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset}
+    state.check_aligned(X, per_row | {"exposure": exposure})
+    if X is not None:
+        rows = state.schema.conform(X, "ConceptExplainer", state.unread_columns)
+        if groups is None:
+            groups = state.design.group_column
+    elif y is not None:
+        raise ValueError("y was given without X. Pass both, or neither.")
+    elif (kept := state.sample) is None:
+        raise ValueError(
+            "This explainer does not hold the rows given to fit: it was unpickled, or "
+            "keep_rows is False. Pass X and y, or fit it with keep_rows='pickle'."
+        )
+    else:
+        rows, y = kept.X, kept.y
+        if weights is None:
+            weights = kept.weights
+        if groups is None:
+            groups = kept.groups
+        if offset is None and exposure is None:
+            offset = kept.offset
+        if not state.is_frozen:  # the folds are split by these labels, and trained on them
+            allows_late_labels = False
+
+    design = {"weights": weights, "groups": groups, "offset": offset, "exposure": exposure}
+    if allows_late_labels:
+        sample = read_partly_labelled(state.task, rows, y, **design)
+    else:
+        sample = Sample.checked(rows, state.task.targets(y), **design)
+    if exposure is not None:
+        check_has_log_link(state.view(rows))
+    return sample
+
+
+def read_partly_labelled(task: Task, X: Table, y: Vector | None, **design: Any) -> Sample:
+    """As `Sample.checked`, but a missing label means that it is not known yet."""
+    if isinstance(y, list | tuple) and not task.is_known(np.array(y, dtype=object)).all():
+        y = np.array(y, dtype=object)  # among texts, NumPy would turn NaN into "nan"
+    if y is None or (has_label := task.is_known(y)).all():
+        return Sample.checked(X, task.targets(y), **design)
+    check_length("y", has_label, X.shape[0])
+    if not has_label.any():
+        return Sample.checked(X, **design)
+    # A known label fills the gaps, so that y is read and checked as a complete one is.
+    sources = np.where(has_label, np.arange(len(has_label)), has_label.argmax())
+    filled = take_rows(y if labels_of(y) else np.asarray(y), sources)
+    return replace(Sample.checked(X, task.targets(filled), **design), has_label=has_label)
