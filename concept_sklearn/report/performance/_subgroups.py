@@ -68,40 +68,52 @@ def find_subgroups(
 
     for name, parts, attributes in wanted:
         sampled = [population.in_sample(part) for part in parts]
-        examples = _example_rows(performance, sampled)
-        if len(examples) < 2:
+        chosen, sizes = _largest(population, performance, parts)
+        if len(chosen) < 2:
             continue
         while name in taken:
             name += " (2)"
-        cells = Cells(parts, combined(sampled)[examples])
-        per_cell = zip(*(_labels(part, examples) for part in sampled), strict=True)
-        labels = [*map(_joined, per_cell), _OTHERS]
+        cells = Cells(parts, chosen)
+        codes = np.unravel_index(chosen, [len(part.labels) for part in parts])
+        per_part = [[part.labels[k] for k in own] for part, own in zip(parts, codes, strict=True)]
+        labels = [*map(_joined, zip(*per_part, strict=True)), _OTHERS]
         grouping = Grouping(name, labels, cells.codes(sampled), "fixed", cells=cells)
-        within = {each.name: _labels(population.in_sample(each), examples) for each in attributes}
-        # The group with the most favourable decisions gives the most precise ratios.
-        counts = np.bincount(grouping.codes[performance.held_out.rows], is_favoured)
-        yield Subgroups(grouping, within, int(counts[: len(examples)].argmax()))
+        if len(parts) == 1:
+            bands = np.searchsorted(attributes[0].tops, per_part[0])
+            per_part = [[attributes[0].labels[k] for k in bands]]
+        within = {each.name: own for each, own in zip(attributes, per_part, strict=True)}
+        if is_favoured is not None:
+            # A reference that is hardly ever favoured would make every ratio imprecise.
+            scored = grouping.codes[performance.held_out.rows]
+            favoured = np.bincount(scored, is_favoured, len(labels))[:-1]
+            usual = np.bincount(scored, minlength=len(labels))[:-1] * is_favoured.mean()
+            sizes = np.where(favoured >= usual / 2, sizes, 0)
+        yield Subgroups(grouping, within, int(sizes.argmax()))
 
 
-def _example_rows(performance: Performance, parts: Sequence[Grouping]) -> np.ndarray:
-    """Return one row of each of the largest combinations that can be judged and name nobody."""
-    rows, groups = np.unique(performance.held_out.rows), performance.sample.groups
-    _, first, codes, sizes = np.unique(
-        combined(parts)[rows], return_index=True, return_inverse=True, return_counts=True
-    )
-    is_shared = is_widely_shared(codes, None if groups is None else groups[rows])
-    is_kept = is_shared[first] & (sizes >= SMALL_GROUP)
-    for part in parts:
+def _largest(
+    population: Population, performance: Performance, parts: Sequence[Grouping]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the largest combinations that can be judged and name nobody, with their sizes."""
+    if len(parts) == 1 and population.covers("predictions"):  # all partitions were counted
+        sizes = parts[0].sizes()
+        numbers, is_kept = np.arange(len(sizes)), sizes >= SMALL_GROUP
+    else:
+        rows, groups = np.unique(performance.held_out.rows), performance.sample.groups
+        per_row = combined([population.in_sample(part) for part in parts])[rows]
+        numbers, first, codes, sizes = np.unique(
+            per_row, return_index=True, return_inverse=True, return_counts=True
+        )
+        is_shared = is_widely_shared(codes, None if groups is None else groups[rows])
+        is_kept = is_shared[first] & (sizes >= SMALL_GROUP)
+    per_part = np.unravel_index(numbers, [len(part.labels) for part in parts])
+    for part, own in zip(parts, per_part, strict=True):
         if part.labels[-1] == MISSING:
-            is_kept &= part.codes[rows[first]] != len(part.labels) - 1
+            is_kept &= own != len(part.labels) - 1
     kept = np.flatnonzero(is_kept)
     most = _MOST_VALUES if len(parts) == 1 else _MOST_PAIRED
-    largest = kept[np.argsort(-sizes[kept], kind="stable")[:most]]
-    return rows[first[np.sort(largest)]]
-
-
-def _labels(grouping: Grouping, rows: np.ndarray) -> list[Any]:
-    return [grouping.labels[code] for code in grouping.codes[rows]]
+    largest = np.sort(kept[np.argsort(-sizes[kept], kind="stable")[:most]])
+    return numbers[largest], sizes[largest]
 
 
 def _joined(labels: Sequence[object]) -> str:
