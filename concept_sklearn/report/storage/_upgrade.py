@@ -28,6 +28,7 @@ def upgrade(contents: Contents, version: int) -> Contents:
     for step in _STEPS[version - 1 :]:
         contents = step(contents)
     meta = dict(contents.meta)
+    meta["performance"] = {"subgroups": {}} | meta["performance"]
     for name, output in OUTPUTS.items():
         if output.is_table and name not in contents.tables:
             meta["skipped"] = {name: _NOT_STORED} | meta["skipped"]
@@ -52,7 +53,6 @@ def _from_version_1(contents: Contents) -> Contents:
         meta.setdefault(key, None)
     meta["periods"] = None  # neither their order nor how much they differ was stored
     meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
-    meta["performance"] = {"subgroups": {}} | meta["performance"]
     meta.setdefault("skipped_details", {})
     meta.setdefault("n_unlabelled", None)
     if "no_profile" in meta:
