@@ -106,19 +106,16 @@ def _with_effects(facts: Facts, found: pd.DataFrame) -> pd.DataFrame:
     """Add how far each column moves the output, and whether it matters."""
     drift = facts.tables["attribution_drift"]
     shifts = drift.groupby(["path", "period"], sort=False)["relative_shift"].max()  # over classes
-    reviewed = drift[drift["period"] == drift["baseline"]].groupby(level=0)["importance_share"]
+    shares = drift[drift["period"] == drift["baseline"]].groupby(level=0)["importance_share"].mean()
     found = found.assign(
         shift=[shifts[key] for key in zip(found["path"], found["period"], strict=True)],
-        importance=found["path"].map(reviewed.mean()),
-        feed=[_feed(facts, path) for path in found["path"]],
         attribute=drift["attribute"].iloc[0],
     )
-    # A feed's columns may each be slight, and yet break together.
-    once = found["importance"].mask(found.duplicated(["path", "period"]), 0)
-    importance = once.groupby([found["feed"], found["period"]], sort=False).transform("sum")
+    concepts = found["path"].map(lambda path: _concept_above(facts, path))
+    was_important = concepts.map(shares) >= facts.limits[IDLE_SHARE]
+    was_used = found["path"].map(shares) > 0
     return found.assign(
-        matters=(importance >= facts.limits[IDLE_SHARE])
-        | (found["shift"] >= facts.limits[DRIFT_SHIFT]),
+        matters=(was_important & was_used) | (found["shift"] >= facts.limits[DRIFT_SHIFT]),
         when=[
             "" if row.period == NEW_ROWS else f" in {period_name(row, row.period)}"
             for row in found.itertuples()
@@ -126,11 +123,10 @@ def _with_effects(facts: Facts, found: pd.DataFrame) -> pd.DataFrame:
     ).set_index("path")
 
 
-def _feed(facts: Facts, path: str) -> str:
+def _concept_above(facts: Facts, path: str) -> str:
+    """A top-level column stands for itself."""
     node = facts.graph.node(path)
-    while node.depth > 1:
-        node = facts.graph.node(node.parent or "")
-    return node.path
+    return node.parent if node.parent is not None and node.depth > 1 else path
 
 
 RULES = [unseen_values, changed_units, gone_constant]
