@@ -37,6 +37,7 @@ from ._evaluation import (
 from ._libraries import match_frozen_input, wraps_frozen
 from ._model import Wrapper, requesting_groups
 from ._scores import Scoring, as_scorers
+from ._support.files import PathLike
 from ._support.messages import listed, warn
 from ._support.numbers import as_seed, check_count
 from ._support.parallel import Workers
@@ -54,14 +55,18 @@ from .graph import ConceptGraph, GraphLike, position_of
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
     ConceptReport,
+    Night,
     Request,
     Scope,
+    Waivers,
     build_report,
+    check_night,
     outage_strategy,
     outage_table,
     read_baseline,
     read_breakdowns,
     read_comparisons,
+    signed_terms,
 )
 
 _SETTLED_IN_FIT = {
@@ -497,6 +502,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         baseline : label, rows or ConceptReport, optional
             What ``attribution_drift`` compares with: one of ``periods`` (by default the first),
             other rows, or an earlier report of this explainer. The last two need no ``periods``.
+            A report also sets the default ``threshold``, ``favourable``, ``reference`` and limits.
         favourable : label, optional
             The class that is the good decision for the person decided on. With ``protected``, it
             adds impact ratios to ``report.performance``.
@@ -517,6 +523,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         )
         evaluation = population.evaluation
         baseline = read_baseline(baseline, evaluation, groups)
+        threshold, favourable = signed_terms(baseline, threshold, favourable)
         if isinstance(include, str):
             include = [include]
         request = Request(
@@ -530,6 +537,54 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             include=None if include is None else list(include),
         )
         return build_report(request, baseline)
+
+    def check(
+        self,
+        X: TableLike,
+        y: Vector | None = None,
+        *,
+        against: ConceptReport | PathLike,
+        sample_weight: Vector | None = None,
+        groups: Vector | str | None = None,
+        offset: Vector | None = None,
+        exposure: Vector | None = None,
+        segments: Labels | None = None,
+        protected: Labels | None = None,
+        periods: Labels | None = None,
+        limits: Mapping[str, float] | None = None,
+        waive: Waivers | None = None,
+    ) -> ConceptReport:
+        """Check new rows against a review. Other arguments are as in `report`.
+
+        Parameters
+        ----------
+        against : ConceptReport or path
+            The review. Its threshold, favourable class, reference groups and limits apply, and so
+            do its segments and protected attributes that are columns of X.
+        limits : dict, optional
+            Limits of `ConceptReport.findings`, in place of the review's.
+        waive : str, list or dict, optional
+            Findings to accept, each a code or a pair of a code and a path, which covers what lies
+            below it. A dict gives reasons: ``{("unseen_values", "Weather"): "A new station"}``.
+
+        Returns
+        -------
+        ConceptReport
+            Only what monitoring needs. Its ``status`` is "fail" if something is broken, "warn" if
+            something has changed or could not be judged, and else "pass".
+        """
+        night = Night(
+            X,
+            {
+                "y": y,
+                "weights": sample_weight,
+                "groups": groups,
+                "offset": offset,
+                "exposure": exposure,
+            },
+            {"segments": segments, "protected": protected, "periods": periods},
+        )
+        return check_night(self._state(), self._workers(), night, against, limits or {}, waive)
 
     def outage(
         self,

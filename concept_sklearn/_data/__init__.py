@@ -29,7 +29,7 @@ from ._containers import (
     typical_value,
     with_index_of,
 )
-from ._frames import dtypes_of
+from ._frames import as_pandas, dtypes_of
 from ._grouping import MISSING, Cells, Grouping, as_groupings, combined, grouping_of_census
 from ._hashing import fingerprint, row_hashes
 from ._partitions import Partition, Partitions, attribute_columns, is_partitioned

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
 from .. import metrics
-from .._data import is_partitioned
+from .._data import Grouping, is_partitioned
 from .._evaluation import Evaluation, Population, population_of
 from ._report import ConceptReport, contents_of
-from .contents import Contents
+from .contents import OWN_BREAKDOWNS, Contents
 from .drift import BASELINE, check_is_comparable, find_baseline, order_periods
 from .spec import Breakdowns
 
@@ -26,6 +30,48 @@ def read_baseline(given: object, evaluation: Evaluation, groups: object) -> obje
         raise ValueError(f"The rows of baseline cannot be explained. {error}") from error
 
 
+def signed_terms(
+    baseline: object, threshold: float | None, favourable: object
+) -> tuple[float | None, object]:
+    """Return the threshold and the favourable class: those given, or else the review's."""
+    if not isinstance(baseline, Contents):
+        return threshold, favourable
+    signed = baseline.meta["performance"]
+    return (
+        signed.get("threshold") if threshold is None else threshold,
+        signed.get("favourable") if favourable is None else favourable,
+    )
+
+
+def reviewed_attributes(review: Contents, columns: Collection[str]) -> dict[str, list[str]]:
+    """Return those of the review's protected attributes and segments that are columns of X."""
+    how, table = review.meta["performance"], review.details.get("performance")
+    protected = list(how.get("references", {}))
+    no_segments = {*OWN_BREAKDOWNS, *protected, *how.get("subgroups", {})}
+    if (periods := review.tables.get("attribution_drift")) is not None:
+        no_segments.add(periods["attribute"].iloc[0])
+    breakdowns = [] if table is None else table["breakdown"].unique()
+    segments = [name for name in breakdowns if name not in {*no_segments, how.get("periods")}]
+    named = {
+        what: [name for name in names if name in columns]
+        for what, names in (("segments", segments), ("protected", protected))
+    }
+    return {what: names for what, names in named.items() if names}
+
+
+def _signed_references(
+    review: Contents, groupings: Sequence[Grouping], defaults: Sequence[int], given: Collection[Any]
+) -> list[int]:
+    """Take the review's reference groups, unless others were given or these rows have none."""
+    signed = review.meta["performance"].get("references", {})
+    references = list(defaults)
+    for k, grouping in enumerate(groupings):
+        if grouping.name in signed and grouping.name not in map(str, given):
+            with suppress(ValueError):
+                references[k] = grouping.position(signed[grouping.name], "reference group")
+    return references
+
+
 def read_breakdowns(population: Population, reference: object, baseline: object) -> Breakdowns:
     """``baseline`` is what `read_baseline` returned."""
     by_segment = population.groupings("segments")
@@ -36,6 +82,8 @@ def read_breakdowns(population: Population, reference: object, baseline: object)
     references = metrics.references_of(by_group, reference)
     by_segment = [population.without_rare_labels(each) for each in by_segment]
     by_group = [population.without_rare_labels(each) for each in by_group]
+    if isinstance(baseline, Contents) and (reference is None or isinstance(reference, Mapping)):
+        references = _signed_references(baseline, by_group, references, given=reference or {})
     if isinstance(baseline, Contents | Population):
         periods = order_periods(by_period) if by_period else None
         if periods is not None and BASELINE in periods.labels:

@@ -54,7 +54,8 @@ def build_report(request: Request, baseline: object) -> ConceptReport:
             frames[output.name] = result.frame
 
     meta = _meta(request, results, skipped)
-    _store(request, outputs, meta, details)
+    if not request.is_check:
+        _store(request, outputs, meta, details)
     return ConceptReport(request.evaluation.binding.graph, tables, matrices, meta, details)
 
 
@@ -78,6 +79,8 @@ def _store_rows(request: Request, rows: Population) -> Contents:
 
 def _choose(request: Request) -> tuple[list[Output], dict[str, str]]:
     """Return the outputs to compute, and the reason for each of the others."""
+    if request.is_check:
+        return _choose_for_a_check(request)
     include = request.include
     if include is not None and not include:
         raise ValueError("include is empty. Name at least one table, or leave it out.")
@@ -99,6 +102,17 @@ def _choose(request: Request) -> tuple[list[Output], dict[str, str]]:
         else:
             skipped[output.name] = "it was not in `include`."
     return chosen, skipped
+
+
+def _choose_for_a_check(request: Request) -> tuple[list[Output], dict[str, str]]:
+    unmet = unmet_needs(request)
+    skipped = {}
+    for name, output in OUTPUTS.items():
+        if name not in (request.include or ()):
+            skipped[name] = "a check computes only what monitoring needs. Use `report`."
+        elif lacking := [need for need in output.needs if need in unmet]:
+            skipped[name] = unmet[lacking[0]]
+    return [output for name, output in OUTPUTS.items() if name not in skipped], skipped
 
 
 def _compute(output: Output, request: Request) -> _Result:
@@ -167,6 +181,8 @@ def _meta(
     meta["n_rows"] = request.population.n_rows
     meta["n_unlabelled"] = request.population.n_unlabelled
     meta["periods"] = describe_periods(request.breakdowns.periods)
+    if request.baseline is not None and "limits" in request.baseline.meta:
+        meta["limits"] = request.baseline.meta["limits"]
     meta["sampling"] = _sampling(request, results)
     meta["notes"] = _notes(request, results)
     for result in results.values():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -15,7 +16,7 @@ from ..graph import ConceptGraph
 from ..plotting import Figure, tag_map
 from . import html, storage
 from .contents import Contents
-from .findings import LIMITS, find
+from .findings import LIMITS, find, signed_limits, verdict
 from .performance import CHALLENGER_COLUMNS, LIFT_COLUMNS, PERFORMANCE_COLUMNS
 from .skill import SCORE_DRIFT_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
@@ -68,7 +69,7 @@ class _Frames(Mapping[str, pd.DataFrame]):
 
 
 class ConceptReport(_Frames):
-    """A read-only mapping of path-indexed tables, made by `ConceptExplainer.report`.
+    """A read-only mapping of path-indexed tables, from an explainer's `report` or `check`.
 
     Tables are also attributes: ``report.ablation`` is ``report["ablation"]``. A report holds no
     rows and no model.
@@ -143,9 +144,29 @@ class ConceptReport(_Frames):
             ``code``, ``severity``, ``path``, ``message``, the ``value`` that passed its ``limit``,
             where they apply the ``drop`` and a ``related`` path or label, and the ``action``.
             Over periods, ``since`` is the start of the finding's run, and ``is_ongoing`` whether
-            that reaches the last period.
+            that reaches the last period. In a check, ``status`` is what each makes of it, and
+            ``counts_as`` says why: "new", "worse", "known", "waived" (see ``waiver``) or "over".
         """
         return find(self._contents(), limits)
+
+    @property
+    def status(self) -> str | None:
+        """The result of a check: "pass", "warn" or "fail". None if this report is no check."""
+        found = verdict(self._contents(), {})
+        return None if found is None else found.status
+
+    def raise_for_status(self) -> None:
+        """Raise an `AssertionError` that lists what is broken, if `status` is "fail"."""
+        found = verdict(self._contents(), {})
+        if found is None:
+            raise ValueError(
+                "This report is no check, so it has no status. Make one with "
+                "explainer.check(X, against=review)."
+            )
+        if found.status == "fail":
+            failed = found.findings[found.findings["status"] == "fail"]
+            lines = [f"- {row.code} at {row.path}: {row.message}" for row in failed.itertuples()]
+            raise AssertionError("\n".join(["The check failed.", *lines]))
 
     def plot(self, name: str, **options: Any) -> Figure:
         """Draw a table, one of `matrices`, or a figure that has a name of its own.
@@ -198,9 +219,16 @@ class ConceptReport(_Frames):
         """
         write_atomically(path, storage.review_workbook(self._contents(), limits))
 
-    def save(self, path: PathLike) -> None:
-        """Write everything in a versioned format, without pickle, for `load`."""
-        write_atomically(path, storage.pack(self._contents()))
+    def save(self, path: PathLike, **limits: float) -> None:
+        """Write everything in a versioned format, without pickle, for `load`.
+
+        ``limits`` are those of `findings`. They become the defaults of the saved report, and of
+        each check or report against it.
+        """
+        contents = self._contents()
+        if signed := signed_limits(contents, limits):
+            contents = replace(contents, meta={**contents.meta, "limits": signed})
+        write_atomically(path, storage.pack(contents))
 
     @classmethod
     def load(cls, path: PathLike) -> ConceptReport:

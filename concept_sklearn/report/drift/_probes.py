@@ -6,12 +6,13 @@ They are put together from the bins, so they store nothing of any person.
 from __future__ import annotations
 
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._data import column, labels_of, take_rows
+from ..._data import Table, column, labels_of, take_rows
 from ..._evaluation import Evaluation
 from ..._support.cluster import off_the_cluster
 from ._bins import InputBins
@@ -42,17 +43,25 @@ def draw_probes(bins: InputBins, shares: np.ndarray, evaluation: Evaluation) -> 
     return probes
 
 
-def answer_probes(probes: np.ndarray, bins: InputBins, evaluation: Evaluation) -> np.ndarray | None:
-    """Return the model's output for the probes, or None if it does not take them."""
-    view, schema = evaluation.attributor().model_view, evaluation.state.schema
-    X = evaluation.sample.X
-    unread = set(evaluation.state.unread_columns())
+def probe_cells(
+    probes: np.ndarray, bins: InputBins, unread: Collection[int], X: Table
+) -> dict[int, Any]:
+    """Return the probes' values by column. X gives those of the columns that are never read."""
     cells: dict[int, Any] = dict(enumerate(probes))
     for j in unread:  # nothing is stored of it, and any value will do
         cells[j] = column(take_rows(X, slice(0, 1)), j).tolist() * probes.shape[1]
     for j in bins.levels.keys() - unread:
         texts = list(bins.levels[j]) or [""]  # free text has no level to choose from
         cells[j] = [texts[int(position)] for position in probes[j]]
+    return cells
+
+
+def answer_probes(probes: np.ndarray, bins: InputBins, evaluation: Evaluation) -> np.ndarray | None:
+    """Return the model's output for the probes, or None if it does not take them."""
+    view, schema = evaluation.attributor().model_view, evaluation.state.schema
+    X = evaluation.sample.X
+    unread = set(evaluation.state.unread_columns())
+    cells = probe_cells(probes, bins, unread, X)
     rows = pd.DataFrame(cells).set_axis(schema.labels or list(cells), axis=1)
     try:
         # Warnings would be about made-up rows.

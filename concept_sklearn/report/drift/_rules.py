@@ -76,6 +76,7 @@ def _left_out(facts: Facts) -> str:
     left_out=_left_out,
     action="Find out whether the population or a source has changed, and check the recent scores.",
     evidence="attribution_drift",
+    night="warn",
 )
 def drift(facts: Facts) -> Iterator[Finding]:
     table, limit = _over_the_limits(facts), facts.limits[_PSI]
@@ -265,6 +266,7 @@ def _has_missing_rates(facts: Facts) -> str:
     left_out=by_rows_alone,
     action="Ask the source's owner whether it has failed or changed.",
     evidence="attribution_drift",
+    night="fail",
 )
 def going_missing(facts: Facts) -> Iterator[Finding]:
     table, limit = _inputs(facts), facts.limits[_MISSING_RISE]

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..._data import Table
 from ..._evaluation import Evaluation
 from ...attribution import checksum, signature_of
 from ..contents import Contents
 from ..spec import Stored
 from ._bins import ContributionBins, InputBins
 from ._edges import N_BINS
-from ._probes import answer_probes, are_same_answers, draw_probes
+from ._probes import answer_probes, are_same_answers, draw_probes, probe_cells
 from ._products import GroupProducts
 from ._profile import InputProfile, Profile
 
@@ -177,6 +178,15 @@ def _answers_otherwise(report: Contents, evaluation: Evaluation) -> bool:
     bins = _read_input_bins(inputs, report.details["profile_levels"])
     now = answer_probes(_to_array(inputs, "probe"), bins, evaluation)
     return now is not None and not are_same_answers(answers["answer"].to_numpy(), now)
+
+
+def made_up_cells(report: Contents, unread: Collection[int], X: Table) -> dict[int, Any]:
+    """Return, by column, rows that the report's model took. Empty if it stored none."""
+    if "profile" not in report.meta or report.details["profile_answers"].empty:
+        return {}
+    inputs = report.details["profile_inputs"]
+    bins = _read_input_bins(inputs, report.details["profile_levels"])
+    return probe_cells(_to_array(inputs, "probe"), bins, unread, X)
 
 
 def _agree(stored: Mapping[str, Any], own: Mapping[str, Any], key: str) -> bool:

@@ -1,3 +1,5 @@
-"""Plain sentences about what stands out in a report's tables."""
+"""Plain sentences about what stands out in a report's tables, and a night's status."""
 
-from ._find import LIMITS, RULES, changed_limits, checks, find
+from ._find import LIMITS, RULES, Result, changed_limits, checks, find, run_rules, signed_limits
+from ._standing import known_records
+from ._verdict import Verdict, verdict

@@ -14,7 +14,7 @@ from ..._scores import metric_named
 from ..._support.labels import numbers_like, percent
 from ..._support.numbers import UPPER
 from ...metrics import SMALL_GROUP
-from ..rules import Facts, Finding, Limit, rule
+from ..rules import Facts, Finding, Limit, Size, rule
 
 _ERROR_GAP = Limit("error_gap", 0.05, "The gap in a true or false positive rate that is named.")
 _ERROR_RATIO = Limit(
@@ -50,6 +50,8 @@ def _has_error_rates(facts: Facts) -> str:
     limits=[_ERROR_GAP, _ERROR_RATIO],
     action="Decide whom these errors harm, and check the data and the threshold for that group.",
     evidence="performance",
+    night="warn",
+    night_needs=["labels", "protected"],
 )
 def error_rate_gap(facts: Facts) -> Iterator[Finding]:
     parts = _comparable(facts)
@@ -72,8 +74,14 @@ def error_rate_gap(facts: Facts) -> Iterator[Finding]:
             f"The {metric_named(metric).label} is {write(worse.value)} for {attribute} = "
             f"{worse.label}, against {write(better.value)} for {better.label}."
         )
-        size = high.value / low.value if metric == "mae" else high.value - low.value
-        yield Finding("medium", facts.graph.root, text, size, limit, related=str(worse.label))
+        size = high.value - low.value
+        margin = np.hypot(high.value - high.ci_low, low.ci_high - low.value)
+        if metric == "mae":
+            size = high.value / low.value
+            margin = size * np.hypot(high.ci_high / high.value - 1, low.ci_high / low.value - 1)
+        sizes = {f"{attribute} = {worse.label}: {metric}": Size(size, margin)}
+        root = facts.graph.root
+        yield Finding("medium", root, text, size, limit, related=str(worse.label), sizes=sizes)
 
 
 def _margins_of_shares(part: pd.DataFrame, tail: float) -> tuple[np.ndarray, np.ndarray]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -12,7 +11,7 @@ from ..._support.messages import unknown
 from ..._support.numbers import check_between
 from .. import drift, skill, values
 from ..contents import Contents, scope_note
-from ..rules import Facts, Finding, Limit, Rule, in_a_sentence
+from ..rules import Facts, Finding, Limit, Rule, Size, in_a_sentence
 from . import (
     _calibration_rules,
     _drop_rules,
@@ -21,6 +20,7 @@ from . import (
     _score_rules,
     _tree_rules,
 )
+from ._standing import STATUSES, Standing, standing_of
 
 _MODULES = [
     _drop_rules,
@@ -37,66 +37,109 @@ RULES: dict[str, Rule] = {rule.code: rule for module in _MODULES for rule in mod
 LIMITS = {limit.name: limit for rule in RULES.values() for limit in rule.limits}
 _SEVERITIES = ["high", "medium", "low"]
 _MOST_PER_CODE = 5  # so that one rule cannot bury what the others find
+_COLUMNS = [name for name in Finding.__annotations__ if name != "sizes"]
 
 
-def _with_defaults(given: Mapping[str, float]) -> dict[Limit, float]:
+class Result(NamedTuple):
+    rule: Rule
+    obstacle: str
+    """Why it did not run."""
+    findings: list[Finding]
+
+
+def signed_limits(contents: Contents, given: Mapping[str, float]) -> dict[str, float]:
+    """Return the limits that were given, and the others that the report was signed with."""
     for name, value in given.items():
         if name not in LIMITS:
             raise TypeError(unknown("limit", name, LIMITS))
         check_between(name, value, LIMITS[name].lowest, LIMITS[name].highest)
-    return {limit: given.get(name, limit.default) for name, limit in LIMITS.items()}
+    return contents.meta.get("limits", {}) | {name: float(value) for name, value in given.items()}
 
 
-def changed_limits(limits: Mapping[str, float]) -> list[str]:
+def _with_defaults(contents: Contents, given: Mapping[str, float]) -> dict[Limit, float]:
+    signed = signed_limits(contents, given)
+    return {limit: signed.get(name, limit.default) for name, limit in LIMITS.items()}
+
+
+def changed_limits(contents: Contents, limits: Mapping[str, float]) -> list[str]:
     """Name the limits that differ from the defaults, since they can remove a finding."""
     return [
         f"{limit.name} = {value:g} (default {limit.default:g})"
-        for limit, value in _with_defaults(limits).items()
+        for limit, value in _with_defaults(contents, limits).items()
         if value != limit.default
     ]
 
 
-def _run(facts: Facts) -> Iterator[tuple[Rule, str, list[Finding]]]:
-    """Yield each rule, why it did not run, and what it found."""
-    for rule in RULES.values():
-        if reason := rule.obstacle(facts):
-            yield rule, reason, []
-        else:
-            yield rule, "", list(rule.search(facts))
+def run_rules(
+    contents: Contents, limits: Mapping[str, float], rules: Iterable[Rule] | None = None
+) -> tuple[Facts, list[Result]]:
+    """By default run them all, or on a night those that do not judge the design."""
+    facts = Facts(**vars(contents), limits=_with_defaults(contents, limits))
+    if rules is None:
+        rules = [rule for rule in RULES.values() if rule.night or "check" not in facts.meta]
+    results = []
+    for rule in rules:
+        obstacle = rule.obstacle(facts) if facts.meta["n_rows"] else "No row is left to check."
+        findings = [] if obstacle else list(rule.search(facts))
+        results.append(Result(rule, obstacle, [*_refusals(facts, rule), *findings]))
+    return facts, results
 
 
-def _rank(finding: Finding, root: str) -> tuple[int, bool, float]:
-    """The most severe come first, then those of the whole model, then the furthest from a limit."""
-    severity = _SEVERITIES.index(finding.severity)
-    return severity, finding.path != root, -abs(finding.value - finding.limit)
+def _refusals(facts: Facts, rule: Rule) -> Iterator[Finding]:
+    """No table shows the rows that the model refused, so a check records what was wrong there."""
+    for record in facts.meta.get("check", {}).get("refused", []):
+        if record["code"] == rule.code:
+            share = record["share"]
+            sizes = {"refused": Size(share)}  # which no review can have had
+            yield Finding("high", record["path"], record["message"], share, 0, sizes=sizes)
 
 
-def _rest(facts: Facts, unlisted: list[Finding]) -> str:
+def _urgency(row: Mapping[str, Any]) -> tuple[int, int]:
+    return STATUSES.index(row.get("status", "pass")), _SEVERITIES.index(row["severity"])
+
+
+def _rank(row: Mapping[str, Any], root: str) -> tuple[tuple[int, int], bool, float]:
+    """The most urgent come first, then those of the whole model, then the furthest from a limit."""
+    return _urgency(row), row["path"] != root, -abs(row["value"] - row["limit"])
+
+
+def _rest(facts: Facts, unlisted: list[dict[str, Any]]) -> str:
     """Name what the findings that get no sentence are about: a node, or else a group or period."""
     subjects = [
-        each.related if each.path == facts.graph.root else facts.name(each.path)
-        for each in unlisted
+        row["related"] if row["path"] == facts.graph.root else facts.name(row["path"])
+        for row in unlisted
     ]
     return f" ({len(unlisted)} more like this: {in_a_sentence(list(dict.fromkeys(subjects)))}.)"
 
 
+def _row(facts: Facts, rule: Rule, finding: Finding) -> dict[str, Any]:
+    row = {name: getattr(finding, name) for name in _COLUMNS}
+    if "check" in facts.meta:
+        row |= standing_of(facts, rule, finding)._asdict()
+    return row | {"code": rule.code, "action": rule.action}
+
+
 def find(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
-    facts = Facts(**vars(contents), limits=_with_defaults(limits))
+    return findings_table(*run_rules(contents, limits))
+
+
+def findings_table(facts: Facts, results: Iterable[Result]) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
-    for rule, _, findings in _run(facts):
-        # The later sort by severity is stable, and keeps this order.
-        ranked = sorted(findings, key=lambda finding: _rank(finding, contents.graph.root))
+    for rule, _, findings in results:
+        # The later sort by urgency is stable, and keeps this order.
+        ranked = [_row(facts, rule, finding) for finding in findings]
+        ranked.sort(key=lambda row: _rank(row, facts.graph.root))
         if len(ranked) > _MOST_PER_CODE:
-            ranked[_MOST_PER_CODE - 1].message += _rest(facts, ranked[_MOST_PER_CODE:])
-        for finding in ranked[:_MOST_PER_CODE]:
-            rows.append({"code": rule.code, **asdict(finding), "action": rule.action})
-    rows.sort(key=lambda row: _SEVERITIES.index(row["severity"]))
-    frame = pd.DataFrame(rows, columns=["code", *Finding.__annotations__, "action"])
+            ranked[_MOST_PER_CODE - 1]["message"] += _rest(facts, ranked[_MOST_PER_CODE:])
+        rows += ranked[:_MOST_PER_CODE]
+    rows.sort(key=_urgency)
+    on_a_night = Standing._fields if "check" in facts.meta else ()
+    frame = pd.DataFrame(rows, columns=["code", *_COLUMNS, "action", *on_a_night])
     for name in ("since", "is_ongoing"):  # as objects, so that None does not turn week 3 into 3.0
         frame[name] = pd.Series([row[name] for row in rows], dtype=object)
     # An empty table would otherwise have columns of objects.
     frame = frame.astype(dict.fromkeys(("value", "limit", "drop"), float))
-    if note := scope_note(contents.meta):
+    if note := scope_note(facts.meta):
         frame.attrs["notes"] = [note]
     return frame
 
@@ -106,8 +149,11 @@ def checks(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
 
     ``n_found`` also counts the findings that `find` leaves out of a long list.
     """
-    facts = Facts(**vars(contents), limits=_with_defaults(limits))
-    return pd.DataFrame(
+    return checks_table(*run_rules(contents, limits))
+
+
+def checks_table(facts: Facts, results: Iterable[Result]) -> pd.DataFrame:
+    frame = pd.DataFrame(
         {
             "code": rule.code,
             "title": rule.title,
@@ -116,8 +162,11 @@ def checks(contents: Contents, limits: Mapping[str, float]) -> pd.DataFrame:
             "limit": _limit_text(rule, facts, has_run=not reason),
             "n_found": len(findings),
         }
-        for rule, reason, findings in _run(facts)
+        for rule, reason, findings in results
     )
+    if "check" in facts.meta:
+        frame["is_due"] = frame["code"].isin(facts.meta["check"]["due"])
+    return frame
 
 
 def _limit_text(rule: Rule, facts: Facts, *, has_run: bool) -> str:

@@ -12,7 +12,7 @@ from ..._data import MISSING
 from ..._support.labels import percent
 from ...metrics import SMALL_GROUP
 from ..contents import ALL
-from ..rules import SIGNIFICANCE, Facts, Finding, Limit, in_a_sentence, rule
+from ..rules import SIGNIFICANCE, Facts, Finding, Limit, Size, in_a_sentence, rule
 
 _IMPACT_RATIO = Limit("impact_ratio", 0.8, "The ratio of favourable rates under which it is named.")
 _MOSTLY_COVERED = 0.99  # of the rows
@@ -71,6 +71,8 @@ def _rows_left_out(facts: Facts) -> str:
     left_out=_rows_left_out,
     action="See in concept_disparity which concepts make the gap, and whether they are justified.",
     evidence="performance",
+    night="warn",
+    night_needs=["protected"],
 )
 def adverse_impact(facts: Facts) -> Iterator[Finding]:
     how, limit = facts.meta["performance"], facts.limits[_IMPACT_RATIO]
@@ -191,7 +193,10 @@ def _finding(facts: Facts, breakdown: str, shortfall: _Shortfall) -> Finding:
         text += " There are too few rows to rule out chance"
         text += " among so many groups." if group.n_rows >= SMALL_GROUP and high < 1 else "."
     root = facts.graph.root
-    return Finding(severity, root, text, shortfall.ratio, limit, related=str(group.label))
+    sizes = {f"{breakdown} = {group.label}": Size(1 - shortfall.ratio, high - shortfall.ratio)}
+    return Finding(
+        severity, root, text, shortfall.ratio, limit, related=str(group.label), sizes=sizes
+    )
 
 
 def _subgroup_finding(

@@ -9,7 +9,7 @@ import numpy as np
 from ..._scores import Metric, metric_named
 from ..._support.labels import numbers_like, percent
 from ..._support.numbers import holm
-from ..rules import Facts, Finding, Limit, in_a_sentence, rule
+from ..rules import Facts, Finding, Limit, Size, in_a_sentence, rule
 from ._figures import Figure, Part, all_rows, groups_of_rows
 from ._skill import shortfall
 
@@ -72,6 +72,8 @@ def _unscored_groups(facts: Facts) -> str:
     left_out=_unscored_groups,
     action="Check these rows' data and labels, and whether the model should decide for them.",
     evidence="performance",
+    night="warn",
+    night_needs=["labels", "segments"],
 )
 def weak_segment(facts: Facts) -> Iterator[Finding]:
     yield from weak_groups(facts).values()
@@ -117,7 +119,9 @@ def _weakness(facts: Facts, part: Part, others: Part, whole: Part, n_tests: int)
         f"against {write(overall)} over all rows. {why}"
     )
     share = fall.value / skill
-    return Finding(severity, facts.graph.root, text, share, limit, related=str(part.label))
+    sizes = {part.name: Size(share, (fall.value - fall.low) / skill)}
+    root = facts.graph.root
+    return Finding(severity, root, text, share, limit, related=str(part.label), sizes=sizes)
 
 
 def _flatter_slope(part: Part, others: Part, n_tests: int) -> str:

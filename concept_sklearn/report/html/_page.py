@@ -58,7 +58,7 @@ def page(
         cover=[*cover(contents), *(about or {}).items()],
         findings=findings.to_dict("records"),
         caveats=contents.meta["notes"],
-        changed_limits=changed_limits(limits),
+        changed_limits=changed_limits(contents, limits),
         quality=quality_section(contents, findings),
         table=concept_table(contents.graph, _full_summary(contents), cited),
         sections=concept_sections(contents, findings, cited),

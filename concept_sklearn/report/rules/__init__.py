@@ -7,6 +7,7 @@ from ._facts import (
     Facts,
     Finding,
     Limit,
+    Size,
     in_a_sentence,
     is_significant,
     worst,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -34,6 +34,13 @@ class Limit(NamedTuple):
 IDLE_SHARE = Limit("idle_share", 0.01, "The share of importance under which a node is idle.")
 
 
+class Size(NamedTuple):
+    """How bad a fault is: more is worse. ``margin`` is half its 95% interval, if it has one."""
+
+    value: float
+    margin: float = np.nan
+
+
 @dataclass
 class Finding:
     severity: str
@@ -46,6 +53,9 @@ class Finding:
     since: Hashable | None = None
     """The first period of its run. It and ``is_ongoing`` come from `dated`."""
     is_ongoing: bool | None = None
+    sizes: Mapping[str, Size] = field(default_factory=dict)
+    """Each fault that it names, under a key that is the same in the next report. A night is set
+    against its review by these, or without any by ``value``."""
 
 
 @dataclass(frozen=True)

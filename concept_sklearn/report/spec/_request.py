@@ -65,6 +65,8 @@ class Request:
     """An earlier report, or what the outputs stored of the rows that were given as baseline."""
     include: Collection[str] | None = None
     """The outputs that the user named. None stands for all that apply."""
+    is_check: bool = False
+    """A check computes only those of ``include`` that apply, and stores nothing."""
     outputs: Mapping[str, Collection[str]] = field(default_factory=dict)
     """The name of each output that this report computes, with its needs."""
     totals: Totals = field(default_factory=dict)

@@ -31,8 +31,13 @@ _COLUMNS: dict[str, Mapping[str, str]] = {
         "since": "The period in which the finding's run of periods began.",
         "is_ongoing": "Whether that run reaches the last period that could be judged.",
         "action": "What to look at or do next.",
+        "status": "What this finding alone makes of the check: 'fail', 'warn' or 'pass'.",
+        "counts_as": "'new', or 'worse' than in the review. Those that are 'known' from the "
+        "review, 'waived' or 'over' do not count.",
+        "waiver": "The reason for which the finding was waived.",
     },
     "checks": {
+        "is_due": "Whether these rows cannot pass unless it ran.",
         "code": "The check's name on the sheet 'findings'.",
         "title": "What the check looks for.",
         "ran": "Whether the report holds what the check needs.",
@@ -53,7 +58,7 @@ _LAST_SHEETS = [
 def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
     findings, checked = find(contents, limits), checks(contents, limits)
     lines = [*_model_lines(contents), *_finding_lines(findings, checked)]
-    if changed := changed_limits(limits):
+    if changed := changed_limits(contents, limits):
         lines.append(("Changed limits", ", ".join(changed)))
     summary = summarise(contents)
     if "quadrant" in summary:  # for people, in the neutral words of the page
