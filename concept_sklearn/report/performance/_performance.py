@@ -189,10 +189,11 @@ def make_rows(
 
 def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
     table = pd.DataFrame(records, columns=PERFORMANCE_COLUMNS)
+    figures = ["value", "ci_low", "ci_high"]
     # The figures of a single row would be that person's outcome and prediction.
-    table.loc[table["n_rows"] == 1, ["value", "ci_low", "ci_high"]] = np.nan
+    table.loc[table["n_rows"] == 1, figures] = np.nan
     # One column holds "all" beside the labels of every attribute, which keep their own types.
-    return table.astype({"label": object, "n_rows": int, "value": float})
+    return table.astype({"label": object, "n_rows": int} | dict.fromkeys(figures, float))
 
 
 def join_tables(
