@@ -26,13 +26,15 @@ def known_records(rule: Rule, findings: Iterable[Finding]) -> Iterator[dict[str,
     """Write a review's findings as plain data, which a night keeps in ``meta["check"]``."""
     for finding in findings:
         for subject, size in _sizes(finding).items():
+            if not np.isfinite(size.value):  # it cannot be compared, or saved
+                continue
             yield {
                 "code": rule.code,
                 "path": finding.path,
                 "subject": subject,
                 "severity": finding.severity,
                 "size": float(size.value),
-                "margin": float(size.margin),
+                "margin": float(size.margin) if np.isfinite(size.margin) else 0.0,
             }
 
 

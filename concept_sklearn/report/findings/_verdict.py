@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
 
 def verdict(contents: Contents, limits: Mapping[str, float]) -> Verdict | None:
     """Return None for a report that is no check."""
-    if contents.meta["check"] is None:
+    if "check" not in contents.meta:
         return None
     facts, results = run_rules(contents, limits)
     findings, checks = findings_table(facts, results), checks_table(facts, results)

@@ -96,10 +96,12 @@ class Facts(Contents):
 
     def share(self, path: str) -> float:
         """Return a node's share of the importance, or NaN if importance was not computed."""
+        return self._shares.get(path, np.nan)
+
+    @cached_property
+    def _shares(self) -> dict[str, float]:
         table = self.tables.get("importance_sum")
-        if table is None:
-            return np.nan
-        return float(table["importance_share"][path])
+        return {} if table is None else table["importance_share"].to_dict()
 
     def drops(self, *families: str) -> pd.DataFrame:
         """Return the first scorer's rows for a strategy of the first of these families that ran.
