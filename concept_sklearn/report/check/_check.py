@@ -17,7 +17,7 @@ from .._report import ConceptReport, contents_of
 from ..contents import Contents
 from ..findings import RULES, Result, known_records, run_rules, signed_limits
 from ..performance import read_comparisons
-from ..rules import Rule
+from ..rules import Facts, Rule
 from ..spec import Request, Scope, unmet_needs
 from ._refusals import Refusals, find_refusals
 from ._waivers import Waivers, read_waivers
@@ -71,15 +71,14 @@ def check_night(
             raise
         request, contents = _without(refusals, state, workers, night, against)
 
-    _, in_review = run_rules(review, limits, _NIGHT_RULES)
-    check = {
-        "waivers": waivers,
-        "known": list(_known(review, in_review)),
-        "due": list(_due(request, in_review)),
-        "refused": [] if refusals is None else refusals.records,
-    }
-    meta = {**contents.meta, "limits": limits, "check": check}
-    return ConceptReport(**vars(replace(contents, meta=meta)))
+    check = {"waivers": waivers, "refused": [] if refusals is None else refusals.records}
+    contents = replace(contents, meta={**contents.meta, "limits": limits, "check": check})
+    facts, results = run_rules(contents, {})
+    # A review of many periods is slow to judge, so only the rules that found something do that.
+    _, in_review = run_rules(review, limits, [result.rule for result in results if result.findings])
+    check["known"] = list(_known(review, in_review))
+    check["due"] = list(_due(request, results, Facts(**vars(review), limits=facts.limits)))
+    return ConceptReport(**vars(contents))
 
 
 def _request(state: FittedState, workers: Workers, night: Night, against: ConceptReport) -> Request:
@@ -142,9 +141,20 @@ def _known(review: Contents, results: list[Result]) -> Iterator[dict[str, Any]]:
         yield from known_records(rule, findings)
 
 
-def _due(request: Request, in_review: list[Result]) -> Iterator[str]:
+def _due(request: Request, results: list[Result], review: Facts) -> Iterator[str]:
     """Yield the codes of the rules without which these rows cannot pass."""
     unmet = unmet_needs(request)
-    for rule, obstacle, _ in in_review:
-        if unmet.keys().isdisjoint(rule.night_needs) and (_compares(rule) or not obstacle):
+    for rule, obstacle, _ in results:
+        is_possible = not obstacle or _suits_the_model(rule, obstacle, review)
+        if is_possible and unmet.keys().isdisjoint(rule.night_needs):
             yield rule.code
+
+
+def _suits_the_model(rule: Rule, obstacle: str, review: Facts) -> bool:
+    """No review can mend it that a ranker has no slopes, or a regressor no impact ratio."""
+    if not _compares(rule):
+        return not rule.obstacle(review)
+    without_slopes = review.meta["skipped"].get("concept_skill")
+    return not (
+        review.headline_score() is not None and without_slopes and without_slopes in obstacle
+    )
