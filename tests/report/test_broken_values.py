@@ -149,3 +149,10 @@ def test_nothing_is_kept_or_quoted_that_few_share(explainer, review):
     assert len(messages) == 2 and not messages.str.contains("8765").any()
     messages = found(explainer, X, review, groups=groups)["message"]
     assert messages.str.contains("job").any() and not messages.str.contains("Mayor").any()
+
+
+def test_a_review_of_a_few_rows_is_saved_and_clears_nothing(explainer, tmp_path):
+    few = day(1, 12).assign(job=None, shop=None)
+    explainer.report(few, include=["importance_sum"]).save(tmp_path / "few.report")
+    night = explainer.check(day(1), against=cs.ConceptReport.load(tmp_path / "few.report"))
+    assert night.status != "pass"

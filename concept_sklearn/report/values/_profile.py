@@ -101,7 +101,9 @@ def _rounded(value: float, spread: float) -> float:
 
 
 def to_frames(columns: Mapping[int, Known]) -> dict[str, pd.DataFrame]:
-    summaries, numbers, levels = [], [], []
+    summaries = []
+    numbers: list[tuple[int, object, float]] = []
+    levels: list[tuple[int, object, float]] = []
     for j, known in columns.items():
         summary = {"column": j} | {name: getattr(known, name) for name in _SCALARS}
         summary |= {f"log_size_{i}": size for i, size in enumerate(known.log_sizes)}
@@ -110,14 +112,14 @@ def to_frames(columns: Mapping[int, Known]) -> dict[str, pd.DataFrame]:
         (levels if np.isnan(known.low) else numbers).extend(shares)
     labels = ["column", "value", "share"]
     return {
-        "columns": pd.DataFrame(summaries),
+        "columns": pd.DataFrame(summaries or {"column": []}),  # a saved frame needs a column
         "numbers": pd.DataFrame(numbers, columns=labels),
         "levels": pd.DataFrame(levels, columns=labels),
     }
 
 
 def from_frames(frames: Mapping[str, pd.DataFrame]) -> dict[int, Known]:
-    shares = {}
+    shares: dict[int, pd.Series] = {}
     for frame in (frames["numbers"], frames["levels"]):
         by_value = frame.set_index("value")["share"]
         shares |= {j: by_value.iloc[rows] for j, rows in frame.groupby("column").indices.items()}
