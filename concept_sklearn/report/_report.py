@@ -14,7 +14,7 @@ from .._support.files import PathLike, write_atomically
 from .._support.messages import unknown
 from ..graph import ConceptGraph
 from ..plotting import Figure, tag_map
-from . import html, storage
+from . import html, night, storage
 from .contents import Contents
 from .findings import LIMITS, find, signed_limits, verdict
 from .performance import CHALLENGER_COLUMNS, LIFT_COLUMNS, PERFORMANCE_COLUMNS
@@ -200,6 +200,8 @@ class ConceptReport(_Frames):
     ) -> None:
         """Write the review as one file that works offline, and prints on A4.
 
+        A check gets a short page of its own, with the status first.
+
         Parameters
         ----------
         about : dict, optional
@@ -265,6 +267,8 @@ class ConceptReport(_Frames):
         return [*super().__dir__(), *self]
 
     def __repr__(self) -> str:
+        if found := verdict(self._contents(), {}):
+            return "\n".join(night.as_lines(self._contents(), found))
         lines = [f"ConceptReport: {headline(self._meta)}", score_line(self._contents())]
         table = as_text(with_largest_drift(self.summary(), self._contents()))
         return "\n".join([*filter(None, lines), "", table])

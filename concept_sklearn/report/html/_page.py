@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ..contents import Contents, scope_note, scope_of
-from ..findings import changed_limits, checks, find
+from ..findings import changed_limits, checks, find, verdict
 from ..summary import headline, overview, score_line, summarise, with_largest_drift
 from ._concepts import concept_table
 from ._cover import cover
 from ._method import method
+from ._night import night_view
 from ._sections import concept_sections, quality_section
 
 if TYPE_CHECKING:
@@ -40,38 +41,50 @@ def page(
     about: Mapping[str, object] | None,
     commentary: str | None,
 ) -> str:
-    from plotly.offline import get_plotlyjs
-
     if about is not None and not isinstance(about, Mapping):
         raise TypeError("about must be a dict from labels to text, such as {'Model ID': 'PD-7'}.")
     if commentary is not None and not isinstance(commentary, str):
         raise TypeError(f"commentary must be one text; got {type(commentary).__name__}.")
-    title = title or f"Concept review: {contents.graph.nodes[0].name}"
+    if found := verdict(contents, limits):
+        template, kind = "night.html", "Check"
+        view = night_view(contents, found, limits)
+    else:
+        template, kind = "review.html", "Concept review"
+        view = _review_view(contents, limits)
+    title = title or f"{kind}: {contents.graph.nodes[0].name}"
+    view["cover"] += (about or {}).items()
+    view["commentary"] = _paragraphs(commentary or "")
+    footer = _css_text(str(title)[:_MOST_FOOTER_CHARACTERS])
+    return _templates().get_template(template).render(view, title=title, footer=footer)
+
+
+def _review_view(contents: Contents, limits: Mapping[str, float]) -> dict[str, Any]:
+    from plotly.offline import get_plotlyjs
+
     findings = find(contents, limits)
     cited = _cited_paths(contents, findings)
     if scope := scope_of(contents.meta):  # what the user named is shown, however deep it lies
         cited += scope["concepts"] or []
-    template = _templates().get_template("review.html")
-    return template.render(
-        title=title,
-        footer=_css_text(str(title)[:_MOST_FOOTER_CHARACTERS]),
-        cover=[*cover(contents), *(about or {}).items()],
-        findings=findings.to_dict("records"),
-        caveats=contents.meta["notes"],
-        changed_limits=changed_limits(contents, limits),
-        quality=quality_section(contents, findings),
-        table=concept_table(contents.graph, _full_summary(contents), cited),
-        sections=concept_sections(contents, findings, cited),
-        commentary=_paragraphs(commentary or ""),
-        method=list(method(contents.meta)),
-        parameters=contents.meta["parameters"],
-        meta=contents.meta,
-        checks=checks(contents, limits).to_dict("records"),
-        plotly=get_plotlyjs(),
-    )
+    return {
+        "cover": list(cover(contents)),
+        "findings": findings.to_dict("records"),
+        "caveats": contents.meta["notes"],
+        "changed_limits": changed_limits(contents, limits),
+        "quality": quality_section(contents, findings),
+        "table": concept_table(contents.graph, _full_summary(contents), cited),
+        "sections": concept_sections(contents, findings, cited),
+        "method": list(method(contents.meta)),
+        "parameters": contents.meta["parameters"],
+        "meta": contents.meta,
+        "checks": checks(contents, limits).to_dict("records"),
+        "plotly": get_plotlyjs(),
+    }
 
 
 def snippet(contents: Contents) -> str:
+    if found := verdict(contents, {}):
+        template = _templates().get_template("night_notebook.html")
+        return template.render(night_view(contents, found, {}))
     shown, _ = overview(summarise(contents), _MOST_NOTEBOOK_ROWS)
     template = _templates().get_template("notebook.html")
     return template.render(

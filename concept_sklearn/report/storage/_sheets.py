@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..._support.labels import QUADRANTS
 from ..contents import Contents
-from ..findings import changed_limits, checks, find
+from ..findings import changed_limits, checks, find, verdict
+from ..night import in_full, label, why
 from ..spec import COMMON_COLUMNS
 from ..summary import headline, positive_class_line, score_line, summarise
 from ..tables import OUTPUTS
@@ -56,8 +57,13 @@ _LAST_SHEETS = [
 
 
 def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
-    findings, checked = find(contents, limits), checks(contents, limits)
-    lines = [*_model_lines(contents), *_finding_lines(findings, checked)]
+    lines = list(_model_lines(contents))
+    if found := verdict(contents, limits):
+        findings, checked = found.findings, found.checks
+        lines.insert(0, ("Status", f"{found.status.upper()}. {why(contents, found)}"))
+    else:
+        findings, checked = find(contents, limits), checks(contents, limits)
+    lines += _finding_lines(findings, checked)
     if changed := changed_limits(contents, limits):
         lines.append(("Changed limits", ", ".join(changed)))
     summary = summarise(contents)
@@ -122,5 +128,8 @@ def _finding_lines(findings: pd.DataFrame, checked: pd.DataFrame) -> Iterator[tu
     yield "Checks", f"{n_run} of {len(checked)} ran. The sheet 'checks' has reasons and limits."
     if findings.empty:
         yield "Findings", "None, from the checks that ran."
-    for severity, message in zip(findings["severity"], findings["message"], strict=True):
-        yield f"Finding ({severity})", message
+    for finding in findings.to_dict("records"):
+        if "status" in finding:
+            yield f"Finding ({label(finding)})", in_full(finding)
+        else:
+            yield f"Finding ({finding['severity']})", finding["message"]
