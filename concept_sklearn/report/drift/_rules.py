@@ -37,6 +37,7 @@ _MISSING_RISE = Limit(
 )
 
 _MOSTLY = 0.5  # of a change, from which a concept's parts account for it
+_ALL_BUT = 0.99  # of a column's values: it has gone dark
 _A_LITTLE = 0.25  # of the limit for the index
 _MOST_FREEDOM = N_BINS - 1  # of a column's index
 
@@ -126,7 +127,8 @@ def _is_echo(facts: Facts, drifted: pd.DataFrame, inputs: pd.DataFrame) -> np.nd
     is_echo = np.zeros(len(drifted), dtype=bool)
     for period, rows in drifted.groupby("period", sort=False).indices.items():
         columns = _columns_in(inputs, period)
-        if (_has_gone_missing(facts, columns) | _has_other_values(facts, columns)).any():
+        has_changed = _has_gone_missing(facts, columns) | _has_other_values(facts, columns)
+        if (has_changed | columns["is_broken"]).any():
             is_echo[rows] = [_is_as_usual(facts, _below(columns, p)) for p in drifted.index[rows]]
     return is_echo
 
@@ -158,7 +160,20 @@ def _inputs(facts: Facts) -> pd.DataFrame:
         share_before=before["importance_share"].mean(),
     )
     rise = table["missing_rate"].to_numpy() - table["rate_before"].to_numpy()
-    return table.assign(rise=rise, lost=ratio(rise, 1 - table["rate_before"].to_numpy()))
+    return table.assign(
+        rise=rise,
+        lost=ratio(rise, 1 - table["rate_before"].to_numpy()),
+        is_broken=_has_broken_values(facts, table),
+    )
+
+
+def _has_broken_values(facts: Facts, table: pd.DataFrame) -> np.ndarray:
+    """A sentinel can leave a column's index no higher than an ordinary day's."""
+    faults = set()
+    if (values := facts.details.get("column_values")) is not None:
+        values = values[values["fault"] != ""]
+        faults = set(zip(values["path"], values["period"], strict=True))
+    return np.array([key in faults for key in zip(table.index, table["period"], strict=True)])
 
 
 def _below(table: pd.DataFrame, path: str) -> pd.DataFrame:
@@ -169,7 +184,10 @@ def _below(table: pd.DataFrame, path: str) -> pd.DataFrame:
 def _has_gone_missing(facts: Facts, inputs: pd.DataFrame) -> pd.Series:
     """A feed that few rows ever had can go dark without raising its missing rate by much."""
     is_large = (inputs["rise"] >= facts.limits[_MISSING_RISE]) | (inputs["lost"] >= _MOSTLY)
-    return is_large & (inputs["missing_p_adjusted"] < SIGNIFICANCE)
+    # Chance does not empty a column, so only its own ordinary days can speak against that.
+    is_dark = (inputs["lost"] >= _ALL_BUT) & (inputs["rise"] >= _MOSTLY) & ~inputs["is_small"]
+    is_dark &= inputs["missing_p_value"] < SIGNIFICANCE / 2
+    return is_large & ((inputs["missing_p_adjusted"] < SIGNIFICANCE) | is_dark)
 
 
 def _columns_in(inputs: pd.DataFrame, period: object) -> pd.DataFrame:
@@ -196,6 +214,7 @@ def _has_other_values(facts: Facts, columns: pd.DataFrame) -> pd.Series:
 def _is_as_usual(facts: Facts, columns: pd.DataFrame) -> bool:
     """Columns that each move a little can move their concept much, so a little counts."""
     has_moved = _is_unusual(columns) & (columns["input_psi"] >= _A_LITTLE * facts.limits[_PSI])
+    has_moved |= columns["is_broken"] | _has_gone_missing(facts, columns)
     has_moved |= columns["missing_p_adjusted"] < SIGNIFICANCE
     has_moved |= columns["rise"] <= -facts.limits[_MISSING_RISE]
     is_unknown = columns["input_psi"].isna() & (columns["importance_share"] > 0)

@@ -140,8 +140,8 @@ ATTRIBUTION_DRIFT = Output(
         "over the values present.",
         "usual_input_psi": "The input_psi that ordinary periods reach. Blank with too few of them.",
         "missing_rate": "The share of the node's cells that are missing.",
-        "missing_p_adjusted": "The chance of so large a rise in missing cells since the baseline "
-        "without a change, adjusted by Holm's method.",
+        "missing_p_value": "The chance of so large a rise in missing cells without a change.",
+        "missing_p_adjusted": "missing_p_value, adjusted by Holm's method.",
         "relative_shift": "How far the contributions' mean and spread have moved, in standard "
         "deviations of the baseline's output.",
         "p_value": "The chance of so large a change without drift.",

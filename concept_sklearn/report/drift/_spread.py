@@ -27,8 +27,12 @@ FEWEST_OWN = 8
 """A report needs more to judge its own periods, since some of them may be the broken ones."""
 
 _MOST_FREEDOM = 6  # odd days are far more common than the normal curve says, however many we saw
+_LEAST_ALIKE = 0.3  # a review of scattered days does not show how alike neighbours are
 _UNUSUAL = 0.001  # the chance beyond which a period is taken for a fault, and left out
 _MEDIAN_SQUARE = stats.chi2.median(1)
+_FEW_JUMPS = 4  # as two faults make
+_RARE = 0.1  # of the steps between periods: as many may be jumps too
+_RARE_SQUARE = stats.chi2.isf(_RARE, 1)
 _ROUNDS = 20
 _TINY = 1e-100  # a figure that is constant in a period has no variance to divide by
 
@@ -61,13 +65,17 @@ def measure_spread(periods: Measured) -> Spread:
     """The periods are in order. Those that lie far from the rest count for nothing."""
     value, noise, _ = np.broadcast_arrays(*periods)
     value = np.where(np.isfinite(value + noise), value, np.nan)
-    deviations = value - _low_median(value)
-    variance, is_usual = _excess_variance(deviations**2, noise)
-    step_variance, _ = _excess_variance(
-        np.diff(value, axis=0) ** 2 / 2, (noise[1:] + noise[:-1]) / 2
-    )
+    steps, step_noise = np.diff(value, axis=0) ** 2 / 2, (noise[1:] + noise[:-1]) / 2
+    # A fault makes two jumps however long it lasts. What keeps coming back, like Sunday, is usual.
+    n_jumps = min(max(_FEW_JUMPS, int(_RARE * len(steps))), len(steps) - 1)
+    recurring = -np.sort(step_noise - steps / _RARE_SQUARE, axis=0)[n_jumps]
+    step_variance, _ = _excess_variance(steps, step_noise, recurring)
+    # A long fault pulls the median aside, so that only tells which periods are usual.
+    _, is_usual = _excess_variance((value - _low_median(value)) ** 2, noise, recurring)
     n_periods = is_usual.sum(axis=0)
     centre = ratio(np.where(is_usual, value, 0).sum(axis=0), n_periods)
+    squares = np.where(is_usual, (value - centre) ** 2, np.nan) * ratio(n_periods, n_periods - 1)
+    variance, _ = _excess_variance(squares, noise, recurring)
     is_known = np.isfinite(value).sum(axis=0) >= FEWEST_REVIEWED
     return Spread(*np.where(is_known, [centre, variance, step_variance, n_periods], np.nan))
 
@@ -78,16 +86,18 @@ def _low_median(values: np.ndarray) -> np.ndarray:
     return np.take_along_axis(np.sort(values, axis=0), middle[None], axis=0)[0]
 
 
-def _excess_variance(squares: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _excess_variance(
+    squares: np.ndarray, noise: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return how far the usual squares exceed their noise on average, and which are usual.
 
-    The search starts from the median and takes in what is within reach. So it follows a long tail
-    of odd days outward, and stops at the gap before a fault.
+    The search begins at the median, or at ``start`` if that is more, and takes in what is within
+    reach. So it follows a long tail of odd days outward, and stops at the gap before a fault.
     """
     noise = np.maximum(noise, _TINY)
     n_known = np.isfinite(squares).sum(axis=0)
     reach = stats.t.isf(_UNUSUAL, np.clip(n_known - 1, 1, _MOST_FREEDOM)) ** 2
-    excess = np.maximum(_low_median(squares / _MEDIAN_SQUARE - noise), 0)
+    excess = np.maximum(np.fmax(_low_median(squares / _MEDIAN_SQUARE - noise), start), 0)
     for _ in range(_ROUNDS):
         is_usual = squares <= reach * (noise + excess)
         weights = np.where(is_usual, (noise + excess) ** -2.0, 0)
@@ -172,7 +182,9 @@ class Yardstick:
                 between = spread.variance * (share + 1 / spread.n_periods)
                 # One day's AUC or slope is not that of all days pooled, even on average.
                 change = change - np.nan_to_num(share * (spread.centre - before.value))
-            freedom = np.clip(np.nan_to_num(spread.n_periods) - 1, 1, _MOST_FREEDOM)
+            # Odd days weigh less in a long batch.
+            most = _MOST_FREEDOM * np.sqrt(self.lengths)
+            freedom = np.fmax(np.minimum(spread.n_periods - 1, most), 1)
             sources.append((np.nan_to_num(between), freedom))
         variance = sum(own for own, _ in sources)
         unsureness = sum(ratio(own**2, freedom) for own, freedom in sources)
@@ -181,13 +193,12 @@ class Yardstick:
         return p_values
 
     def _share_left(self, spread: Spread) -> np.ndarray:
-        """Return how much of one period's variance is left in batches of these sizes.
+        """Return how much of one period's variance is left in batches of these lengths.
 
-        What neighbours have in common does not average out. The rest does, but more slowly than
-        for independent periods, since a spell of weather outlasts a day.
+        If neighbours correlate by r, each further period adds (1 - r) / (1 + r) of a new one.
         """
-        passing = np.fmin(ratio(spread.step_variance, spread.variance), 1)
-        return 1 - passing + passing / np.sqrt(self.lengths)
+        alike = np.fmax(1 - ratio(spread.step_variance, spread.variance), _LEAST_ALIKE)
+        return 1 / (1 + (self.lengths - 1) * (1 - alike) / (1 + alike))
 
 
 def has_spread(periods: Mapping[str, Any] | None, fewest: int) -> bool:

@@ -96,14 +96,16 @@ def measure_presence(rates: np.ndarray, sizes: np.ndarray, base: int | None = No
 
 
 def measure_moments(profiles: Sequence[Profile]) -> dict[str, Measured]:
-    """Return where each series lies and how wide it is.
+    """Return each series' mean and mean size.
 
-    Unlike the index, these have no ceiling, which an ordinary day's own weather may reach.
+    Unlike the index, these have no ceiling, which an ordinary day's own weather may reach. Unlike
+    a standard deviation, they are for a fortnight the average of its days'.
     """
-    means = np.array([each.mean.ravel() for each in profiles])
-    widths = np.array([each.spread.ravel() for each in profiles])
-    noise = ratio(widths**2, [[each.size] for each in profiles])
-    return {"mean": Measured(means, noise), "width": Measured(widths, noise)}
+    noise = np.array([ratio(each.spread.ravel() ** 2, each.size) for each in profiles])
+    return {
+        "mean": Measured(np.array([each.mean.ravel() for each in profiles]), noise),
+        "importance": Measured(np.array([each.importance.ravel() for each in profiles]), noise),
+    }
 
 
 def measure_inputs(pairs: Iterable[tuple[InputProfile, InputProfile]]) -> Measured:

@@ -133,7 +133,7 @@ def _adjusted(p_values: np.ndarray) -> np.ndarray:
 
 
 def _p_value_of_moments(profiles: Sequence[Profile], yardstick: Yardstick) -> np.ndarray:
-    """Test whether the mean or the width has moved, either way, by more than is usual."""
+    """Test whether the mean or the importance has moved, either way, by more than is usual."""
     falls = np.array(
         [yardstick.p_value_of_fall(*each) for each in measure_moments(profiles).items()]
     )
@@ -183,5 +183,6 @@ def _compare_inputs(
         "input_psi": largest(psi),
         "usual_input_psi": largest(usual[None]),
         "missing_rate": np.array([each.missing_rate for each in inputs])[:, :, None],
+        "missing_p_value": p_values[:, :, None],
         "missing_p_adjusted": _adjusted(p_values)[:, :, None],
     }

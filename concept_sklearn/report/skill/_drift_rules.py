@@ -58,6 +58,8 @@ def _unjudged(facts: Facts) -> str:
     action="Check that its source is joined to the right rows and still means the same; if "
     "several concepts stopped together, check the labels.",
     evidence="skill_drift",
+    night="fail",
+    night_needs=["labels"],
 )
 def stopped_working(facts: Facts) -> Iterator[Finding]:
     periods = compared_periods(facts)
@@ -72,7 +74,8 @@ def stopped_working(facts: Facts) -> Iterator[Finding]:
             f"{facts.name_in_feed(row.Index)} has stopped working in "
             f"{period_name(row, row.period)}: its slope is {row.slope:z.2f}, against "
             f"{row.slope_before:.2f} in {period_name(row, row.baseline)}. Its gain fell from "
-            f"{write(row.gain_before)} to {write(row.gain)}, {_part_of_the_fall(row.gain_change, nodes)}."
+            f"{write(row.gain_before)} to {write(row.gain)}, "
+            f"{_part_of_the_fall(row.gain_change, nodes)}."
         )
         column = sole_part(nodes, row.Index)
         if column is not None and (nodes["above"] == row.Index).sum() > 1:
@@ -121,6 +124,8 @@ def _untested_periods(facts: Facts) -> str:
     action="Repair any concept that is named; otherwise see how the rows have changed, and "
     "whether the model is still good enough for them.",
     evidence="score_drift",
+    night="warn",
+    night_needs=["labels"],
 )
 def performance_fall(facts: Facts) -> Iterator[Finding]:
     table, limit = facts.details["score_drift"], facts.limits[_SCORE_FALL]

@@ -77,6 +77,7 @@ def _from_version_1(contents: Contents) -> Contents:
         "input_psi",
         "usual_input_psi",
         "missing_rate",
+        "missing_p_value",
         "missing_p_adjusted",
     ):
         add("attribution_drift", column, np.nan)
