@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +13,7 @@ from ._containers import is_numeric
 _MOST_CODES = 20  # more distinct numbers than this are a measurement, and not codes of groups
 _QUARTILES = [0.25, 0.5, 0.75]
 _DIGITS = range(4, 18)  # from few enough to read, to enough for any two floats
+_NAME_WITH_TOP = re.compile(r"(?:\S+ to )?(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)")
 
 
 def is_measurement(levels: pd.Categorical) -> bool:
@@ -48,6 +52,13 @@ def with_open_ends(names: list[str], *, hides_lowest: bool, hides_highest: bool)
     if hides_highest:
         names[-1] = f"over {tops[-2]}"
     return names
+
+
+def cuts_between(names: Sequence[object]) -> list[float]:
+    """Read the top of each band but the last from its name. Empty if these are not bands."""
+    matches = [_NAME_WITH_TOP.fullmatch(name) for name in names[:-1] if isinstance(name, str)]
+    cuts = [float(match[1]) for match in matches if match]
+    return cuts if len(cuts) == len(names) - 1 and cuts == sorted(cuts) else []
 
 
 def _texts(numbers: np.ndarray) -> dict[float, str]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.messages import listed, unknown
-from ._bands import in_bands, is_measurement, with_open_ends
+from ._bands import cuts_between, in_bands, is_measurement, with_open_ends
 from ._census import Census
 from ._containers import column
 from ._privacy import FEWEST_SHARING, is_widely_shared
@@ -97,8 +97,19 @@ class Grouping:
             )
         return is_shared
 
+    def in_same_bands(self, labels: Sequence[object]) -> Grouping:
+        """Cut a measurement into another report's bands, so that its groups are the same."""
+        names = [label for label in labels if label != MISSING]
+        if self.unbanded is None or not (cuts := cuts_between(names)):
+            return self
+        bands = np.append(np.searchsorted(cuts, self.unbanded.labels[:-1]), len(names))
+        names += self.labels[len(self.tops) :]
+        return replace(self, labels=names, codes=bands[self.unbanded.codes], tops=[*cuts, np.inf])
+
     def without_rare_extremes(self, is_shared: np.ndarray) -> Grouping:
         """Keep one person's number out of the bands' names. ``is_shared`` is of `unbanded`."""
+        if self.tops[-1] == np.inf:  # the names are another report's
+            return self
         n_bands = len(self.tops)
         lowest, highest = is_shared[[0, -2]]
         names = with_open_ends(

@@ -77,6 +77,10 @@ def read_breakdowns(population: Population, reference: object, baseline: object)
     by_segment = population.groupings("segments")
     by_group = population.groupings("protected")
     by_period = population.groupings("periods", bands=False)
+    if isinstance(baseline, Contents) and "performance" in baseline.details:
+        labels = baseline.details["performance"].groupby("breakdown", sort=False)["label"].unique()
+        by_segment = [each.in_same_bands(labels.get(each.name, [])) for each in by_segment]
+        by_group = [each.in_same_bands(labels.get(each.name, [])) for each in by_group]
     if reference is not None and not by_group:
         raise ValueError("reference was given without protected. Pass both.")
     references = metrics.references_of(by_group, reference)

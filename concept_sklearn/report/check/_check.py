@@ -17,7 +17,7 @@ from .._report import ConceptReport, contents_of
 from ..contents import Contents
 from ..findings import RULES, Result, known_records, run_rules, signed_limits
 from ..performance import read_comparisons
-from ..rules import Facts, Rule
+from ..rules import Facts, Finding, Rule
 from ..spec import Request, Scope, unmet_needs
 from ._refusals import Refusals, find_refusals
 from ._waivers import Waivers, read_waivers
@@ -75,9 +75,11 @@ def check_night(
     contents = replace(contents, meta={**contents.meta, "limits": limits, "check": check})
     facts, results = run_rules(contents, {})
     # A review of many periods is slow to judge, so only the rules that found something do that.
-    _, in_review = run_rules(review, limits, [result.rule for result in results if result.findings])
-    check["known"] = list(_known(review, in_review))
-    check["due"] = list(_due(request, results, Facts(**vars(review), limits=facts.limits)))
+    reviewed, in_review = run_rules(
+        review, limits, [each.rule for each in results if each.findings]
+    )
+    check["known"] = list(_known(reviewed, in_review))
+    check["due"] = list(_due(request, results, reviewed))
     return ConceptReport(**vars(contents))
 
 
@@ -131,13 +133,15 @@ def _compares(rule: Rule) -> bool:
     return rule.evidence != "performance"
 
 
-def _known(review: Contents, results: list[Result]) -> Iterator[dict[str, Any]]:
-    for rule, _, findings in results:
+def _known(review: Facts, results: list[Result]) -> Iterator[dict[str, Any]]:
+    for rule, obstacle, findings in results:
         if _compares(rule):
             # Only a change within the review's own rows, which lasted to their end, can still be
             # what sets a night apart from them.
             is_own = "baseline_rows" not in review.meta
             findings = [finding for finding in findings if is_own and finding.is_ongoing]
+        if rule.usual is not None and not obstacle and (sizes := rule.usual(review)):
+            findings = [*findings, Finding("medium", review.graph.root, "", 0, 0, sizes=sizes)]
         yield from known_records(rule, findings)
 
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ..._data import concept_rows
 from ..._support.messages import listed
 from ..contents import scope_note
-from ._facts import Facts, Finding, Limit
+from ._facts import Facts, Finding, Limit, Size
 
 Search = Callable[[Facts], Iterable[Finding]]
 Need = Callable[[Facts], str]
 """Returns why a rule cannot run, as a sentence, or "" if it can."""
 Remark = Callable[[Facts], str]
 """Returns what to mind about a rule that ran, or "" if there is nothing."""
+Usual = Callable[[Facts], Mapping[str, Size]]
 Night = Literal["fail", "warn"] | None
 
 
@@ -38,6 +39,8 @@ class Rule:
     """The worst status that it can give a night. None if it judges the design, and does not run."""
     night_needs: Sequence[str]
     """The needs of outputs, such as "labels", without which a night does not expect it to run."""
+    usual: Usual | None
+    """The `Finding.sizes` that a review's ordinary periods reach, and a night may reach too."""
 
     def obstacle(self, facts: Facts) -> str:
         """Return the reason of the first need that is not met. Each may rely on those before it."""
@@ -65,6 +68,7 @@ def rule(
     limit_note: Remark | None = None,
     night: Night = None,
     night_needs: Sequence[str] = (),
+    usual: Usual | None = None,
 ) -> Callable[[Search], Rule]:
     """Make a rule of a function, whose name is the code of its findings."""
     return lambda search: Rule(
@@ -79,6 +83,7 @@ def rule(
         limit_note,
         night,
         night_needs,
+        usual,
     )
 
 
