@@ -10,6 +10,7 @@ from importlib import metadata
 from typing import Any
 
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._data import Grouping
@@ -39,7 +40,7 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         "n_groups": None if groups is None else int(groups.max()) + 1,
         "has_offset": evaluation.sample.offset is not None,
         "data_hash": evaluation.fingerprint(),
-        "model": " > ".join(map(name_of_part, chain)),
+        "model": _model_name(chain),
         "parameters": _parameters(chain, [*binding.names, *(classes or [])]),
         "target": evaluation.target_name,
         "date": datetime.now(UTC).date().isoformat(),
@@ -58,6 +59,15 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         routes = {"routes": sorted(evaluation.attribution_routes)}
         meta["attribution"] = evaluation.attributor().describe() | routes
     return meta
+
+
+def _model_name(chain: Sequence[BaseEstimator]) -> str:
+    """Name a model and the wrappers that its user put around it."""
+    frozen = [k for k, part in enumerate(chain) if isinstance(part, FrozenEstimator)]
+    if frozen and isinstance(chain[-1], Adapter):
+        # The innermost FrozenEstimator is then ours, and so is any pipeline inside it.
+        chain = [*chain[: frozen[-1]], chain[-1]]
+    return " > ".join(map(name_of_part, chain))
 
 
 def _parameters(chain: Sequence[BaseEstimator], names: list[Any]) -> dict[str, dict[str, str]]:

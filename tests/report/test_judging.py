@@ -195,3 +195,20 @@ def test_each_class_has_its_recall(tmp_path):
     assert recalls.value.tolist() == pytest.approx(expected)
     report.to_html(tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text("utf-8").count("Class mid") == 1
+
+
+def test_rare_events_that_are_well_predicted_have_a_slope():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(-2, 0.1, 2000), "b": 5.0 * (np.arange(2000) < 30)})
+    z = 2 * X.a + X.b
+    y = draw(z, rng)
+    expected = glm_slope(y.to_numpy(), z, sm.families.Binomial())
+    assert slope(review(logistic(), X, y)) == pytest.approx(expected)
+
+
+def test_a_model_is_named_without_the_wrappers_that_we_add():
+    X, z, rng = rows(200)
+    y = draw(z, rng)
+    glm = sm.GLM(y, sm.add_constant(X), sm.families.Binomial()).fit()
+    report = cs.ConceptExplainer(glm).fit(X, y).report(include=ONLY)
+    assert report.meta["model"] == "statsmodels GLMResults"

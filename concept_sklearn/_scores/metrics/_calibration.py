@@ -10,16 +10,19 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ..._task import Predictions
+from ._deviance import tweedie_deviance
 from ._metric import Metric, for_kinds
 from ._targets import Estimate, Targets
 
 _MOST_STEPS = 30  # Newton's method takes under ten where there is a solution
+_MOST_HALVINGS = 30
 _SETTLED = 1e-6  # a step this small leaves an error of about its square
-_ROUNDING = 1e-10  # of a prediction
+_ROUNDING = 1e-10  # of a prediction, or of a loss
 _NEVER = 1e-3  # the most that a probability of exactly 0 counts as
 
-Family = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From the linear predictor to each row's first and second derivative of its loss."""
+_Loss = tuple[np.ndarray, np.ndarray, np.ndarray]
+Family = Callable[[np.ndarray], _Loss]
+"""From the linear predictor to each row's loss, with its first and second derivative."""
 
 
 def _fit_slope(x: np.ndarray, shares: np.ndarray, family: Family, intercept: float) -> Estimate:
@@ -27,20 +30,29 @@ def _fit_slope(x: np.ndarray, shares: np.ndarray, family: Family, intercept: flo
     if not np.ptp(x) > _ROUNDING * np.abs(x).max():
         raise ValueError("the predictions are constant")
     slope = 0.0
+    losses, gradient, curvature = family(np.full(len(x), intercept))
     for _ in range(_MOST_STEPS):
-        gradient, curvature = family(intercept + slope * x)
         pulls, weights = -shares * gradient, shares * curvature
         centre = (weights * x).sum() / weights.sum()
         centred = x - centre
         information = weights * centred**2
         influence = pulls * centred / information.sum()
-        step, shift = influence.sum(), pulls.sum() / weights.sum()
-        slope += step
-        intercept += shift - step * centre
+        step = influence.sum()
+        shift = pulls.sum() / weights.sum() - step * centre
         if abs(step) < _SETTLED * max(1, abs(slope)):
             # A row pulls the line toward itself, and so hides its own error (as in HC3).
             leverage = information / information.sum() + weights / weights.sum()
-            return Estimate(float(slope), influence / (1 - leverage))
+            return Estimate(float(slope + step), influence / (1 - leverage))
+        # Where events are rare and well predicted, a whole step overshoots and never comes back.
+        loss_before = (shares * losses).sum()
+        for _ in range(_MOST_HALVINGS):
+            losses, gradient, curvature = family(intercept + shift + (slope + step) * x)
+            if (shares * losses).sum() <= loss_before * (1 + _ROUNDING):
+                break
+            step /= 2
+            shift /= 2
+        slope += step
+        intercept += shift
     raise ValueError("the predictions set the outcomes wholly apart")
 
 
@@ -60,9 +72,10 @@ def _of_probabilities(targets: Targets, predictions: Predictions) -> Estimate:
     if is_event.all() or not is_event.any():
         raise ValueError("all rows have the same outcome")
 
-    def binomial(linear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def binomial(linear: np.ndarray) -> _Loss:
         fitted = expit(linear)
-        return fitted - is_event, fitted * (1 - fitted)
+        losses = np.logaddexp(0, np.where(is_event, -linear, linear))
+        return losses, fitted - is_event, fitted * (1 - fitted)
 
     start = logit((targets.shares * is_event).sum())
     return _fit_slope(_log_odds(chances.astype(float)), targets.shares, binomial, start)
@@ -71,19 +84,24 @@ def _of_probabilities(targets: Targets, predictions: Predictions) -> Estimate:
 def _of_amounts(targets: Targets, predictions: Predictions) -> Estimate:
     y, shares, power = targets.y, targets.shares, targets.task.tweedie_power
     predicted = predictions["predict"].astype(float)
+
+    def normal(linear: np.ndarray) -> _Loss:
+        return (linear - y) ** 2 / 2, linear - y, np.ones(len(y))
+
     if not targets.task.has_deviance:
-        return _fit_slope(predicted, shares, lambda linear: (linear - y, np.ones(len(y))), 0)
+        return _fit_slope(predicted, shares, normal, 0)
     assert power is not None
     if not y.any():
         raise ValueError("no row has an event")
     offset = 0.0 if targets.exposure is None else np.log(targets.exposure)
 
-    def tweedie(linear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def tweedie(linear: np.ndarray) -> _Loss:
         fitted = np.exp(linear + offset)
         scale = fitted ** (1 - power)
         # Past a power of 2 the observed curvature can be negative, so the expected one serves.
         observed = (2 - power) * fitted + (power - 1) * y
-        return (fitted - y) * scale, (observed if 1 <= power <= 2 else fitted) * scale
+        curvature = (observed if 1 <= power <= 2 else fitted) * scale
+        return tweedie_deviance(y, fitted, power) / 2, (fitted - y) * scale, curvature
 
     start = np.log((shares * y).sum() / (shares * np.exp(offset)).sum())
     return _fit_slope(np.log(predicted) - offset, shares, tweedie, start)
