@@ -11,6 +11,7 @@ from ..._support.labels import numbers_like, percent, sentence
 from ..._support.numbers import ratio
 from ..contents import ALL
 from ..rules import Facts, Finding, Limit, rule
+from ..skill import stopped_paths
 from ._figures import Figure, Part, all_rows, groups_of_rows
 from ._score_rules import weak_groups
 from ._skill import shortfall
@@ -40,7 +41,9 @@ def _has_calibration(facts: Facts) -> str:
     return ""
 
 
-def _unjudged_level(facts: Facts) -> str:
+def _unjudged(facts: Facts) -> str:
+    if np.isnan(_slope_gap(all_rows(facts)).low):
+        return "Only the level is judged, since these rows give the slope no interval."
     if facts.meta["task"] == "multiclass" and facts.meta["pos_label"] is None:
         return "Without pos_label, only the likeliest class's slope is judged, and no level."
     return ""
@@ -50,7 +53,7 @@ def _unjudged_level(facts: Facts) -> str:
     "The predictions are too high, too low, too sure or too cautious",
     needs=[_has_calibration],
     limits=[_LEVEL_GAP, _SLOPE_GAP],
-    left_out=_unjudged_level,
+    left_out=_unjudged,
     action="Recalibrate on recent rows before the predictions are read as chances or amounts.",
     evidence="performance",
 )
@@ -62,7 +65,10 @@ def miscalibrated(facts: Facts) -> Iterator[Finding]:
     is_slope_off = has_skill and _is_off(_slope_gap(whole, _TESTS_PER_PART), slope_limit)
     is_named = is_level_off or is_slope_off
     if is_named:
-        yield _finding(facts, whole, is_level_off, is_slope_off)
+        finding = _finding(facts, whole, is_level_off, is_slope_off)
+        if stopped := stopped_paths(facts):
+            finding.message += f" First repair what has stopped working: {facts.names(stopped)}."
+        yield finding
 
     # A group is named only for what the fault of the other rows does not explain.
     parts, weak = groups_of_rows(facts), weak_groups(facts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from ..._support.labels import percent
@@ -44,6 +45,12 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
     table = table[~table["is_small"]]
     if "p_adjusted" in table:  # rows in groups: their number says little about chance
         table = table[is_significant(table)]
+    # Rows that were chosen by a column stand out in that column's concepts as a matter of course.
+    is_own_column = [
+        attribute in map(str, facts.graph.descendant_features(path))
+        for path, attribute in table["attribute"].items()
+    ]
+    table = table[~np.array(is_own_column, dtype=bool)]
     table = worst(table, table["importance_share"] - table["overall_share"])
     for row in facts.outermost(table[table["size"] >= limit]):
         text = (

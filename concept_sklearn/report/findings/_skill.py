@@ -73,7 +73,7 @@ def shortfall(facts: Facts) -> Finding | None:
     text = f"The model {verdict}: its {score.name} is {number(score.value)}"
     if not np.isnan(score.low):
         text += f" ({number(score.low)} to {number(score.high)})"
-    if score.high < score.chance and _ranks_rows(facts):
+    if score.value < score.chance and _ranks_rows(facts):
         text += ". Its Gini is above zero, so it ranks the rows but misjudges their level or spread"
     text += ". What it loses without a concept then says little, and is not judged."
     return Finding("high", facts.graph.root, text, score.value, score.chance)

@@ -55,6 +55,14 @@ def culprits(nodes: pd.DataFrame) -> pd.DataFrame:
     return nodes.loc[[_narrowest(nodes, path) for path in widest.index]]
 
 
+def stopped_paths(facts: Facts) -> list[str]:
+    """Return what has stopped working in any period, so that other rules can defer to that."""
+    if "skill_drift" not in facts.tables:
+        return []
+    paths = [path for nodes in compared_periods(facts).values() for path in culprits(nodes).index]
+    return list(dict.fromkeys(paths))
+
+
 def _narrowest(nodes: pd.DataFrame, path: str) -> str:
     part = sole_part(nodes, path)
     if part is None or nodes.at[part, "kind"] != "concept":
