@@ -11,6 +11,7 @@ import numpy as np
 from .._data import Sample
 from .._libraries import Link, Predictor
 from .._scores import Targets, listed_metrics
+from .._support.cluster import off_the_cluster
 from .._support.numbers import sample_rows
 from .._task import Task
 from ._held_out import intact_predictions
@@ -36,7 +37,8 @@ def score_training_rows(
     task = task.for_rows(sample.y, link)
     task.check_targets(sample.targets)
     targets = Targets.from_sample(task, sample)
-    predictions = intact_predictions(model, task, sample, replaces_start)
+    with off_the_cluster():
+        predictions = intact_predictions(model, task, sample, replaces_start)
     values = {}
     for metric in listed_metrics(task, predictions.methods, has_threshold=False):
         if metric.is_score:
