@@ -140,7 +140,7 @@ class Task:
         """Return for each row of a user's y whether all that `targets` reads of it is there."""
         cells = np.asarray(y)
         if cells.dtype.names is not None:  # a survival model's events and times
-            return ~np.any([pd.isna(cells[name]) for name in cells.dtype.names], axis=0)
+            return pd.DataFrame(cells).notna().all(axis=1).to_numpy()
         is_missing = np.atleast_1d(pd.isna(cells))
         if is_missing.ndim != 2:
             return ~is_missing

@@ -28,6 +28,7 @@ def upgrade(contents: Contents, version: int) -> Contents:
     for step in _STEPS[version - 1 :]:
         contents = step(contents)
     meta = dict(contents.meta)
+    meta.setdefault("n_unlabelled", None)
     meta["performance"] = {"subgroups": {}} | meta["performance"]
     for name, output in OUTPUTS.items():
         if output.is_table and name not in contents.tables:
@@ -54,7 +55,6 @@ def _from_version_1(contents: Contents) -> Contents:
     meta["periods"] = None  # neither their order nor how much they differ was stored
     meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
     meta.setdefault("skipped_details", {})
-    meta.setdefault("n_unlabelled", None)
     if "no_profile" in meta:
         meta["skipped_details"] = {"profile": meta.pop("no_profile")}
     if "ablation" in meta:
