@@ -94,7 +94,7 @@ def _verdict(reading: Reading, period: int, shown: dict[str, Sign], rows: str) -
         if _is_quotable(reading, cell):
             now += f", such as {_quote(reading.values[cell])}"
         usual = reading.known.usual[name]
-        before = f"at most {percent(usual)}" if usual else "none"
+        before = f"such values in at most {percent(usual)}" if usual else "no such values"
         return Verdict(before, now, "unseen_values", share)
     return None
 

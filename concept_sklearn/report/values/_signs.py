@@ -56,6 +56,12 @@ class Known:
         """The values of a column that takes hardly any others, such as an instrument's readings."""
         return self.shares.index.to_numpy(float) if self.off_grid < _ON_A_GRID else None
 
+    def look_up(self, values: np.ndarray) -> np.ndarray:
+        """Return the share of each value, or NaN."""
+        if self.shares.empty:
+            return np.full(len(values), np.nan)
+        return self.shares.reindex(values).to_numpy(float)
+
 
 class Sign(NamedTuple):
     """Per period, the rows of one odd kind."""
@@ -126,17 +132,20 @@ class Reading:
         self, is_odd: np.ndarray, among: np.ndarray | bool = True, *, must_be_lone: bool = True
     ) -> Sign:
         share, cell = self._largest(is_odd & among)
+        if not share.any():
+            return Sign(share, cell, share > 0)
         others = self.tally.sums(self.shares * is_odd) - share
         return Sign(share, cell, share > (_LONE * others if must_be_lone else 0))
 
     def _largest(self, is_odd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cells = np.flatnonzero(is_odd)
-        periods, shares = self.tally.period[cells], self.shares[cells]
         largest = np.zeros(self.tally.n_periods)
-        np.maximum.at(largest, periods, shares)
-        is_largest = shares == largest[periods]
         found = np.zeros(self.tally.n_periods, dtype=int)
-        found[periods[is_largest]] = cells[is_largest]
+        if len(cells):
+            periods, shares = self.tally.period[cells], self.shares[cells]
+            np.maximum.at(largest, periods, shares)
+            is_largest = shares == largest[periods]
+            found[periods[is_largest]] = cells[is_largest]
         return largest, found
 
     @cached_property

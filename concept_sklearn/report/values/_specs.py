@@ -89,7 +89,7 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
         if (known := reviewed.get(j)) is None:
             continue
         tally = Tally.of(column, rows, is_number=not np.isnan(known.low))
-        before = known.shares.reindex(tally.values).to_numpy(float)[tally.code]
+        before = known.look_up(tally.values)[tally.code]
         levels = _fitted_levels(evaluation.state.schema, j)
         verdicts = judge(Reading(tally, known, before), sizes, n_rows, levels)
         for label, count, verdict in zip(labels, n_rows, verdicts, strict=True):
