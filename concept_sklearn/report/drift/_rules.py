@@ -82,6 +82,8 @@ def _left_out(facts: Facts) -> str:
 def drift(facts: Facts) -> Iterator[Finding]:
     table, limit = _over_the_limits(facts), facts.limits[_PSI]
     table = table[is_significant(table)]
+    if table.empty:
+        return
     inputs = _inputs(facts)
     judged = inputs["period"][~inputs["is_small"]]
     whole = table[table["depth"] == 0]
@@ -290,6 +292,8 @@ def _has_missing_rates(facts: Facts) -> str:
 def going_missing(facts: Facts) -> Iterator[Finding]:
     table, limit = _inputs(facts), facts.limits[_MISSING_RISE]
     risen = table[_has_gone_missing(facts, table) & (table["depth"] > 0)]
+    if risen.empty:
+        return
     risen = risen[_is_shared_by_its_columns(risen, table[table["kind"] != "concept"])]
     risen = risen[_is_widest(risen)]
     # An outage shows even in a period that is too small for anything else.
