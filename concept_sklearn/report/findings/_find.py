@@ -24,10 +24,10 @@ from ._standing import STATUSES, Standing, standing_of
 
 _MODULES = [
     _drop_rules,
+    values,
+    skill,  # a broken feed comes before its echoes
     _calibration_rules,
     _score_rules,
-    values,
-    skill,
     _protected_rules,
     drift,
     _group_rules,
