@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from .._support.cache import Cache
 from .._support.files import PathLike, write_atomically
 from .._support.messages import unknown
 from ..graph import ConceptGraph
 from ..plotting import Figure, tag_map
 from . import html, night, storage
 from .contents import Contents
-from .findings import LIMITS, find, signed_limits, verdict
+from .findings import LIMITS, Verdict, find, signed_limits, verdict
 from .performance import CHALLENGER_COLUMNS, LIFT_COLUMNS, PERFORMANCE_COLUMNS
 from .skill import SCORE_DRIFT_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
@@ -87,6 +88,7 @@ class ConceptReport(_Frames):
         self._graph, self._meta = graph, meta
         self._matrices = _Frames(matrices, meta["skipped"])
         self._details = dict(details or {})
+        self._cache = Cache()
 
     @property
     def graph(self) -> ConceptGraph:
@@ -147,17 +149,19 @@ class ConceptReport(_Frames):
             that reaches the last period. In a check, ``status`` is what each makes of it, and
             ``counts_as`` says why: "new", "worse", "known", "waived" (see ``waiver``) or "over".
         """
+        if not limits and (found := self._verdict()):
+            return found.findings.copy()
         return find(self._contents(), limits)
 
     @property
     def status(self) -> str | None:
         """The result of a check: "pass", "warn" or "fail". None if this report is no check."""
-        found = verdict(self._contents(), {})
+        found = self._verdict()
         return None if found is None else found.status
 
     def raise_for_status(self) -> None:
         """Raise an `AssertionError` that lists what is broken, if `status` is "fail"."""
-        found = verdict(self._contents(), {})
+        found = self._verdict()
         if found is None:
             raise ValueError(
                 "This report is no check, so it has no status. Make one with "
@@ -247,6 +251,9 @@ class ConceptReport(_Frames):
         matrices = self._matrices._frames  # noqa: SLF001, a class of this module
         return Contents(self._graph, self._frames, matrices, self._meta, self._details)
 
+    def _verdict(self) -> Verdict | None:
+        return self._cache.get(Verdict, lambda: verdict(self._contents(), {}))
+
     def _repr_html_(self) -> str:
         return html.snippet(self._contents())
 
@@ -267,11 +274,18 @@ class ConceptReport(_Frames):
         return [*super().__dir__(), *self]
 
     def __repr__(self) -> str:
-        if found := verdict(self._contents(), {}):
+        if found := self._verdict():
             return "\n".join(night.as_lines(self._contents(), found))
         lines = [f"ConceptReport: {headline(self._meta)}", score_line(self._contents())]
         table = as_text(with_largest_drift(self.summary(), self._contents()))
         return "\n".join([*filter(None, lines), "", table])
+
+
+def report_of_check(contents: Contents, found: Verdict) -> ConceptReport:
+    """A check has run its rules already, so its report need not run them again."""
+    report = ConceptReport(**vars(contents))
+    report._cache.get(Verdict, lambda: found)  # noqa: SLF001, a class of this module
+    return report
 
 
 def contents_of(report: ConceptReport) -> Contents:

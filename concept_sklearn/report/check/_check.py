@@ -13,9 +13,9 @@ from ..._support.files import PathLike
 from ..._support.parallel import Workers
 from .._baseline import read_baseline, read_breakdowns, reviewed_attributes, signed_terms
 from .._build import build_report
-from .._report import ConceptReport, contents_of
+from .._report import ConceptReport, contents_of, report_of_check
 from ..contents import Contents
-from ..findings import RULES, Result, known_records, run_rules, signed_limits
+from ..findings import RULES, Result, Verdict, known_records, run_rules, signed_limits
 from ..performance import read_comparisons
 from ..rules import Facts, Finding, Rule
 from ..spec import Request, Scope, unmet_needs
@@ -24,6 +24,7 @@ from ._waivers import Waivers, read_waivers
 
 _NIGHT_RULES = [rule for rule in RULES.values() if rule.night]
 _NIGHT_OUTPUTS = {"importance_sum", *(rule.evidence for rule in _NIGHT_RULES if rule.evidence)}
+_LASTING = 0.1  # of the review's rows
 _NO_ROWS = "The model takes none of these rows."
 
 
@@ -80,7 +81,7 @@ def check_night(
     )
     check["known"] = list(_known(reviewed, in_review))
     check["due"] = list(_due(request, results, reviewed))
-    return ConceptReport(**vars(contents))
+    return report_of_check(contents, Verdict(facts, results))
 
 
 def _request(state: FittedState, workers: Workers, night: Night, against: ConceptReport) -> Request:
@@ -136,13 +137,23 @@ def _compares(rule: Rule) -> bool:
 def _known(review: Facts, results: list[Result]) -> Iterator[dict[str, Any]]:
     for rule, obstacle, findings in results:
         if _compares(rule):
-            # Only a change within the review's own rows, which lasted to their end, can still be
-            # what sets a night apart from them.
-            is_own = "baseline_rows" not in review.meta
-            findings = [finding for finding in findings if is_own and finding.is_ongoing]
+            findings = [finding for finding in findings if _has_lasted(review, finding)]
         if rule.usual is not None and not obstacle and (sizes := rule.usual(review)):
             findings = [*findings, Finding("medium", review.graph.root, "", 0, 0, sizes=sizes)]
         yield from known_records(rule, findings)
+
+
+def _has_lasted(review: Facts, finding: Finding) -> bool:
+    """Whether a change had become the state of things by the review's end.
+
+    One that was over, or an odd last day, must not excuse every night to come. Nor can a change
+    since an earlier baseline be what sets a night apart from the review.
+    """
+    is_dated = "attribution_drift" in review.tables and "baseline_rows" not in review.meta
+    if not (finding.is_ongoing and is_dated):
+        return False
+    sizes = review.tables["attribution_drift"].groupby("period", sort=False)["n_rows"].first()
+    return bool(sizes.iloc[sizes.index.get_loc(finding.since) :].sum() >= _LASTING * sizes.sum())
 
 
 def _due(request: Request, results: list[Result], review: Facts) -> Iterator[str]:

@@ -175,8 +175,12 @@ def _answers_otherwise(report: Contents, evaluation: Evaluation) -> bool:
     inputs, answers = report.details["profile_inputs"], report.details["profile_answers"]
     if answers.empty:
         return False
-    bins = _read_input_bins(inputs, report.details["profile_levels"])
-    now = answer_probes(_to_array(inputs, "probe"), bins, evaluation)
+    probes, levels = _to_array(inputs, "probe"), report.details["profile_levels"]
+    # Night after night, the same review asks the same questions.
+    key = "answers", probes.tobytes(), tuple(levels["column"]), tuple(levels["level"])
+    now = evaluation.state.cache.get(
+        key, lambda: answer_probes(probes, _read_input_bins(inputs, levels), evaluation)
+    )
     return now is not None and not are_same_answers(answers["answer"].to_numpy(), now)
 
 
