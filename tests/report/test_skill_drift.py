@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
 
 import concept_sklearn as cs
 
@@ -172,3 +173,19 @@ def test_what_a_model_memorised_is_no_baseline():
     report = explainer.report(X[300:], y[300:], baseline=review, **SKILL)
     assert found(report, "performance_fall").empty
     assert "training rows" in report.meta["skipped"]["skill_drift"]
+
+
+def test_a_narrow_range_under_a_coarse_step_has_not_stopped_working():
+    X, y = rows(1, 6000)
+    stump = DecisionTreeClassifier(max_depth=1).fit(X, y)
+    explainer = cs.ConceptExplainer(FrozenEstimator(stump), GRAPH).fit(X, y)
+    # Nineteen in twenty rows lie just above the step, and the rest just below it.
+    new, _ = rows(2, 6000)
+    new["a"] = stump.tree_.threshold[0] + 0.2 * (new["a"] + 1.6)
+    truth = new.to_numpy() @ SLOPES + np.random.default_rng(3).logistic(size=6000) > 0
+    report = explainer.report(new, truth.astype(int), baseline=explainer.report(**SKILL), **SKILL)
+    before, now = report["skill_drift"].loc["M/Bureau"].itertuples()
+    assert now.spread == pytest.approx(explainer.explain(new)["M/Bureau"].std(), rel=1e-3)
+    assert now.spread < before.spread / 2
+    assert now.slope_p_adjusted < 0.01
+    assert found(report, "stopped_working").empty

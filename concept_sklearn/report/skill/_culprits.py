@@ -18,6 +18,8 @@ STRICT = 0.01
 _AS_FAR = 0.75  # of the leading node's loss of slope, from which another's is no mere echo
 # A weak concept that earns through its interaction with a broken one can lose all its slope.
 _NOTABLE = 0.1  # of the leading node's fall in gain, likewise
+_NARROWER = 0.75  # of the baseline's spread
+_LITTLE_HARM = 1 / 3  # of the baseline's gain
 
 
 def compared_periods(facts: Facts) -> dict[object, pd.DataFrame]:
@@ -31,7 +33,9 @@ def compared_periods(facts: Facts) -> dict[object, pd.DataFrame]:
     if before["is_small"].any():
         return {}
     table = table[~is_baseline & ~table["is_small"]]
-    table = table.assign(gain_before=before["gain"], slope_before=before["slope"])
+    table = table.assign(
+        gain_before=before["gain"], slope_before=before["slope"], spread_before=before["spread"]
+    )
     # A slope that comes down to 1 is now right, and one that was not positive never worked.
     had = table["slope_before"].clip(upper=1).where(table["slope_before"] > 0)
     table["lost"] = (1 - table["slope"] / had).clip(upper=1)
@@ -40,9 +44,20 @@ def compared_periods(facts: Facts) -> dict[object, pd.DataFrame]:
         & (table["slope_p_adjusted"] < SIGNIFICANCE)
         & (table["lost"] >= facts.limits[SLOPE_FALL])
         & (-table["gain_change"] >= facts.limits[GAIN_FALL] * abs(before["gain"].iloc[0]))
+        & ~_is_only_narrower(table)
     )
     table["above"] = [facts.graph.node(path).parent for path in table.index]
     return dict(iter(table.groupby("period", sort=False)))
+
+
+def _is_only_narrower(nodes: pd.DataFrame) -> pd.Series:
+    """Mark the nodes whose rows now span a smaller range, and that do little harm there.
+
+    Within a narrow range a tree's steps are too coarse, which flattens a sound concept's slope.
+    A wrong join keeps the range, and costs about as much as the concept earned.
+    """
+    is_narrower = nodes["spread"] < _NARROWER * nodes["spread_before"]
+    return is_narrower & (nodes["gain"] > -_LITTLE_HARM * nodes["gain_before"].abs())
 
 
 def culprits(nodes: pd.DataFrame) -> pd.DataFrame:

@@ -85,7 +85,7 @@ def _compute(request: Request) -> Computed | Skipped:
     attribute = "period" if periods is None else periods.name
     groups = _as_groups(attribute, labels, measured, has_groups)
     base = request.breakdowns.baseline
-    columns = {"loss": _stack(measured, "loss")}
+    columns = {name: _stack(measured, name) for name in ("loss", "spread")}
     yardstick = Yardstick.of(groups, base, review)
     for figure in _FIGURES:
         columns |= _compare(measured, yardstick, figure, evaluation.binding.depths)
@@ -149,6 +149,7 @@ SKILL_DRIFT = Output(
         "period": "The period of these rows.",
         "baseline": "The period with which this one is compared.",
         "loss": "The whole model's mean loss in this period.",
+        "spread": "The standard deviation of the node's contribution in this period.",
         "gain": "The node's part of the fall in loss that the model achieves in this period.",
         "gain_change": "gain less the baseline's. It adds up the tree.",
         "gain_p_value": "The chance of so large a fall in gain without a change.",

@@ -23,6 +23,7 @@ class GainSums(Sums):
     n_rows: np.ndarray
     gains: Moments
     losses: Moments
+    contributions: Moments
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Judge:
             np.bincount(split.codes, minlength=split.n_labels),
             Moments.of(_gains(batch.per_node, rates), batch.weights, split),
             Moments.of(loss[:, None, None], batch.weights, split),
+            Moments.of(batch.per_node, batch.weights, split),
         )
 
 

@@ -124,6 +124,7 @@ def _measure(request: Request, by: Grouping | None) -> list[pd.DataFrame] | Skip
         )
         n_groups, n_effective = clusters.counts, clusters.effective
 
+    spreads = np.linalg.norm(sums.contributions.spread(), axis=2)  # over the classes
     dependence = FOLD_DEPENDENCE if scored.n_folds > 1 else 1
     frames = []
     for label, (slopes, n_slope_rows) in enumerate(_slopes(evaluation, judge, split)):
@@ -134,6 +135,7 @@ def _measure(request: Request, by: Grouping | None) -> list[pd.DataFrame] | Skip
             "slope": slopes.slope,
             "slope_variance": dependence * slopes.variance,
             "slope_dof": slopes.dof,
+            "spread": spreads[label],
             "loss": losses[label],
             "loss_variance": dependence * loss_variances[label],
             "n_rows": sums.n_rows[label],
