@@ -88,6 +88,14 @@ def test_a_dark_column_is_named_with_its_feed(explainer, review, column):
     assert f"“{column}” in “Weather”" in row.message and row.is_ongoing is None
 
 
+def test_some_gaps_only_warn_where_the_review_often_had_them(explainer, review):
+    X = days(1, 3)[0]
+    X.loc[::2, ["temp", "hour"]] = np.nan
+    rows = found(explainer.report(X, baseline=review, include=DRIFT), "severity")
+    assert ["going_missing", "M/Weather/temp", "medium"] in rows
+    assert ["going_missing", "M/Plan", "high"] in rows
+
+
 def test_a_fortnight_shows_a_wrong_join(explainer, review):
     X, y, _ = days(14, 4)
     assert found(explainer.report(X, y, baseline=review, include=SKILL)) == []

@@ -298,6 +298,7 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
     risen = risen[_is_widest(risen)]
     # An outage shows even in a period that is too small for anything else.
     judged = table["period"][~table["is_small"] | table["period"].isin(risen["period"])]
+    often_missing = facts.meta.get("baseline_rows", {}).get("often_missing", [])
     for row in dated(facts, risen, risen["rise"], judged).itertuples():
         text = (
             f"{facts.name_in_feed(row.Index)} has begun to go missing: "
@@ -311,6 +312,10 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
             text += f" It holds {facts.names(columns.index)}."
         text += what_it_moves(row.relative_shift)
         severity = "high" if row.lost * row.share_before >= facts.limits[IDLE_SHARE] else "medium"
+        # A short review cannot tell a column's habit from a fault, so only darkness is sure.
+        if row.Index in often_missing and row.lost < _ALL_BUT:
+            severity = "medium"
+            text += " Some periods of the review had unusual gaps in it too."
         yield finding_over_periods(severity, row, text, row.rise, limit)
 
 

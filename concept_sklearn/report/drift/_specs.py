@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import compress
 
 from ..._data import Grouping
 from ..._evaluation import Accumulator
@@ -11,7 +12,7 @@ from ..contents import Contents
 from ..spec import Chart, Computed, Output, Request, Stored, each_class, toward_pos_label
 from ._figure import drift_lines
 from ._periods import describe_periods
-from ._spread import FEWEST_REVIEWED, Review, has_spread
+from ._spread import FEWEST_REVIEWED, Review, has_spread, is_often_odd
 from ._stored import BASELINE, NEW_ROWS, read_bins, read_profile, store_profile
 from ._survey import Survey
 from ._table import drift_table, spread_of_periods
@@ -97,6 +98,8 @@ def _compute(request: Request) -> Computed:
         "periods": earlier["periods"],
         "has_group_sums": earlier["profile"]["has_group_sums"],
     }
+    if review is not None and "spread" in review.frames:
+        rows["often_missing"] = list(compress(binding.paths, is_often_odd(review, "missing")))
     meta = {"baseline": BASELINE, "baseline_rows": rows}
     return Computed(table, meta=meta, notes=list(_notes(request, request.baseline)))
 

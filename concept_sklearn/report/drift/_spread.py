@@ -33,6 +33,7 @@ _MEDIAN_SQUARE = stats.chi2.median(1)
 _FEW_JUMPS = 4  # as two faults make
 _RARE = 0.1  # of the steps between periods: as many may be jumps too
 _RARE_SQUARE = stats.chi2.isf(_RARE, 1)
+_OFTEN = 0.05  # of the periods: more false alarms than a nightly job can bear
 _ROUNDS = 20
 _TINY = 1e-100  # a figure that is constant in a period has no variance to divide by
 
@@ -199,6 +200,13 @@ class Yardstick:
         """
         alike = np.fmax(1 - ratio(spread.step_variance, spread.variance), _LEAST_ALIKE)
         return 1 / (1 + (self.lengths - 1) * (1 - alike) / (1 + alike))
+
+
+def is_often_odd(review: Review, figure: str) -> np.ndarray:
+    """Mark the series that lay far out in so many periods that it may be their habit."""
+    spreads = review.frames["spread"]
+    n_usual = spreads["n_periods"][spreads["figure"] == figure].to_numpy()
+    return n_usual <= (1 - _OFTEN) * n_usual.max()
 
 
 def has_spread(periods: Mapping[str, Any] | None, fewest: int) -> bool:
