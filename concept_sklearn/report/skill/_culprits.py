@@ -40,7 +40,7 @@ def compared_periods(facts: Facts) -> dict[object, pd.DataFrame]:
     had = table["slope_before"].clip(upper=1).where(table["slope_before"] > 0)
     table["lost"] = (1 - table["slope"] / had).clip(upper=1)
     table["has_stopped"] = (
-        (table["gain_p_adjusted"] < SIGNIFICANCE)
+        (table["gain_p_value"] < SIGNIFICANCE)  # both must fall, so to adjust one is enough
         & (table["slope_p_adjusted"] < SIGNIFICANCE)
         & (table["lost"] >= facts.limits[SLOPE_FALL])
         & (-table["gain_change"] >= facts.limits[GAIN_FALL] * abs(before["gain"].iloc[0]))
