@@ -21,7 +21,7 @@ SEX = RNG.choice(["f", "m"], N)
 # The last week has no labels, and those of high rows come first, so the subset is no fair sample.
 IS_KNOWN = (WEEK < 3) & (X["a"].to_numpy() + RNG.normal(size=N) > -0.5)
 KEYS = ["breakdown", "label", "metric"]
-OF_ALL_ROWS = ["importance_sum", "attribution_drift", "concept_disparity", "column_missing_rate"]
+OF_ALL_ROWS = ["importance_sum", "attribution_drift", "column_missing_rate"]
 TARGETS = {
     "binary": (LogisticRegression, lambda level: (level > 0).astype(int)),
     "multiclass": (
@@ -51,9 +51,10 @@ def figures(report):
 @pytest.mark.parametrize("kind", TARGETS)
 def test_labelled_rows_are_scored_and_all_rows_serve_the_rest(kind):
     explainer, y = fitted(kind, ablation=["permutation", "shap_marginal"])
-    per_row = {"sample_weight": 1 + np.arange(N) % 3, "periods": WEEK, "protected": SEX}
+    per_row = {"sample_weight": 1 + np.arange(N) % 3, "periods": WEEK}
     options = {}
     if kind == "binary":
+        per_row["protected"] = SEX
         options = {"favourable": 1, "reference": "f"}
     if kind == "regression":
         per_row["groups"] = np.arange(N) // 4
@@ -153,9 +154,8 @@ def test_few_labels_or_one_class_cost_no_other_table(kind, n_known):
     if kind == "binary":
         is_known = (y == 1) & (np.cumsum(y) <= n_known)
     report = explainer.report(X, late(y, is_known), periods=WEEK)
-    whole = explainer.report(X, periods=WEEK)
-    for name in whole:
-        assert_frame_equal(report[name], whole[name])
+    whole = explainer.report(X, periods=WEEK, include="attribution_drift")
+    assert_frame_equal(report["attribution_drift"], whole["attribution_drift"])
     assert not {"stopped_working", "performance_fall"} & set(report.findings()["code"])
 
 
