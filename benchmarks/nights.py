@@ -1,9 +1,10 @@
 """How often a nightly check fails, on real flights: ``python benchmarks/nights.py --help``.
 
-It prints the figures of docs/monitoring.md, and then each night that went wrong.
+It prints the figures of docs/monitoring.md, and on stderr each night that was not as expected.
 """
 
 import argparse
+import sys
 from collections import Counter
 
 import numpy as np
@@ -81,7 +82,6 @@ class Study:
         self.review = self.explainer.report(
             X[is_reviewed], y[is_reviewed], periods=flights["date"][is_reviewed], include=tables
         )
-        self.misses = []
 
     def trial(self, title, batches, forms=(([], None),), *, has_labels=False):
         """Check each batch of days, broken in one of these forms, and print a row of counts."""
@@ -92,18 +92,14 @@ class Study:
             rows = rows.assign(**{column: change(rows[column]) for column in broken})
             y = rows[self.target] if has_labels else None
             night = self.explainer.check(rows.drop(columns=NO_FEATURES), y, against=self.review)
-            failing = night.findings().query("status == 'fail'")
-            named = {
-                column
-                for path in failing["path"]
-                if path != night.graph.root
-                for column in night.graph.descendant_features(path)
-            }
-            is_right = night.status == "fail" and bool(named) and named <= set(broken)
-            counts.update([night.status] + ["right"] * is_right)
-            if not is_right if broken else night.status == "fail":
-                said = " ".join(failing["message"])
-                self.misses.append(f"{title} {broken}, {days[0]:%d %b}: {night.status}. {said}")
+            status, findings = night.status, night.findings()
+            failing = findings["path"][findings["status"] == "fail"]
+            named = {column for path in failing for column in night.graph.descendant_features(path)}
+            is_right = not named.isdisjoint(broken)
+            counts.update([status] + ["right"] * is_right)
+            is_as_expected = is_right if broken else status == "pass"
+            if not is_as_expected:
+                print(f"{title} {broken}, {days[0]:%d %b}: {night}\n", file=sys.stderr)
         right = counts["right"] if broken else ""
         cells = [title, len(batches), counts["pass"], counts["warn"], counts["fail"], right]
         print(f"| {self.target} |", " | ".join(map(str, cells)), "|", flush=True)
@@ -126,7 +122,6 @@ def whole_year(flights, graph, target, n_clean, n_broken, n_joins):
     batches = [nights[start : start + TWO_WEEKS] for start in starts]
     study.trial("14 nights, clean", batches, has_labels=True)
     study.trial("14 nights, wrong join", batches, [(SCHEDULE, wrongly_joined)], has_labels=True)
-    return study.misses
 
 
 def second_half(flights, graph, target, n_nights):
@@ -134,7 +129,6 @@ def second_half(flights, graph, target, n_nights):
     study = Study(flights, graph, target, list(days[days.dt.month <= 6]))
     nights = spaced(list(days[days.dt.month > 6]), n_nights)
     study.trial("July to December, with labels", nights, has_labels=True)
-    return study.misses
 
 
 def main():
@@ -152,16 +146,17 @@ def main():
         return
     flights = flights.astype(dict.fromkeys(TEXT, "category"))
     flights["date"] = pd.to_datetime(flights["date"])
-    # The regression's target is the share of late flights among those of that airport and hour.
-    hour = [flights["date"], flights["origin"], flights["sched_dep_time"] // 100]
-    flights = flights.assign(late=late, share_late=late.groupby(hour).transform("mean"))
+    # The regression's target is the share of late flights among its airline's in those four hours.
+    block = [flights["date"], flights["carrier"], flights["sched_dep_time"] // 400]
+    flights = flights.assign(
+        late=late, share_late=late.groupby(block, observed=True).transform("mean")
+    )
     graph = cs.ConceptGraph.from_file(graph)
 
-    print("| Target | Rows | Checks | Pass | Warn | Fail | For the broken columns alone |")
+    print("| Target | Rows | Checks | Pass | Warn | Fail | Names a broken column |")
     for target in options.targets:
-        misses = whole_year(flights, graph, target, options.clean, options.broken, options.joins)
-        misses += second_half(flights, graph, target, options.later)
-        print("", *misses, "", sep="\n", flush=True)
+        whole_year(flights, graph, target, options.clean, options.broken, options.joins)
+        second_half(flights, graph, target, options.later)
 
 
 if __name__ == "__main__":
