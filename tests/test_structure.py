@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import importlib.util
+from functools import cache
 
 from helpers import ROOT
 
@@ -13,7 +14,7 @@ FILES = {
 }
 
 
-def imports_of(module):
+def read_imports(module):
     """Yield the module and the name of each import from the package, also inside functions."""
     path = FILES[module]
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]
@@ -23,6 +24,11 @@ def imports_of(module):
             for alias in node.names:
                 is_module = f"{source}.{alias.name}" in FILES
                 yield (f"{source}.{alias.name}", "") if is_module else (source, alias.name)
+
+
+@cache
+def imports_of(module):
+    return list(read_imports(module))
 
 
 def test_there_is_no_import_circle():

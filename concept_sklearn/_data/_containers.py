@@ -66,6 +66,8 @@ def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.iloc[rows]
     if is_other_frame(X):
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # polars would take a mask for one of columns
         return narwhal(X)[rows].to_native()
     return np.asarray(X)[rows] if isinstance(X, list | tuple) else X[rows]
 

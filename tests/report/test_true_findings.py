@@ -63,7 +63,7 @@ def test_constant_scores_are_those_of_scikit_learns_dummies():
 def test_no_skill_silences_the_drops_and_the_checks_say_so():
     X, y, _ = rows()
     report = frozen(LogisticRegression().fit(X, 1 - y), X, y).report(include=DROPS)
-    assert report.findings().code.tolist() == ["no_skill"]
+    assert report.findings().code.tolist() == ["no_skill", "miscalibrated"]
     assert "worse than chance" in report.findings().message[0]
     listed = checks(report._contents(), {"psi": 0.3}).set_index("code")
     assert listed.n_found["no_skill"] == 1
