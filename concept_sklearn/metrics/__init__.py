@@ -31,6 +31,6 @@ from ._missing import (
 )
 from ._moments import Moments, sums_per_label
 from ._proxy import PROXY_ROWS, proxy_strength, proxy_table
-from ._reasons import reasons_table
+from ._reasons import ReasonSums, reasons_table
 from ._segments import segment_importance, segment_table
 from ._suggest import suggest_graph

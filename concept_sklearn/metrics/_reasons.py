@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,13 @@ import pandas as pd
 from scipy import sparse
 
 from .._data import Binding, Table, column, is_sparse
+from .._evaluation import Batch, Sums
 from .._support.numbers import blocks, check_between, check_count
 from ..attribution import Contributions
 from ._metadata import inherited, protected_nodes
 
 _CACHED_CELLS = 2**17
+_USUAL_TOP = 4  # as many as `reasons` lists by default
 
 
 def reasons_table(
@@ -61,6 +65,50 @@ def reasons_table(
         },
         copy=False,
     )
+
+
+@dataclass(frozen=True)
+class ReasonSums(Sums):
+    """How often each top-level node is a reason. All but ``n_rows`` are sums of weights."""
+
+    n_rows: int
+    weight: float
+    first: np.ndarray
+    wordings: Counter[int]
+    """Among the first four, by node, leading column and whether its value is missing."""
+
+    @classmethod
+    def from_batch(cls, batch: Batch, rows: np.ndarray, output: int, sign: int) -> ReasonSums:
+        """Count what pushes these rows of the batch up, or with a ``sign`` of -1 down."""
+        binding = batch.binding
+        nodes = binding.cut(1)
+        cells = np.multiply(batch.values[rows, :, output].T, sign, order="C")
+        shares = binding.shares[:, nodes].T.tocsr()
+        row, rank, chosen, _, leader = _rank(cells, shares, _USUAL_TOP, least=0)
+        weights = batch.weights[rows[row]]
+        first = np.bincount(chosen, weights * (rank == 1), minlength=len(nodes))
+        wordings: Counter[int] = Counter()
+        if len(row):
+            is_missing = np.asarray(batch.is_missing[rows[row], leader], dtype=bool).ravel()
+            codes, keys = pd.factorize(2 * (chosen * len(binding.names) + leader) + is_missing)
+            wordings.update(dict(zip(keys, np.bincount(codes, weights), strict=True)))
+        return cls(len(rows), batch.weights[rows].sum(), first, wordings)
+
+    def table(self, binding: Binding) -> pd.DataFrame:
+        nodes = binding.cut(1)
+        pairs, is_missing = np.divmod(np.array(list(self.wordings), dtype=int), 2)
+        chosen, leaders = np.divmod(pairs, len(binding.names))
+        weights = np.array(list(self.wordings.values()), dtype=float)
+        texts = np.asarray(_texts(binding, nodes, chosen, leaders, is_missing))
+        per_text = pd.Series(weights).groupby([chosen, texts]).sum()
+        usual = dict(per_text.sort_values(kind="stable").index)  # a node's last text stays
+        frame = binding.frame().iloc[nodes]
+        return frame.assign(
+            reason=[usual.get(position, "") for position in range(len(nodes))],
+            first_share=self.first / self.weight,
+            top_four_share=np.bincount(chosen, weights, minlength=len(nodes)) / self.weight,
+            n_rows=self.n_rows,
+        )
 
 
 def _rank(

@@ -1,6 +1,6 @@
 """Frames in, Plotly figures out. Figures that live with their subject use the parts too."""
 
-from ._bars import ablation_bar, comparison_bar
+from ._bars import ablation_bar, comparison_bar, series_bars
 from ._correlation import correlation_block, interaction_heatmap
 from ._direction import dependence_plot, direction_bar
 from ._frontier import frontier_plot
@@ -23,3 +23,4 @@ from ._style import (
 )
 from ._sunburst import sunburst
 from ._text import literal, short_labels
+from ._words import Words, in_words

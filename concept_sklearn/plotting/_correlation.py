@@ -23,6 +23,7 @@ from ._style import (
     branch_colours,
     figure,
     with_cell_text,
+    with_least_width,
     with_notes,
 )
 from ._text import literal, short_labels
@@ -143,7 +144,7 @@ def _square(
     )
     if matrix.isna().to_numpy().any():
         with_notes(result, "Grey: undefined on these rows.")
-    return result
+    return with_least_width(result, WIDTH)
 
 
 def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict], list[dict]]:

@@ -19,6 +19,7 @@ from ._style import (
     figure,
     row_axis,
     with_cell_text,
+    with_least_width,
     with_notes,
 )
 from ._text import literal, short_labels
@@ -32,6 +33,7 @@ _TITLES = {
 }
 _MOST_GROUPS = 40
 _MOST_WITH_NUMBERS = 12  # more columns leave a cell no room for its number
+_BESIDE_CELLS, _NARROWEST_CELL = 240, 52  # pixels: labels and colour bar, and a number
 WHOLE_MODEL = "Whole model"
 
 
@@ -158,7 +160,7 @@ def group_heatmap(
         with_notes(result, "* Too few rows to judge.")
     if holds.any():
         with_notes(result, "† Holds the attribute itself, so it is no proxy.")
-    return result
+    return with_least_width(result, _BESIDE_CELLS + _NARROWEST_CELL * len(parts))
 
 
 def _headings(firsts: list[pd.Series], keys: list[str], joint: str) -> list[str]:

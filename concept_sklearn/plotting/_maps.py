@@ -28,10 +28,12 @@ from ._style import (
     PALE,
     PALETTE,
     POSITIVE,
+    WIDTH,
     Figure,
     colour_range,
     figure,
     tint,
+    with_least_width,
     with_notes,
 )
 from ._text import literal, short_labels
@@ -75,7 +77,8 @@ def _map(nodes: pd.DataFrame, fills: Sequence[str], texts: Sequence[str], title:
     }
     n_rows = int(np.round(np.asarray(trace["values"])[0]))
     height = 60 + np.clip(_ROW * n_rows, 120, 4000)
-    return figure([trace], title, height, uniformtext={"minsize": 10, "mode": "hide"})
+    result = figure([trace], title, height, uniformtext={"minsize": 10, "mode": "hide"})
+    return with_least_width(result, WIDTH)
 
 
 def _pruned(nodes: pd.DataFrame, notable: pd.Series) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from .._support.labels import QUADRANTS, number, sentence
 from ..graph import GraphLike
 from ._nodes import hovers, node_labels, node_table
-from ._style import MUTED, WIDTH, Figure, figure
+from ._style import MUTED, WIDTH, Figure, figure, with_least_width
 from ._text import short_labels
 
 _MARGIN = {"l": 70, "r": 170, "t": 50, "b": 50}
@@ -82,7 +82,7 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
         line | {"y0": up, "y1": up, "xref": "paper", "x0": 0, "x1": 1},
     ]
     plain = {"showgrid": False, "zeroline": False, "showline": True, "automargin": False}
-    return figure(
+    result = figure(
         traces or [{"type": "scatter", "x": [], "y": []}],
         "Coherence against importance",
         _HEIGHT,
@@ -93,6 +93,7 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
         xaxis=plain | {"title": "Coherence (mean absolute correlation inside)", "range": x_range},
         yaxis=plain | {"title": "Importance", "range": y_range},
     )
+    return with_least_width(result, WIDTH)  # for which the labels were placed
 
 
 def _labels(

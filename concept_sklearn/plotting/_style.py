@@ -114,6 +114,11 @@ def with_notes(result: Figure, *notes: str) -> Figure:
     return result
 
 
+def with_least_width(result: Figure, pixels: float) -> Figure:
+    """Mark a figure that would lose labels if it were narrower. The page scrolls it instead."""
+    return result.update_layout(meta={"least_width": min(WIDTH, int(pixels))})
+
+
 def _make_room(result: Figure, n_lines: int) -> None:
     result.layout.margin.t += _TITLE_LINE * n_lines
     result.layout.height += _TITLE_LINE * n_lines

@@ -9,7 +9,7 @@ from .._scores import drop_label
 from .._support.labels import number, percent, sentence
 from ..graph import GraphLike
 from ._nodes import by_path, deepest_level, hierarchy, hovers, node_table, numbers_of
-from ._style import NEGATIVE, PALE, POSITIVE, Figure, figure, tint
+from ._style import NEGATIVE, PALE, POSITIVE, Figure, figure, tint, with_least_width
 from ._text import literal
 
 _DEFAULTS = (
@@ -21,6 +21,7 @@ _DEFAULTS = (
     "column_missing_rate",
     "mean_abs",
 )
+_SIDE = 700
 _TITLES = {
     "importance_sum": "Importance",
     "count": "Columns per concept",
@@ -78,4 +79,5 @@ def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) ->
         "rotation": 90,
         "textfont": {"size": 11},
     }
-    return figure([trace], title, 700, uniformtext={"minsize": 11, "mode": "hide"})
+    result = figure([trace], title, _SIDE, uniformtext={"minsize": 11, "mode": "hide"})
+    return with_least_width(result, _SIDE)

@@ -78,7 +78,7 @@ def test_formats_change_no_number_and_no_text(binary):
     assert {cell.number_format for cell in tiny} == {"0.00E+00"}  # and not 0.0000
 
 
-def test_every_column_is_defined(binary, tmp_path):
+def test_every_sheet_is_in_the_index_and_every_column_is_defined(binary, tmp_path):
     paths, seen = [binary[1]], set()
     for task in ("multiclass", "regression"):
         paths.append(tmp_path / f"{task}.xlsx")
@@ -91,6 +91,12 @@ def test_every_column_is_defined(binary, tmp_path):
             titles = {title for title in sheet if not title.startswith("M/")}  # as in a matrix
             assert titles <= set(defined.loc[defined["sheet"] == name, "column"])
         seen |= set(sheets)
+        book = openpyxl.load_workbook(path)
+        index = [(item, text) for item, text in book["overview"].rows if item.hyperlink]
+        assert [item.value for item, _ in index] == book.sheetnames[1:]
+        for item, text in index:
+            assert (item.hyperlink.location, item.hyperlink.target) == (f"'{item.value}'!A1", None)
+            assert text.value, item.value
     assert {name for name, output in OUTPUTS.items() if output.compute} <= seen
 
 

@@ -31,6 +31,7 @@ _FLOAT_WIDTH = 11  # the longest that `_number_format` gives
 _MARGIN = 4  # room for the bold title and its filter's button
 _WIDEST_COLUMN = 70  # one long message should not push the other columns off the screen
 _OVERVIEW_WIDTH = 110  # its sentences wrap
+_LINK_COLOUR = "0563C1"
 
 _SHARE = re.compile(r".*_(share|rate)")  # the titles of columns that are shown in percent
 _TINY = 1e-3  # four decimals would leave a smaller number one digit, or none
@@ -57,7 +58,7 @@ def workbook(sheets: Mapping[str, pd.DataFrame], meta: Mapping[str, Any]) -> byt
     for name, frame in frames:
         sheet = book.create_sheet(name)
         if name == OVERVIEW:
-            _write_overview(sheet, frame)
+            _write_overview(sheet, frame, [name for name, _ in frames])
         else:
             _write_table(sheet, frame)
     content = io.BytesIO()
@@ -89,18 +90,25 @@ def _write_table(sheet: WriteOnlyWorksheet, frame: pd.DataFrame) -> None:
         sheet.append(cells)
 
 
-def _write_overview(sheet: WriteOnlyWorksheet, frame: pd.DataFrame) -> None:
+def _write_overview(sheet: WriteOnlyWorksheet, frame: pd.DataFrame, names: list[str]) -> None:
+    """An item that is one of the sheets' ``names`` links to that sheet."""
     from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import quote_sheetname
+    from openpyxl.worksheet.hyperlink import Hyperlink
 
     sheet.freeze_panes = "A2"
     sheet.sheet_view.showGridLines = False
     sheet.column_dimensions["A"].width = _width("", frame.iloc[:, 0])
     sheet.column_dimensions["B"].width = _OVERVIEW_WIDTH
     sheet.append(_header(sheet, frame))
-    for item, statement in frame.itertuples(index=False):
+    for number, (item, statement) in enumerate(frame.itertuples(index=False), start=2):
         title, text = _text_cell(sheet, item), _text_cell(sheet, statement)
         title.font, title.alignment = Font(bold=True), Alignment(vertical="top")
         text.alignment = Alignment(vertical="top", wrap_text=True)
+        if item in names:
+            title.font = Font(color=_LINK_COLOUR, underline="single")
+            place = f"{quote_sheetname(item)}!A1"
+            title.hyperlink = Hyperlink(ref=f"A{number}", location=place)
         sheet.append([title, text])
 
 

@@ -1,7 +1,8 @@
 """The catalogue of a report's outputs."""
 
 from .. import drift, performance, skill, values
-from . import _ablation, _by_group, _correlation, _direction, _importance, _missing
+from . import _ablation, _by_group, _correlation, _direction, _importance, _missing, _reasons
+from ._reasons import SHARE_TITLES, describe_counted_rows
 
 # In the order in which a report and its workbook list them.
 _ALL = [
@@ -14,6 +15,7 @@ _ALL = [
     _importance.IMPORTANCE_SUM,
     _importance.CLASS_IMPORTANCE,
     _importance.UTILIZATION,
+    _reasons.FREQUENT_REASONS,
     skill.CONCEPT_SKILL,
     _ablation.ABLATION,
     _ablation.AUC_DROP,

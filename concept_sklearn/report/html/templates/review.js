@@ -46,8 +46,40 @@ headings.forEach((heading, column) => heading.addEventListener("click", () => {
 }));
 arrange();
 
-Promise.all([...document.querySelectorAll("figure")].map((figure) => {
+const figures = [...document.querySelectorAll("figure")].map((figure) => {
   const { data, layout } = JSON.parse(figure.querySelector("script").textContent);
   layout.dragmode = false;  // or a swipe over a figure would zoom it, and not scroll the page
-  return Plotly.newPlot(figure.querySelector(".plot"), data, layout, { displayModeBar: false });
-})).then(() => { document.body.dataset.drawn = "true"; });
+  return { figure, data, layout, fullWidth: layout.width, width: null };
+});
+
+// A figure narrows to the room, but not so far that it would lose labels. It then scrolls.
+function draw(room) {
+  return Promise.all(figures.map((each) => {
+    const { figure, data, layout, fullWidth } = each;
+    const width = Math.min(fullWidth, Math.max(room, layout.meta?.least_width ?? 0));
+    figure.querySelector(".sideways").hidden = width <= room;
+    if (width === each.width) return null;
+    each.width = width;
+    const fitted = { ...structuredClone(layout), width };
+    return Plotly.newPlot(figure.querySelector(".plot"), data, fitted, { displayModeBar: false });
+  }));
+}
+
+// A figure in the folded appendix has no width of its own to measure.
+const drawForScreen = () => draw(document.querySelector("h1").clientWidth);
+drawForScreen().then(() => { document.body.dataset.drawn = "true"; });
+
+let isPrinting = false;
+let resizing;
+addEventListener("resize", () => {
+  clearTimeout(resizing);
+  resizing = setTimeout(() => isPrinting || drawForScreen(), 150);
+});
+addEventListener("beforeprint", () => {
+  isPrinting = true;
+  draw(Infinity);
+});
+addEventListener("afterprint", () => {
+  isPrinting = false;
+  drawForScreen();
+});
