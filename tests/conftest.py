@@ -41,6 +41,7 @@ def pytest_sessionstart():
 
 def pytest_collection_finish():
     gc.freeze()  # or every full garbage collection walks all the imported libraries
+    gc.set_threshold(50_000)  # pandas makes many objects that are freed at once
 
 
 @pytest.fixture

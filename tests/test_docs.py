@@ -62,7 +62,7 @@ def test_demo(capsys, tmp_path, monkeypatch):
     demo.main()
     assert (tmp_path / "concept_review.html").read_text() == "mine"
     assert (tmp_path / "concept_review_2.html").stat().st_size > 10**6
-    assert re.search(r"Vendor +3 +\d+\.\d% +0\.2\d+", capsys.readouterr().out)
+    assert re.search(r"Vendor +3 +\d+\.\d% +0\.\d+ +0\.2\d+", capsys.readouterr().out)
 
 
 def test_datasets_match_their_graphs():
