@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,14 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from ._data import (
     Labels,
     Schema,
+    Table,
     TableLike,
     Vector,
     as_rows,
+    as_table,
     bind,
     flat_graph,
     index_of,
     labels_of,
-    row_labels,
+    name_of_target,
+    select_columns,
 )
 from ._evaluation import (
     AblationOptions,
@@ -33,6 +35,7 @@ from ._evaluation import (
     Settings,
     fit_state,
     population_of,
+    read_fit_table,
 )
 from ._libraries import match_frozen_input, wraps_frozen
 from ._model import Wrapper, requesting_groups
@@ -215,20 +218,22 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         ----------
         X, y : array-like
             The training rows, or for a frozen model the evaluation rows. A frozen model or an
-            anomaly detector needs no y.
+            anomaly detector needs no y. A frozen model that knows its columns' names takes them
+            from a wider frame, as in `report`, and y and the rest may then be names.
         **params
             Passed to the estimator's ``fit``, or routed if metadata routing is on.
             ``sample_weight``, ``groups`` and an offset are also kept for `report`. ``offset`` and
             ``exposure`` reach the model in the form that it takes, such as ``init_score``.
             ``groups`` may be a column's name, and goes on only to an estimator that takes it.
         """
+        table, estimator = X, self._given()
+        X, y, params = read_fit_table(estimator, table, y, params)
         X, y = self._check_fit_input(X, y, params)
-        estimator = self._given()
         self._check_parameters()
         labels = labels_of(X)
-        index = row_labels(X)
         graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
-        binding = bind(graph, labels, X.shape[1], self.on_unknown)
+        others = [*(labels_of(table) or []), *filter(None, [name_of_target(y, self.output)])]
+        binding = bind(graph, labels, X.shape[1], self.on_unknown, others)
         X = match_frozen_input(estimator, X)
         schema = Schema(X, labels)
         settings = self._settings(schema)
@@ -236,6 +241,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             estimator,
             X,
             y,
+            table=table,
             params=params,
             routed=self._route("fit", params),
             binding=binding,
@@ -243,7 +249,6 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             settings=settings,
             pickles_rows=self.keep_rows == "pickle",
         )
-        state = replace(state, index=index)
         self._fitted = state if self.keep_rows else state.without_rows()
         self.graph_: ConceptGraph = binding.graph
         self._awaiting_fit = {}
@@ -338,7 +343,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         their probabilities if there is one.
         """
         rows, nodes = self._row_explainer(), np.arange(len(self._state().binding.paths))
-        X = as_rows(X)
+        X = self._own_columns(X)
         values = rows.node_values(self._conform(X), nodes)
         frame = pd.DataFrame(values, index_of(X), self._node_names(nodes), copy=False)
         frame.attrs = rows.describe_output()
@@ -384,13 +389,14 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             node or its nearest ancestor, else of the leading column, else the node's name. For a
             missing ``leading_value`` it is their ``reason_missing``, or says that it is missing.
         """
-        binding, attributor, X = self._state().binding, self._state().attributor(), as_rows(X)
+        binding, attributor = self._state().binding, self._state().attributor()
+        X = self._own_columns(X)
         output = 0 if len(attributor.base) == 1 else attributor.view.task.positive
         if output is None:
             raise ValueError("The model has several outputs. Set pos_label, and fit again.")
         rows, origin = self._row_explainer(), np.zeros(len(binding.names))
         if reference is not None:
-            origin = rows.mean_contributions(self._conform(as_rows(reference)))[:, output]
+            origin = rows.mean_contributions(self._conform(self._own_columns(reference)))[:, output]
         depth = self.level if level is None else level
         check_count("level", depth, least=0)
         conformed = self._conform(X)
@@ -409,10 +415,13 @@ class ConceptExplainer(TransformerMixin, Wrapper):
 
     def interactions(self, X: TableLike, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:
         """Return `concept_interactions` between the concepts at depth ``level``."""
-        state, X = self._state(), self._conform(X)
+        state, X = self._state(), self._conform(self._own_columns(X))
         return interaction_table(
             state.binding, state.view(X), X, self.level, max_rows, state.settings.seed
         )
+
+    def _own_columns(self, X: TableLike) -> Table:
+        return as_table(select_columns(as_rows(X), self._fitted.schema.labels))
 
     def _row_explainer(self) -> RowExplainer:
         return RowExplainer(self._state(), self._workers())
@@ -467,7 +476,8 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             Rows that the model has not seen. X alone gives the tables that need no labels.
             Without either, the rows given to `fit` are used, and ablation is cross-fitted by
             ``cv`` unless the model is frozen. X may be a Dask DataFrame, and then all that has a
-            value per row is a Dask Series with the same partitions.
+            value per row is a Dask Series with the same partitions. A frame may hold other
+            columns, in any order, and each argument with a value per row may name one of them.
         sample_weight : array-like, optional
             Weights for scores, importances and rates. Correlations are not weighted. For the
             rows given to `fit`, this and the next three default to what was given there. A row of
@@ -496,7 +506,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             Resamples for the intervals of scorers that have no closed form. 200 is usual.
         segments, protected, periods : array-like, DataFrame or column names, optional
             Labels per row. They add ``segment_importance``; ``concept_disparity`` and
-            ``proxy_strength``; and ``attribution_drift``.
+            ``proxy_strength``; and ``attribution_drift``. ``periods`` may be a `pandas.Grouper`.
         reference : label or dict, optional
             The reference group of `concept_disparity`.
         baseline : label, rows or ConceptReport, optional
@@ -508,6 +518,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             adds impact ratios to ``report.performance``.
         challengers : dict, optional
             Other fitted models by name, which ``report.challengers`` compares on the same rows.
+            Each takes its own columns from X.
         """
         population = population_of(
             self._state(),

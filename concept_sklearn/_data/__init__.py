@@ -7,7 +7,8 @@ from ._alignment import (
     row_labels,
 )
 from ._association import as_numbers, associations, is_nominal, opaque_columns
-from ._binding import Binding, bind, concept_rows, flat_graph, node_frame
+from ._binding import Binding, bind, concept_rows, flat_graph, leaves_not_among, node_frame
+from ._by_name import Columns, column_labels, find_columns, select_columns, with_named_columns
 from ._census import ROWS_CHANGED, Census
 from ._containers import (
     cannot_be_missing,
@@ -19,6 +20,7 @@ from ._containers import (
     hashable,
     is_float_frame,
     is_numeric,
+    is_partitioned,
     is_sparse,
     mix,
     null_mask,
@@ -30,9 +32,17 @@ from ._containers import (
     with_index_of,
 )
 from ._frames import as_pandas, dtypes_of
-from ._grouping import MISSING, Cells, Grouping, as_groupings, combined, grouping_of_census
+from ._grouping import (
+    MISSING,
+    Cells,
+    Grouping,
+    as_groupings,
+    attribute_columns,
+    combined,
+    grouping_of_census,
+)
 from ._hashing import fingerprint, row_hashes
-from ._partitions import Partition, Partitions, attribute_columns, is_partitioned
+from ._partitions import Partition, Partitions
 from ._privacy import (
     FEWEST_SHARING,
     ModelText,

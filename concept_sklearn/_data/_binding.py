@@ -32,10 +32,17 @@ class Binding:
     members, shares
         Sparse (columns x nodes) matrices: membership, and the share that the node takes of the
         column's value in additive outputs.
+    absent, not_found
+        The leaves that match none of the model's columns, and those of them that match no other
+        known column either. A data dictionary also lists the ID and the target, which is no fault.
     """
 
     def __init__(
-        self, graph: ConceptGraph, names: list[str], matches: dict[str | int, list[int]]
+        self,
+        graph: ConceptGraph,
+        names: list[str],
+        matches: dict[str | int, list[int]],
+        not_found: list[str | int] | None = None,
     ) -> None:
         self.graph, self.names = graph, names
         nodes = graph.nodes
@@ -45,6 +52,7 @@ class Binding:
         self.depths = np.array([node.depth for node in nodes])
         self.is_concept = np.array([node.column is None for node in nodes])
         self.absent = [leaf for leaf in graph.features() if not matches[leaf]]
+        self.not_found = self.absent if not_found is None else not_found
         pairs = [
             (j, index)
             for index, node in enumerate(nodes)
@@ -69,11 +77,16 @@ class Binding:
     def to_stored(self) -> State:
         nodes = zip(self.graph.nodes, self.columns, strict=True)
         matches = [(node.column, own.tolist()) for node, own in nodes if node.column is not None]
-        return {"graph": self.graph, "names": self.names, "matches": matches}
+        return {
+            "graph": self.graph,
+            "names": self.names,
+            "matches": matches,
+            "not_found": self.not_found,
+        }
 
     @classmethod
     def from_stored(cls, state: State) -> Binding:
-        return cls(state["graph"], state["names"], dict(state["matches"]))
+        return cls(state["graph"], state["names"], dict(state["matches"]), state.get("not_found"))
 
     def find(self, keys: str | Iterable[str] | None) -> list[int]:
         """Return the nodes with these paths or unique names, or for None the top-level ones."""
@@ -148,8 +161,12 @@ def bind(
     labels: Sequence[Hashable] | None,
     n_columns: int,
     on_unknown: OnUnknown = "warn",
+    others: Sequence[Hashable] = (),
 ) -> Binding:
-    """Bind a graph to columns with these labels (None for an array)."""
+    """Bind a graph to columns with these labels (None for an array).
+
+    ``others`` are columns that the model does not use. A leaf may name one without a warning.
+    """
     check_choice("on_unknown", on_unknown, ("warn", "raise", "ignore"))
     graph = as_graph(graph)
     matcher = _Matcher(labels, n_columns)
@@ -157,7 +174,7 @@ def bind(
     _check_siblings(graph, matches, matcher.names)
     held = {j for found in matches.values() for j in found}
     outside = [j for j in range(n_columns) if j not in held]
-    absent = [leaf for leaf, found in matches.items() if not found]
+    absent = leaves_not_among([leaf for leaf, found in matches.items() if not found], others)
     if absent or outside:
         problem = ""
         if on_unknown != "ignore" or not held:  # looking for close names is slow on wide tables
@@ -182,7 +199,16 @@ def bind(
         leaves = _leaves(labels, outside)
         graph = with_unassigned(graph, leaves)
         matches |= {leaf: [j] for leaf, j in zip(leaves, outside, strict=True)}
-    return Binding(graph, matcher.names, matches)
+    return Binding(graph, matcher.names, matches, absent)
+
+
+def leaves_not_among(leaves: list[str | int], labels: Sequence[Hashable]) -> list[str | int]:
+    """Return the leaves that name none of these columns."""
+    if not leaves:
+        return []
+    names = list(dict.fromkeys(map(str, labels)))
+    matcher = _Matcher(names, len(names))
+    return [leaf for leaf in leaves if not matcher.match(str(leaf))]
 
 
 class _Matcher:

@@ -40,6 +40,10 @@ def is_other_frame(X: object) -> bool:
     return narwhals.dependencies.is_into_dataframe(X)
 
 
+def is_partitioned(X: object) -> bool:
+    return hasattr(X, "map_partitions") and hasattr(X, "to_delayed")
+
+
 def narwhal(X: Table) -> Any:
     import narwhals
 

@@ -12,11 +12,12 @@ import pandas as pd
 
 from .._support.messages import listed, unknown
 from ._bands import cuts_between, in_bands, is_measurement, with_open_ends
+from ._by_name import Columns, column_labels, named_column
+from ._calendar import periods_by
 from ._census import Census
 from ._containers import column
 from ._privacy import FEWEST_SHARING, is_widely_shared
-from ._schema import check_length, labels_of
-from ._types import Table
+from ._schema import check_length
 
 MISSING = "(missing)"
 _MOST_GROUPS = 1000  # more labels than this are a measurement or an identifier, not groups
@@ -150,36 +151,39 @@ def as_groupings(
     given: Any,
     what: str,
     n_rows: int,
-    X: Table | None = None,
-    names: Sequence[Hashable] = (),
+    columns: Mapping[str, Any] | None = None,
     rows: np.ndarray | None = None,
     *,
     bands: bool = True,
 ) -> list[Grouping]:
-    """Read labels per row, several such in a frame or dict, or the names of columns of X.
+    """Split rows by each of `attribute_columns`.
 
     With ``rows``, only those positions are kept. The others leave no label behind. With ``bands``,
     a measurement is cut into quarters.
     """
-    if isinstance(given, Mapping):
+    vectors = attribute_columns(given, what, columns or {}, n_rows)
+    return [_grouping(name, values, what, n_rows, rows, bands) for name, values in vectors.items()]
+
+
+def attribute_columns(
+    given: Any, what: str, columns: Mapping[str, Any], n_rows: int | None = None
+) -> dict[str, Any]:
+    """Read labels per row, several such in a frame or dict, names of ``columns``, or a Grouper."""
+    if isinstance(given, pd.Grouper):
+        given = periods_by(given, columns, what)
+    if isinstance(given, str | int):
+        vectors = {given: named_column(columns, given, what)}
+    elif isinstance(given, Mapping):
         vectors = dict(given)
-    elif (labels := labels_of(given)) is not None:
-        vectors = {label: column(given, j) for j, label in enumerate(labels)}
-    elif isinstance(given, str | int) or _are_names(given, n_rows, names):
-        keys = [given] if isinstance(given, str | int) else given
-        if X is None:
-            raise ValueError(f"{what} must hold one label per row here, not a column's name.")
-        for key in keys:
-            if str(key) not in names:
-                raise ValueError(f"{unknown('column', key, names)} Or pass one label per row.")
-        vectors = {key: column(X, list(names).index(str(key))) for key in keys}
+    elif column_labels(given) is not None:
+        vectors = dict(Columns(given))
+    elif _are_names(given, n_rows, list(columns)):
+        vectors = {name: named_column(columns, name, what) for name in given}
     else:
         vectors = {getattr(given, "name", None) or what.removesuffix("s"): given}
     if not vectors:
         raise ValueError(f"{what} is empty. Pass one label per row.")
-    return [
-        _grouping(str(name), values, what, n_rows, rows, bands) for name, values in vectors.items()
-    ]
+    return {str(name): values for name, values in vectors.items()}
 
 
 def grouping_of_census(key: tuple[str, str], census: Census, bands: bool) -> Grouping:
@@ -192,7 +196,7 @@ def grouping_of_census(key: tuple[str, str], census: Census, bands: bool) -> Gro
     return replace(grouping, source=source)
 
 
-def _are_names(given: Any, n_rows: int, names: Sequence[Hashable]) -> bool:
+def _are_names(given: Any, n_rows: int | None, names: Sequence[Hashable]) -> bool:
     is_short = isinstance(given, list | tuple) and len(given) != n_rows
     if not is_short or len(given) > len(names):
         return False
@@ -227,8 +231,8 @@ def _grouping(
         levels, tops = in_bands(levels, counts)
     if len(levels.categories) > _MOST_GROUPS:
         raise ValueError(
-            f"{name!r} has {len(levels.categories):,} distinct values, too many for {what}. "
-            "Bin it first, with pandas.cut or dt.to_period."
+            f"{name!r} has {len(levels.categories):,} distinct values, too many for {what}. Bin "
+            f"it with pandas.cut, or for dates pass pandas.Grouper(key={name!r}, freq='MS')."
         )
     labels, has_missing = levels.categories.tolist(), bool((levels.codes < 0).any())
     if has_missing or levels.categories.dtype.kind not in "biuf":

@@ -11,16 +11,12 @@ import numpy as np
 import pandas as pd
 
 from .._support.cluster import compute_all
-from .._support.messages import unknown
+from ._containers import is_partitioned
 
 Collection: TypeAlias = Any
 """A Dask DataFrame or Series. Dask is optional, so its types are not imported."""
 
 _MERGED_AT_ONCE = 8  # results. The fewer, the fewer wait in memory
-
-
-def is_partitioned(X: object) -> bool:
-    return hasattr(X, "map_partitions") and hasattr(X, "to_delayed")
 
 
 @dataclass(frozen=True)
@@ -150,23 +146,3 @@ def _checked(X: pd.DataFrame, given: Mapping[Hashable, Any]) -> Partition:
 
 def _name(key: Hashable) -> str:
     return str(key[0] if isinstance(key, tuple) else key)
-
-
-def attribute_columns(given: Any, what: str, X: Collection) -> dict[str, Collection]:
-    """Return a Series per attribute, from what `as_groupings` would read for rows in memory."""
-    if isinstance(given, Mapping):
-        vectors = dict(given)
-    elif is_partitioned(given) and given.ndim == 2:
-        vectors = {label: given[label] for label in given.columns}
-    elif isinstance(given, str | int | list | tuple):
-        labels = {str(label): label for label in X.columns}
-        vectors = {}
-        for key in [given] if isinstance(given, str | int) else given:
-            if str(key) not in labels:
-                raise ValueError(f"{unknown('column', key, list(labels))} Or pass a Dask Series.")
-            vectors[key] = X[labels[str(key)]]
-    else:
-        vectors = {getattr(given, "name", None) or what.removesuffix("s"): given}
-    if not vectors:
-        raise ValueError(f"{what} is empty. Pass one label per row.")
-    return {str(name): values for name, values in vectors.items()}

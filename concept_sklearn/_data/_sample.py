@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from .._support.messages import unknown
-from ._containers import column, take_rows
-from ._schema import as_target, as_weights, check_length, labels_of
+from ._by_name import Columns, named_column
+from ._containers import take_rows
+from ._schema import as_target, as_weights, check_length
 from ._types import Table, Vector
 
 
@@ -112,10 +112,7 @@ def as_groups(groups: Vector | str | None, X: Table) -> np.ndarray | None:
     if groups is None:
         return None
     if isinstance(groups, str):
-        names = labels_of(X) or []
-        if groups not in names:
-            raise ValueError(f"{unknown('column', groups, names)} Or pass one group per row.")
-        groups = column(X, names.index(groups))
+        groups = named_column(Columns(X), groups, "groups")
     labels = np.array(groups)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]

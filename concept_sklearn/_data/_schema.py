@@ -67,9 +67,9 @@ def as_table(X: TableLike) -> Any:
 
 
 def as_rows(X: TableLike | pd.Series) -> Any:
-    """Take a Series, such as ``X.loc[label]``, as one row."""
+    """Take a Series, such as ``X.loc[label]``, as one row. Anything else passes."""
     if not isinstance(X, pd.Series):
-        return as_table(X)
+        return X
     return pd.DataFrame([X.where(X.notna(), np.nan)]).astype(
         dict.fromkeys(X.index[X.isna()], object)
     )
@@ -109,6 +109,8 @@ def as_target(y: Vector, n_rows: int) -> np.ndarray:
 
 def name_of_target(y: Vector | None, output: int | None) -> str | None:
     """Return the name that a Series carries, or that of the explained column of a frame."""
+    if isinstance(y, str):
+        return y
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
     name = None
     if len(names) == 1:
@@ -122,7 +124,10 @@ def name_of_target(y: Vector | None, output: int | None) -> str | None:
 def as_weights(sample_weight: Vector | None, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = np.array(sample_weight, dtype=float)
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold one number per row: {error}") from error
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     check_length("sample_weight", weights, n_rows)

@@ -22,8 +22,8 @@ TableLike: TypeAlias = "Table | Sequence[Sequence[Any]]"
 Vector: TypeAlias = "ArrayLike | pd.Series"
 """One value per row, matched to the rows by position."""
 
-Labels: TypeAlias = "Vector | Table | Mapping[str, Vector] | Sequence[Hashable]"
-"""A label per row, several such in a frame or dict, or the names of columns of X."""
+Labels: TypeAlias = "Vector | Table | Mapping[str, Vector] | Sequence[Hashable] | pd.Grouper"
+"""A label per row, several such in a frame or dict, names of columns of X, or a Grouper."""
 
 CorrelationMethod: TypeAlias = Literal["spearman", "pearson"]
 ColumnDtype: TypeAlias = "np.dtype | pd.api.extensions.ExtensionDtype"

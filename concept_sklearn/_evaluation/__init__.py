@@ -20,6 +20,7 @@ from ._held_out import FOLD_DEPENDENCE, HeldOut, intact_predictions
 from ._loop import AblationOptions
 from ._per_row import RowExplainer
 from ._population import DRAW_SEED, EDGE_ROWS, Among, Population
+from ._rows import read_fit_table
 from ._state import FitDesign, FittedState, Settings
 from ._supplied import supplied_additive
 from ._table import AblationResults

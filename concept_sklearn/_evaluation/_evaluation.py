@@ -16,6 +16,8 @@ from .._data import (
     Vector,
     associations,
     fingerprint,
+    labels_of,
+    leaves_not_among,
     name_of_target,
     null_mask,
     take_rows,
@@ -59,6 +61,9 @@ class Evaluation:
         Contributions from elsewhere, for strategies that subtract them.
     has_all_rows
         False for a sample of partitions, in which copies are not sought.
+    table
+        The same rows as the user stores them, with columns that the model does not use. Only
+        those that an argument or a challenger names are read.
 
     Attributes
     ----------
@@ -84,7 +89,9 @@ class Evaluation:
         supplied: Additive | None = None,
         target_name: str | None = None,
         has_all_rows: bool = True,
+        table: TableLike | None = None,
     ) -> None:
+        self.table = table
         self.target_name = target_name or state.target_name
         self.state, self.workers, self.origin = state, workers, origin
         if sample.has_label is not None and not sample.has_label[sample.has_weight()].any():
@@ -136,11 +143,13 @@ class Evaluation:
             exposure=exposure,
             allows_late_labels=allows_late_labels,
         )
+        name = name_of_target(y, state.settings.output)
         if X is not None:
-            return cls(state, sample, workers, target_name=name_of_target(y, state.settings.output))
-        if state.is_frozen:
-            return cls(state, sample, workers, origin="fit rows, frozen model")
-        return cls(state, sample, workers, origin="cross-fitted", cv=cv)
+            return cls(state, sample, workers, target_name=name, table=X)
+        origin: Origin = "fit rows, frozen model" if state.is_frozen else "cross-fitted"
+        return cls(
+            state, sample, workers, origin=origin, cv=cv, target_name=name, table=state.table
+        )
 
     @property
     def is_cross_fitted(self) -> bool:
@@ -149,6 +158,11 @@ class Evaluation:
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return ``compute()``, worked out once for all the tables that ask under this key."""
         return self._cache.get(key, compute)
+
+    def leaves_not_found(self) -> list[str | int]:
+        """Return the graph's leaves that name no column: not the model's, nor another one."""
+        others = [*(labels_of(self.table) or []), *filter(None, [self.target_name])]
+        return leaves_not_among(self.binding.not_found, others)
 
     def fingerprint(self) -> str:
         def compute() -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,15 @@ from .._data import (
     Sample,
     Schema,
     Table,
+    TableLike,
     Vector,
     as_groups,
     as_offset,
     as_weights,
     copy_rows,
+    labels_of,
     name_of_target,
+    row_labels,
 )
 from .._libraries import Predictor, check_frozen_order, wrappers_of, wraps_frozen
 from .._model import (
@@ -45,6 +48,7 @@ def fit_state(
     X: Table,
     y: Vector | None,
     *,
+    table: TableLike | None = None,
     params: Mapping[str, Any],
     routed: Mapping[str, Any],
     binding: Binding,
@@ -52,14 +56,18 @@ def fit_state(
     settings: Settings,
     pickles_rows: bool,
 ) -> FittedState:
-    """Fit a clone. ``params`` are all that the user gave, and ``routed`` the estimator's."""
+    """Fit a clone. ``params`` are all that the user gave, and ``routed`` the estimator's.
+
+    ``table`` is the frame from which X was taken, or X as the user passed it.
+    """
     n_rows = X.shape[0]
     general = general_offsets(params, estimator)
     Sample.checked(X, **general)  # before the fit, and under the user's name for it
     if routed:
         params = with_final_names(params, estimator)
     given_groups = parameter_in(params, ["groups"])
-    groups = as_groups(given_groups, X)
+    labels = labels_of(table) or []
+    groups = as_groups(given_groups, cast("Table", table) if labels else X)
     group_column = given_groups if isinstance(given_groups, str) else None
     if group_column is not None and "groups" in routed:
         routed = {**routed, "groups": groups}
@@ -93,6 +101,8 @@ def fit_state(
         settings=settings,
         target_name=name_of_target(y, settings.output),
         sample=Sample(kept_X, kept_y, weights, groups, offset),
+        index=row_labels(table),
+        table=copy_rows(cast("Table", table)) if len(labels) > X.shape[1] else None,
         trainer=None if is_frozen else trainer,
         design=FitDesign(offset_use, groups is not None, group_column),
         witness=witness_of(model, task, kept_X) if is_frozen else None,

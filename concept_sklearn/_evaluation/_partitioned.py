@@ -16,14 +16,18 @@ from .._data import (
     ROWS_CHANGED,
     Binding,
     Census,
+    Columns,
     Grouping,
     Partition,
     Partitions,
     Sample,
     Schema,
     attribute_columns,
+    column_labels,
     grouping_of_census,
     name_of_target,
+    select_columns,
+    with_named_columns,
 )
 from .._libraries import Predictor
 from .._model import check_has_log_link
@@ -69,13 +73,13 @@ class PartitionedPopulation(Population):
                 "A ranker is scored query by query, and a sample of rows would break those up. "
                 "Leave y out, or compute the rows of some whole queries and pass those."
             )
-        columns: dict[Hashable, Any] = dict(beside.items())
-        groups = beside.get("groups", state.design.group_column)
-        if isinstance(groups, str):
-            columns["groups"] = attribute_columns(groups, "groups", X)[groups]
+        if state.design.group_column is not None:
+            beside = {"groups": state.design.group_column, **beside}
+        own = column_labels(select_columns(X, state.schema.labels)) or []
+        columns: dict[Hashable, Any] = dict(with_named_columns(beside, Columns(X), own).items())
         self._keys: list[Key] = []
         for what, given in attributes.items():
-            for name, values in attribute_columns(given, what, X).items():
+            for name, values in attribute_columns(given, what, Columns(X)).items():
                 self._keys.append((what, name))
                 columns[what, name] = values
         self._partitions = Partitions(X, columns)
@@ -106,7 +110,14 @@ class PartitionedPopulation(Population):
             labels = np.ravel(self._sample.beside["y"])[sample.labelled_rows()]
             label = labels[sample.labelled().targets.argmax()]
             self._reader = replace(self._reader, task=replace(state.task, anomalous_label=label))
-        evaluation = Evaluation(state, sample, workers, target_name=target_name, has_all_rows=False)
+        evaluation = Evaluation(
+            state,
+            sample,
+            workers,
+            target_name=target_name,
+            has_all_rows=False,
+            table=self._sample.X,
+        )
         super().__init__(evaluation, {})
         self.n_rows = n_rows
         self.n_unlabelled = sum(each.n_unlabelled for each in surveys)
@@ -235,9 +246,10 @@ class _Reader:
 
     def sample_of(self, partition: Partition) -> Sample:
         beside = partition.beside
+        own = select_columns(partition.X, self.schema.labels)
         return read_partly_labelled(
             self.task,
-            self.schema.conform(partition.X, "ConceptExplainer", lambda: self.unread),
+            self.schema.conform(own, "ConceptExplainer", lambda: self.unread),
             beside.get("y"),
             weights=beside.get("sample_weight"),
             groups=beside.get("groups"),

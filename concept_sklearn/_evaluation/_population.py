@@ -49,10 +49,10 @@ class Population:
         """Return the attributes that were given under this argument."""
         if what not in self._attributes:
             return []
-        given, names = self.evaluation.given, self.evaluation.binding.names
-        counted = self.evaluation.counted
+        evaluation, given = self.evaluation, self.evaluation.given
+        columns = evaluation.state.columns_by_name(given.X, evaluation.table)
         return as_groupings(
-            self._attributes[what], what, given.n_rows, given.X, names, counted, bands=bands
+            self._attributes[what], what, given.n_rows, columns, evaluation.counted, bands=bands
         )
 
     def in_sample(self, grouping: Grouping) -> Grouping:

@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from .._data import Sample, Table, TableLike, Vector, check_length, labels_of, take_rows
+from .._data import (
+    Columns,
+    Sample,
+    Table,
+    TableLike,
+    Vector,
+    check_length,
+    column_labels,
+    labels_of,
+    select_columns,
+    take_rows,
+    with_named_columns,
+)
+from .._libraries import frozen_front, stated_columns
 from .._model import check_has_log_link
 from .._task import Task
 from ._state import FittedState
@@ -29,10 +44,12 @@ def read_rows(
     per_row = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset}
     state.check_aligned(X, per_row | {"exposure": exposure})
     if X is not None:
-        rows = state.schema.conform(X, "ConceptExplainer", state.unread_columns)
+        own = select_columns(X, state.schema.labels)
+        rows = state.schema.conform(own, "ConceptExplainer", state.unread_columns)
+        names = labels_of(own) or state.binding.names
         if groups is None:
             groups = state.design.group_column
-    elif y is not None:
+    elif y is not None and not isinstance(y, str):
         raise ValueError("y was given without X. Pass both, or neither.")
     elif (kept := state.sample) is None:
         raise ValueError(
@@ -40,7 +57,9 @@ def read_rows(
             "keep_rows is False. Pass X and y, or fit it with keep_rows='pickle'."
         )
     else:
-        rows, y = kept.X, kept.y
+        X, rows, names = state.table, kept.X, state.binding.names
+        if y is None:
+            y = kept.y
         if weights is None:
             weights = kept.weights
         if groups is None:
@@ -51,6 +70,8 @@ def read_rows(
             allows_late_labels = False
 
     design = {"weights": weights, "groups": groups, "offset": offset, "exposure": exposure}
+    design = with_named_columns({"y": y, **design}, state.columns_by_name(rows, X), names)
+    y = design.pop("y")
     if allows_late_labels:
         sample = read_partly_labelled(state.task, rows, y, **design)
     else:
@@ -58,6 +79,26 @@ def read_rows(
     if exposure is not None:
         check_has_log_link(state.view(rows))
     return sample
+
+
+def read_fit_table(
+    estimator: BaseEstimator, table: TableLike, y: Vector | None, params: Mapping[str, Any]
+) -> tuple[TableLike, Vector | None, dict[str, Any]]:
+    """Return X, y and the parameters for ``fit``, by name if a frozen model states its columns."""
+    front, labels = frozen_front(estimator), column_labels(table)
+    own = None if front is None or labels is None else stated_columns(front, labels)
+    # The name of the groups stays a name, since it also serves new rows.
+    given = {"y": y} | {what: params.get(what) for what in ("sample_weight", "offset", "exposure")}
+    names = {what: name for what, name in given.items() if isinstance(name, str)}
+    if own is None and names:
+        raise ValueError(
+            f"fit cannot take {' or '.join(names)} by name: only a fitted model that knows its "
+            "columns' names tells them from the others. Pass the model's columns as X, and the "
+            "rest as values. `report` then takes the whole table, and names."
+        )
+    named = with_named_columns(names, Columns(table), own or [])
+    y = named.pop("y", y)
+    return select_columns(table, own), y, {**params, **named}
 
 
 def read_partly_labelled(task: Task, X: Table, y: Vector | None, **design: Any) -> Sample:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from .._data import Binding, Sample, Schema, Table, TableLike, check_aligned, take_rows
+from .._data import Binding, Columns, Sample, Schema, Table, TableLike, check_aligned, take_rows
 from .._libraries import MODEL_CHANGED, Predictor, agrees, wraps_frozen
 from .._model import ModelView, Trainer, TrainFunction, link_after_offset
 from .._support.cache import Cache
@@ -75,6 +76,8 @@ class FittedState:
     """The rows given to ``fit``. None once they have been let go."""
     index: pd.Index | None = None
     """Their labels, which ``sample`` lacks if the model takes arrays. They are never stored."""
+    table: Table | None = None
+    """The frame given to ``fit``, if it has more than the model's columns. It is never stored."""
     trainer: TrainFunction | None = None
     """Fits another model like this one. None unless ``sample`` holds its training rows."""
     design: FitDesign = FitDesign()
@@ -164,6 +167,11 @@ class FittedState:
         if not agrees(witness_of(self.model, self.task, self.sample.X), self.witness):
             raise ValueError(MODEL_CHANGED)
 
+    def columns_by_name(self, rows: Table, table: TableLike | None) -> Mapping[str, Any]:
+        """Return the model's columns from its conformed ``rows``, and others from ``table``."""
+        own, others = Columns(rows, self.binding.names), Columns(table)
+        return ChainMap(own, others)  # type: ignore[arg-type]  # it is only read
+
     def check_aligned(self, X: TableLike | None, per_row: Mapping[str, object]) -> None:
         """Refuse values in another order than X, or without X than the rows given to ``fit``."""
         rows: object = X
@@ -204,6 +212,7 @@ class FittedState:
             kept_training_scores=self.training_scores(),
             sample=None,
             index=None,
+            table=None,
             trainer=None,  # its fit parameters can hold rows too
             kept_attributor=attributor,
             attribution_failure=failure,

@@ -13,8 +13,10 @@ from ._types import METHODS, MODEL_CHANGED, Predictor
 from ._unwrap import (
     THRESHOLDED,
     check_frozen_order,
+    frozen_front,
     match_fitted_input,
     match_frozen_input,
+    stated_columns,
     steps_before,
     threshold_wrapper,
     transformers,

@@ -13,7 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Table, check_same_columns, in_forms, labels_of
+from .._data import Table, check_same_columns, find_columns, in_forms, labels_of
 from ._origin import package_of
 from ._registry import LIBRARIES, library_of
 
@@ -69,6 +69,30 @@ def steps_before(chain: Sequence[BaseEstimator]) -> list[BaseEstimator]:
     return steps
 
 
+def _first_part(model: BaseEstimator) -> BaseEstimator:
+    """Return the step or estimator that gets the user's rows."""
+    chain = wrappers_of(model)
+    return [*steps_before(chain), chain[-1]][0]
+
+
+def stated_columns(model: BaseEstimator, labels: Sequence[Hashable]) -> list[Hashable] | None:
+    """Return those of a table's labels that a fitted model takes, in its order.
+
+    None if the model states no names. Raises if one of its columns is missing or repeated.
+    """
+    first = _first_part(model)
+    fitted = _fitted_names(first, list(labels))
+    if fitted is None:
+        return None
+    is_exact = library_of(first).name != "lightgbm" and set(fitted) <= set(map(str, labels))
+    return [labels[j] for j in find_columns(fitted, labels, str if is_exact else _underscored)]
+
+
+def _underscored(name: Hashable) -> str:
+    """LightGBM stores names with underscores for spaces, and its wrappers pass those on."""
+    return str(name).replace(" ", "_")
+
+
 def match_fitted_input(
     model: BaseEstimator, X: Table, names: Sequence[Hashable] | None = None
 ) -> Table:
@@ -76,8 +100,7 @@ def match_fitted_input(
 
     LightGBM takes reordered columns without a word, so the check cannot be left to the model.
     """
-    chain = wrappers_of(model)
-    first = [*steps_before(chain), chain[-1]][0]
+    first = _first_part(model)
     X = _in_fitted_container(first, X, names)
     if labels_of(X) is None or X.shape[1] != _width_of(first, X):
         return X  # the model itself refuses another width
@@ -97,28 +120,31 @@ def _in_fitted_container(first: BaseEstimator, X: Table, names: Sequence[Hashabl
         if has_names and _knows_only_width(first):  # it would warn of names not seen in fit
             return cast("pd.DataFrame", X).to_numpy()
         return X
-    if given is not None:
-        as_text = [str(name) for name in given]
-        # LightGBM stores names with underscores for spaces.
-        if [name.replace(" ", "_") for name in as_text] != fitted:
-            check_same_columns(fitted, as_text)
+    if given is not None and list(map(_underscored, given)) != fitted:
+        check_same_columns(fitted, [str(name) for name in given])
     if isinstance(X, np.ndarray) and X.shape[1] == len(fitted):
         return pd.DataFrame(X, columns=given or fitted, copy=False).infer_objects()
     return X
 
 
-def match_frozen_input(estimator: BaseEstimator, X: Table) -> Table:
-    """As `match_fitted_input`, if the first part of the estimator to get the rows is frozen."""
+def frozen_front(estimator: BaseEstimator) -> FrozenEstimator | None:
+    """Return the first part of the estimator to get the rows, if that is frozen."""
     for part in wrappers_of(estimator):
         steps = steps_before([part])
         first = steps[0] if steps else part
         if isinstance(first, FrozenEstimator):
             if hasattr(first.estimator, "__sklearn_tags__"):  # the check needs them
                 check_is_fitted(first.estimator)
-            return match_fitted_input(first, X)
+            return first
         if steps:
             break
-    return X
+    return None
+
+
+def match_frozen_input(estimator: BaseEstimator, X: Table) -> Table:
+    """As `match_fitted_input`, if the estimator has a `frozen_front`."""
+    front = frozen_front(estimator)
+    return X if front is None else match_fitted_input(front, X)
 
 
 def check_frozen_order(model: BaseEstimator, X: Table) -> None:
@@ -148,7 +174,7 @@ def _fitted_names(estimator: BaseEstimator, given: list[Hashable] | None) -> lis
         stored = list(dict.fromkeys(estimator.term_names_))
         if estimator.formula is not None or stored[0] == "_col_0":
             return None
-    names = list(stored)
+    names = list(map(str, stored))
     if given is not None and {str(name) for name in given} == set(names):
         return names  # real, even if they look made up
     # Any library's, because a meta-estimator passes on the names of the estimator inside it.

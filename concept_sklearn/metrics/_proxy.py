@@ -9,6 +9,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from .._data import (
     MISSING,
     Binding,
+    Columns,
     Grouping,
     Labels,
     Sample,
@@ -79,7 +80,7 @@ def proxy_strength(
     """
     binding, X = bind_rows(graph, X, None, on_unknown)
     check_aligned({"X": X, "groups": groups})
-    groupings = as_groupings(groups, "groups", X.shape[0], X, binding.names)
+    groupings = as_groupings(groups, "groups", X.shape[0], Columns(X, binding.names))
     return proxy_table(
         binding, Sample(X), groupings, as_seed(random_state), Workers(n_jobs, verbose), cv, max_rows
     )

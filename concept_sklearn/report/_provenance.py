@@ -50,7 +50,7 @@ def describe(evaluation: Evaluation) -> dict[str, Any]:
         "classes": classes,
         "pos_label": pos_label,
         "random_state": evaluation.seed,
-        "absent_leaves": list(binding.absent),
+        "absent_leaves": evaluation.leaves_not_found(),
         "versions": versions,
     }
     if probed := evaluation.probed_steps():

@@ -241,6 +241,13 @@ class ConceptReport(_Frames):
         """Read a report that `save` wrote. Nothing in the file is run."""
         return cls(**vars(storage.unpack(path)))
 
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name in ("summary", "findings"):
+            raise KeyError(f"{name!r} is no table. Call report.{name}().")
+        if isinstance(vars(ConceptReport).get(name), property):
+            raise KeyError(f"{name!r} is no table by path, but an attribute: use report.{name}.")
+        return super().__getitem__(name)
+
     def __getstate__(self) -> dict[str, Any]:
         return storage.to_state(self._contents())
 

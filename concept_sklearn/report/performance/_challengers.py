@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..._data import Table, labels_of, take_columns, take_rows
+from ..._data import Table, labels_of, select_columns, take_columns, take_rows
 from ..._evaluation import Evaluation, intact_predictions
-from ..._libraries import Predictor, match_fitted_input
+from ..._libraries import Predictor, match_fitted_input, stated_columns
 from ..._model import ModelView, as_model, check_has_log_link
 from ..._scores import Estimate, Units, decisions_for
 from ..._support.errors import Skipped
@@ -77,12 +77,18 @@ def _predict(evaluation: Evaluation, name: str, challenger: Predictor) -> tuple[
 
 
 def _columns_for(model: Predictor, evaluation: Evaluation) -> Table:
-    """A challenger is often a simpler model, of only some of the champion's columns."""
-    X, wanted = evaluation.sample.X, list(getattr(model, "feature_names_in_", []))
-    labels = labels_of(X)
-    if labels is None or not wanted or not set(wanted) <= set(labels):
+    """A challenger may use fewer columns than the champion, or others of the same table."""
+    X, table = evaluation.sample.X, evaluation.table
+    own = evaluation.state.schema.labels or []
+    labels = labels_of(table) or own
+    wanted = stated_columns(model, labels) if labels else None
+    if wanted is None:
         return X
-    return take_columns(X, [labels.index(label) for label in wanted])
+    if labels_of(X) is not None and set(wanted) <= set(own):
+        return select_columns(X, wanted)  # in the forms that they had in fit
+    if labels_of(table) is None:
+        return take_columns(X, [own.index(label) for label in wanted])
+    return take_rows(select_columns(table, wanted), evaluation.counted)
 
 
 def _are_comparable(task: Task, champion: Task) -> bool:
