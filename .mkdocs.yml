@@ -8,6 +8,7 @@ validation:
 nav:
   - Set up:
       - index.md
+      - command-line.md
       - graphs.md
       - models.md
       - pipelines.md

@@ -1,0 +1,3 @@
+"""The command line. See docs/command-line.md."""
+
+from ._main import main
