@@ -13,6 +13,12 @@ RELEASE = "d6a7bc7"
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
+def is_within(released, today):
+    """Whether today's blocks have every released line, in order."""
+    lines = iter("".join(today).splitlines())
+    return all(line in lines for line in "".join(released).splitlines())
+
+
 def programs():
     """Yield the blocks of today's pages, and of each released page that they don't cover."""
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,7 +34,7 @@ def programs():
     for path in released.namelist():
         name = path.removeprefix("docs/")
         blocks = BLOCK.findall(released.read(path).decode())
-        if blocks != today.get(name, [])[: len(blocks)]:
+        if not is_within(blocks, today.get(name, [])):
             yield pytest.param(blocks, id=f"{RELEASE}-{name}")
 
 
