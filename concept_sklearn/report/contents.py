@@ -19,6 +19,14 @@ TRUE_CLASS = "true_class"
 OWN_BREAKDOWNS = (ALL, TRAINING, TRUE_CLASS)
 """Those that are no attribute of the user's."""
 
+_WHAT_STRATEGIES_DO = {
+    "permutation": "its values are shuffled",
+    "conditional": "its values are shuffled among similar rows",
+    "missing": "its values are gone, as in an outage",
+    "shap_marginal": "its contribution is taken out",
+    "retrain": "the model is trained without it",
+}
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -40,6 +48,11 @@ class Contents:
     def strategy(self, label: str) -> dict[str, Any]:
         """Return the ``family``, ``class`` and ``parameters`` of the strategy with this label."""
         return self.meta["ablation"]["strategy_identities"][label]
+
+    def describe_strategy(self, label: str) -> str:
+        """Name a strategy, and say what it does to a concept."""
+        does = _WHAT_STRATEGIES_DO.get(self.strategy(label)["family"], "a strategy of your own")
+        return f"{label}: {does}"
 
     def scorer(self, label: str) -> dict[str, Any]:
         """Return the ``family``, ``parameters`` and ``chance`` level of this label's scorer."""

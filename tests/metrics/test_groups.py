@@ -93,7 +93,7 @@ def test_a_report_with_every_breakdown(task, tmp_path):
     report.to_html(tmp_path / "r.html")
     assert all(
         f"<h2>{h}</h2>" in (tmp_path / "r.html").read_text("utf-8")
-        for h in ("Segments", "Groups", "Drift")
+        for h in ("Whom does it treat differently?", "Is it stable?")
     )
     report.to_excel(tmp_path / "r.xlsx")
     report.save(tmp_path / "r")

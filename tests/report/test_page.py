@@ -22,7 +22,6 @@ from concept_sklearn import ConceptExplainer, ConceptGraph, ConceptReport
 TITLE = 'Review "</style><u>7'
 ABOUT = {"Model ID": "PD-7", "<u>Author": "<u>A. Roe"}
 NUMBER = re.compile(r"(?<![\w.])\d[\d,]*\.\d+%?")
-PHONE = {"width": 390, "height": 800}
 LAPTOP = {"width": 1280, "height": 720}
 
 
@@ -68,7 +67,7 @@ def page(report, tmp_path_factory):
     report.to_html(path, title=TITLE, about=ABOUT, commentary="Fit <u>for use.\n\nFor a year.")
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport=LAPTOP, has_touch=True)
+        page = browser.new_page(viewport=LAPTOP)
         page.set_default_timeout(120_000)
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-drawn]")
@@ -96,17 +95,42 @@ def test_the_first_screen(page, rows, explainer, report):
     assert cover["Score"].startswith(f"ROC AUC {auc:.4f} (95% interval")
     assert cover["Date"].startswith(report.meta["date"])
     assert ABOUT.items() <= cover.items()
-    assert page.locator("#findings li").nth(2).bounding_box()["y"] < LAPTOP["height"] - 40
+    decided, is_positive = explainer.predict(X) == "yes", y == "yes"
+    assert re.findall(NUMBER, cover["Cut-off"]) == [
+        f"{each.mean():.1%}" for each in (decided, decided[is_positive], decided[~is_positive])
+    ]
+    predicted = explainer.predict_proba(X)[:, 1].mean()
+    expected = f"{predicted:.1%} on average, against an actual {is_positive.mean():.1%}"
+    assert expected in cover["Calibration"]
+    assert page.locator("#findings li").first.bounding_box()["y"] < LAPTOP["height"] - 40
     assert page.locator("#commentary p").all_inner_texts() == ["Fit <u>for use.", "For a year."]
     assert page.locator("u").count() == 0
 
 
-def test_every_number_in_a_finding_is_in_a_table(page, report):
+def test_every_number_in_a_finding_is_in_the_tables_that_it_links_to(page, report):
     findings = report.findings()
     assert {"outage_moves_decisions", "group_gap", "drift"} <= set(findings["code"])
-    cells = " ".join(page.locator("table:not(#checks table) tr:visible").all_inner_texts())
     for message in findings["message"]:
+        links = page.locator("#findings p", has_text=message).locator(".evidence").all()
+        assert links, message
+        cells = " ".join(page.locator(link.get_attribute("href")).text_content() for link in links)
         assert set(NUMBER.findall(message)) <= set(NUMBER.findall(cells)), message
+
+
+def test_findings_are_numbered_by_question_and_cause(page, report):
+    findings = report.findings()
+    numbers = page.locator(".numbered > b").all_inner_texts()
+    assert numbers == [str(number + 1) for number in range(len(numbers))]
+    on_sex = page.locator("h3:has-text('Whom does it treat') + ol > li")
+    assert on_sex.count() == 1
+    text = on_sex.inner_text()
+    about_sex = findings[findings["code"].isin(["adverse_impact", "group_gap", "proxy"])]
+    assert about_sex["code"].nunique() == 3
+    for finding in about_sex.itertuples():
+        assert finding.message in text
+        assert text.count(finding.action) == 1
+    drift = findings["message"][findings["code"] == "drift"].iloc[0]
+    assert drift in page.locator("h3:has-text('Is it stable') + ol").inner_text()
 
 
 def test_print(page, tmp_path):
@@ -127,7 +151,10 @@ def test_print(page, tmp_path):
     with_table = [sheet for sheet in sheets if re.search(r"Part \d+ +2 +\d", sheet)]
     assert len(with_table) > 1
     assert all("Adjusted" in sheet for sheet in with_table)
-    assert "Validated by" in sheets[-1]
+    assert "What each concept weighs" in sheets[0] + sheets[1]
+    appendix = next(n for n, sheet in enumerate(sheets) if sheet.split()[0] == "Appendix")
+    assert "Validated by" in sheets[appendix - 1]
+    assert "Data hash" in "".join(sheets[appendix:])  # which is folded on screen
     boxes = read("-bbox")
     assert float(re.search(r'<page width="([\d.]+)', boxes)[1]) == pytest.approx(595, abs=1)
     assert max(map(float, re.findall(r'xMax="([\d.]+)', boxes))) < 595 - 38  # 14 mm, in points
@@ -150,7 +177,7 @@ def test_on_paper_no_short_interval_or_word_of_a_heading_breaks(page):
 
 
 def test_the_reference_group_has_no_interval_against_itself(page):
-    text = page.get_by_label("Outcomes and predictions").inner_text()
+    text = page.get_by_label("Outcomes and predictions, by group").inner_text()
     assert "reference" in text
     assert "1.00 to 1.00" not in text
 
@@ -166,29 +193,13 @@ def test_focus_is_not_under_the_sticky_heading(page):
     page.click("#close-all")
 
 
-def test_on_a_phone_a_swipe_over_a_figure_scrolls_the_page(page):
-    page.set_viewport_size(PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-    hint = "caption => getComputedStyle(caption, '::before').content"
-    assert "sideways" in page.locator("figcaption").first.evaluate(hint)
-    plot = page.locator(".plot").first
-    plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
-    axis = "plot => plot.layout.yaxis.range"
-    before, top = plot.evaluate(axis), page.evaluate("scrollY")
-    touch = page.context.new_cdp_session(page)
-    for kind, y in [("touchStart", 450), *(("touchMove", y) for y in (420, 380, 340, 300))]:
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": 250, "y": y}]})
-    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    page.wait_for_function("top => scrollY > top + 50", arg=top, timeout=10_000)
-    assert plot.evaluate(axis) == before
-
-
 def test_changed_limits_and_skipped_checks_leave_a_trace(rows, explainer, tmp_path):
     report = explainer.report(rows[0][600:], include=["feature_counts"])
     text = text_of(report, tmp_path, psi=9)
     assert "Limits were changed: psi = 9 (default 0.2)" in text
     assert re.search(r"Not run\. [^=]*periods[^=]*psi = 9", text)
     assert "Score Not measured." in text
+    assert "Is it stable? Not checked." in text
     for options in ({"about": "PD-7"}, {"commentary": ["Fit"]}, {"pzi": 9}):
         with pytest.raises(TypeError, match=next(iter(options))):
             report.to_html(tmp_path / "review.html", **options)

@@ -44,6 +44,7 @@ def page(report, tmp_path_factory):
         page.on("request", lambda request: page.requested.append(request.url))
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-drawn]")
+        page.locator("details").evaluate_all("all => all.forEach(part => part.open = true)")
         yield page
         browser.close()
 

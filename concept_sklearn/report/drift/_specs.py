@@ -9,7 +9,7 @@ from itertools import compress
 from ..._data import Grouping
 from ..._evaluation import Accumulator
 from ..contents import Contents
-from ..spec import Chart, Computed, Output, Request, Stored, each_class, toward_pos_label
+from ..spec import STABILITY, Chart, Computed, Output, Request, Stored, each_class, toward_pos_label
 from ._figure import drift_lines
 from ._periods import describe_periods
 from ._spread import FEWEST_REVIEWED, Review, has_spread, is_often_odd
@@ -151,7 +151,7 @@ ATTRIBUTION_DRIFT = Output(
     },
     chart=Chart(
         toward_pos_label(drift_lines),
-        "Drift",
+        STABILITY,
         "A line rises when a concept's contributions are spread otherwise than in the baseline. "
         "The dashed line is the usual limit of 0.2. The index is blind to size, so a concept above "
         "it is no finding if it barely moves the output, or if chance explains it.",

@@ -96,7 +96,7 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
         text = (
             f"{facts.name(row.Index)} is wholly missing in {percent(row.rate)} of rows, and "
             f"losing it brings a {drop_label(row.scoring)} of {number(row.drop_mean)} "
-            f"({row.strategy})."
+            f"({facts.describe_strategy(row.strategy)})."
         )
         if not np.isnan(row.values_drop_mean):
             severity = "high"
@@ -201,7 +201,8 @@ def dominant_concept(facts: Facts) -> Iterator[Finding]:
     for row in drops[(drops["share"] >= limit) & _is_damaging(facts, drops)].itertuples():
         text = (
             f"{facts.name(row.Index)} carries the model, with {percent(row.share)} of its net "
-            f"importance. Losing it brings a {drop_label(row.scoring)} of {number(row.drop_mean)}."
+            f"importance. Losing it brings a {drop_label(row.scoring)} of {number(row.drop_mean)} "
+            f"({facts.describe_strategy(row.strategy)})."
         )
         yield Finding("medium", row.Index, text, row.share, limit, row.drop_mean)
 
@@ -243,7 +244,8 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
         text = (
             f"{facts.name(row.Index)} has {percent(row.share)} of the importance, but adds next "
             f"to nothing to this model: the {drop_label(row.scoring)} without it is at most "
-            f"{number(row.drop_ci_high)} (the top of its 95% interval)."
+            f"{number(row.drop_ci_high)} (the top of its 95% interval; "
+            f"{facts.describe_strategy(row.strategy)})."
         )
         yield Finding("medium", row.Index, text, row.share, limit, row.drop_mean)
 
@@ -265,7 +267,8 @@ def undecided(facts: Facts) -> Iterator[Finding]:
     names = facts.names(row.Index for row in rows)
     text = (
         f"These rows do not settle what is lost without {names}: the "
-        f"{drop_label(rows[0].scoring)} may be zero, or large enough to matter."
+        f"{drop_label(rows[0].scoring)} may be zero, or large enough to matter "
+        f"({facts.describe_strategy(rows[0].strategy)})."
     )
     related = "; ".join(row.Index for row in rows)
     yield Finding("low", facts.graph.root, text, len(rows), 0, related=related)

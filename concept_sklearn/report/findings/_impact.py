@@ -69,7 +69,7 @@ def _rows_left_out(facts: Facts) -> str:
     needs=[_has_impact_ratios],
     limits=[_IMPACT_RATIO],
     left_out=_rows_left_out,
-    action="See in concept_disparity which concepts make the gap, and whether they are justified.",
+    action="See which concepts make the gap between the groups, and whether they are justified.",
     evidence="performance",
     night="warn",
     night_needs=["protected"],

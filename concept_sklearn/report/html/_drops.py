@@ -47,11 +47,13 @@ def _drops(contents: Contents, table: pd.DataFrame) -> Grid:
             cells.append(estimate(mean, low, high, number))
         rows.append([node_cell(contents.graph, path), *cells])
     scoring, baseline = table["scoring"].iloc[0], table["baseline_score"].iloc[0]
-    caption = "95% intervals are in small print."
+    strategies = "; ".join(map(contents.describe_strategy, table["strategy"].unique()))
+    caption = f"How a concept is lost, by strategy ({strategies})."
+    caption += " 95% intervals are in small print."
     if pd.notna(baseline):
         if scoring.startswith("neg_"):
             baseline = -baseline  # the title speaks of the loss itself
-        caption += f" With every concept intact it is {numbers_like([baseline])(baseline)}."
+        caption += f" With every concept intact the score is {numbers_like([baseline])(baseline)}."
     headings = ["Concept", *table["strategy"].unique()]
     if has_values:
         headings.append("values only")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import permutations
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ import pandas as pd
 
 from ..._support.labels import number, percent
 from ..contents import Contents
+from ..drift import period_name
 from ..findings import RULES
 from ..spec import scale_by_class
+from ._before_after import before_and_after
 from ._grid import Cell, Grid, Writer, count, node_cell, p_value, plain, two_decimals
 
 _STAR = "A star marks too few rows to judge."
@@ -43,8 +46,15 @@ _VIEWS = {
             "slope_ci_low": ("95% low", two_decimals),
             "slope_ci_high": ("95% high", two_decimals),
         },
-        "The p-value is adjusted over all nodes, and the intervals are not.",
+        "Gains are in units of the {loss}. The p-value is adjusted over all nodes, and the "
+        "intervals are not.",
         has_root=True,
+    ),
+    "coherence_importance": _View(
+        "Coherence that findings name",
+        None,
+        {"coherence": ("Coherence", two_decimals)},
+        "The mean absolute correlation of a concept's columns.",
     ),
     "effect_direction": _View(
         "Directions that findings name",
@@ -82,7 +92,7 @@ _VIEWS = {
         "Proxies that findings name",
         "attribute",
         {"proxy_strength": ("ROC AUC", two_decimals)},
-        "How well the concept alone predicts the attribute.",
+        "How well the concept alone predicts the attribute: 0.5 is chance, and 1 is perfect.",
     ),
     "skill_drift": _View(
         "Gains and slopes by period",
@@ -96,7 +106,8 @@ _VIEWS = {
             "slope_p_adjusted": ("Adjusted p", p_value),
         },
         "Each period against {baseline}, for the whole model and for the concepts that findings "
-        "name. A slope of 1 is as the model believes, and 0 is noise. Each p-value is for a fall.",
+        "name. The gain is how much a concept lowers the error ({loss}). At a slope of 1 outcomes "
+        "follow it as the model believes, and at 0 not at all. Each p-value is for a fall.",
         has_root=True,
     ),
     "attribution_drift": _View(
@@ -112,8 +123,8 @@ _VIEWS = {
             "missing_rate": ("Cells missing", percent),
         },
         "Each period against {baseline}, for the whole model's output and for the concepts that "
-        "findings name. {scale} The index of the inputs is that of the column whose values changed "
-        "most.",
+        "findings name. {scale} A stability index of 0 is no change, and 0.2 a clear one. The "
+        "index of the inputs is that of the column whose values changed most.",
         has_root=True,
     ),
 }
@@ -127,7 +138,8 @@ def evidence_grids(contents: Contents, name: str, findings: pd.DataFrame) -> Ite
     rows = _cited(table, _resting_on(name, findings), view.label)
     baseline = None
     if "baseline" in table:  # a period is read against the baseline's row
-        baseline = table["baseline"].iloc[0]
+        first = next(table.itertuples())
+        baseline = period_name(first, first.baseline)
         before = table[table.index.isin(rows.index) & (table["period"] == table["baseline"])]
         rows = pd.concat([before, rows]).loc[rows.index.unique()]
     if view.has_root:
@@ -135,13 +147,24 @@ def evidence_grids(contents: Contents, name: str, findings: pd.DataFrame) -> Ite
     if "reference" in rows:  # which has no gap from itself
         rows = rows[rows["group"].astype(str) != rows["reference"].astype(str)]
     if not rows.empty:
-        caption = view.caption.format(scale=scale_by_class(contents.meta), baseline=baseline)
+        loss = contents.meta.get("concept_skill", {}).get("loss", "loss")
+        scale = scale_by_class(contents.meta)
+        caption = view.caption.format(scale=scale, baseline=baseline, loss=loss)
         yield _grid(contents, view, rows, caption)
 
 
-def correlation_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+def value_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
+    """Yield what the columns held before and after, for each finding on broken values."""
+    for finding in _resting_on("column_values", findings).to_dict("records"):
+        if grid := before_and_after(contents, finding):
+            name = contents.graph.node(finding["path"]).name
+            yield replace(grid, title=f"“{name}”, before and after", n_labels=len(grid.headings))
+
+
+def correlation_grids(contents: Contents, name: str, findings: pd.DataFrame) -> Iterator[Grid]:
     """A large matrix is drawn without its numbers, so the cells that findings quote stand here."""
     graph, rows = contents.graph, []
+    findings = _resting_on(name, findings)
     for finding in _resting_on("shap_correlation", findings).itertuples():
         pair = node_cell(graph, finding.path), node_cell(graph, finding.related)
         rows.append([*pair, Cell("Contributions"), plain(finding.value, two_decimals)])

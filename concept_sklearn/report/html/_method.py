@@ -33,9 +33,16 @@ def method(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if baseline["date"] is not None:
             text += f", from a report of {baseline['date']}"
         yield "Baseline of drift", text
+    yield from files(meta)
     yield "Seed", str(meta["random_state"])
     yield "Data hash (SHA-256)", meta["data_hash"]
     yield "Software", ", ".join(f"{name} {version}" for name, version in meta["versions"].items())
+
+
+def files(meta: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield the role, name and hash of each file that the command line read."""
+    for file in meta.get("files", []):
+        yield f"{sentence(file['role'])} file", f"{file['name']}\nSHA-256 {file['sha256']}"
 
 
 def _describe_sampling(sampling: Mapping[str, Any]) -> str:

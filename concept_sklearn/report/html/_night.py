@@ -11,6 +11,7 @@ from ..findings import Verdict, changed_limits
 from ..night import SET_ASIDE, checks_by_reason, counted, in_full, label, subject, when, why
 from ..summary import score_line, unlabelled_note
 from ._before_after import before_and_after
+from ._method import files
 
 
 def night_view(contents: Contents, verdict: Verdict, limits: Mapping[str, float]) -> dict[str, Any]:
@@ -28,7 +29,7 @@ def night_view(contents: Contents, verdict: Verdict, limits: Mapping[str, float]
         "findings": [_finding(contents, each) for each in counted(verdict).to_dict("records")],
         "set_aside": set_aside,
         "waivers": [_waiver(each) for each in contents.meta["check"]["waivers"]],
-        "cover": list(_cover(contents)),
+        "cover": [*_cover(contents), *files(contents.meta)],
         "caveats": contents.meta["notes"],
         "ran": checks["code"][checks["ran"]].tolist(),
         "not_run": checks_by_reason(checks[~checks["ran"]]),

@@ -11,12 +11,15 @@ import pandas as pd
 
 from ..contents import Contents, scope_note, scope_of
 from ..findings import changed_limits, checks, find, verdict
+from ..spec import QUESTIONS
 from ..summary import headline, overview, score_line, summarise, with_largest_drift
 from ._concepts import concept_table
 from ._cover import cover
+from ._findings import answers
+from ._glance import weights_and_earnings
 from ._method import method
 from ._night import night_view
-from ._sections import concept_sections, quality_section
+from ._sections import sections
 
 if TYPE_CHECKING:
     import jinja2
@@ -65,18 +68,23 @@ def _review_view(contents: Contents, limits: Mapping[str, float]) -> dict[str, A
     cited = _cited_paths(contents, findings)
     if scope := scope_of(contents.meta):  # what the user named is shown, however deep it lies
         cited += scope["concepts"] or []
+    concepts = concept_table(contents, _full_summary(contents), cited)
+    exhibits = sections(contents, findings, concepts, cited)
+    checked = checks(contents, limits)
     return {
-        "cover": list(cover(contents)),
-        "findings": findings.to_dict("records"),
+        "cover": list(cover(contents, findings, checked)),
+        "answers": answers(contents, findings, checked, exhibits),
+        "glance": weights_and_earnings(contents),
         "caveats": contents.meta["notes"],
         "changed_limits": changed_limits(contents, limits),
-        "quality": quality_section(contents, findings),
-        "table": concept_table(contents.graph, _full_summary(contents), cited),
-        "sections": concept_sections(contents, findings, cited),
+        "body": {name: each for name, each in exhibits.items() if name in QUESTIONS},
+        "appendix": {
+            heading: each for heading, each in exhibits.items() if heading not in QUESTIONS
+        },
         "method": list(method(contents.meta)),
         "parameters": contents.meta["parameters"],
         "meta": contents.meta,
-        "checks": checks(contents, limits).to_dict("records"),
+        "checks": checked.to_dict("records"),
         "plotly": get_plotlyjs(),
     }
 
@@ -92,7 +100,7 @@ def snippet(contents: Contents) -> str:
         score=score_line(contents),
         scope=scope_note(contents.meta),
         findings=find(contents, {}).to_dict("records"),
-        table=concept_table(contents.graph, shown),
+        table=concept_table(contents, shown),
         names=list(contents.tables),
     )
 

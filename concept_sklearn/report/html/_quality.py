@@ -9,7 +9,8 @@ import pandas as pd
 from ..._scores import metric_named
 from ..._support.labels import numbers_like, percent, sentence
 from ...metrics import SMALL_GROUP
-from ..contents import ALL, TRAINING, TRUE_CLASS, Contents
+from ..contents import ALL, OWN_BREAKDOWNS, TRAINING, TRUE_CLASS, Contents
+from ..spec import GROUPS, QUALITY, STABILITY
 from ..summary import unlabelled_note
 from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
 
@@ -29,12 +30,18 @@ _TRAINING_NOTE = (
 )
 
 
-def performance_grids(contents: Contents) -> Iterator[Grid]:
-    """Yield a table of scores and one of rates, with a row for all rows and for each label."""
+def performance_grids(contents: Contents, question: str) -> Iterator[Grid]:
+    """Yield a table of scores and one of rates: of all rows, of the groups or of the periods."""
     table = contents.details.get("performance")
     if table is None:
         return
     table = table[~table["breakdown"].isin(list(contents.meta["performance"]["subgroups"]))]
+    questions = dict.fromkeys(OWN_BREAKDOWNS, QUALITY)
+    questions[contents.meta["performance"].get("periods")] = STABILITY
+    table = table[[questions.get(name, GROUPS) == question for name in table["breakdown"]]]
+    if table.empty:
+        return
+    by = {QUALITY: "", GROUPS: ", by group", STABILITY: ", by period"}[question]
     is_score = table["metric"].map(lambda name: metric_named(name).is_score)
     is_recall = table["breakdown"] == TRUE_CLASS
     scores = table[is_score & ~is_recall]
@@ -53,7 +60,7 @@ def performance_grids(contents: Contents) -> Iterator[Grid]:
             if (part["n_rows"] < SMALL_GROUP).any():
                 caption.append(f"A star marks fewer than {SMALL_GROUP} rows.")
             text = " ".join([*caption, *notes]) + _note_on_sample(contents, part)
-            yield _by_label(contents, part, title, text)
+            yield _by_label(contents, part, title + by, text)
 
 
 def subgroup_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]:
@@ -91,7 +98,7 @@ def _note_on_sample(contents: Contents, table: pd.DataFrame) -> str:
 
 def _notes_on_rates(contents: Contents, rates: pd.DataFrame) -> Iterator[str]:
     if unlabelled_note(contents.meta):
-        yield "Figures that need a label are of the rows that have one, which Scores counts."
+        yield "Figures that need a label are of the rows that have one, as counted with the scores."
     if (rates["metric"] == "calibration_slope").any():
         yield "A calibration slope of 1 is right, and under 1 the predictions are too extreme."
     how = contents.meta["performance"]
@@ -101,7 +108,7 @@ def _notes_on_rates(contents: Contents, rates: pd.DataFrame) -> Iterator[str]:
             yield "Decisions are the model's own."
         else:
             yield f"Decisions are positive from {how['threshold']:g} up."
-    if "favourable" in how and how["references"]:
+    if (rates["metric"] == "impact_ratio").any():
         references = "; ".join(f"{name} = {label}" for name, label in how["references"].items())
         yield (
             f"The impact ratio compares the shares decided as {how['favourable']!r}, the "

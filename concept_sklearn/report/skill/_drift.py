@@ -13,7 +13,7 @@ from ..._support.errors import Skipped
 from ..._support.numbers import holm
 from ...metrics import SMALL_GROUP, Groups
 from ..drift import BASELINE, NEW_ROWS, Measured, Review, Yardstick, drift_lines, store_spreads
-from ..spec import Chart, Computed, Output, Request, Stored, of_table
+from ..spec import STABILITY, Chart, Computed, Output, Request, Stored, of_table
 from ._falls import REVIEW_AGAIN, unfit_baseline
 from ._measure import loss_of, measure_skill, skill_accumulators, slope_row_limit
 
@@ -162,7 +162,7 @@ SKILL_DRIFT = Output(
     },
     chart=Chart(
         of_table(partial(drift_lines, value="gain")),
-        "Drift",
+        STABILITY,
         "What each concept earns in each period. Under zero, it makes the predictions worse. A "
         "gain also moves with the population, so a fall is a finding only if the slope fell too.",
     ),

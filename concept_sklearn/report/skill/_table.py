@@ -8,7 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 from ..._support.errors import Skipped
 from ..._support.numbers import UPPER, holm, ratio
-from ..spec import RELIANCE, Chart, Computed, Output, Request
+from ..spec import WEIGHTS, Chart, Computed, Output, Request
 from ._figure import skill_bars
 from ._measure import loss_of, measure_skill, skill_accumulators, slope_row_limit
 
@@ -76,7 +76,7 @@ CONCEPT_SKILL = Output(
     headline=["gain"],
     chart=Chart(
         skill_bars,
-        RELIANCE,
+        WEIGHTS,
         "The gain is a concept's part of the fall in loss, and the parts add up. A slope of 1 "
         "means that the outcome follows the concept as strongly as the model believes, and 0 that "
         "it does not follow at all.",

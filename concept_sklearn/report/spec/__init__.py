@@ -1,12 +1,16 @@
 """What the outputs of a report are declared with. It imports none of them."""
 
 from ._charts import (
+    APPENDIX,
     DIRECTION,
     GAPS,
+    GROUPS,
     QUALITY,
+    QUESTIONS,
     RELIANCE,
-    SECTIONS,
+    STABILITY,
     TREE,
+    WEIGHTS,
     Chart,
     Draw,
     each_class,

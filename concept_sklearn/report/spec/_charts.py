@@ -10,13 +10,19 @@ from ..._support.labels import SCALES
 from ...plotting import Figure, with_notes
 from ..contents import Contents
 
-QUALITY = "How good the model is"
-RELIANCE = "What the model relies on"
+QUALITY = "Does it work?"
+RELIANCE = "What does it rest on?"
+GROUPS = "Whom does it treat differently?"
+STABILITY = "Is it stable?"
+QUESTIONS = (QUALITY, RELIANCE, GROUPS, STABILITY)
+"""The headings of the HTML review's findings and of its body, in order."""
+
+WEIGHTS = "Importance and gains in detail"
 DIRECTION = "Which way the columns push"
 GAPS = "What goes missing"
 TREE = "Whether the tree makes sense"
-SECTIONS = (RELIANCE, DIRECTION, GAPS, TREE, "Segments", "Groups", "Drift")
-"""The order of the HTML review's headings on concepts. Any other comes after them."""
+APPENDIX = (WEIGHTS, DIRECTION, GAPS, TREE)
+"""The first headings of its appendix. Any other comes after them."""
 
 Draw = Callable[..., Figure]
 """Takes the report's `Contents`, the output's name, and the user's options."""

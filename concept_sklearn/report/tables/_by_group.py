@@ -10,6 +10,7 @@ from ... import metrics, plotting
 from ..._data import Grouping
 from ..._evaluation import Accumulator, Reads
 from ..spec import (
+    GROUPS,
     Chart,
     Computed,
     Output,
@@ -70,7 +71,7 @@ SEGMENT_IMPORTANCE = Output(
     },
     chart=Chart(
         noted(of_table(plotting.group_heatmap), scale_over_classes),
-        "Segments",
+        GROUPS,
         "Each column splits one segment's importance. A star marks a segment with few rows.",
     ),
 )
@@ -93,7 +94,7 @@ CONCEPT_DISPARITY = Output(
     },
     chart=Chart(
         toward_pos_label(plotting.group_heatmap),
-        "Groups",
+        GROUPS,
         "Red concepts raise a group's output above the reference group's, and blue ones lower it. "
         "The top-level gaps add up to the whole model's. A star marks a group with few rows.",
         views=each_class("relative_gap"),
@@ -110,7 +111,7 @@ PROXY_STRENGTH = Output(
     },
     chart=Chart(
         of_table(plotting.group_heatmap),
-        "Groups",
+        GROUPS,
         "At 0.5 a concept says nothing about the attribute. Near 1 it gives the attribute away.",
     ),
 )

@@ -8,6 +8,7 @@ from ... import metrics, plotting
 from ..._evaluation import Accumulator
 from ..spec import (
     RELIANCE,
+    WEIGHTS,
     Chart,
     Output,
     Request,
@@ -65,7 +66,7 @@ IMPORTANCE_SUM = Output(
     columns=IMPORTANCE_COLUMNS,
     chart=Chart(
         noted(of_table(plotting.sunburst), scale_over_classes),
-        RELIANCE,
+        WEIGHTS,
         "The wider a slice, the more it moves the model's output. Outer rings split the inner "
         "ones.",
         rank=-2,
@@ -100,7 +101,7 @@ UTILIZATION = Output(
     },
     chart=Chart(
         of_table(plotting.utilization_map),
-        RELIANCE,
+        WEIGHTS,
         "Each cell counts the columns that have any effect on the output. Grey ones have none.",
     ),
 )
