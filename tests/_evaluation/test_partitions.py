@@ -92,7 +92,8 @@ def test_any_partitioning_gives_the_tables_of_memory(explainer, weights):
     frame = rows(3000, 1)
     options = {"weights": weights, "favourable": 0, "threshold": 0.4}
     in_memory = report_of(explainer, frame, include=SUMMED, **options)
-    options |= {"include": [*SUMMED, "ablation", "feature_correlation"], "max_depth": 1}
+    options |= {"include": [*SUMMED, "ablation", "feature_correlation", "frequent_reasons"]}
+    options["max_depth"] = 1
     one, many = (
         report_of(explainer, split(frame, cuts), **options)
         for cuts in ([], [0, 1, 2, 700, 700, 1001, 1500, 1600, 1700, 2999])
@@ -103,7 +104,7 @@ def test_any_partitioning_gives_the_tables_of_memory(explainer, weights):
     sampling = many.meta["sampling"]
     assert {"ablation", "feature_correlation", "roc_auc", "calibration"} <= set(sampling)
     assert not set(sampling) & {*SUMMED, "attribution", "log_loss"}
-    assert sampling["ablation"]["rows"] == SAMPLE
+    assert sampling["ablation"]["rows"] == sampling["frequent_reasons"]["rows"] == SAMPLE
     assert sampling["ablation"]["of"] == in_memory.meta["n_rows"]
     score = many.performance.query("metric == 'roc_auc'").iloc[0]
     assert score.n_rows == SAMPLE

@@ -4,7 +4,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import GRAPH, ROOT, toy
+from helpers import FAST, GRAPH, ROOT, toy
+from lightgbm import LGBMRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
@@ -32,6 +33,17 @@ def full_report(task):
         **labels,
     )
     return report, explainer, X, y
+
+
+def report_of_counts():
+    """Return a report with the outputs that need an exposure or a baseline."""
+    X, rates = toy("positive", n=400)
+    y, exposure = np.random.default_rng(0).poisson(rates), np.linspace(0.5, 1, 400)
+    explainer = cs.ConceptExplainer(LGBMRegressor(objective="poisson", **FAST), GRAPH)
+    explainer.fit(X[:200], y[:200], exposure=exposure[:200])
+    return explainer.report(
+        X[200:], y[200:], exposure=exposure[200:], baseline=X[:200], include=["column_values"]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +95,8 @@ def test_every_sheet_is_in_the_index_and_every_column_is_defined(binary, tmp_pat
     for task in ("multiclass", "regression"):
         paths.append(tmp_path / f"{task}.xlsx")
         full_report(task)[0].to_excel(paths[-1])
+    paths.append(tmp_path / "counts.xlsx")
+    report_of_counts().to_excel(paths[-1])
     for path in paths:
         sheets = pd.read_excel(path, sheet_name=None)
         defined = sheets["definitions"]
