@@ -125,6 +125,33 @@ def test_a_minor_column_is_high_by_what_it_moves(explainer):
     assert float(grave.message.split()[-3]) == pytest.approx(shift, abs=0.02)
 
 
+@pytest.fixture(scope="module")
+def check_arrears():
+    """Check a synthetic amount that is zero in 70% of rows, after a change to it."""
+    rng = np.random.default_rng(0)
+    amounts = rng.lognormal(8, 0.3, 3000) * (rng.random(3000) < 0.3)
+    X = pd.DataFrame({"arrears": amounts, "noise": rng.normal(size=3000)})
+    model = FrozenEstimator(LinearRegression().fit(X, X.arrears / 1000 + X.noise))
+    fitted = cs.ConceptExplainer(model, {"M": ["arrears", "noise"]}).fit(X[:2000])
+    review, night = fitted.report(include=["importance_sum"]), X[2000:]
+    return lambda breaks: fitted.check(night.assign(arrears=breaks(night.arrears)), against=review)
+
+
+@pytest.mark.parametrize(
+    ("breaks", "status", "words"),
+    [
+        (lambda x: every(20, x, -1), "fail", "-1 in 5.0% of rows"),
+        (lambda x: -x, "fail", "outside the reviewed range"),
+        (lambda x: x * 100, "fail", "without zeros, median size 3000, now"),
+        (lambda x: every(2, x, 0), "warn", "may be stuck in some rows: 0 in 8"),
+    ],
+)
+def test_faults_of_an_amount_that_is_mostly_zero(check_arrears, breaks, status, words):
+    night = check_arrears(breaks)
+    assert night.status == status
+    assert words in night.findings()["message"].iloc[0]
+
+
 def test_a_fault_is_dated_and_weighted_on_partitions(explainer, review):
     dd = pytest.importorskip("dask.dataframe")
     X = pd.concat([day(n).assign(night=n) for n in range(100, 104)], ignore_index=True)

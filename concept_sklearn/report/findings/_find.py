@@ -81,8 +81,17 @@ def run_rules(
     for rule in rules:
         obstacle = rule.obstacle(facts) if facts.meta["n_rows"] else "No row is left to check."
         findings = [] if obstacle else list(rule.search(facts))
-        results.append(Result(rule, obstacle, [*_refusals(facts, rule), *findings]))
+        results.append(Result(rule, obstacle, _with_refusals(facts, rule, findings)))
     return facts, results
+
+
+def _with_refusals(facts: Facts, rule: Rule, findings: list[Finding]) -> list[Finding]:
+    """A column that was refused in some rows, and is at fault in the rest, has one finding."""
+    refused = {finding.path: finding for finding in _refusals(facts, rule)}
+    for finding in findings:
+        if finding.path in refused:
+            refused[finding.path].message += f" In the other rows, {finding.message}"
+    return [*refused.values(), *(each for each in findings if each.path not in refused)]
 
 
 def _refusals(facts: Facts, rule: Rule) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ _BEYOND_USUAL = 3
 # By how much the odds of a column's commonest value must have risen.
 _STUCK_ODDS = 20
 _STUCK_RISE = 0.4  # in its share does as well, if periods have shown how far that goes by itself
+_SWOLLEN = 1 / 3  # of the rows that had other values than the commonest
 _NEARLY_ALL = 0.9
 _LONGEST_QUOTE = 40
 _KINDS = {
@@ -34,6 +35,8 @@ class Verdict(NamedTuple):
     """The code of the rule that reports it."""
     share: float = np.nan
     """Of the rows that have a value, those at fault."""
+    is_doubtful: bool = False
+    """Another population would look the same."""
 
 
 def judge(
@@ -44,13 +47,18 @@ def judge(
     n_present = reading.tally.sums(reading.tally.count)
     sizes = sizes * n_present / np.maximum(n_rows, 1)
     shows = {name: _is_unusual(name, sign, reading, sizes) for name, sign in signs.items()}
+    is_swollen = _is_swollen(signs["stuck"], reading.known, sizes)
     for period, size in enumerate(sizes):
         if not size:
             yield Verdict(_summary_before(reading.known), "no value")
             continue
         names = [name for name in signs if shows[name][period]]
         rows = "rows" if n_present[period] == n_rows[period] else "the rows that have a value"
-        yield _verdict(reading, period, {name: signs[name] for name in names}, rows) or Verdict(
+        verdict = _verdict(reading, period, {name: signs[name] for name in names}, rows)
+        if verdict is None and is_swollen[period]:
+            verdict = _of_one_value(reading, period, signs["stuck"], rows)
+            verdict = verdict._replace(fault="gone_constant", is_doubtful=True)
+        yield verdict or Verdict(
             _summary_before(reading.known), _summary_now(reading, period, signs["stuck"])
         )
 
@@ -71,9 +79,22 @@ def _is_unusual(name: str, sign: Sign, reading: Reading, sizes: np.ndarray) -> n
         expected = np.fmax(expected, np.fmax(reading.before[sign.commonest], known.rare_share))
         counts = counts & reading.tally.is_shared[reading.tally.code[sign.commonest]]
         n_tests = len(known.shares) + 1  # any value might have been the one
-    n_odd = sign.share * sizes
-    p_value = betainc(n_odd, sizes - n_odd + 1, np.minimum(expected, 1))  # the binomial's tail
+    p_value = _binomial_tail(sign.share, sizes, expected)
     return counts & (sign.share >= limit) & (p_value * n_tests < _CHANCE)
+
+
+def _is_swollen(top: Sign, known: Known, sizes: np.ndarray) -> np.ndarray:
+    """A feed may be stuck in only some rows, and at a value that was common anyway."""
+    usual = known.usual["stuck"]
+    limit = max(MOST, usual + _SWOLLEN * (1 - usual))
+    return (top.share > limit) & (_binomial_tail(top.share, sizes, usual) < _CHANCE)
+
+
+def _binomial_tail(
+    share: np.ndarray, sizes: np.ndarray, expected: np.ndarray | float
+) -> np.ndarray:
+    n_odd = share * sizes
+    return betainc(n_odd, sizes - n_odd + 1, np.minimum(expected, 1))
 
 
 def _verdict(reading: Reading, period: int, shown: dict[str, Sign], rows: str) -> Verdict | None:
@@ -116,10 +137,18 @@ def _of_one_value(reading: Reading, period: int, sign: Sign, rows: str) -> Verdi
 def _of_other_units(reading: Reading, period: int) -> Verdict:
     before = _summary_before(reading.known)
     now = f"median {_quote(quotable_median(reading, period))}"
+    sizes = np.exp(np.median([reading.known.log_sizes, reading.log_sizes[period]], axis=1))
+    if reading.known.median == 0 and np.isfinite(sizes).all():  # which is zero in any units
+        before, now = (f"median size {_two_digits(size)}" for size in sizes)
+        return Verdict(f"without zeros, {before}", now, "changed_units", 1.0)
     factor = common_factor(reading, period)
     if not np.isnan(factor) and np.isnan(reading.known.swing):  # a season would be part of it
-        now += f", with values about {float(f'{factor:.2g}'):g} times as large"
+        now += f", with values about {_two_digits(factor)} times as large"
     return Verdict(before, now, "changed_units", 1.0)
+
+
+def _two_digits(number: float) -> str:
+    return _quote(float(f"{number:.2g}"))
 
 
 def _summary_before(known: Known) -> str:

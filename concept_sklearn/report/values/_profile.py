@@ -17,6 +17,7 @@ from ._tally import DECILES, Tally
 
 _MOST_NUMBERS = 500  # per column. One with more has no grid to speak of
 _FEWEST_PERIODS = 2
+_PILE = 0.1  # of the rows. So many zeros, and nothing below them, show that zero is a bound
 _SCALARS = (
     *("rare_share", "one_row", "low", "high", "median"),
     *("off_grid", "swing", "log_factor", "has_periods"),
@@ -36,7 +37,9 @@ def learn(tally: Tally, edges: np.ndarray) -> Known:
     rare_share = shares[np.isnan(before)].max(initial=one_row)
     known = Known(pd.Series(shares[kept], tally.values[kept]), rare_share, one_row)
     if tally.is_number:
-        known = replace(known, low=edges[0], high=edges[np.isfinite(edges)][-1])
+        starts_at_zero = tally.values[0] == 0 and before[0] >= _PILE
+        low = 0.0 if starts_at_zero else edges[0]
+        known = replace(known, low=low, high=edges[np.isfinite(edges)][-1])
     own = Reading(whole, known, before)
     known = replace(known, usual={name: sign.share[0] for name, sign in own.signs().items()})
     if tally.is_number:

@@ -46,7 +46,10 @@ _NEEDS = [_has_values, needs_table("attribution_drift")]
 )
 def unseen_values(facts: Facts) -> Iterator[Finding]:
     def says(row: Any) -> str:
-        return f"sends values that the review never saw{row.when}: {row.now}. Before: {row.before}."
+        what = "values that the review never saw"
+        if row.before.split(" in ")[0] == row.now.split(" in ")[0]:
+            what = "one value far more often than in the review"
+        return f"sends {what}{row.when}: {row.now}. Before: {row.before}."
 
     return _findings(facts, "unseen_values", says, facts.limits[_UNSEEN_SHARE])
 
@@ -78,7 +81,8 @@ def changed_units(facts: Facts) -> Iterator[Finding]:
 )
 def gone_constant(facts: Facts) -> Iterator[Finding]:
     def says(row: Any) -> str:
-        return f"is stuck{row.when}: {row.now}. Before: {row.before}."
+        what = "may be stuck in some rows" if row.is_doubtful else "is stuck"
+        return f"{what}{row.when}: {row.now}. Before: {row.before}."
 
     return _findings(facts, "gone_constant", says)
 
@@ -91,6 +95,8 @@ def _findings(
     if found.empty:
         return
     found = _with_effects(facts, found)
+    found = found[~found["is_doubtful"] | (found["shift"] >= facts.limits[DRIFT_SHIFT])]
+    found = found.assign(matters=found["matters"] & ~found["is_doubtful"])
     judged = table["period"][table["n_rows"] >= FEWEST_SHARING].unique()
     # Of two periods, one in which the column matters comes first.
     for row in dated(facts, found, found["matters"] + found["share"], judged).itertuples():

@@ -37,7 +37,8 @@ class Known:
     """The share of a single row, below which a review can tell no rate from zero."""
     low: float = np.nan
     high: float = np.nan
-    """The outermost edges of drift's bins, which lie well outside the reviewed range."""
+    """The outermost edges of drift's bins, which lie well outside the reviewed range. ``low`` is
+    zero for a count or an amount that cannot be less."""
     median: float = np.nan
     log_sizes: np.ndarray = field(default_factory=lambda: np.full(9, np.nan))
     """See `Reading.log_sizes`."""
@@ -102,7 +103,8 @@ class Reading:
         signs = {"stuck": self._one(np.ones(len(values), dtype=bool), must_be_lone=False)}
         if self.tally.is_number:
             width = known.high - known.low
-            is_far = (values < known.low - width) | (values > known.high + width)
+            lowest = 0 if known.low == 0 else known.low - width
+            is_far = (values < lowest) | (values > known.high + width)
             signs["far"] = self._all(is_unknown & is_far)
             # A new season fills the room between the grid's end and the fence. A sentinel does not.
             first, last = (known.low, known.high) if known.grid is None else known.grid[[0, -1]]

@@ -134,5 +134,6 @@ COLUMN_VALUES = Output(
         "now": "What they are in these rows.",
         "fault": "The code of the finding that this would be, if any.",
         "share": "Of the rows that have a value, the share that is at fault.",
+        "is_doubtful": "Whether another population would look the same.",
     },
 )
