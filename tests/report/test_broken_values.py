@@ -141,6 +141,7 @@ def check_arrears():
     ("breaks", "status", "words"),
     [
         (lambda x: every(20, x, -1), "fail", "-1 in 5.0% of rows"),
+        (lambda x: every(80, x, 999999), "warn", "999999 in 1.3% of rows"),
         (lambda x: -x, "fail", "outside the reviewed range"),
         (lambda x: x * 100, "fail", "without zeros, median size 3000, now"),
         (lambda x: every(2, x, 0), "warn", "may be stuck in some rows: 0 in 8"),
@@ -150,6 +151,19 @@ def test_faults_of_an_amount_that_is_mostly_zero(check_arrears, breaks, status, 
     night = check_arrears(breaks)
     assert night.status == status
     assert words in night.findings()["message"].iloc[0]
+
+
+def test_rare_levels_may_grow_with_the_other_minorities():
+    countries = ["home"] * 1800 + ["a", "b", "c"] * 50 + [f"rare {i}" for i in range(25)] * 2
+    X = pd.DataFrame({"country": countries})
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression())
+    model.fit(X, X.country == "home")
+    fitted = cs.ConceptExplainer(FrozenEstimator(model), {"M": ["country"]}).fit(X)
+    assert found(fitted, X[1800:], X).empty
+    recoded = X.assign(
+        country=every(4, X.country, "code " + X.index.astype(str).to_series(X.index))
+    )
+    assert found(fitted, recoded, X)["code"].tolist() == ["unseen_values"]
 
 
 def test_a_fault_is_dated_and_weighted_on_partitions(explainer, review):

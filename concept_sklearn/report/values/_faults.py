@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betainc
 
 from ..._support.labels import percent
+from ..._support.numbers import ratio
 from ._profile import quotable_median
 from ._signs import MOST, Known, Reading, Sign
 from ._units import common_factor, has_other_units
@@ -69,7 +70,7 @@ def _is_unusual(name: str, sign: Sign, reading: Reading, sizes: np.ndarray) -> n
         return sign.counts
     known = reading.known
     usual = known.usual[name]
-    limit = min(_BEYOND_USUAL * usual, (1 + usual) / 2)
+    limit = _well_beyond(usual)
     if name == "stuck":
         limit = _STUCK_ODDS * usual / (_STUCK_ODDS * usual + 1 - usual)
         limit = max(MOST, min(limit, usual + _STUCK_RISE) if known.has_periods else limit)
@@ -79,8 +80,22 @@ def _is_unusual(name: str, sign: Sign, reading: Reading, sizes: np.ndarray) -> n
         expected = np.fmax(expected, np.fmax(reading.before[sign.commonest], known.rare_share))
         counts = counts & reading.tally.is_shared[reading.tally.code[sign.commonest]]
         n_tests = len(known.shares) + 1  # any value might have been the one
+    if name == "new":
+        expected = np.minimum(np.fmax(expected, usual * _growth_of_minorities(reading)), 1)
+        counts = counts & (sign.share >= _well_beyond(expected))
     p_value = _binomial_tail(sign.share, sizes, expected)
     return counts & (sign.share >= limit) & (p_value * n_tests < _CHANCE)
+
+
+def _well_beyond(usual: np.ndarray | float) -> Any:
+    return np.minimum(_BEYOND_USUAL * usual, (1 + usual) / 2)
+
+
+def _growth_of_minorities(reading: Reading) -> np.ndarray:
+    """Per period, of the known levels but the commonest. Those too rare to store grow with them."""
+    shares = reading.known.shares
+    now = reading.tally.sums(reading.shares * (reading.before < shares.max()))
+    return ratio(now, shares[shares < shares.max()].sum())
 
 
 def _is_swollen(top: Sign, known: Known, sizes: np.ndarray) -> np.ndarray:

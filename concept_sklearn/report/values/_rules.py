@@ -91,15 +91,18 @@ def _findings(
     facts: Facts, code: str, says: Callable[[Any], str], limit: float = 0
 ) -> Iterator[Finding]:
     table = facts.details["column_values"]
-    found = table[(table["fault"] == code) & (table["share"] >= limit)]
+    found = table[table["fault"] == code]
     if found.empty:
         return
     found = _with_effects(facts, found)
-    found = found[~found["is_doubtful"] | (found["shift"] >= facts.limits[DRIFT_SHIFT])]
-    found = found.assign(matters=found["matters"] & ~found["is_doubtful"])
+    # What is small or doubtful is still worth a warning if the output moves.
+    is_clear = ~found["is_doubtful"] & (found["share"] >= limit)
+    found = found.assign(matters=found["matters"] & is_clear)
+    found = found[is_clear | (found["shift"] >= facts.limits[DRIFT_SHIFT])]
     judged = table["period"][table["n_rows"] >= FEWEST_SHARING].unique()
     # Of two periods, one in which the column matters comes first.
-    for row in dated(facts, found, found["matters"] + found["share"], judged).itertuples():
+    found = dated(facts, found, found["matters"] + found["share"], judged)
+    for row in found.sort_values("shift", ascending=False).itertuples():  # a long list is cut
         name = facts.name_in_feed(row.Index)
         if facts.graph.node(row.Index).name != row.column:  # a pattern, or a column's position
             name = f"The column “{row.column}” of {name}"
