@@ -40,3 +40,26 @@ def one_row():
     ours, _ = timed(lambda: explainer.reasons(row, reference=X), 100)
     theirs, _ = timed(lambda: explainer.reasons(row), 100)
     yield at_most("`reasons` of one row, with 4,000 reference rows", "without", ours, theirs, 2)
+
+
+def one_night():
+    X, y, graph = real_data("flights", "late")
+    day = X.pop("date")
+    X = X.astype(dict.fromkeys(["carrier", "origin", "dest", "engine"], "category"))
+    fitted, reviewed, later = (day.isin(day.unique()[start::3]) for start in range(3))
+    model = LGBMClassifier(n_jobs=1, verbose=-1).fit(X[fitted], y[fitted])
+    explainer = ConceptExplainer(FrozenEstimator(model), graph).fit(X[reviewed], y[reviewed])
+    review = explainer.report(periods=day[reviewed], include=["importance_sum", "concept_skill"])
+    yield from _night("flights", explainer, review, X[later][:1000], y[later][:1000])
+    explainer, _, X, y = taiwan()
+    yield from _night(
+        "Taiwan rows", explainer, explainer.report(X[1000:], y[1000:]), X[:1000], y[:1000]
+    )
+
+
+def _night(name, explainer, review, X, y):
+    theirs, _ = timed(lambda: explainer.report(X, y), 5)
+    ours, status = timed(lambda: explainer.check(X, y, against=review).status, 5)
+    yield at_most(f"`check` of 1,000 {name}", "`report`", ours, theirs, 0.5, status)
+    ours, status = timed(lambda: explainer.check(X, against=review).status, 5)
+    yield at_most("The same without labels", "that `report`", ours, theirs, 0.5, status)

@@ -35,6 +35,7 @@ BENCHMARKS = [
     cliffs_scores.other_scores,
     cliffs_small_jobs.small_batches,
     cliffs_small_jobs.one_row,
+    cliffs_small_jobs.one_night,
     cliffs_strategies.conditional,
     cliffs_tables.scattered_gaps,
     cliffs_tables.protected_attributes,

@@ -92,7 +92,9 @@ class Groups:
             if np.ndim(values):
                 values = np.broadcast_to(values, shape)[group, node, output]
             cells[name] = values
-        return binding.frame().iloc[node].assign(**cells)
+        nodes = binding.frame().iloc[node]
+        # At once: adding the columns one by one costs more than all else in a small table.
+        return pd.DataFrame({name: nodes[name].array for name in nodes} | cells, nodes.index)
 
 
 class GroupStats:

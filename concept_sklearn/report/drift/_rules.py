@@ -24,6 +24,7 @@ from ..rules import (
     needs_comparison,
     needs_table,
     rule,
+    shared_by_rules,
 )
 from ._edges import N_BINS
 from ._spread import by_rows_alone
@@ -148,6 +149,7 @@ def _is_source(drifted: pd.DataFrame) -> np.ndarray:
     return is_source
 
 
+@shared_by_rules
 def _inputs(facts: Facts) -> pd.DataFrame:
     """Return a row per node and period, with how its inputs stood in the baseline.
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import logit
+from scipy.stats import median_abs_deviation
 
 from ..._support.labels import numbers_like, percent, sentence
 from ..._support.numbers import ratio
 from ..contents import ALL
-from ..rules import Facts, Finding, Limit, rule
+from ..rules import Facts, Finding, Limit, Size, rule
 from ..skill import stopped_paths
-from ._figures import Figure, Part, all_rows, groups_of_rows
+from ._figures import Figure, Part, all_rows, groups_of_rows, periods_of_rows
 from ._score_rules import weak_groups
 from ._skill import shortfall
 
@@ -28,6 +29,8 @@ _SLOPE_GAP = Limit(
 _GRAVE = 2.5  # times the limit: a slope of a half, or odds that are wrong by about half
 _MILDLY_CAUTIOUS = 1.5  # shrinkage and early stopping give slopes up to here, and on purpose
 _TESTS_PER_PART = 2  # the level and the slope
+_FEWEST_PERIODS = 5  # to tell how much they differ
+_USUAL_DEVIATIONS = 2.5  # of the periods' gaps, from their median
 _TINY = 1e-6  # stands for a rate of zero, which has no logarithm
 
 
@@ -49,6 +52,28 @@ def _unjudged(facts: Facts) -> str:
     return ""
 
 
+def _usual_gaps(review: Facts) -> dict[str, Size]:
+    """A day's outcomes share its weather or its campaigns, so a sound model is off on most days."""
+    whole, periods = all_rows(review), periods_of_rows(review)
+    gaps = {
+        "level": np.array([_level_gap(period, whole).value for period in periods]),
+        "slope": np.array([_slope_gap(period).value for period in periods]),
+    }
+    limits = {"level": review.limits[_LEVEL_GAP], "slope": review.limits[_SLOPE_GAP]}
+    sizes: dict[str, Size] = {}
+    for what, each in gaps.items():
+        known = each[np.isfinite(each)]
+        if len(known) < _FEWEST_PERIODS:
+            continue
+        reach = _USUAL_DEVIATIONS * median_abs_deviation(known, scale="normal")
+        for direction in (1, -1):
+            most = direction * np.median(known) + reach
+            if most >= limits[what]:
+                for part in (whole, *groups_of_rows(review)):
+                    sizes |= _fault(part, what, Figure(direction * most))
+    return sizes
+
+
 @rule(
     "The predictions are too high, too low, too sure or too cautious",
     needs=[_has_calibration],
@@ -56,6 +81,9 @@ def _unjudged(facts: Facts) -> str:
     left_out=_unjudged,
     action="Recalibrate on recent rows before the predictions are read as chances or amounts.",
     evidence="performance",
+    night="warn",
+    night_needs=["labels"],
+    usual=_usual_gaps,
 )
 def miscalibrated(facts: Facts) -> Iterator[Finding]:
     whole = all_rows(facts)
@@ -146,12 +174,15 @@ def _usual_level_gap(part: Part, others: Part, whole: Part) -> float:
 def _finding(facts: Facts, part: Part, is_level_off: bool, is_slope_off: bool) -> Finding:
     whole, slope = all_rows(facts), part["calibration_slope"]
     sentences, sizes = [], []
+    faults: dict[str, Size] = {}
     if is_level_off:
         sentences.append(_level_sentence(part))
         sizes.append((abs(_level_gap(part, whole).value), facts.limits[_LEVEL_GAP]))
+        faults |= _fault(part, "level", _level_gap(part, whole))
     if is_slope_off:
         sentences.append(_slope_sentence(slope, facts.meta["classes"] is not None))
         sizes.append((abs(_slope_gap(part).value), facts.limits[_SLOPE_GAP]))
+        faults |= _fault(part, "slope", _slope_gap(part))
     size, limit = max(sizes, key=lambda pair: pair[0] - pair[1])
     severity = "medium"
     if not is_level_off and 1 < slope.value < _MILDLY_CAUTIOUS:
@@ -160,9 +191,18 @@ def _finding(facts: Facts, part: Part, is_level_off: bool, is_slope_off: bool) -
         severity = "high"
     text = "the predictions are " + " They are also ".join(sentences)
     if part.breakdown == ALL:
-        return Finding(severity, facts.graph.root, sentence(text), size, limit)
+        return Finding(severity, facts.graph.root, sentence(text), size, limit, sizes=faults)
     text = f"For {part.name}, {text}"
-    return Finding(severity, facts.graph.root, text, size, limit, related=str(part.label))
+    return Finding(
+        severity, facts.graph.root, text, size, limit, related=str(part.label), sizes=faults
+    )
+
+
+def _fault(part: Part, what: str, gap: Figure) -> dict[str, Size]:
+    """A gap in one direction does not excuse one in the other."""
+    if gap.value > 0:
+        return {f"{part.name}: {what} over": Size(gap.value, gap.value - gap.low)}
+    return {f"{part.name}: {what} under": Size(-gap.value, gap.high - gap.value)}
 
 
 def _level_sentence(part: Part) -> str:

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 from ..._support.numbers import UPPER, ratio
 from ...metrics import SMALL_GROUP
 from ..contents import ALL, OWN_BREAKDOWNS
-from ..rules import SIGNIFICANCE, Facts
+from ..rules import SIGNIFICANCE, Facts, shared_by_rules
 
 _FEW_EVENTS = 10  # under this, the intervals of an AUC and of a slope are too narrow
 _KNOWN_FROM_FEW_EVENTS = {"event_rate", "mean_prediction", "actual_to_expected"}
@@ -83,11 +83,20 @@ def _parts(facts: Facts, table: pd.DataFrame) -> list[Part]:
     return list(found.values())
 
 
+@shared_by_rules
 def all_rows(facts: Facts) -> Part:
     table = facts.details["performance"]
     return _parts(facts, table[table["breakdown"] == ALL])[0]
 
 
+def periods_of_rows(facts: Facts) -> list[Part]:
+    """Return each period that can be judged."""
+    table = facts.details["performance"]
+    rows = table[table["breakdown"] == facts.meta["performance"].get("periods")]
+    return [part for part in _parts(facts, rows) if part.n_rows >= SMALL_GROUP]
+
+
+@shared_by_rules
 def groups_of_rows(facts: Facts) -> dict[Part, Part]:
     """Return each segment and protected group that can be judged, with its attribute's others."""
     table, how = facts.details["performance"], facts.meta["performance"]

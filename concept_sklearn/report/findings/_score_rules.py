@@ -57,7 +57,16 @@ def _scored_groups(facts: Facts) -> dict[Part, Part]:
     }
 
 
+def _has_groups_to_judge(facts: Facts) -> str:
+    """On a hard night no group can trail the others, and the whole is `performance_fall`'s."""
+    if "check" in facts.meta and facts.meta["performance"]["metric"] and shortfall(facts):
+        return ""
+    return _can_compare_groups(facts)
+
+
 def _unscored_groups(facts: Facts) -> str:
+    if reason := _can_compare_groups(facts):
+        return reason
     scored = _scored_groups(facts)
     names = [part.name for part in groups_of_rows(facts) if part not in scored]
     if not names:
@@ -67,7 +76,7 @@ def _unscored_groups(facts: Facts) -> str:
 
 @rule(
     "The model does clearly worse for a segment or group",
-    needs=[_can_compare_groups],
+    needs=[_has_groups_to_judge],
     limits=[_SEGMENT_FALL],
     left_out=_unscored_groups,
     action="Check these rows' data and labels, and whether the model should decide for them.",

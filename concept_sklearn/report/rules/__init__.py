@@ -10,6 +10,7 @@ from ._facts import (
     Size,
     in_a_sentence,
     is_significant,
+    shared_by_rules,
     worst,
 )
 from ._rule import Rule, needs_comparison, needs_drops, needs_table, rule

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..._data import concept_rows
 from ..contents import Contents
+
+T = TypeVar("T")
 
 MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
 SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
@@ -85,6 +87,11 @@ class Facts(Contents):
     def _name_counts(self) -> Counter[str]:
         return Counter(node.name for node in self.graph.nodes)
 
+    @cached_property
+    def shared(self) -> dict[object, Any]:
+        """The results of the functions that are marked `shared_by_rules`."""
+        return {}
+
     def outermost(self, table: pd.DataFrame, *, with_columns: bool = False) -> Iterator[Any]:
         """Say a thing once, of the widest concept that it is true of.
 
@@ -131,6 +138,18 @@ class Facts(Contents):
         if self.meta["pos_label"] is not None:
             table = table[table["class"] == self.meta["pos_label"]]
         return table.assign(of=[f" toward class {value}" for value in table["class"]])
+
+
+def shared_by_rules(function: Callable[[Facts], T]) -> Callable[[Facts], T]:
+    """Compute a look-up once for all the rules that read it. They must not change the result."""
+
+    @wraps(function)
+    def once(facts: Facts) -> T:
+        if function not in facts.shared:
+            facts.shared[function] = function(facts)
+        return facts.shared[function]
+
+    return once
 
 
 def in_a_sentence(words: list[str]) -> str:
