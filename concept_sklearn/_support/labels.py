@@ -45,4 +45,4 @@ def numbers_like(values: Iterable[float]) -> Callable[[float], str]:
 
 
 def percent(value: float) -> str:
-    return "n/a" if math.isnan(value) else f"{value:.1%}"
+    return "n/a" if math.isnan(value) else f"{value:z.1%}"

@@ -45,6 +45,11 @@ class Contents:
         table = self.details["performance"]
         return table[(table["breakdown"] == ALL) & (table["metric"] == metric)].iloc[0]
 
+    @property
+    def loss(self) -> str:
+        """The name of the loss in whose units gains are measured."""
+        return self.meta.get("concept_skill", {}).get("loss", "loss")
+
     def strategy(self, label: str) -> dict[str, Any]:
         """Return the ``family``, ``class`` and ``parameters`` of the strategy with this label."""
         return self.meta["ablation"]["strategy_identities"][label]

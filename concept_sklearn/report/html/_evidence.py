@@ -35,7 +35,7 @@ class _View(NamedTuple):
 
 _VIEWS = {
     "concept_skill": _View(
-        "Gains that findings name",
+        "Gains of the whole model, and of concepts that findings name",
         None,
         {
             "gain": ("Gain", number),
@@ -147,9 +147,8 @@ def evidence_grids(contents: Contents, name: str, findings: pd.DataFrame) -> Ite
     if "reference" in rows:  # which has no gap from itself
         rows = rows[rows["group"].astype(str) != rows["reference"].astype(str)]
     if not rows.empty:
-        loss = contents.meta.get("concept_skill", {}).get("loss", "loss")
         scale = scale_by_class(contents.meta)
-        caption = view.caption.format(scale=scale, baseline=baseline, loss=loss)
+        caption = view.caption.format(scale=scale, baseline=baseline, loss=contents.loss)
         yield _grid(contents, view, rows, caption)
 
 

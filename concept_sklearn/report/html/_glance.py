@@ -37,7 +37,7 @@ def weights_and_earnings(contents: Contents) -> Drawing | None:
         parts.append(Panel("Earns", [bars], shares, places | {"showticklabels": False}))
         title += " and earns"
         caption += (
-            f" It earns the share of the error ({contents.meta['concept_skill']['loss']}) that it "
+            f" It earns the share of the error ({contents.loss}) that it "
             f"removes, and all together remove {percent(gains['gain'].iloc[0])}. Under zero, it "
             "adds error. Lines are 95% intervals."
         )

@@ -83,6 +83,12 @@ def subgroup_grids(contents: Contents, findings: pd.DataFrame) -> Iterator[Grid]
             yield _by_label(contents, part, f"Subgroups: {name}", caption)
 
 
+def names_a_subgroup(contents: Contents, findings: pd.DataFrame) -> bool:
+    subgroups = contents.meta["performance"]["subgroups"].values()
+    labels = [str(label) for each in subgroups for label in each["labels"]]
+    return bool(findings["related"].isin(labels).any())
+
+
 def _is_named(label: str, messages: str) -> bool:
     return f"= {label} gets" in messages or f"than {label}:" in messages
 
@@ -113,7 +119,8 @@ def _notes_on_rates(contents: Contents, rates: pd.DataFrame) -> Iterator[str]:
         yield (
             f"The impact ratio compares the shares decided as {how['favourable']!r}, the "
             f"favourable decision, in a group and in the reference group ({references}). It is "
-            "the lower share over the higher. A dagger marks where the reference's is the lower."
+            "the lower share over the higher. A dagger marks where the reference's is the lower. "
+            "A finding may compare a group with another that is further ahead."
         )
 
 

@@ -18,7 +18,7 @@ from ._drops import drop_grids
 from ._evidence import correlation_grids, evidence_grids, value_grids
 from ._exposure import lift_grids, null_model_grids
 from ._grid import Grid
-from ._quality import challenger_grids, performance_grids, subgroup_grids
+from ._quality import challenger_grids, names_a_subgroup, performance_grids, subgroup_grids
 from ._reasons import reason_grids
 from ._score_drift import score_drift_grids
 
@@ -85,7 +85,8 @@ def _layout(
         yield question, "performance", performance_grids(contents, question)
     yield QUALITY, "null_model", null_model_grids(contents)
     yield RELIANCE, "importance_sum", [concepts]
-    yield GROUPS, "performance", subgroup_grids(contents, findings)
+    is_named = names_a_subgroup(contents, findings)
+    yield GROUPS if is_named else "Subgroups", "performance", subgroup_grids(contents, findings)
     yield STABILITY, "score_drift", score_drift_grids(contents)
     for name, chart in _charts(contents):
         yield chart.section, name, _drawings(contents, name, chart)

@@ -163,7 +163,8 @@ SKILL_DRIFT = Output(
     chart=Chart(
         of_table(partial(drift_lines, value="gain")),
         STABILITY,
-        "What each concept earns in each period. Under zero, it makes the predictions worse. A "
+        "What each concept earns in each period: by how much it lowers the mean error, in the "
+        "units of the table below. Under zero, it makes the predictions worse. A "
         "gain also moves with the population, so a fall is a finding only if the slope fell too.",
     ),
 )

@@ -73,8 +73,8 @@ def stopped_working(facts: Facts) -> Iterator[Finding]:
         text = (
             f"{facts.name_in_feed(row.Index)} has stopped working in "
             f"{period_name(row, row.period)}: its slope is {row.slope:z.2f}, against "
-            f"{row.slope_before:.2f} in {period_name(row, row.baseline)}. Its gain fell from "
-            f"{write(row.gain_before)} to {write(row.gain)}, "
+            f"{row.slope_before:.2f} in {period_name(row, row.baseline)}. Its gain in "
+            f"{facts.loss} fell from {write(row.gain_before)} to {write(row.gain)}, "
             f"{_part_of_the_fall(row.gain_change, nodes)}."
         )
         column = sole_part(nodes, row.Index)
