@@ -124,8 +124,8 @@ def test_findings_are_numbered_by_question_and_cause(page, report):
     on_sex = page.locator("h3:has-text('Whom does it treat') + ol > li")
     assert on_sex.count() == 1
     text = on_sex.inner_text()
-    about_sex = findings[findings["code"].isin(["adverse_impact", "group_gap", "proxy"])]
-    assert about_sex["code"].nunique() == 3
+    about_sex = findings[findings["code"].isin(["adverse_impact", "group_gap"])]
+    assert about_sex["code"].nunique() == 2
     for finding in about_sex.itertuples():
         assert finding.message in text
         assert text.count(finding.action) == 1

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import chi2
 
 from ..._data import concept_rows
-from ..._support.labels import numbers_like, percent
+from ..._support.labels import number, percent
 from ..._support.numbers import ratio
 from ..rules import (
     IDLE_SHARE,
@@ -28,6 +28,7 @@ from ..rules import (
 )
 from ._edges import N_BINS
 from ._spread import by_rows_alone
+from ._stored import BASELINE, NEW_ROWS
 
 _PSI = Limit("psi", 0.2, "The stability index from which contributions have drifted.")
 DRIFT_SHIFT = Limit(
@@ -107,8 +108,7 @@ def drift(facts: Facts) -> Iterator[Finding]:
             f"against {period_name(row, row.baseline)}."
         )
         before = _mean_before(facts, row)
-        write = numbers_like([before, row.mean_contribution])
-        text += f" Their mean was {write(before)}, and is {write(row.mean_contribution)}."
+        text += f" Their mean was {number(before)}, and is {number(row.mean_contribution)}."
         if not np.isnan(row.relative_shift):
             text += (
                 f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
@@ -263,6 +263,8 @@ def _is_against_training_rows(facts: Facts) -> bool:
 
 def period_name(row: Any, period: object) -> str:
     """A bare number needs the attribute's name, as in "week 9"."""
+    if period in (BASELINE, NEW_ROWS):
+        return f"the {period}"
     return period if isinstance(period, str) else f"{row.attribute} {period}"
 
 

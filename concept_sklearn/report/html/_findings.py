@@ -131,9 +131,10 @@ def _feed(contents: Contents, path: str) -> str:
 
 def _evidence(row: Row, question: str, sections: Mapping[str, Sequence[Exhibit]]) -> list[Exhibit]:
     """Return the tables of a finding's evidence, or else its figures. Its own section is first."""
-    output = RULES[row["code"]].evidence
+    outputs = {RULES[row["code"]].evidence}
+    if pd.notna(row["drop"]):  # it sets a drop against a figure from the table of concepts
+        outputs |= {"ablation", "importance_sum"}
     for heading in (question, *sections):
-        own = [each for each in sections.get(heading, ()) if each.output == output]
-        if own:
+        if own := [each for each in sections.get(heading, ()) if each.output in outputs]:
             return [each for each in own if each.kind == "table"] or own
     return []
