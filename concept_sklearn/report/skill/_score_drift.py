@@ -37,6 +37,12 @@ def _reviewed(request: Request, metric: Metric) -> pd.DataFrame | Skipped:
     assert request.baseline is not None
     if unfit := unfit_baseline(request.baseline):
         return unfit
+    has_offset = request.evaluation.sample.offset is not None
+    if request.baseline.meta["has_offset"] not in (has_offset, None):  # None is not known
+        return Skipped(
+            "only one of these rows and the baseline has an exposure or offset, so their scores "
+            "cannot be compared. Give it to both."
+        )
     if (performance := request.baseline.details.get("performance")) is not None:
         scores = _scores(performance, ALL, metric.name)
         if scores["value"].notna().any():
