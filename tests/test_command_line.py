@@ -134,6 +134,16 @@ def test_unknown_types_of_a_skops_file_are_named(tmp_path, monkeypatch, capsys):
     assert "make_rows" in capsys.readouterr().err
 
 
+def test_codes_that_lost_their_zeros_are_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = pd.DataFrame({"code": ["01", "02"] * 10, "y": [0, 1] * 10})
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), PoissonRegressor())
+    joblib.dump(model.fit(rows[["code"]], rows["y"]), "model")
+    rows.to_csv("rows.csv", index=False)
+    assert run("review model rows.csv --trust-pickle --out new") == 2
+    assert "--text" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("attribution", [None, "concept"])
 def test_the_stored_explainer_gives_the_same_values_and_holds_no_person(attribution):
     model, rows = as_estimator(make_pipeline_of(KNeighborsRegressor())), make_rows(1)

@@ -17,7 +17,7 @@ _FREQUENCIES = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message}. See {self.prog} --help.\n")
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -129,7 +129,7 @@ def _pair(text: str) -> tuple[str, str]:
 def _limit(text: str) -> tuple[str, float]:
     name, value = _pair(text)
     if name not in LIMITS:
-        raise argparse.ArgumentTypeError(unknown("limit", name, LIMITS).rstrip("."))
+        raise argparse.ArgumentTypeError(unknown("limit", name, LIMITS))
     try:
         return name, float(value)
     except ValueError:
@@ -141,4 +141,4 @@ def _frequency(text: str) -> str:
     for word, letter in _FREQUENCIES.items():
         if text in (word, letter, f"{letter}S", f"{letter}E"):
             return letter
-    raise argparse.ArgumentTypeError(unknown("frequency", text, _FREQUENCIES).rstrip("."))
+    raise argparse.ArgumentTypeError(unknown("frequency", text, _FREQUENCIES))

@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
 from .._explainer import ConceptExplainer
-from .._libraries import Adapter, stated_columns, wrappers_of
+from .._libraries import Adapter, XGBoostBooster, stated_columns, wrappers_of
 from .._model import as_estimator
 from .._support.messages import listed, unknown, warn
 from ..graph import ConceptGraph
@@ -126,7 +126,7 @@ def check(args: Namespace) -> ConceptReport:
         **_beside(args, rows, options["columns"]),
         **_attributes(args, rows),
         limits=dict(args.limit or []),
-        waive=waivers,  # type: ignore[arg-type]
+        waive=waivers,
     )
     if args.out is not None:
         _write(args, _with_records(report, files, {}), "check", {})
@@ -180,11 +180,14 @@ def _unnamed_columns(args: Namespace, model: FrozenEstimator, rows: pd.DataFrame
     columns = [name for name in rows if name not in no_inputs]
     final = wrappers_of(model)[-1]
     width = getattr(model, "n_features_in_", len(getattr(final, "feature_names_in_", columns)))
+    if isinstance(final, XGBoostBooster):
+        width = final.get_booster().num_features()
     if width != len(columns):
         raise ValueError(
             f"The model takes {width} columns and does not know their names, but {args.rows.name} "
             f"has {len(columns)}: {listed(columns)}. Name each other one with --ignore."
         )
+    warn(f"The model does not know its columns' names. It got, in this order: {listed(columns)}.")
     return columns
 
 

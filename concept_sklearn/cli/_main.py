@@ -13,6 +13,8 @@ from ._commands import check, review
 
 _FAILED, _BAD_INPUT, _CRASHED, _INTERRUPTED = 1, 2, 3, 130
 _INPUT_ERRORS = (ValueError, TypeError, OSError, ImportError)
+# The library's advice is for Python.
+_TEXT_ADVICE = ("as read_csv does with dtype=str", "with --text COLUMN")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except Exception as error:  # left to Python, the status would be that of a failed check
         if isinstance(error, _INPUT_ERRORS) and not args.traceback:
-            _say("error", error)
+            _say("error", str(error).replace(*_TEXT_ADVICE))
             return _BAD_INPUT
         traceback.print_exc()
         return _BAD_INPUT if isinstance(error, _INPUT_ERRORS) else _CRASHED
