@@ -67,6 +67,13 @@ def test_a_clean_night_passes_and_computes_little(explainer, review):
         review.raise_for_status()
 
 
+def test_a_broken_column_is_not_also_its_concepts_drift(explainer, review):
+    X = rows(600, seed=3)[0]
+    for b, code in [(X["b"].mask(X.index % 3 == 0, 9999), "unseen_values"), (X["b"] + 1, "drift")]:
+        found = explainer.check(X.assign(b=b), against=review).findings()
+        assert found["code"][found["path"].str.startswith("M/Feed")].tolist() == [code]
+
+
 def test_a_failure_is_raised_and_stored(explainer, review, tmp_path):
     review.save(tmp_path / "review")
     night = explainer.check(with_sentinel(rows(600, seed=3)[0]), against=tmp_path / "review")

@@ -101,6 +101,9 @@ def drift(facts: Facts) -> Iterator[Finding]:
     table = table[table["depth"] > 0]
     table = table[~_is_echo(facts, table, inputs)]
     table = table[_is_source(table)]
+    if "check" in facts.meta:  # where one fault should be one finding, and need one waiver
+        is_fault = pd.Series(_is_a_fault(facts, table, inputs), table.index)
+        table = table[~is_fault.groupby(level=0).transform("all").to_numpy()]
     for row in dated(facts, table, table["psi"], judged).itertuples():
         text = (
             f"The contributions of {facts.name_in_feed(row.Index)}{row.of} have drifted: their "
@@ -134,6 +137,21 @@ def _is_echo(facts: Facts, drifted: pd.DataFrame, inputs: pd.DataFrame) -> np.nd
         if (has_changed | columns["is_broken"]).any():
             is_echo[rows] = [_is_as_usual(facts, _below(columns, p)) for p in drifted.index[rows]]
     return is_echo
+
+
+def _is_a_fault(facts: Facts, drifted: pd.DataFrame, inputs: pd.DataFrame) -> np.ndarray:
+    """Mark the rows whose drift mostly comes from columns that have findings of their own."""
+    is_fault = np.zeros(len(drifted), dtype=bool)
+    for period, rows in drifted.groupby("period", sort=False).indices.items():
+        columns = _columns_in(inputs, period)
+        is_named = columns["is_broken"] & (columns["relative_shift"] >= facts.limits[DRIFT_SHIFT])
+        named = columns[is_named | _has_gone_missing(facts, columns)]
+        shifts = inputs["relative_shift"][inputs["period"] == period]
+        is_fault[rows] = [
+            _below(named, path)["relative_shift"].sum() > _MOSTLY * shifts[path]
+            for path in drifted.index[rows]
+        ]
+    return is_fault
 
 
 def _is_source(drifted: pd.DataFrame) -> np.ndarray:
