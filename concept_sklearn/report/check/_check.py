@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..._data import TableLike
+from ..._data import Columns, TableLike, select_columns
 from ..._evaluation import AblationOptions, FittedState, population_of
 from ..._support.files import PathLike
 from ..._support.parallel import Workers
@@ -59,7 +59,9 @@ def check_night(
     limits = signed_limits(review, limits)
     waivers = read_waivers(waive, state.binding.graph)
     given = {what: labels for what, labels in night.attributes.items() if labels is not None}
-    night = replace(night, attributes=reviewed_attributes(review, state.binding.names) | given)
+    names = {*state.binding.names, *Columns(night.X)}
+    night = replace(night, attributes=reviewed_attributes(review, names) | given)
+    own = select_columns(night.X, state.schema.labels)
 
     refusals = None
     try:
@@ -67,7 +69,7 @@ def check_night(
         contents = contents_of(build_report(request, review))
     except Exception:  # each library refuses rows with exceptions of its own
         has_groups = night.beside["groups"] is not None or state.design.group_column is not None
-        refusals = find_refusals(state, night.X, review, has_groups=has_groups)
+        refusals = find_refusals(state, own, review, has_groups=has_groups)
         if refusals is None:
             raise
         request, contents = _without(refusals, state, workers, night, against)
@@ -120,7 +122,8 @@ def _without(
         return request, replace(contents, meta=meta)
 
     # A row that the model does take describes it, and shows that the review is its own.
-    request = _request(state, workers, Night(refusals.host, {}, {}), against)
+    beside = {} if state.design.group_column is None else {"groups": [0]}
+    request = _request(state, workers, Night(refusals.host, beside, {}), against)
     contents = contents_of(build_report(replace(request, include=()), review))
     meta = {**contents.meta, "n_rows": 0, "n_groups": None, "data_hash": "", "notes": [_NO_ROWS]}
     meta["performance"] = {"metric": None, "skipped": _NO_ROWS, "subgroups": {}}
