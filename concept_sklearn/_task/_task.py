@@ -146,7 +146,7 @@ class Task:
             return ~is_missing
         if self.output is not None and self.kind != "survival" and self.output < cells.shape[1]:
             return ~is_missing[:, self.output]
-        return ~is_missing.any(axis=1)
+        return np.asarray(~is_missing.any(axis=1))
 
     @property
     def response(self) -> str:

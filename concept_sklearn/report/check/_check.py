@@ -74,7 +74,8 @@ def check_night(
             raise
         request, contents = _without(refusals, state, workers, night, against)
 
-    check = {"waivers": waivers, "refused": [] if refusals is None else refusals.records}
+    refused = [] if refusals is None else refusals.records
+    check: dict[str, Any] = {"waivers": waivers, "refused": refused}
     contents = replace(contents, meta={**contents.meta, "limits": limits, "check": check})
     facts, results = run_rules(contents, {})
     # A review of many periods is slow to judge, so only the rules that found something do that.

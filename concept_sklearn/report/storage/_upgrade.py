@@ -28,8 +28,6 @@ def upgrade(contents: Contents, version: int) -> Contents:
     for step in _STEPS[version - 1 :]:
         contents = step(contents)
     meta = dict(contents.meta)
-    meta.setdefault("n_unlabelled", None)
-    meta["performance"] = {"subgroups": {}} | meta["performance"]
     for name, output in OUTPUTS.items():
         if output.is_table and name not in contents.tables:
             meta["skipped"] = {name: _NOT_STORED} | meta["skipped"]
@@ -54,6 +52,8 @@ def _from_version_1(contents: Contents) -> Contents:
         meta.setdefault(key, None)
     meta["periods"] = None  # neither their order nor how much they differ was stored
     meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
+    meta["performance"] = meta["performance"] | {"subgroups": {}}
+    meta["n_unlabelled"] = None
     meta.setdefault("skipped_details", {})
     if "no_profile" in meta:
         meta["skipped_details"] = {"profile": meta.pop("no_profile")}

@@ -80,7 +80,7 @@ def _compute(request: Request) -> Computed | Skipped:
             evaluation.binding, evaluation.sample, evaluation.contributions()
         )
         totals = add_up({_NAME: counter}, batches)
-    meta = {"favourable": None}
+    meta: dict[str, object] = {"favourable": None}
     if (favourable := request.comparisons.favourable) is not None:
         assert evaluation.task.classes is not None
         meta["favourable"] = plain_label(evaluation.task.classes.tolist()[favourable])
