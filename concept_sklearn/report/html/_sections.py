@@ -23,6 +23,7 @@ from ._reasons import reason_grids
 from ._score_drift import score_drift_grids
 
 _TALLEST_PRINTED = 1150  # pixels of a figure that fit on A4 with its heading and caption
+_PRINT_ZOOM = 0.85  # at full size, figures leave a third of many pages empty
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,12 @@ class Drawing:
     def of(cls, figure: Figure, caption: str) -> Drawing:
         # "<" never stands raw in a script element, whatever the names hold.
         data = figure.to_json().replace("<", "\\u003c")
-        return cls(data, caption, min(1, _TALLEST_PRINTED / figure.layout.height), in_words(figure))
+        return cls(
+            data,
+            caption,
+            min(_PRINT_ZOOM, _TALLEST_PRINTED / figure.layout.height),
+            in_words(figure),
+        )
 
 
 Block = Drawing | Grid | ConceptTable
