@@ -172,6 +172,7 @@ def attribute_columns(
     if isinstance(given, pd.Grouper):
         given = periods_by(given, columns, what)
     vectors: dict[Any, Any]
+    vectors: dict[Hashable, Any]
     if isinstance(given, str | int):
         vectors = {given: named_column(columns, given, what)}
     elif isinstance(given, Mapping):
