@@ -75,9 +75,11 @@ class Facts(Contents):
 
     def name_in_feed(self, path: str) -> str:
         """Quote a node's name with that of its top-level concept, unless it is one."""
+        if self._name_counts[self.graph.node(path).name] > 1:
+            return self.name(path)  # its whole path, which has the feed in it
         for feed in self.graph.nodes:
             if feed.parent == self.graph.root and path.startswith(f"{feed.path}/"):
-                return f"“{self.graph.node(path).name}” in {self.name(feed.path)}"
+                return f"{self.name(path)} in {self.name(feed.path)}"
         return self.name(path)
 
     def names(self, paths: Iterable[str]) -> str:

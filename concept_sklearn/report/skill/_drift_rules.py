@@ -27,6 +27,7 @@ _SCORE_FALL = Limit(
     "score_fall", 0.05, "The fall in the score that matters, as a share of its lead over chance."
 )
 
+_FAR_OVER = 2  # times the whole model's fall: a percentage of a fall near zero says nothing
 _MOST = 0.5  # of the lead over chance: to lose as much is of high severity
 
 
@@ -93,8 +94,11 @@ def _part_of_the_fall(change: float, nodes: pd.DataFrame) -> str:
     whole = nodes["gain_change"].iloc[0]
     if whole >= 0:
         return "though the whole model's did not fall"
-    text = f"which is {change / whole:.0%} of the whole model's fall"
-    if change < whole:
+    share = change / whole
+    if share > _FAR_OVER:
+        return "which is far more than the whole model's fall, since the gain of the rest rose"
+    text = f"which is {share:.0%} of the whole model's fall"
+    if share > 1:
         text += " (the gain of the rest rose)"
     return text
 
