@@ -131,12 +131,15 @@ def test_bins_come_from_the_same_rows(explainer, monkeypatch):
     options = {"include": SUMMED, "baseline": "Jan 2024"}
     ours, theirs = report_of(explainer, parts, **options), report_of(explainer, frame, **options)
     assert_same_sums(ours, theirs)
-    expected, *others = (
+    from_rows, from_parts, from_theirs, from_ours = (
         explainer.report(new, baseline=baseline, include=["attribution_drift"]).attribution_drift
-        for baseline in (frame[COLUMNS], ours, parts[COLUMNS])
+        for baseline in (frame[COLUMNS], parts[COLUMNS], theirs, ours)
     )
-    for table in others:
-        pd.testing.assert_frame_equal(table, expected, rtol=1e-6)
+    pd.testing.assert_frame_equal(from_parts, from_rows, rtol=1e-6)
+    pd.testing.assert_frame_equal(from_ours, from_theirs, rtol=1e-6)
+    # The tests against a review allow for how much its periods differ, which plain rows lack.
+    shared = from_rows.columns[~from_rows.columns.str.contains("p_value|p_adjusted|usual_")]
+    pd.testing.assert_frame_equal(from_ours[shared], from_rows[shared], rtol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def skill_bars(contents: Contents, name: str) -> Figure:
     places = row_axis(list(rows["label"]))
     slope_axis = {"range": _SLOPE_RANGE, "tickvals": [-1, 0, 1, 2]}
     parts = [
-        Panel("Gain", [gains], {}, places),
+        Panel("Gain", [gains], {"nticks": 3}, places),
         Panel("Slope", [slopes], slope_axis, places | {"showticklabels": False}),
     ]
     at_one = {"type": "line", "xref": "x2", "yref": "y2 domain", "x0": 1, "x1": 1, "y0": 0, "y1": 1}
