@@ -28,10 +28,10 @@ _ATTRIBUTES = ("protected", "segments")
 
 
 def review(args: Namespace) -> ConceptReport:
-    check_can_write(args.out, "review", args.overwrite)
     inputs = [("model", args.model), ("rows", args.rows), ("graph", args.graph)]
     inputs += [("challenger", path) for path in args.challenger or []]
     files = [describe_file(role, path) for role, path in inputs if path is not None]
+    check_can_write(args.out, "review", args.overwrite, [path for _, path in inputs if path])
 
     _progress(args, "Reading the files")
     loaded = load_model(args.model, args.trust_pickle)
@@ -92,11 +92,11 @@ def review(args: Namespace) -> ConceptReport:
 
 
 def check(args: Namespace) -> ConceptReport:
-    if args.out is not None:
-        check_can_write(args.out, "check", args.overwrite)
     against = args.against / "review.report" if args.against.is_dir() else args.against
     inputs = {"model": args.model, "rows": args.rows, "review": against}
     files = [describe_file(role, path) for role, path in inputs.items()]
+    if args.out is not None:
+        check_can_write(args.out, "check", args.overwrite, inputs.values())
 
     _progress(args, "Reading the files")
     signed = ConceptReport.load(against)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from .._libraries import LIBRARIES
 from .._support.messages import listed, quote_error, require_module
 
 _TRUST = "If you trust whoever made it, pass --trust-pickle."
+_TABLES = (".csv", ".csv.gz", ".tsv", ".parquet", ".xlsx", ".xls")
 
 
 def describe_file(role: str, path: Path) -> dict[str, str]:
@@ -27,6 +28,8 @@ def describe_file(role: str, path: Path) -> dict[str, str]:
 
 
 def load_model(path: Path, trusts_pickle: bool) -> object:
+    if path.name.lower().endswith(_TABLES):
+        raise ValueError(f"{path.name} is a table, not a model. Name the model, then the rows.")
     try:
         return _load_model(path, trusts_pickle)
     except (PermissionError, ImportError):
@@ -56,13 +59,16 @@ def _load_model(path: Path, trusts_pickle: bool) -> object:
     return joblib.load(path)
 
 
-def check_can_write(folder: Path, stem: str, overwrite: bool) -> None:
+def check_can_write(folder: Path, stem: str, overwrite: bool, inputs: Iterable[Path]) -> None:
     """Refuse before the long work, and not after it."""
     require_module("openpyxl", "excel", "Writing the workbook")
     if not _nearest_existing(folder).is_dir():
         raise NotADirectoryError(f"{_nearest_existing(folder)} is a file. Give --out a folder.")
+    read = {path.resolve() for path in inputs}
     for suffix in ("html", "xlsx", "report"):
         path = folder / f"{stem}.{suffix}"
+        if path.resolve() in read:
+            raise FileExistsError(f"{path} is an input, and would be lost. Choose another --out.")
         if path.is_dir() or (path.exists() and not overwrite):
             raise FileExistsError(f"{path} exists. Choose another --out, or pass --overwrite.")
 

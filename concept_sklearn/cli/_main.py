@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 import traceback
 import warnings
@@ -14,7 +15,12 @@ from ._commands import check, review
 _FAILED, _BAD_INPUT, _CRASHED, _INTERRUPTED = 1, 2, 3, 130
 _INPUT_ERRORS = (ValueError, TypeError, OSError, ImportError)
 # The library's advice is for Python.
-_TEXT_ADVICE = ("as read_csv does with dtype=str", "with --text COLUMN")
+_ADVICE = {
+    "as read_csv does with dtype=str": "with --text COLUMN",
+    "y holds": "The target holds",
+    "Encode y as it was in fit, or give as_estimator the classes.": "Check --target and --classes.",
+    "Pass y with X.": "Pass --target.",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,13 +39,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except Exception as error:  # left to Python, the status would be that of a failed check
         if isinstance(error, _INPUT_ERRORS) and not args.traceback:
-            _say("error", str(error).replace(*_TEXT_ADVICE))
+            _say("error", _with_flags(str(error)))
             return _BAD_INPUT
         traceback.print_exc()
         return _BAD_INPUT if isinstance(error, _INPUT_ERRORS) else _CRASHED
     for message in dict.fromkeys(str(each.message) for each in caught):
         _say("warning", message)
     return _FAILED if report.status == "fail" else 0
+
+
+def _with_flags(message: str) -> str:
+    for in_python, with_flags in _ADVICE.items():
+        message = re.sub(rf"\b{re.escape(in_python)}", with_flags, message)
+    return message
 
 
 def _say(kind: str, message: object) -> None:
