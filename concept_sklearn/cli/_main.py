@@ -17,6 +17,7 @@ _INPUT_ERRORS = (ValueError, TypeError, OSError, ImportError)
 # The library's advice is for Python.
 _ADVICE = {
     "as read_csv does with dtype=str": "with --text COLUMN",
+    "Convert it, and make placeholders missing values.": "Pass --missing for a placeholder.",
     "y holds": "The target holds",
     "Encode y as it was in fit, or give as_estimator the classes.": "Check --target and --classes.",
     "Pass y with X.": "Pass --target.",

@@ -98,7 +98,7 @@ def _calibration_verdict(findings: pd.DataFrame, checks: pd.DataFrame) -> str:
     if ((findings["code"] == "miscalibrated") & (findings["related"] == "")).any():
         return "Off: see the findings. "
     if checks.set_index("code")["ran"]["miscalibrated"]:
-        return "No fault was shown over all rows. "
+        return "Not shown to be beyond its limits, over all rows. "
     return "Not judged. "
 
 

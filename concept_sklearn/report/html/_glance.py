@@ -21,7 +21,9 @@ def weights_and_earnings(contents: Contents) -> Drawing | None:
     if importance is None:
         return None
     nodes = node_table(contents.graph, importance)
-    rows, left_out = listed_rows(nodes[nodes["depth"] <= 1], nodes["importance_share"], _MOST_ROWS)
+    # A dictionary's concepts for the ID or the target hold none of the model's columns.
+    top = nodes[(nodes["depth"] <= 1) & (nodes["feature_count"] > 0)]
+    rows, left_out = listed_rows(top, nodes["importance_share"], _MOST_ROWS)
     rows = rows.sort_values("importance_share", ascending=False, kind="stable")
     places = row_axis(list(rows["label"]))
     shares = {"tickformat": "~%"}

@@ -54,7 +54,8 @@ def page(
     else:
         template, kind = "review.html", "Concept review"
         view = _review_view(contents, limits)
-    title = title or f"{kind}: {contents.graph.nodes[0].name}"
+    subject = contents.graph.nodes[0].name
+    title = title or (kind if subject == "root" else f"{kind}: {subject}")  # a tree without a name
     view["cover"] += (about or {}).items()
     view["commentary"] = _paragraphs(commentary or "")
     footer = _css_text(str(title)[:_MOST_FOOTER_CHARACTERS])
