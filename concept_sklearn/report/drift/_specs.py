@@ -128,6 +128,7 @@ def _notes(request: Request, baseline: Contents) -> Iterator[str]:
 
 ATTRIBUTION_DRIFT = Output(
     name="attribution_drift",
+    about="How far each concept's contributions and values moved from the baseline.",
     compute=_compute,
     accumulators=lambda request: _survey_periods(request).accumulators(),
     reads_sample=False,

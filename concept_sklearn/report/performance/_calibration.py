@@ -81,6 +81,7 @@ def _draw(frame: pd.DataFrame) -> Figure:
 
 CALIBRATION = Output(
     name="calibration",
+    about="Predicted against observed rates, by tenth of the predictions.",
     is_table=False,
     comes_with=lambda other: True,
     compute=_compute,

@@ -178,6 +178,7 @@ def paired_test(
 
 CHALLENGERS = Output(
     name="challengers",
+    about="Other models' scores against this one's, on the same rows.",
     is_table=False,
     needs=["challengers"],
     comes_with=lambda other: True,

@@ -40,6 +40,7 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
 
 NULL_MODEL = Output(
     name="null_model",
+    about="The scores against those of a model that knows only the offset or exposure.",
     is_table=False,
     comes_with=lambda other: True,
     compute=_compute,

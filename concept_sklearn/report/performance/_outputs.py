@@ -240,6 +240,7 @@ def _labels_per_row(grouping: Grouping) -> list[object]:
 
 PERFORMANCE = Output(
     name="performance",
+    about="The model's scores and rates, overall and by group, segment and period.",
     is_table=False,
     comes_with=lambda other: True,
     accumulators=_accumulators,

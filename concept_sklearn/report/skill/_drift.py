@@ -140,6 +140,7 @@ _ADJUSTED = "adjusted by Holm's method over the periods and the nodes of this de
 
 SKILL_DRIFT = Output(
     name="skill_drift",
+    about="How what each concept earns changed from the baseline.",
     needs=["periods", "labels", "contributions"],
     comes_with=lambda other: other.name == "concept_skill",
     accumulators=lambda request: skill_accumulators(request, request.breakdowns.periods),

@@ -122,6 +122,7 @@ def _compute(request: Request) -> Computed | Skipped:
 
 SCORE_DRIFT = Output(
     name="score_drift",
+    about="How the score changed from the baseline.",
     is_table=False,
     needs=["periods"],  # and not "labels", which would cost every report its folds
     comes_with=lambda other: True,

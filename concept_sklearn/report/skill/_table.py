@@ -58,6 +58,7 @@ def _compute(request: Request) -> Computed | Skipped:
 
 CONCEPT_SKILL = Output(
     name="concept_skill",
+    about="What each concept earns, and whether the outcomes bear out its effect.",
     needs=["labels", "contributions"],
     accumulators=skill_accumulators,
     reads_sample=False,

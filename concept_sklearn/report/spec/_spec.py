@@ -54,6 +54,8 @@ class Output:
     """Something that a report computes: a table, another frame, or what a later report reads."""
 
     name: str
+    about: str = ""
+    """One sentence on what it holds, for the workbook's index."""
     is_table: bool = True
     """A table is indexed by ``path``, and is a key of the report. Other frames are ``details``."""
     needs: Sequence[Need] = ()

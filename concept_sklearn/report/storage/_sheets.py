@@ -47,38 +47,10 @@ _COLUMNS: dict[str, Mapping[str, str]] = {
         "n_found": "The number of findings, including any left out of a long list.",
     },
 }
-_HOLDS = {
+_ABOUT = {
     "findings": "What the checks found, with the figures, limits and actions.",
     "checks": "Every check, whether it ran, and its limits.",
     "summary": "The main figures of each concept and column, side by side.",
-    "performance": "The model's scores and rates, overall and by group, segment and period.",
-    "challengers": "Other models' scores against this one's, on the same rows.",
-    "null_model": "The scores against those of a model that knows only the offset or exposure.",
-    "calibration": "Predicted against observed rates, by tenth of the predictions.",
-    "lift": "Predicted against actual rates, by tenth of the exposure.",
-    "feature_counts": "How many columns each concept has.",
-    "importance_sum": "How much each concept moves the model's output.",
-    "class_importance": "How much each concept moves the output for each class.",
-    "utilization": "Which columns have any effect on the output.",
-    "frequent_reasons": "How often each top-level concept is a reason for the adverse decision.",
-    "concept_skill": "What each concept earns, and whether the outcomes bear out its effect.",
-    "ablation": "How far the score drops without each concept, by strategy, with intervals.",
-    "auc_drop": "How far ROC AUC drops without each concept.",
-    "feature_correlation": "How closely the values of each concept's columns move together.",
-    "nullity_correlation": "How closely each concept's columns go missing together.",
-    "shap_correlation": "How closely the contributions of each concept's columns move together.",
-    "column_missing_rate": "How often each column is missing.",
-    "joint_missing_rate": "How often all of a concept's columns are missing at once.",
-    "coherence_importance": "Each concept's importance beside how alike its columns are.",
-    "segment_importance": "Each concept's importance within each segment.",
-    "concept_disparity": "Each concept's part of the gap in output between protected groups.",
-    "proxy_strength": "How well each concept alone predicts a protected attribute.",
-    "attribution_drift": "How far each concept's contributions and values moved from the baseline.",
-    "score_drift": "How the score changed from the baseline.",
-    "skill_drift": "How what each concept earns changed from the baseline.",
-    "column_values": "Each column's values against the baseline's, for signs of a broken feed.",
-    "effect_direction": "Whether higher values of each column raise or lower the output.",
-    "dependence": "The most important columns' contributions, by bin of their values.",
     "definitions": "What each column and metric means.",
     "meta": "How the report was made: the model, the rows and the settings.",
 }
@@ -120,12 +92,13 @@ def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
 
 
 def _index_lines(names: list[str]) -> Iterator[tuple[str, str]]:
+    about = _ABOUT | {name: output.about for name, output in OUTPUTS.items()}
     yield "Sheets", "Click a name to go to that sheet."
     for name in names:
         if name.endswith("_concepts"):
             yield name, f"The same as {name.removesuffix('_concepts')}, between each two concepts."
         else:
-            yield name, _HOLDS.get(name, "")
+            yield name, about.get(name, "")
 
 
 def _definitions(

@@ -146,6 +146,7 @@ def _draw_bars(contents: Contents, name: str, **options: Any) -> plotting.Figure
 
 ABLATION = Output(
     name="ablation",
+    about="How far the score drops without each concept, by strategy, with intervals.",
     compute=lambda request: _shared_run(request)["ablation"],
     needs=["labels"],
     headline=[
@@ -172,6 +173,7 @@ ABLATION = Output(
 )
 AUC_DROP = Output(
     name="auc_drop",
+    about="How far ROC AUC drops without each concept.",
     compute=lambda request: _shared_run(request)["auc_drop"],
     needs=["class_scores", "labels"],
     headline=["auc_drop_mean"],

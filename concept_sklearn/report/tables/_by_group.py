@@ -59,6 +59,7 @@ def _proxies(request: Request) -> Computed:
 
 SEGMENT_IMPORTANCE = Output(
     name="segment_importance",
+    about="Each concept's importance within each segment.",
     compute=_segments,
     accumulators=lambda request: _accumulators("segments", request.breakdowns.segments),
     reads_sample=False,
@@ -77,6 +78,7 @@ SEGMENT_IMPORTANCE = Output(
 )
 CONCEPT_DISPARITY = Output(
     name="concept_disparity",
+    about="Each concept's part of the gap in output between protected groups.",
     compute=_disparity,
     accumulators=lambda request: _accumulators("protected", request.breakdowns.protected),
     reads_sample=False,
@@ -102,6 +104,7 @@ CONCEPT_DISPARITY = Output(
 )
 PROXY_STRENGTH = Output(
     name="proxy_strength",
+    about="How well each concept alone predicts a protected attribute.",
     compute=_proxies,
     needs=["protected"],
     columns={

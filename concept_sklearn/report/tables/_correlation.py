@@ -114,6 +114,7 @@ def _has_no_coherence(contents: Contents, name: str) -> bool:
 
 FEATURE_CORRELATION = Output(
     name="feature_correlation",
+    about="How closely the values of each concept's columns move together.",
     compute=_of_values,
     needs=["few_columns"],
     columns=_COLUMNS,
@@ -128,6 +129,7 @@ FEATURE_CORRELATION = Output(
 )
 NULLITY_CORRELATION = Output(
     name="nullity_correlation",
+    about="How closely each concept's columns go missing together.",
     compute=_of_nullity,
     needs=["few_columns"],
     columns=_COLUMNS,
@@ -142,6 +144,7 @@ NULLITY_CORRELATION = Output(
 )
 SHAP_CORRELATION = Output(
     name="shap_correlation",
+    about="How closely the contributions of each concept's columns move together.",
     compute=_of_contributions,
     needs=["few_columns", "contributions"],
     columns=_COLUMNS,
@@ -156,6 +159,7 @@ SHAP_CORRELATION = Output(
 )
 COHERENCE_IMPORTANCE = Output(
     name="coherence_importance",
+    about="Each concept's importance beside how alike its columns are.",
     compute=_coherence,
     accumulators=importance_accumulators,
     needs=["few_columns", "contributions"],

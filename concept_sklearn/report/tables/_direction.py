@@ -63,6 +63,7 @@ def _directions(contents: Contents, name: str) -> Figure:
 
 EFFECT_DIRECTION = Output(
     name="effect_direction",
+    about="Whether higher values of each column raise or lower the output.",
     needs=["one_output", "contributions"],
     comes_with=lambda other: other.name == "dependence",  # it records the rows that both use
     compute=lambda request: _measured(request)["effect_direction"],
@@ -81,6 +82,7 @@ EFFECT_DIRECTION = Output(
 )
 DEPENDENCE = Output(
     name="dependence",
+    about="The most important columns' contributions, by bin of their values.",
     is_table=False,
     needs=EFFECT_DIRECTION.needs,
     comes_with=lambda other: other is EFFECT_DIRECTION,

@@ -49,6 +49,7 @@ def importance_of(request: Request) -> metrics.Importance:
 
 FEATURE_COUNTS = Output(
     name="feature_counts",
+    about="How many columns each concept has.",
     compute=lambda request: metrics.counts_table(request.evaluation.binding),
     reads_sample=False,
     columns={
@@ -58,6 +59,7 @@ FEATURE_COUNTS = Output(
 )
 IMPORTANCE_SUM = Output(
     name="importance_sum",
+    about="How much each concept moves the model's output.",
     compute=lambda request: importance_of(request).table(),
     accumulators=importance_accumulators,
     reads_sample=False,
@@ -74,6 +76,7 @@ IMPORTANCE_SUM = Output(
 )
 CLASS_IMPORTANCE = Output(
     name="class_importance",
+    about="How much each concept moves the output for each class.",
     compute=lambda request: importance_of(request).class_table(),
     accumulators=importance_accumulators,
     reads_sample=False,
@@ -89,6 +92,7 @@ CLASS_IMPORTANCE = Output(
 )
 UTILIZATION = Output(
     name="utilization",
+    about="Which columns have any effect on the output.",
     compute=lambda request: importance_of(request).utilization(),
     accumulators=importance_accumulators,
     reads_sample=False,

@@ -22,6 +22,7 @@ def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
 
 COLUMN_MISSING_RATE = Output(
     name="column_missing_rate",
+    about="How often each column is missing.",
     compute=lambda request: request.totals[_KEY].column_table(request.evaluation.binding),
     accumulators=_accumulators,
     reads_sample=False,
@@ -31,6 +32,7 @@ COLUMN_MISSING_RATE = Output(
 )
 JOINT_MISSING_RATE = Output(
     name="joint_missing_rate",
+    about="How often all of a concept's columns are missing at once.",
     compute=lambda request: request.totals[_KEY].joint_table(request.evaluation.binding),
     accumulators=_accumulators,
     reads_sample=False,

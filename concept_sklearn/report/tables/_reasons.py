@@ -111,6 +111,7 @@ def _draw(contents: Contents, name: str) -> Figure:
 
 FREQUENT_REASONS = Output(
     name=_NAME,
+    about="How often each top-level concept is a reason for the adverse decision.",
     needs=["contributions"],
     accumulators=_accumulators,
     compute=_compute,

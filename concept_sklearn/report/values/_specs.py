@@ -124,6 +124,7 @@ def _fitted_levels(schema: Schema, position: int) -> frozenset[str]:
 
 COLUMN_VALUES = Output(
     name="column_values",
+    about="Each column's values against the baseline's, for signs of a broken feed.",
     is_table=False,
     comes_with=lambda other: other.name == "attribution_drift",
     compute=_compute,
