@@ -226,3 +226,13 @@ def test_an_offset_is_not_skill(n_classes, strength):
     report = explain(model, X, y).report(X, y, offset=offset, include=FEW)
     assert values(report).iloc[0] > 0.6
     assert ("no_skill" in set(report.findings()["code"])) == (strength == 0)
+
+
+@pytest.mark.parametrize(
+    ("factor", "advice"), [(None, "these rows need theirs"), (12, "exposure is in the units")]
+)
+def test_a_wrong_level_points_to_the_exposure(factor, advice):
+    X, y, exposure = claims()
+    given = None if factor is None else factor * exposure
+    report = explain(rate_model(X, y, exposure), X, y).report(X, y, exposure=given, include=FEW)
+    assert advice in report.findings().query("code == 'miscalibrated'").message.item()

@@ -191,11 +191,22 @@ def _finding(facts: Facts, part: Part, is_level_off: bool, is_slope_off: bool) -
         severity = "high"
     text = "the predictions are " + " They are also ".join(sentences)
     if part.breakdown == ALL:
+        if is_level_off:
+            text += _advice_on_exposure(facts)
         return Finding(severity, facts.graph.root, sentence(text), size, limit, sizes=faults)
     text = f"For {part.name}, {text}"
     return Finding(
         severity, facts.graph.root, text, size, limit, related=str(part.label), sizes=faults
     )
+
+
+def _advice_on_exposure(facts: Facts) -> str:
+    """A booster's file does not say whether it was trained with an exposure, or in what units."""
+    if facts.meta["performance"].get("tweedie_power") is None:
+        return ""
+    if facts.meta["has_offset"]:
+        return " First check that the exposure is in the units that the model was trained with."
+    return " If the model was trained with an exposure, these rows need theirs too."
 
 
 def _fault(part: Part, what: str, gap: Figure) -> dict[str, Size]:
