@@ -64,6 +64,11 @@ class Contents:
         return self.meta["ablation"]["scorer_identities"][label]
 
 
+def without_performance(reason: str) -> dict[str, Any]:
+    """Return ``meta["performance"]`` for a report that has no such table."""
+    return {"metric": None, "skipped": reason, "threshold": None, "references": {}, "subgroups": {}}
+
+
 def scope_of(meta: Mapping[str, Any]) -> dict[str, Any] | None:
     """Return the limits that were set on the nodes to ablate, if any were."""
     return meta.get("ablation", {}).get("scope")

@@ -14,7 +14,7 @@ from ..._support.parallel import Workers
 from .._baseline import read_baseline, read_breakdowns, reviewed_attributes, signed_terms
 from .._build import build_report
 from .._report import ConceptReport, contents_of, report_of_check
-from ..contents import Contents
+from ..contents import Contents, without_performance
 from ..findings import RULES, Result, Verdict, known_records, run_rules, signed_limits
 from ..performance import read_comparisons
 from ..rules import Facts, Finding, Rule
@@ -127,7 +127,7 @@ def _without(
     request = _request(state, workers, Night(refusals.host, beside, {}), against)
     contents = contents_of(build_report(replace(request, include=()), review))
     meta = {**contents.meta, "n_rows": 0, "n_groups": None, "data_hash": "", "notes": [_NO_ROWS]}
-    meta["performance"] = {"metric": None, "skipped": _NO_ROWS, "subgroups": {}}
+    meta["performance"] = without_performance(_NO_ROWS)
     for key in ("skipped", "skipped_details"):
         meta[key] = dict.fromkeys(meta[key], _NO_ROWS)
     return request, replace(contents, meta=meta)

@@ -14,7 +14,7 @@ from ..._evaluation import Accumulator, Population
 from ..._scores import METRICS, check_threshold
 from ..._support.errors import UndefinedScore
 from .._provenance import plain_label
-from ..contents import ALL, OWN_BREAKDOWNS, TRAINING
+from ..contents import ALL, OWN_BREAKDOWNS, TRAINING, without_performance
 from ..spec import Breakdowns, Computed, Output, Request
 from ._performance import Performance, join_tables, performance_frame
 from ._subgroups import Subgroups, find_subgroups
@@ -130,7 +130,7 @@ def _performance(request: Request) -> Computed:
     scored = shared_scores(request)
     performance, reason = scored.performance, scored.reason
     if performance is None:
-        return Computed(None, meta={"performance": {"metric": None, "skipped": reason}})
+        return Computed(None, meta={"performance": without_performance(reason)})
     breakdowns, favourable = request.breakdowns, request.comparisons.favourable
     protected = list(zip(breakdowns.protected, breakdowns.references, strict=True))
     metrics = performance.metrics()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...metrics import net_shares
-from ..contents import Contents
+from ..contents import Contents, without_performance
 from ..tables import OUTPUTS
 
 _NOT_STORED = "An earlier release made this report."
@@ -51,8 +51,7 @@ def _from_version_1(contents: Contents) -> Contents:
     for key in ("n_groups", "has_offset", "parameters", "target", "date", "quantile", "output"):
         meta.setdefault(key, None)
     meta["periods"] = None  # neither their order nor how much they differ was stored
-    meta.setdefault("performance", {"metric": None, "skipped": _NOT_STORED})
-    meta["performance"] = meta["performance"] | {"subgroups": {}}
+    meta["performance"] = without_performance(_NOT_STORED) | meta.get("performance", {})
     meta["n_unlabelled"] = None
     meta.setdefault("skipped_details", {})
     if "no_profile" in meta:
