@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..._evaluation import Accumulator, Batch, Split, add_up, batches_of_values, intact_predictions
 from ..._scores import Decisions, check_threshold
+from ..._support.cluster import off_the_cluster
 from ..._support.errors import Skipped, UndefinedScore
 from ...metrics import ReasonSums
 from ...plotting import Figure, series_bars, with_notes
@@ -33,7 +34,10 @@ def _make_counter(request: Request) -> Accumulator | Skipped:
         if evaluation.is_cross_fitted:  # the folds' decisions are not those that are explained
             state = evaluation.state
             replaces_start = state.design.offset_replaces_start
-            predictions = intact_predictions(state.model, task, evaluation.sample, replaces_start)
+            with off_the_cluster():
+                predictions = intact_predictions(
+                    state.model, task, evaluation.sample, replaces_start
+                )
         else:
             predictions = evaluation.held_out().predictions
         is_decided = Decisions(task, predictions, None, threshold).is_decided_as(position)
