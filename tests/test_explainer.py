@@ -223,6 +223,7 @@ def test_bad_rows():
         (lambda: explainer.fit(X.rename(columns={"b": "a"}), y), "duplicate column names: 'a'"),
         (lambda: explainer.fit(X, y[1:]), "300 rows but y has 299"),
         (lambda: explainer.predict(X.iloc[:, ::-1]), "same order"),
+        (lambda: frozen.fit(X.iloc[:, ::-1], y), "same order"),
         (lambda: frozen.fit(X.drop(columns="c"), y), "now missing: 'c'"),
         (lambda: explainer.report(X.drop(columns="c"), y), "now missing: 'c'"),
         (lambda: explainer.outage("A", X, y * 0), "one class"),

@@ -98,7 +98,9 @@ def read_fit_table(
         )
     named = with_named_columns(names, Columns(table), own or [])
     y = named.pop("y", y)
-    return select_columns(table, own), y, {**params, **named}
+    # Only the model's columns are the X that `predict` will get, so their order must be right.
+    is_wider = own is not None and len(own) < len(labels or [])
+    return select_columns(table, own if is_wider else None), y, {**params, **named}
 
 
 def read_partly_labelled(task: Task, X: Table, y: Vector | None, **design: Any) -> Sample:

@@ -45,7 +45,8 @@ def review(args: Namespace) -> ConceptReport:
     stated = stated_columns(model, list(rows))
     columns = _unnamed_columns(args, model, rows) if stated is None else list(map(str, stated))
     # Given the whole table, fit knows that a dictionary's rows for the ID or target are no leaves.
-    fit_rows = rows[columns] if stated is None else rows
+    is_wider = stated is not None and len(columns) < rows.shape[1]
+    fit_rows = rows if is_wider else rows[columns]
     beside = _beside(args, rows, columns)
     known = [*getattr(model, "classes_", []), *labels]
 

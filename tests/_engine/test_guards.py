@@ -164,9 +164,10 @@ def test_sparse_rows_for_a_model_of_dense_ones():
 
 
 @pytest.mark.filterwarnings("ignore:X does not have valid")
-def test_a_frozen_model_after_steps_refuses_reordered_columns():
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]])
+def test_a_frozen_model_after_steps_refuses_reordered_columns(steps):
     X, y = toy()
-    model = make_pipeline(StandardScaler(), FrozenEstimator(LGBMClassifier(**FAST).fit(X, y)))
+    model = make_pipeline(*steps, FrozenEstimator(LGBMClassifier(**FAST).fit(X, y)))
     ConceptExplainer(model, GRAPH).fit(X, y)
     with pytest.raises(ValueError, match="same order"):
         ConceptExplainer(model, GRAPH).fit(X.iloc[:, ::-1], y)

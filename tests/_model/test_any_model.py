@@ -92,8 +92,8 @@ def test_boosters_and_their_files(tmp_path, monkeypatch):
         assert check(model, LABEL, auc(LABEL, raw), raw, "tree").meta["engine"]["path"] == (
             "tree engine"
         )
-    reordered = cs.ConceptExplainer(light, GRAPH).fit(X.iloc[:, ::-1])
-    np.testing.assert_allclose(reordered.predict_proba(X)[:, 1], light.predict(X))
+    with pytest.raises(ValueError, match="same order"):
+        cs.ConceptExplainer(light, GRAPH).fit(X.iloc[:, ::-1])
 
     extreme = train_xgboost(GRADE, objective="multi:softmax", num_class=3)
     raw = extreme.predict(xgb.DMatrix(X[B]), output_margin=True)
