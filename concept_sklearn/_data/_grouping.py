@@ -171,7 +171,7 @@ def attribute_columns(
     """Read labels per row, several such in a frame or dict, names of ``columns``, or a Grouper."""
     if isinstance(given, pd.Grouper):
         given = periods_by(given, columns, what)
-    vectors: dict[Hashable, Any]
+    vectors: dict[Any, Any]
     if isinstance(given, str | int):
         vectors = {given: named_column(columns, given, what)}
     elif isinstance(given, Mapping):
