@@ -32,7 +32,8 @@ def _with_limits_listed(method: _Method) -> _Method:
         f"{limit.name} : float, default={limit.default}\n    {limit.meaning}"
         for limit in LIMITS.values()
     ]
-    method.__doc__ = (inspect.getdoc(method) or "").format(limits="\n".join(entries))
+    start, returns, end = (inspect.getdoc(method) or "").partition("\n\nReturns")
+    method.__doc__ = "\n".join([start, *entries]) + returns + end
     return method
 
 
@@ -138,7 +139,8 @@ class ConceptReport(_Frames):
 
         Parameters
         ----------
-        {limits}
+        **limits : float
+            The rules' limits, by name. The manual's page on findings explains each.
 
         Returns
         -------
