@@ -93,8 +93,10 @@ def _check_scores(
     first = drops(1)
     _require(fingerprint(X, y) == before, "must not modify X or y in place")
     _require(bool(first.notna().all()), "must give a score for every concept")
-    _require(np.allclose(first, drops(1), atol=1e-12), "must take all its randomness from rng")
-    _require(np.allclose(first, drops(2), atol=1e-12), "must give the same result on two threads")
+    if not np.allclose(first, drops(2), atol=1e-12):
+        # A second run on one thread tells the two causes apart.
+        _require(np.allclose(first, drops(1), atol=1e-12), "must take all its randomness from rng")
+        _require(False, "must give the same result on two threads")
 
 
 def _require(holds: bool, rule: str) -> None:

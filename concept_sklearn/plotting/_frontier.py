@@ -29,7 +29,7 @@ def frontier_plot(frontier: pd.DataFrame, chosen: tuple[str, ...]) -> Figure:
         xaxis={"title": "Cost", "zeroline": False},
         yaxis={"title": literal(_axis_title(frontier.attrs["scoring"]))},
         legend=LEGEND_BELOW,
-        margin_b=85,
+        margin={"b": 85},
     )
     if (budget := frontier.attrs["budget"]) is not None and budget <= frontier["cost"].max():
         result.add_vline(budget, line={"color": MUTED, "dash": "dot"}, annotation_text="Budget")

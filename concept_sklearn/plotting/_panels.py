@@ -43,4 +43,5 @@ def panels(
         headings.append(
             place | {"text": part.heading, "xref": "paper", "yref": "paper", "showarrow": False}
         )
-    return figure(traces, title, 50 + total + gap, annotations=headings, margin_b=gap, **layout)
+    layout |= {"annotations": headings, "margin": {"b": gap}}
+    return figure(traces, title, 50 + total + gap, **layout)

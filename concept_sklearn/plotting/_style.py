@@ -78,30 +78,37 @@ def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout
     import plotly.graph_objects as go
 
     heading = wrapped(title, _TITLE_LETTERS)
-    result = go.Figure(
-        data=list(traces),
-        layout={
-            "template": "none",
-            "title": {
-                "text": heading,
-                "x": 0,
-                "xref": "container",
-                "y": 1,
-                "yanchor": "top",
-                "pad": {"l": 10, "t": 22},
-                "font": {"size": 15},
-            },
-            "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": INK},
-            "width": WIDTH,
-            "height": int(height),
-            "margin": {"l": 10, "r": 10, "t": 50, "b": 10},
-            "hoverlabel": {"align": "left"},
+    shared: dict[str, Any] = {
+        "template": "none",
+        "title": {
+            "text": heading,
+            "x": 0,
+            "xref": "container",
+            "y": 1,
+            "yanchor": "top",
+            "pad": {"l": 10, "t": 22},
+            "font": {"size": 15},
         },
-    )
+        "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": INK},
+        "width": WIDTH,
+        "height": int(height),
+        "margin": {"l": 10, "r": 10, "t": 50, "b": 10},
+        "hoverlabel": {"align": "left"},
+    }
     if traces and traces[0]["type"] not in ("sunburst", "icicle"):
-        result.update_layout(xaxis=AXIS, yaxis=AXIS, margin_b=55)
-    result.update_layout(**layout)
+        shared = _merged(shared, {"xaxis": AXIS, "yaxis": AXIS, "margin": {"b": 55}})
+    # Plotly's update_layout would merge them too, but takes several times as long as all the rest.
+    result = go.Figure(data=list(traces), layout=_merged(shared, layout))
     _make_room(result, heading.count("<br>"))
+    return result
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """As ``base | changes``, and likewise for the dicts inside them."""
+    result = base | changes
+    for key, change in changes.items():
+        if isinstance(change, dict) and isinstance(base.get(key), dict):
+            result[key] = _merged(base[key], change)
     return result
 
 

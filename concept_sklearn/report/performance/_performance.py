@@ -189,11 +189,14 @@ def make_rows(
 
 def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
     table = pd.DataFrame(records, columns=PERFORMANCE_COLUMNS)
-    figures = ["value", "ci_low", "ci_high"]
-    # The figures of a single row would be that person's outcome and prediction.
-    table.loc[table["n_rows"] == 1, figures] = np.nan
     # One column holds "all" beside the labels of every attribute, which keep their own types.
-    return table.astype({"label": object, "n_rows": int} | dict.fromkeys(figures, float))
+    table["label"] = table["label"].astype(object)
+    n_rows = table["n_rows"].to_numpy(int)
+    table["n_rows"] = n_rows
+    for name in ("value", "ci_low", "ci_high"):
+        # The figures of a single row would be that person's outcome and prediction.
+        table[name] = np.where(n_rows == 1, np.nan, table[name].to_numpy(float))
+    return table
 
 
 def join_tables(
