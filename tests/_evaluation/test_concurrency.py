@@ -17,12 +17,17 @@ def fitted(**options):
     return ConceptExplainer(LGBMClassifier(**FAST), GRAPH, cv=2, **options).fit(*toy())
 
 
-def test_two_threads_share_one_explainer():
+@pytest.fixture(scope="module")
+def serial_report():
+    return fitted().report()
+
+
+def test_two_threads_share_one_explainer(serial_report):
     X, alone, shared = toy()[0], fitted(), fitted()
     with ThreadPoolExecutor(4) as pool:
         reports = [pool.submit(shared.report) for _ in range(2)]
         scores = [pool.submit(shared.transform, X) for _ in range(2)]
-    assert [report.result() for report in reports] == [alone.report()] * 2
+    assert [report.result() for report in reports] == [serial_report] * 2
     np.testing.assert_array_equal([score.result() for score in scores], [alone.transform(X)] * 2)
 
 
@@ -41,7 +46,7 @@ def test_threads_that_share_a_frozen_model_give_the_serial_report(model):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, RuntimeError])
-def test_an_interrupted_report_leaves_no_worker_behind(failure, n_jobs):
+def test_an_interrupted_report_leaves_no_worker_behind(failure, n_jobs, serial_report):
     if threading.current_thread() is not threading.main_thread():
         pytest.skip("signals reach the main thread only")
     calls = []
@@ -68,4 +73,4 @@ def test_an_interrupted_report_leaves_no_worker_behind(failure, n_jobs):
         thread.join(5)
         assert not thread.is_alive()
     assert len(calls) == n_calls < 14
-    assert explainer.set_params(ablation=None).report() == fitted().report()
+    assert explainer.set_params(ablation=None).report() == serial_report

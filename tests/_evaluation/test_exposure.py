@@ -79,7 +79,7 @@ def ablation(explainer, *rows, **options):
 
 
 def score(explainer, *rows, **options):
-    return ablation(explainer, *rows, **options).baseline_score.max()
+    return ablation(explainer, *rows, concepts="a", **options).baseline_score.max()
 
 
 @pytest.mark.parametrize("engine", ["auto", "native"])
@@ -110,7 +110,8 @@ def test_changed_rows_keep_their_exposure(strategy):
         explainer = ConceptExplainer(
             model, GRAPH, cv=FOLDS, scoring="r2", ablation=strategy, engine=engine
         )
-        drops.append(ablation(explainer.fit(X, Y, exposure=YEARS)).drop_mean[["M/A", "M/B"]])
+        table = ablation(explainer.fit(X, Y, exposure=YEARS), max_depth=1)
+        drops.append(table.drop_mean[["M/A", "M/B"]])
     assert explainer.attribution_scale_ == "log"
     assert drops[0]["M/A"] > 0.2 and abs(drops[0]["M/B"]) < 0.01
     np.testing.assert_allclose(*drops, atol=1e-6)

@@ -68,7 +68,7 @@ def test_copies_narrow_no_interval():
 def test_a_users_own_splits_stay_as_they_are():
     explainer = explainer_of(KNeighborsClassifier(1), cv=KFold(2)).fit(X.iloc[TWICE], COIN[TWICE])
     with pytest.warns(UserWarning, match="100% of the scored rows have identical copies"):
-        assert drops(explainer).baseline_score.iloc[0] == 1
+        assert drops(explainer, concepts="A").baseline_score.iloc[0] == 1
 
 
 SIGNS = (X > 0).astype(int)
@@ -84,7 +84,8 @@ NO_COPIES = {
 @pytest.mark.parametrize("rows", NO_COPIES.values(), ids=NO_COPIES)
 def test_rows_that_are_equal_by_chance_get_plain_folds(rows):
     y = rows.a * rows.b + rows.c  # which equal rows share, as copies would
-    report = explainer_of(Ridge(), scoring="r2").fit(rows, y).report(include=["ablation"])
+    explainer = explainer_of(Ridge(), scoring="r2").fit(rows, y)
+    report = explainer.report(include=["ablation"], concepts="A")
     expected = cross_val_score(Ridge(), rows, y, cv=KFold(5, shuffle=True, random_state=0))
     assert report.ablation.baseline_score.iloc[0] == pytest.approx(expected.mean())
     assert report.meta["n_groups"] is None

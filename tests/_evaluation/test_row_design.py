@@ -69,10 +69,11 @@ def test_groups_given_to_fit_are_those_of_the_report(routing):
     search = GridSearchCV(Ridge(), {"alpha": [1]}, cv=GroupKFold(2))
     with sklearn.config_context(enable_metadata_routing=routing):
         for model in (Ridge(), make_pipeline(Ridge()), FrozenEstimator(Ridge().fit(X, AMOUNT))):
-            given = drops(explainer_of(model).fit(X, AMOUNT), groups=CUSTOMER)
-            kept = drops(explainer_of(model).fit(X, AMOUNT, groups=CUSTOMER))
+            given = drops(explainer_of(model).fit(X, AMOUNT), groups=CUSTOMER, concepts="A")
+            kept = drops(explainer_of(model).fit(X, AMOUNT, groups=CUSTOMER), concepts="A")
             pd.testing.assert_frame_equal(kept, given)
-        report = explainer_of(search).fit(X, AMOUNT, groups=CUSTOMER).report(include=["ablation"])
+        searched = explainer_of(search).fit(X, AMOUNT, groups=CUSTOMER)
+        report = searched.report(include=["ablation"], concepts="A")
     assert report.meta["n_groups"] == 60
     assert "GroupKFold" in report.meta["ablation"]["cv"]
 
@@ -217,7 +218,7 @@ def test_set_params_after_fit_applies_or_warns():
     explainer.set_params(pos_label=0, estimator__C=2)
     with pytest.warns(UserWarning, match="'estimator__C', 'pos_label' changed after fit"):
         explainer.transform(X)
-    assert explainer.fit(X, LABEL).report().meta["pos_label"] == 0
+    assert explainer.fit(X, LABEL).report(include="feature_counts").meta["pos_label"] == 0
 
 
 @pytest.mark.parametrize("model", [KNeighborsRegressor(), Ridge(), DecisionTreeRegressor()])

@@ -12,6 +12,7 @@ from sklearn.model_selection import RepeatedKFold
 from concept_sklearn import ConceptExplainer, MissingAblation
 
 ZERO = MissingAblation(0.0)
+ONLY_A = {"concepts": "A"}
 
 
 def ablation(model, task, rows=None, options=(), **settings):
@@ -61,10 +62,10 @@ def test_auc_gets_paired_delong():
 def test_bootstrap_is_opt_in_and_agrees_with_the_closed_form(task, name, twin):
     model = LinearRegression() if task == "regression" else LogisticRegression()
     settings = {"ablation": ZERO, "scoring": twin}
-    plain = ablation(model, task, **settings)[1].loc["M/A"]
+    plain = ablation(model, task, options=ONLY_A, **settings)[1].loc["M/A"]
     assert np.isnan(plain.p_value)
     assert "n_bootstrap" in plain.note
-    explainer, closed = ablation(model, task, ablation=ZERO, scoring=name)
+    explainer, closed = ablation(model, task, options=ONLY_A, ablation=ZERO, scoring=name)
     resampled = explainer.set_params(**settings).outage("A", *toy(task, seed=1), n_bootstrap=200)
     assert width(resampled) == pytest.approx(width(closed), rel=0.2)
 
@@ -78,7 +79,7 @@ def test_copies_of_rows_add_no_certainty():
     )[1]
     assert width(copied) == pytest.approx(width(once), rel=0.01)
     cvs = [RepeatedKFold(n_splits=3, n_repeats=r, random_state=0) for r in (1, 4)]
-    one, four = (ablation(LinearRegression(), "regression", (), cv=cv)[1] for cv in cvs)
+    one, four = (ablation(LinearRegression(), "regression", (), ONLY_A, cv=cv)[1] for cv in cvs)
     assert width(four) == pytest.approx(width(one), rel=0.15)
 
 

@@ -129,7 +129,7 @@ def test_a_path_gives_scikit_learns_scores(seed, monkeypatch):
         engine="native" if path == "native" else "auto",
     )
     report = explainer.fit(contain(train), y_train).report(
-        contain(test), y, sample_weight=weights, include=["ablation"]
+        contain(test), y, sample_weight=weights, include=["ablation"], concepts="Lost"
     )
     # A guard may turn a huge cell away, and the tree engine a sparse matrix.
     if extreme != "huge cell" and (path, container) != ("tree engine", "sparse"):

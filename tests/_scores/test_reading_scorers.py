@@ -28,7 +28,7 @@ def report_of(model, X, y, scoring, pos_label=None, **rows):
     explainer = cs.ConceptExplainer(
         FrozenEstimator(model), GRAPH, scoring=scoring, pos_label=pos_label, ablation=Reverse()
     )
-    return explainer.fit(X, y).report(X, y, include=["ablation"], **rows)
+    return explainer.fit(X, y).report(X, y, include=["ablation"], concepts="a", **rows)
 
 
 def rows_of(*arguments, **options):

@@ -31,7 +31,9 @@ def test_scores_equal_scikit_learns(task, model, names, weighted):
     (X, y), (X_test, y_test) = toy(task), toy(task, seed=1)
     weights = np.random.default_rng(0).integers(1, 4, len(y)) if weighted else None
     explainer = cs.ConceptExplainer(model, GRAPH, ablation=Reverse(), scoring=names).fit(X, y)
-    table = explainer.report(X_test, y_test, sample_weight=weights, include="ablation").ablation
+    table = explainer.report(
+        X_test, y_test, sample_weight=weights, include="ablation", concepts="A"
+    ).ablation
     changed = Reverse().perturb(X_test, [0, 1], None)
     for row in table.loc["M/A"].itertuples():
         scorer = metrics.get_scorer(row.scoring)

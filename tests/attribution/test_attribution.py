@@ -22,15 +22,11 @@ def method_of(explainer, X):
 
 def additive_effects(model, X):
     """For an additive model: the output, less its mean over the column's values."""
-    output = model.predict(X)
-    shifts = [
-        [
-            model.predict(X.assign(**{c: X[c].iloc[[i] * len(X)].array})).mean()
-            for i in range(len(X))
-        ]
-        for c in X
-    ]
-    return np.array(shifts).T - output.mean()
+    n_rows = len(X)
+    copies = X.iloc[np.tile(np.arange(n_rows), n_rows)].reset_index(drop=True)
+    outputs = [model.predict(copies.assign(**{c: X[c].repeat(n_rows).array})) for c in X]
+    shifts = np.reshape(outputs, (-1, n_rows, n_rows)).mean(axis=2)
+    return shifts.T - model.predict(X).mean()
 
 
 def test_linear_is_the_closed_form():

@@ -52,11 +52,11 @@ def orders(tree):
 def brute_force(output, row, background, weights, tree):
     """Return (columns, outputs): the mean gain of each column over all those orders."""
     sets = list(product([False, True], repeat=6))
-    mixtures = []
-    for is_own in sets:
-        own = row.iloc[[0] * len(background)].set_axis(background.index)
-        mixtures.append(background.assign(**{c: own[c] for c in np.array(COLUMNS)[list(is_own)]}))
-    outputs = np.reshape(output(pd.concat(mixtures)), (len(sets), len(background), -1))
+    both = pd.concat([row, background])
+    is_own = np.repeat(sets, len(background), axis=0)
+    donors = np.where(is_own, 0, 1 + np.tile(np.arange(len(background)), len(sets))[:, None])
+    mixtures = pd.DataFrame({c: both[c].array[donors[:, j]] for j, c in enumerate(COLUMNS)})
+    outputs = np.reshape(output(mixtures), (len(sets), len(background), -1))
     worth = dict(zip(sets, np.average(outputs, axis=1, weights=weights), strict=True))
     every = orders(tree)
     values = np.zeros((6, outputs.shape[2]))

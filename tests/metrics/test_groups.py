@@ -47,7 +47,9 @@ def test_gaps_get_welchs_interval(tmp_path):
 def test_adult_by_sex():
     X, y, graph = real_data("adult", 3000)
     explainer = cs.ConceptExplainer(LGBMClassifier(**FAST), graph).fit(X, y)
-    report = explainer.report(X, protected="sex", reference="Male")
+    report = explainer.report(
+        X, protected="sex", reference="Male", include=["concept_disparity", "proxy_strength"]
+    )
     means = (
         pd.Series(explainer.predict(X, raw_score=True), X.index)
         .groupby(X.sex, observed=True)
@@ -111,7 +113,12 @@ def test_compare_reports():
         LGBMClassifier(**FAST),
         RandomForestClassifier(5, random_state=0),
     ]
-    a, b, c = (cs.ConceptExplainer(model, GRAPH).fit(X, y).report(*toy(seed=1)) for model in models)
+    a, b, c = (
+        cs.ConceptExplainer(model, GRAPH)
+        .fit(X, y)
+        .report(*toy(seed=1), include=["importance_sum", "ablation"])
+        for model in models
+    )
     table = cs.compare_reports({"champion": a, "challenger": b})
     np.testing.assert_allclose(
         table["drop_mean_change[challenger]"], b.ablation.drop_mean - a.ablation.drop_mean
@@ -145,7 +152,9 @@ def test_findings_name_the_class_and_follow_pos_label():
     report = (
         cs.ConceptExplainer(LogisticRegression(), GRAPH, pos_label=0)
         .fit(X, y)
-        .report(X, protected=X.a > 0, reference=False)
+        .report(
+            X, protected=X.a > 0, reference=False, include=["importance_sum", "concept_disparity"]
+        )
     )
     message = report.findings().query("code == 'group_gap'").message.iloc[0]
     assert "toward class 0" in message

@@ -25,7 +25,7 @@ def test_findings_do_not_depend_on_labels():
 
     def found(**options):
         explainer = cs.ConceptExplainer(LGBMClassifier(**FAST), graph, cv=0.4, **options)
-        report = explainer.fit(X, y).report(include=["ablation", "importance_sum"])
+        report = explainer.fit(X, y).report(include=["ablation", "importance_sum"], max_depth=1)
         return report.findings()[["code", "path", "value"]]
 
     plain = found(ablation="missing")

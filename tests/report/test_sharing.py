@@ -142,7 +142,10 @@ def test_newer_and_damaged_files(report, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["save", "to_html", "to_excel"])
-def test_a_failed_write_leaves_the_old_file(report, method, tmp_path, monkeypatch):
+def test_a_failed_write_leaves_the_old_file(method, tmp_path, monkeypatch):
+    explainer = ConceptExplainer(LGBMClassifier(n_estimators=1, verbose=-1)).fit(*toy())
+    report = explainer.report(include="feature_counts")
+
     def disk_full(descriptor):
         raise OSError("No space left")
 

@@ -98,14 +98,14 @@ def test_every_sheet_is_in_the_index_and_every_column_is_defined(binary, tmp_pat
     paths.append(tmp_path / "counts.xlsx")
     report_of_counts().to_excel(paths[-1])
     for path in paths:
-        sheets = pd.read_excel(path, sheet_name=None)
-        defined = sheets["definitions"]
-        assert defined[defined["definition"].isna()][["sheet", "column"]].values.tolist() == []
-        for name, sheet in sheets.items():
-            titles = {title for title in sheet if not title.startswith("M/")}  # as in a matrix
-            assert titles <= set(defined.loc[defined["sheet"] == name, "column"])
-        seen |= set(sheets)
         book = openpyxl.load_workbook(path)
+        titles_of = {sheet.title: next(sheet.values) for sheet in book}
+        defined = pd.read_excel(path, "definitions")
+        assert defined[defined["definition"].isna()][["sheet", "column"]].values.tolist() == []
+        for name, header in titles_of.items():
+            titles = {title for title in header if not title.startswith("M/")}  # as in a matrix
+            assert titles <= set(defined.loc[defined["sheet"] == name, "column"])
+        seen |= set(book.sheetnames)
         index = [(item, text) for item, text in book["overview"].rows if item.hyperlink]
         assert [item.value for item, _ in index] == book.sheetnames[1:]
         for item, text in index:

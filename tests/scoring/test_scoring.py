@@ -28,7 +28,7 @@ def test_scorers_equal_the_report_wherever_the_explainer_is():
     scaled = make_pipeline(
         StandardScaler().set_output(transform="pandas"), sklearn.clone(explainer)
     )
-    report = explainer.fit(X, y).report(*test)
+    report = explainer.fit(X, y).report(*test, include=["ablation", "importance_sum"])
     left = report.ablation.query("depth == 1").ablated_score_mean
     share = report.importance_sum.importance_share[["M/A", "M/B"]].sum()
     search = GridSearchCV(explainer, {"level": [1]}, cv=2).fit(X, y)
