@@ -20,5 +20,4 @@ from .metrics import (
     null_predictions,
     recall_of,
     score_label,
-    tweedie_deviance,
 )

@@ -68,12 +68,13 @@ def variance_of_mean(
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
-    """Adjust p-values by Holm's step-down method. NaN stays NaN and does not count as a test."""
-    p_values = np.asarray(p_values, dtype=float)
+    """Adjust p-values by Holm's method, as one family of any shape. NaN stays, and is no test."""
+    shape = np.shape(p_values)
+    p_values = np.asarray(p_values, dtype=float).ravel()
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    return np.minimum(adjusted, 1).reshape(shape)
 
 
 def sort_with_order(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

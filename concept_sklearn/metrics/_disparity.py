@@ -115,7 +115,7 @@ def disparity_table(
             gap_ci_low=gap - margin,
             gap_ci_high=gap + margin,
             p_value=p_value,
-            p_adjusted=holm(p_value.ravel()).reshape(gap.shape),
+            p_adjusted=holm(p_value),
             relative_gap=ratio(gap, spread),
             **groups.untestable(base),
         )

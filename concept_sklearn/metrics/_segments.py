@@ -68,7 +68,7 @@ def segment_table(attributes: Sequence[GroupStats], min_size: int = SMALL_GROUP)
             shift = np.abs(share - overall_share)
             p_value = 2 * student.sf(ratio(shift, np.maximum(error, _ROUNDING)), freedom)
             columns["p_value"] = p_value
-            columns["p_adjusted"] = holm(p_value.ravel()).reshape(p_value.shape)
+            columns["p_adjusted"] = holm(p_value)
             columns |= stats.groups.untestable()
         tables.append(stats.table("segment", min_size, **columns))
     return stacked(tables, "segment")

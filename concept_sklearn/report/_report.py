@@ -17,7 +17,7 @@ from ..graph import ConceptGraph
 from ..plotting import Figure, tag_map
 from . import html, night, storage
 from .contents import Contents
-from .findings import LIMITS, Verdict, find, signed_limits, verdict
+from .findings import LIMITS, Verdict, judge, signed_limits
 from .performance import CHALLENGER_COLUMNS, LIFT_COLUMNS, PERFORMANCE_COLUMNS
 from .skill import SCORE_DRIFT_COLUMNS
 from .summary import as_text, headline, score_line, summarise, with_largest_drift
@@ -153,7 +153,7 @@ class ConceptReport(_Frames):
         """
         if not limits and (found := self._verdict()):
             return found.findings.copy()
-        return find(self._contents(), limits)
+        return judge(self._contents(), limits).findings
 
     @property
     def status(self) -> str | None:
@@ -261,7 +261,9 @@ class ConceptReport(_Frames):
         return Contents(self._graph, self._frames, matrices, self._meta, self._details)
 
     def _verdict(self) -> Verdict | None:
-        return self._cache.get(Verdict, lambda: verdict(self._contents(), {}))
+        if "check" not in self._meta:
+            return None
+        return self._cache.get(Verdict, lambda: judge(self._contents(), {}))
 
     def _repr_html_(self) -> str:
         return html.snippet(self._contents())
@@ -284,7 +286,7 @@ class ConceptReport(_Frames):
 
     def __repr__(self) -> str:
         if found := self._verdict():
-            return "\n".join(night.as_lines(self._contents(), found))
+            return "\n".join(night.as_lines(found))
         lines = [f"ConceptReport: {headline(self._meta)}", score_line(self._contents())]
         table = as_text(with_largest_drift(self.summary(), self._contents()))
         return "\n".join([*filter(None, lines), "", table])

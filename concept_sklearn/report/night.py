@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from .._support.labels import sentence
-from .contents import Contents
 from .findings import Verdict
 from .rules import Facts, in_a_sentence
 from .summary import headline, score_line
@@ -25,21 +24,21 @@ def counted(verdict: Verdict) -> pd.DataFrame:
     return verdict.findings[~verdict.findings["counts_as"].isin(SET_ASIDE)]
 
 
-def subject(contents: Contents, path: str) -> str:
+def subject(facts: Facts, path: str) -> str:
     """Name what a finding is about, with its feed."""
-    if path == contents.graph.root:
+    if path == facts.graph.root:
         return "the whole model"
-    return Facts(**vars(contents), limits={}).name_in_feed(path)
+    return facts.name_in_feed(path)
 
 
-def why(contents: Contents, verdict: Verdict) -> str:
+def why(verdict: Verdict) -> str:
     """Say what the status rests on."""
     findings, sentences = verdict.findings, []
     broken = findings["path"][findings["status"] == "fail"]
     doubtful = findings["path"][(findings["status"] == "warn") & ~findings["path"].isin(broken)]
     for heading, paths in (("Broken", broken), ("To look at", doubtful)):
         if len(paths):
-            names = [subject(contents, path) for path in paths.unique()]
+            names = [subject(verdict.facts, path) for path in paths.unique()]
             sentences.append(f"{heading}: {in_a_sentence(names)}.")
     if not sentences and not verdict.reasons:
         sentences.append("The checks that ran found nothing that counts.")
@@ -77,14 +76,14 @@ def checks_by_reason(checks: pd.DataFrame) -> list[tuple[str, list[str]]]:
     return [(sentence(str(reason)), list(each)) for reason, each in codes]
 
 
-def as_lines(contents: Contents, verdict: Verdict) -> Iterator[str]:
+def as_lines(verdict: Verdict) -> Iterator[str]:
     """Write a check for a terminal or a log."""
-    yield f"{verdict.status.upper()}. {why(contents, verdict)}"
+    yield f"{verdict.status.upper()}. {why(verdict)}"
     for finding in verdict.findings.to_dict("records"):
         yield f"- {label(finding)}, {finding['code']}: {in_full(finding)}"
     yield ""
-    yield headline(contents.meta)
-    if score := score_line(contents):
+    yield headline(verdict.facts.meta)
+    if score := score_line(verdict.facts):
         yield score
-    for note in contents.meta["notes"]:
+    for note in verdict.facts.meta["notes"]:
         yield f"Caveat: {note}"

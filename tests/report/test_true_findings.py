@@ -12,7 +12,7 @@ from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 
 import concept_sklearn as cs
-from concept_sklearn.report.findings import checks
+from concept_sklearn.report.findings import judge
 
 TREE = {"M": {"A": ["a"], "B": ["b"], "C": ["c"]}}
 DROPS = ["importance_sum", "ablation", "joint_missing_rate"]
@@ -65,7 +65,7 @@ def test_no_skill_silences_the_drops_and_the_checks_say_so():
     report = frozen(LogisticRegression().fit(X, 1 - y), X, y).report(include=DROPS)
     assert report.findings().code.tolist() == ["no_skill", "miscalibrated"]
     assert "worse than chance" in report.findings().message[0]
-    listed = checks(report._contents(), {"psi": 0.3}).set_index("code")
+    listed = judge(report._contents(), {"psi": 0.3}).checks.set_index("code")
     assert listed.n_found["no_skill"] == 1
     assert "no skill" in listed.reason["no_real_drop"]
     assert listed.loc["drift", ["ran", "limit"]].tolist() == [False, "psi = 0.3, drift_shift = 0.1"]
@@ -185,7 +185,7 @@ def test_a_report_of_the_first_release_still_gives_findings():
 
 
 def listed_checks(report):
-    return checks(report._contents(), {}).set_index("code")
+    return judge(report._contents(), {}).checks.set_index("code")
 
 
 @pytest.mark.parametrize(("rate", "fill"), [(1, 0), (1, 1), (0.99, 1)])
@@ -270,6 +270,6 @@ def test_checks_name_the_concepts_that_have_no_drop():
     X, y, _ = rows(200)
     contents = logistic(X, y).report(include=DROPS)._contents()
     contents.tables["ablation"].loc["M/B", "drop_mean"] = np.nan
-    check = checks(contents, {}).set_index("code").loc["no_real_drop"]
+    check = judge(contents, {}).checks.set_index("code").loc["no_real_drop"]
     assert check.ran
     assert check.reason == "No drop could be computed for “B”."

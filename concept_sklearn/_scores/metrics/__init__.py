@@ -2,7 +2,6 @@
 
 from ._catalogue import METRICS, SCORERS, drop_label, listed_metrics, metric_named, score_label
 from ._counts import exposures_and_rates
-from ._deviance import tweedie_deviance
 from ._metric import Metric
 from ._null_model import null_predictions
 from ._rates import decisions_for, favoured_share, recall_of

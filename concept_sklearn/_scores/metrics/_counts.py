@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import boxcox
 
 from ..._task import Predictions, Task
-from ._deviance import tweedie_deviance
+from ..glm import tweedie_deviance
 from ._from_means import Value, quotient
 from ._metric import Metric, Terms
 from ._null_model import null_mean

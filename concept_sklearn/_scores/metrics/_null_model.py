@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from ..._libraries import Link
 from ..._task import Predictions
-from ._deviance import tweedie_deviance
+from ..glm import tweedie_deviance
 from ._targets import Targets
 
 _SMALLEST_SHARE = 1e-15  # for a class that these rows lack, whose logarithm must stay finite

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._task import Predictions
-from ._deviance import tweedie_deviance
+from ..glm import tweedie_deviance
 from ._from_means import explained_variance, root
 from ._metric import REGRESSORS, Metric, Terms, for_kinds
 from ._targets import Estimate, Targets

@@ -30,6 +30,7 @@ from ..._task import Task, predictions_of
 from ..contents import Contents
 from ..drift import made_up_cells
 from ..rules import Facts
+from ..values import paths_of_columns
 
 _MOST_TRIALS = 200  # per column: each is a call of the model
 _MOST_HOSTS = 30
@@ -189,10 +190,9 @@ def _records(
     n_rows: int,
     has_groups: bool,
 ) -> Iterator[dict[str, Any]]:
-    binding, facts = state.binding, Facts(**vars(review), limits={})
+    paths, facts = paths_of_columns(state.binding), Facts(**vars(review), limits={})
     for j, counts in cells.items():
-        leaves = np.flatnonzero(~binding.is_concept)
-        path = next(binding.paths[leaf] for leaf in leaves if j in binding.columns[leaf])
+        path = paths[j]
         name, is_missing = facts.name_in_feed(path), counts.index.isna()
         if is_missing.any():
             share = counts[is_missing].sum() / n_rows

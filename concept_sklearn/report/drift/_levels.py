@@ -19,20 +19,18 @@ def find_levels(values: pd.Series, groups: np.ndarray | None) -> dict[str, int]:
     The most frequent have a bin each. If there are more, each joins the lightest bin so far.
     """
     codes, texts = as_texts(values)
-    # Equal texts, as of 1 and "1", are one level.
-    merged, distinct = pd.factorize(pd.Index(texts, dtype=object))
     rows = np.flatnonzero(codes >= 0)
     if not len(rows):
         return {}
-    codes = merged[codes[rows]]
-    counts = np.bincount(codes, minlength=len(distinct))
+    codes = codes[rows]
+    counts = np.bincount(codes, minlength=len(texts))
     frequent = np.unique(codes[is_widely_shared(codes, take_rows(groups, rows))])
     loads = np.zeros(N_BINS - _BINS_FOR_OTHERS)
     levels = {}
-    for code in sorted(frequent, key=lambda code: (-counts[code], distinct[code])):
+    for code in sorted(frequent, key=lambda code: (-counts[code], texts[code])):
         lightest = int(loads.argmin())
         loads[lightest] += counts[code]
-        levels[distinct[code]] = _BINS_FOR_OTHERS + lightest
+        levels[texts[code]] = _BINS_FOR_OTHERS + lightest
     return levels
 
 
@@ -52,11 +50,13 @@ def _checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
-def as_texts(values: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Return each row's position among the distinct values (-1 if missing), and those as text."""
+def as_texts(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's position among the distinct texts (-1 if missing), and those texts."""
     codes, distinct = pd.factorize(hashable(values))
     texts = []
     for value in distinct:
         is_whole = isinstance(value, float) and value.is_integer()  # NaN turns integers into floats
         texts.append(str(int(value) if is_whole else value))
-    return codes, texts
+    # Equal texts, as of 1 and "1", are one level.
+    merged, levels = pd.factorize(np.array(texts, dtype=object))
+    return np.append(merged, -1)[codes], levels

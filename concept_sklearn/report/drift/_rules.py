@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import chi2
 
 from ..._data import concept_rows
@@ -20,7 +21,9 @@ from ..rules import (
     Limit,
     dated,
     finding_over_periods,
+    is_below,
     is_significant,
+    is_within,
     needs_comparison,
     needs_table,
     rule,
@@ -42,6 +45,8 @@ _MOSTLY = 0.5  # of a change, from which a concept's parts account for it
 _ALL_BUT = 0.99  # of a column's values: it has gone dark
 _A_LITTLE = 0.25  # of the limit for the index
 _MOST_FREEDOM = N_BINS - 1  # of a column's index
+
+_Mark = Callable[[Facts, pd.Index, object], ArrayLike]
 
 
 def _over_the_limits(facts: Facts) -> pd.DataFrame:
@@ -95,14 +100,14 @@ def drift(facts: Facts) -> Iterator[Finding]:
             f"{period_name(row, row.period)}, against {period_name(row, row.baseline)}."
         )
         if _is_against_training_rows(facts):
-            text += _cause(facts, row, inputs)
+            text += _cause(facts, row)
         yield finding_over_periods("medium", row, text, row.psi, limit)
 
     table = table[table["depth"] > 0]
-    table = table[~_is_echo(facts, table, inputs)]
+    table = table[~_in_each_period(facts, table, _is_echo)]
     table = table[_is_source(table)]
-    if "check" in facts.meta:  # where one fault should be one finding, and need one waiver
-        is_fault = pd.Series(_is_a_fault(facts, table, inputs), table.index)
+    if facts.is_check:  # where one fault should be one finding, and need one waiver
+        is_fault = pd.Series(_in_each_period(facts, table, _is_a_fault), table.index)
         table = table[~is_fault.groupby(level=0).transform("all").to_numpy()]
     for row in dated(facts, table, table["psi"], judged).itertuples():
         text = (
@@ -116,7 +121,7 @@ def drift(facts: Facts) -> Iterator[Finding]:
             text += (
                 f" They have moved by {row.relative_shift:.2f} standard deviations of the output."
             )
-        text += _cause(facts, row, inputs)
+        text += _cause(facts, row)
         yield finding_over_periods("medium", row, text, row.psi, limit)
 
 
@@ -125,33 +130,32 @@ def _mean_before(facts: Facts, row: Any) -> float:
     return own["mean_contribution"][(own["period"] == row.baseline) & (own["of"] == row.of)].item()
 
 
-def _is_echo(facts: Facts, drifted: pd.DataFrame, inputs: pd.DataFrame) -> np.ndarray:
+def _in_each_period(facts: Facts, table: pd.DataFrame, mark: _Mark) -> np.ndarray:
+    """Mark a table's rows, one period at a time."""
+    is_marked = np.zeros(len(table), dtype=bool)
+    for rows in table.groupby("period", sort=False).indices.values():
+        is_marked[rows] = mark(facts, table.index[rows], table["period"].iloc[rows[0]])
+    return is_marked
+
+
+def _is_echo(facts: Facts, paths: pd.Index, period: object) -> ArrayLike:
     """Mark the concepts whose own columns are as usual while another's have changed.
 
     Their contributions have moved only because the model combines them with that column.
     """
-    is_echo = np.zeros(len(drifted), dtype=bool)
-    for period, rows in drifted.groupby("period", sort=False).indices.items():
-        columns = _columns_in(inputs, period)
-        has_changed = _has_gone_missing(facts, columns) | _has_other_values(facts, columns)
-        if (has_changed | columns["is_broken"]).any():
-            is_echo[rows] = [_is_as_usual(facts, _below(columns, p)) for p in drifted.index[rows]]
-    return is_echo
+    columns = _columns_in(facts, period)
+    has_changed = _has_gone_missing(facts, columns) | _has_other_values(facts, columns)
+    is_any_changed = (has_changed | columns["is_broken"]).any()
+    return [is_any_changed and _is_as_usual(facts, _below(columns, path)) for path in paths]
 
 
-def _is_a_fault(facts: Facts, drifted: pd.DataFrame, inputs: pd.DataFrame) -> np.ndarray:
-    """Mark the rows whose drift mostly comes from columns that have findings of their own."""
-    is_fault = np.zeros(len(drifted), dtype=bool)
-    for period, rows in drifted.groupby("period", sort=False).indices.items():
-        columns = _columns_in(inputs, period)
-        is_named = columns["is_broken"] & (columns["relative_shift"] >= facts.limits[DRIFT_SHIFT])
-        named = columns[is_named | _has_gone_missing(facts, columns)]
-        shifts = inputs["relative_shift"][inputs["period"] == period]
-        is_fault[rows] = [
-            _below(named, path)["relative_shift"].sum() > _MOSTLY * shifts[path]
-            for path in drifted.index[rows]
-        ]
-    return is_fault
+def _is_a_fault(facts: Facts, paths: pd.Index, period: object) -> ArrayLike:
+    """Mark the concepts whose drift mostly comes from columns that have findings of their own."""
+    columns = _columns_in(facts, period)
+    is_named = columns["is_broken"] & (columns["relative_shift"] >= facts.limits[DRIFT_SHIFT])
+    named = columns[is_named | _has_gone_missing(facts, columns)]
+    shifts = _inputs_by_period(facts)[period]["relative_shift"]
+    return [_below(named, path)["relative_shift"].sum() > _MOSTLY * shifts[path] for path in paths]
 
 
 def _is_source(drifted: pd.DataFrame) -> np.ndarray:
@@ -161,7 +165,7 @@ def _is_source(drifted: pd.DataFrame) -> np.ndarray:
     for rows in drifted.groupby(["period", "of"]).indices.values():
         paths = drifted.index[rows]
         for row in rows[np.argsort(-drifted["depth"].to_numpy()[rows])]:  # the narrowest first
-            below = rows[paths.str.startswith(f"{drifted.index[row]}/") & is_source[rows]]
+            below = rows[is_below(paths, [drifted.index[row]]) & is_source[rows]]
             if len(below):
                 is_source[row] = shifts[below].sum() < _MOSTLY * shifts[row]
     return is_source
@@ -200,7 +204,7 @@ def _has_broken_values(facts: Facts, table: pd.DataFrame) -> np.ndarray:
 
 def _below(table: pd.DataFrame, path: str) -> pd.DataFrame:
     """Return the rows of this node and its parts."""
-    return table[(table.index + "/").str.startswith(f"{path}/")]
+    return table[is_within(table.index, [path])]
 
 
 def _has_gone_missing(facts: Facts, inputs: pd.DataFrame) -> pd.Series:
@@ -212,9 +216,14 @@ def _has_gone_missing(facts: Facts, inputs: pd.DataFrame) -> pd.Series:
     return is_large & ((inputs["missing_p_adjusted"] < SIGNIFICANCE) | is_dark)
 
 
-def _columns_in(inputs: pd.DataFrame, period: object) -> pd.DataFrame:
-    is_column = (inputs["kind"] != "concept") & inputs["missing_rate"].notna()
-    return inputs[is_column & (inputs["period"] == period)]
+@shared_by_rules
+def _inputs_by_period(facts: Facts) -> dict[object, pd.DataFrame]:
+    return dict(iter(_inputs(facts).groupby("period", sort=False)))
+
+
+def _columns_in(facts: Facts, period: object) -> pd.DataFrame:
+    nodes = _inputs_by_period(facts)[period]
+    return nodes[(nodes["kind"] != "concept") & nodes["missing_rate"].notna()]
 
 
 def _is_unusual(columns: pd.DataFrame) -> pd.Series:
@@ -249,12 +258,12 @@ def _is_as_before(facts: Facts, columns: pd.DataFrame) -> bool:
     return bool((is_same & (columns["rise"].abs() < facts.limits[_MISSING_RISE])).all())
 
 
-def _cause(facts: Facts, row: Any, inputs: pd.DataFrame) -> str:
+def _cause(facts: Facts, row: Any) -> str:
     """Say what the inputs show: a feed that went dark, changed values, or neither.
 
     It goes by single columns, since one that matters is lost in a wide concept's missing rate.
     """
-    columns = _columns_in(inputs, row.period)
+    columns = _columns_in(facts, row.period)
     own, text = _below(columns, row.Index), ""
     dark = own[_has_gone_missing(facts, own)].sort_values("share_before", ascending=False)
     if len(dark):
@@ -316,8 +325,7 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
     risen = table[_has_gone_missing(facts, table) & (table["depth"] > 0)]
     if risen.empty:
         return
-    risen = risen[_is_shared_by_its_columns(risen, table[table["kind"] != "concept"])]
-    risen = risen[_is_widest(risen)]
+    risen = risen[_in_each_period(facts, risen, _is_widest_outage)]
     # An outage shows even in a period that is too small for anything else.
     judged = table["period"][~table["is_small"] | table["period"].isin(risen["period"])]
     often_missing = facts.meta.get("baseline_rows", {}).get("often_missing", [])
@@ -329,7 +337,7 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
             f"{percent(row.share_before)} of the importance."
         )
         if row.kind == "concept":
-            columns = _below(_columns_in(table, row.period), row.Index)
+            columns = _below(_columns_in(facts, row.period), row.Index)
             columns = columns.sort_values("share_before", ascending=False)
             text += f" It holds {facts.names(columns.index)}."
         text += what_it_moves(row.relative_shift)
@@ -341,26 +349,17 @@ def going_missing(facts: Facts) -> Iterator[Finding]:
         yield finding_over_periods(severity, row, text, row.rise, limit)
 
 
-def _is_shared_by_its_columns(risen: pd.DataFrame, leaves: pd.DataFrame) -> np.ndarray:
-    """Mark the rows whose rise does not come from only some of the node's columns.
+def _is_widest_outage(facts: Facts, paths: pd.Index, period: object) -> ArrayLike:
+    """Mark the widest nodes whose rise does not come from only some of their columns.
 
     A column that was often missing anyway cannot rise as far, so the share that it lost counts.
     """
-    is_shared = np.ones(len(risen), dtype=bool)
-    by_period = dict(iter(leaves[["lost"]].groupby(leaves["period"].to_numpy(), sort=False)))
-    for position, row in enumerate(risen.itertuples()):
-        if row.kind == "concept":
-            lost = _below(by_period[row.period], row.Index)["lost"]
-            is_shared[position] = not lost.min() < _MOSTLY * lost.max()
-    return is_shared
-
-
-def _is_widest(risen: pd.DataFrame) -> np.ndarray:
-    is_widest = np.ones(len(risen), dtype=bool)
-    for rows in risen.groupby("period", sort=False).indices.values():
-        paths = risen.index[rows]
-        is_widest[rows] = ~paths.str.startswith(tuple(f"{path}/" for path in paths))
-    return is_widest
+    columns = _columns_in(facts, period)
+    is_shared = paths.isin(columns.index)
+    for position in np.flatnonzero(~is_shared):
+        lost = _below(columns, paths[position])["lost"]
+        is_shared[position] = not lost.min() < _MOSTLY * lost.max()
+    return is_shared & ~is_below(paths, paths[is_shared])
 
 
 RULES = [going_missing, drift]

@@ -64,10 +64,15 @@ PROFILE = Output(
 )
 
 
+def periods_to_compare(request: Request) -> Grouping:
+    """Rows without periods are compared with their baseline as one."""
+    return request.breakdowns.periods or Grouping.of_one_label("period", NEW_ROWS)
+
+
 def _survey_periods(request: Request) -> Survey:
     def plan() -> Survey:
         population = request.population
-        periods = request.breakdowns.periods or Grouping.of_one_label("period", NEW_ROWS)
+        periods = periods_to_compare(request)
         if (stored := request.stored("profile")) is not None:
             return Survey("drift", population, periods, "contributions", *read_bins(stored))
         base = request.breakdowns.baseline

@@ -95,7 +95,7 @@ def drift_table(
     p_values[base] = np.nan
     if yardstick.has_spread:
         p_values[:] = np.maximum(p_values, _p_value_of_moments(profiles, yardstick))
-    columns["p_adjusted"] = _adjusted(p_values)
+    columns["p_adjusted"] = holm(p_values)
     if then.inputs is not None:
         columns |= _compare_inputs(binding, _inputs(profiles), yardstick)
 
@@ -126,10 +126,6 @@ def _as_groups(attribute: str, profiles: Sequence[Profile]) -> Groups:
 def _inputs(profiles: Sequence[Profile]) -> list[InputProfile]:
     """A report's profiles all have them. Those of bare contributions have none."""
     return [each.inputs for each in profiles if each.inputs is not None]
-
-
-def _adjusted(p_values: np.ndarray) -> np.ndarray:
-    return holm(p_values.ravel()).reshape(p_values.shape)
 
 
 def _p_value_of_moments(profiles: Sequence[Profile], yardstick: Yardstick) -> np.ndarray:
@@ -184,5 +180,5 @@ def _compare_inputs(
         "usual_input_psi": largest(usual[None]),
         "missing_rate": np.array([each.missing_rate for each in inputs])[:, :, None],
         "missing_p_value": p_values[:, :, None],
-        "missing_p_adjusted": _adjusted(p_values)[:, :, None],
+        "missing_p_adjusted": holm(p_values)[:, :, None],
     }

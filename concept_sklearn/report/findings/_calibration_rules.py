@@ -13,9 +13,9 @@ from ..._support.numbers import ratio
 from ..contents import ALL
 from ..rules import Facts, Finding, Limit, Size, rule
 from ..skill import stopped_paths
+from ._chance import shortfall
 from ._figures import Figure, Part, all_rows, groups_of_rows, periods_of_rows
 from ._score_rules import weak_groups
-from ._skill import shortfall
 
 _LEVEL_GAP = Limit(
     "level_gap",
@@ -26,6 +26,7 @@ _LEVEL_GAP = Limit(
 _SLOPE_GAP = Limit(
     "slope_gap", 0.2, "How far under 1 the calibration slope, or its inverse, is when it is named."
 )
+_LIMITS = {"level": _LEVEL_GAP, "slope": _SLOPE_GAP}
 _GRAVE = 2.5  # times the limit: a slope of a half, or odds that are wrong by about half
 _MILDLY_CAUTIOUS = 1.5  # shrinkage and early stopping give slopes up to here, and on purpose
 _TESTS_PER_PART = 2  # the level and the slope
@@ -59,7 +60,6 @@ def _usual_gaps(review: Facts) -> dict[str, Size]:
         "level": np.array([_level_gap(period, whole).value for period in periods]),
         "slope": np.array([_slope_gap(period).value for period in periods]),
     }
-    limits = {"level": review.limits[_LEVEL_GAP], "slope": review.limits[_SLOPE_GAP]}
     sizes: dict[str, Size] = {}
     for what, each in gaps.items():
         known = each[np.isfinite(each)]
@@ -68,9 +68,9 @@ def _usual_gaps(review: Facts) -> dict[str, Size]:
         reach = _USUAL_DEVIATIONS * median_abs_deviation(known, scale="normal")
         for direction in (1, -1):
             most = direction * np.median(known) + reach
-            if most >= limits[what]:
-                for part in (whole, *groups_of_rows(review)):
-                    sizes |= _fault(part, what, Figure(direction * most))
+            if most >= review.limits[_LIMITS[what]]:
+                gap = Figure(direction * most)
+                sizes.update(_fault(part, what, gap) for part in (whole, *groups_of_rows(review)))
     return sizes
 
 
@@ -173,16 +173,15 @@ def _usual_level_gap(part: Part, others: Part, whole: Part) -> float:
 
 def _finding(facts: Facts, part: Part, is_level_off: bool, is_slope_off: bool) -> Finding:
     whole, slope = all_rows(facts), part["calibration_slope"]
-    sentences, sizes = [], []
-    faults: dict[str, Size] = {}
+    sentences, gaps = [], {}
     if is_level_off:
         sentences.append(_level_sentence(part))
-        sizes.append((abs(_level_gap(part, whole).value), facts.limits[_LEVEL_GAP]))
-        faults |= _fault(part, "level", _level_gap(part, whole))
+        gaps["level"] = _level_gap(part, whole)
     if is_slope_off:
         sentences.append(_slope_sentence(slope, facts.meta["classes"] is not None))
-        sizes.append((abs(_slope_gap(part).value), facts.limits[_SLOPE_GAP]))
-        faults |= _fault(part, "slope", _slope_gap(part))
+        gaps["slope"] = _slope_gap(part)
+    faults = dict(_fault(part, what, gap) for what, gap in gaps.items())
+    sizes = [(abs(gap.value), facts.limits[_LIMITS[what]]) for what, gap in gaps.items()]
     size, limit = max(sizes, key=lambda pair: pair[0] - pair[1])
     severity = "medium"
     if not is_level_off and 1 < slope.value < _MILDLY_CAUTIOUS:
@@ -190,14 +189,12 @@ def _finding(facts: Facts, part: Part, is_level_off: bool, is_slope_off: bool) -
     elif part.breakdown == ALL and size >= _GRAVE * limit:
         severity = "high"
     text = "the predictions are " + " They are also ".join(sentences)
-    if part.breakdown == ALL:
-        if is_level_off:
-            text += _advice_on_exposure(facts)
-        return Finding(severity, facts.graph.root, sentence(text), size, limit, sizes=faults)
-    text = f"For {part.name}, {text}"
-    return Finding(
-        severity, facts.graph.root, text, size, limit, related=str(part.label), sizes=faults
-    )
+    related = ""
+    if part.breakdown != ALL:
+        text, related = f"For {part.name}, {text}", str(part.label)
+    else:
+        text = sentence(text + _advice_on_exposure(facts) if is_level_off else text)
+    return Finding(severity, facts.graph.root, text, size, limit, related=related, sizes=faults)
 
 
 def _advice_on_exposure(facts: Facts) -> str:
@@ -209,11 +206,11 @@ def _advice_on_exposure(facts: Facts) -> str:
     return " If the model was trained with an exposure, these rows need theirs too."
 
 
-def _fault(part: Part, what: str, gap: Figure) -> dict[str, Size]:
+def _fault(part: Part, what: str, gap: Figure) -> tuple[str, Size]:
     """A gap in one direction does not excuse one in the other."""
     if gap.value > 0:
-        return {f"{part.name}: {what} over": Size(gap.value, gap.value - gap.low)}
-    return {f"{part.name}: {what} under": Size(-gap.value, gap.high - gap.value)}
+        return f"{part.name}: {what} over", Size(gap.value, gap.value - gap.low)
+    return f"{part.name}: {what} under", Size(-gap.value, gap.high - gap.value)
 
 
 def _level_sentence(part: Part) -> str:

@@ -1,4 +1,4 @@
-"""Findings about the model's skill, and about what it loses without a concept."""
+"""Findings about what the model loses without a concept."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from ..rules import (
     Facts,
     Finding,
     Limit,
+    is_below,
+    is_within,
     needs_drops,
     needs_table,
     rule,
 )
-from ._skill import has_skill, is_scored, shortfall
+from ._chance import has_skill
 
 _DOMINANT_SHARE = Limit(
     "dominant_share", 0.4, "The share of net importance from which one concept carries the model."
@@ -39,17 +41,6 @@ _WEIGHTY_SHARE = 0.05  # of the importance: more than a rarely filled concept us
 _RELIANCE = ("permutation", "shap_marginal", "missing")
 _ANY = (*_RELIANCE, "conditional", "retrain")
 _OUTAGE = ("missing", "permutation", "shap_marginal", "conditional", "retrain")
-
-
-@rule(
-    "The model is no better than chance",
-    needs=[is_scored],
-    action="Check the labels, the rows and how the model was fitted, and do not rely on it yet.",
-    evidence="performance",
-)
-def no_skill(facts: Facts) -> Iterator[Finding]:
-    if finding := shortfall(facts):
-        yield finding
 
 
 def _is_damaging(facts: Facts, drops: pd.DataFrame, column: str = "drop") -> pd.Series:
@@ -109,19 +100,13 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
         yield Finding(severity, row.Index, text, row.rate, limit, row.drop_mean)
 
     unsure = _too_absent_to_judge(facts)
-    unsure = unsure[(unsure["rate"] >= limit) & ~_is_within(unsure.index, drops.index)]
+    unsure = unsure[(unsure["rate"] >= limit) & ~is_within(unsure.index, drops.index)]
     for row in facts.outermost(unsure):
         text = (
             f"{facts.name(row.Index)} is wholly missing in {percent(row.rate)} of rows, so they "
             "cannot show what its values are worth. Check whether its source has failed."
         )
         yield Finding("medium", row.Index, text, row.rate, limit, row.drop_mean)
-
-
-def _is_within(paths: pd.Index, concepts: pd.Index) -> np.ndarray:
-    """Mark the paths that are among these concepts, or inside one."""
-    starts = tuple(f"{concept}/" for concept in concepts)
-    return np.array([f"{path}/".startswith(starts) for path in paths], dtype=bool)
 
 
 def _has_decisions(facts: Facts) -> str:
@@ -226,7 +211,7 @@ def _without_real_drop(facts: Facts) -> tuple[pd.DataFrame, pd.DataFrame]:
     is_small = drops["drop_ci_high"] < facts.limits[_NEGLIGIBLE] * drops["skill"]
     is_small &= drops["skill"] > 0
     # Values that are not there cannot be shuffled, so their lack of a drop proves nothing.
-    is_small &= ~_is_within(drops.index, _too_absent_to_judge(facts).index)
+    is_small &= ~is_within(drops.index, _too_absent_to_judge(facts).index)
     return drops[is_small], drops[~is_small]
 
 
@@ -259,8 +244,7 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
 )
 def undecided(facts: Facts) -> Iterator[Finding]:
     idle, unsure = _without_real_drop(facts)
-    settled = tuple(f"{path}/" for path in idle.index)
-    rows = [row for row in facts.outermost(unsure) if not row.Index.startswith(settled)]
+    rows = list(facts.outermost(unsure[~is_below(unsure.index, idle.index)]))
     if not rows:
         return
     rows.sort(key=lambda row: -row.share)
@@ -274,11 +258,4 @@ def undecided(facts: Facts) -> Iterator[Finding]:
     yield Finding("low", facts.graph.root, text, len(rows), 0, related=related)
 
 
-RULES = [
-    no_skill,
-    frequent_outage,
-    outage_moves_decisions,
-    dominant_concept,
-    no_real_drop,
-    undecided,
-]
+RULES = [frequent_outage, outage_moves_decisions, dominant_concept, no_real_drop, undecided]

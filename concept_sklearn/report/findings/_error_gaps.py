@@ -15,6 +15,7 @@ from ..._support.labels import numbers_like, percent
 from ..._support.numbers import UPPER
 from ...metrics import SMALL_GROUP
 from ..rules import Facts, Finding, Limit, Size, rule
+from ._figures import Figure
 
 _ERROR_GAP = Limit("error_gap", 0.05, "The gap in a true or false positive rate that is named.")
 _ERROR_RATIO = Limit(
@@ -55,17 +56,19 @@ def _has_error_rates(facts: Facts) -> str:
 )
 def error_rate_gap(facts: Facts) -> Iterator[Finding]:
     parts = _comparable(facts)
-    tail = _LEVEL / 2 / sum(comb(len(part), 2) for part in parts)
+    n_tests = sum(comb(len(part), 2) for part in parts)
     for part in parts:
         attribute, metric = part[["breakdown", "metric"]].iloc[0]
-        values = part["value"].to_numpy()
+        values, lows, highs = part[["value", "ci_low", "ci_high"]].to_numpy(float).T
         if metric == "mae":  # on the log scale, where a ratio is a gap
             limit, write = facts.limits[_ERROR_RATIO], numbers_like(values)
-            margins = (part["ci_high"] / values - 1).to_numpy() * stats.norm.isf(tail) / _Z
-            pair = _clearest_gap(np.log(values), margins, margins, np.log(limit))
+            figures = Figure.around(np.log(values), highs / values - 1)
+            pair = _clearest_gap(figures.adjusted(n_tests, _LEVEL), np.log(limit))
         else:
             limit, write = facts.limits[_ERROR_GAP], percent
-            pair = _clearest_gap(values, *_margins_of_shares(part, tail), limit)
+            figures = Figure(values, lows, highs)
+            down, up = _margins_of_shares(part, _LEVEL / 2 / n_tests)
+            pair = _clearest_gap(Figure(values, values - down, values + up), limit)
         if pair is None:
             continue
         high, low = part.iloc[list(pair)].itertuples()
@@ -74,11 +77,12 @@ def error_rate_gap(facts: Facts) -> Iterator[Finding]:
             f"The {metric_named(metric).label} is {write(worse.value)} for {attribute} = "
             f"{worse.label}, against {write(better.value)} for {better.label}."
         )
-        size = high.value - low.value
-        margin = np.hypot(high.value - high.ci_low, low.ci_high - low.value)
+        higher, lower = (Figure(*np.array(figures)[:, group]) for group in pair)
+        gap = higher.less(lower)
+        size, margin = gap.value, gap.value - gap.low
         if metric == "mae":
-            size = high.value / low.value
-            margin = size * np.hypot(high.ci_high / high.value - 1, low.ci_high / low.value - 1)
+            size = np.exp(size)
+            margin *= size
         sizes = {f"{attribute} = {worse.label}: {metric}": Size(size, margin)}
         root = facts.graph.root
         yield Finding("medium", root, text, size, limit, related=str(worse.label), sizes=sizes)
@@ -95,11 +99,9 @@ def _margins_of_shares(part: pd.DataFrame, tail: float) -> tuple[np.ndarray, np.
     return share - lowest, highest - share
 
 
-def _clearest_gap(
-    values: np.ndarray, down: np.ndarray, up: np.ndarray, least: float
-) -> tuple[int, int] | None:
+def _clearest_gap(groups: Figure, least: float) -> tuple[int, int] | None:
     """Return the higher and the lower group of the gap that most exceeds its margin, if any."""
-    gaps = values[:, None] - values
-    excess = np.where(gaps >= least, gaps - np.hypot(down[:, None], up), 0)
-    high, low = divmod(int(np.nan_to_num(excess).argmax()), len(values))
+    gaps = Figure(*np.array(groups)[:, :, None]).less(groups)  # each group less each other
+    excess = np.nan_to_num(np.where(gaps.value >= least, gaps.low, 0))
+    high, low = divmod(int(excess.argmax()), len(excess))
     return (high, low) if excess[high, low] > 0 else None

@@ -13,22 +13,33 @@ from scipy.special import ndtri
 from ..._support.numbers import UPPER, ratio
 from ...metrics import SMALL_GROUP
 from ..contents import ALL, OWN_BREAKDOWNS
-from ..rules import SIGNIFICANCE, Facts, shared_by_rules
+from ..rules import SIGNIFICANCE, Facts, has_few_events, shared_by_rules
 
-_FEW_EVENTS = 10  # under this, the intervals of an AUC and of a slope are too narrow
 _KNOWN_FROM_FEW_EVENTS = {"event_rate", "mean_prediction", "actual_to_expected"}
 
 
+def widening(n_tests: int, level: float = SIGNIFICANCE) -> float:
+    """Return the factor by which Bonferroni's correction widens a 95% interval."""
+    return ndtri(1 - level / 2 / max(1, n_tests)) / ndtri(UPPER)
+
+
 class Figure(NamedTuple):
-    """A value with its 95% interval."""
+    """A value with its 95% interval, or arrays of them.
+
+    Two groups differ beyond chance if ``one.less(other).adjusted(n_tests).low > 0``.
+    """
 
     value: float = np.nan
     low: float = np.nan
     high: float = np.nan
 
+    @classmethod
+    def around(cls, value: float, margin: float) -> Figure:
+        return cls(value, value - margin, value + margin)
+
     def adjusted(self, n_tests: int, level: float = SIGNIFICANCE) -> Figure:
         """Widen the interval by Bonferroni's correction."""
-        factor = ndtri(1 - level / 2 / n_tests) / ndtri(UPPER)
+        factor = widening(n_tests, level)
         return Figure(*(self.value + factor * (end - self.value) for end in self))
 
     def less(self, other: Figure) -> Figure:
@@ -72,8 +83,7 @@ def _parts(facts: Facts, table: pd.DataFrame) -> list[Part]:
         # Rules set it beside the outcomes, so it must be of the same rows.
         if "mean_prediction_labelled" in part.figures:
             part.figures["mean_prediction"] = part.figures.pop("mean_prediction_labelled")
-        rate = part["event_rate"].value
-        if min(rate, 1 - rate) * part.n_rows < _FEW_EVENTS:
+        if has_few_events(part.n_rows, part["event_rate"].value):
             for name in part.figures.keys() - _KNOWN_FROM_FEW_EVENTS:
                 part.figures[name] = Figure()
         if has_plain_counts and part["actual_to_expected"].value == 0:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import comb, exp, hypot, log
+from math import comb, exp, log
 from typing import Any, NamedTuple
-
-from scipy import stats
 
 from ..._data import MISSING
 from ..._support.labels import percent
 from ...metrics import SMALL_GROUP
 from ..contents import ALL
-from ..rules import SIGNIFICANCE, Facts, Finding, Limit, Size, in_a_sentence, rule
+from ..rules import Facts, Finding, Limit, Size, in_a_sentence, rule
+from ._figures import Figure, widening
 
 _IMPACT_RATIO = Limit("impact_ratio", 0.8, "The ratio of favourable rates under which it is named.")
 _MOSTLY_COVERED = 0.99  # of the rows
@@ -22,9 +21,12 @@ class _Group(NamedTuple):
     label: object
     n_rows: int
     value: float
-    """Its impact ratio against the reference group, with an interval."""
-    ci_low: float
+    """Its impact ratio against the reference group, whose interval is symmetric in logs."""
     ci_high: float
+
+    @property
+    def logged(self) -> Figure:
+        return Figure.around(log(self.value), log(self.ci_high / self.value))
 
 
 class _Shortfall(NamedTuple):
@@ -79,7 +81,7 @@ def adverse_impact(facts: Facts) -> Iterator[Finding]:
     references = how["references"]
     per_attribute = {attribute: _groups(facts, attribute) for attribute in references}
     judged = {name: _judged(groups, references[name]) for name, groups in per_attribute.items()}
-    stretch = _stretch(sum(comb(len(groups), 2) for groups in judged.values()))
+    n_tests = sum(comb(len(groups), 2) for groups in judged.values())
     named: dict[tuple[str, object], str] = {}  # the severity, by attribute and label
     for attribute, groups in per_attribute.items():
         reference = references[attribute]
@@ -92,15 +94,15 @@ def adverse_impact(facts: Facts) -> Iterator[Finding]:
             yield Finding("medium", facts.graph.root, text, 0, limit, related=str(reference))
             continue
         for group in groups:
-            if shortfall := _shortfall(group, judged[attribute], limit, stretch):
+            if shortfall := _shortfall(group, judged[attribute], limit, n_tests):
                 finding = _finding(facts, attribute, shortfall)
                 if shortfall.is_real:
                     named[attribute, group.label] = finding.severity
                 yield finding
 
-    stretch = _stretch(sum(comb(len(each["labels"]), 2) for each in how["subgroups"].values()))
+    n_tests = sum(comb(len(each["labels"]), 2) for each in how["subgroups"].values())
     for name, subgroups in how["subgroups"].items():
-        hidden = _hidden_shortfalls(_groups(facts, name), subgroups, named, limit, stretch)
+        hidden = _hidden_shortfalls(_groups(facts, name), subgroups, named, limit, n_tests)
         if clearest := sorted(hidden, key=lambda each: each.at_most):
             yield _subgroup_finding(facts, name, list(subgroups["within"]), clearest)
 
@@ -120,32 +122,26 @@ def _judged(groups: list[_Group], reference: object) -> list[_Group]:
     ]
 
 
-def _stretch(n_tests: int) -> float:
-    """Return by what factor Bonferroni's correction widens a 95% interval."""
-    return stats.norm.isf(SIGNIFICANCE / 2 / max(1, n_tests)) / stats.norm.isf(SIGNIFICANCE / 2)
-
-
-def _interval(group: _Group, ahead: _Group, stretch: float = 1) -> tuple[float, float]:
+def _interval(group: _Group, ahead: _Group, n_tests: int = 1) -> tuple[float, float]:
     """Bound the ratio of two groups' rates.
 
     The reference's interval has no width. Those of two other groups both hold the reference's
     noise, which cancels, so their bounds are cautious ones.
     """
-    margin_ahead = log(ahead.ci_high / ahead.value)
     if group.value == 0:  # the bound on a share of zero grows with the square of the quantile
-        return 0, group.ci_high * stretch**2 / ahead.value * exp(stretch * margin_ahead)
-    spread = exp(stretch * hypot(log(group.ci_high / group.value), margin_ahead))
-    return group.value / ahead.value / spread, group.value / ahead.value * spread
+        return 0, group.ci_high * widening(n_tests) ** 2 / exp(ahead.logged.adjusted(n_tests).low)
+    gap = group.logged.less(ahead.logged).adjusted(n_tests)
+    return exp(gap.low), exp(gap.high)
 
 
 def _shortfall(
-    group: _Group, others: Sequence[_Group], limit: float, stretch: float
+    group: _Group, others: Sequence[_Group], limit: float, n_tests: int
 ) -> _Shortfall | None:
     """Set a group against the one that it most clearly trails. The reference may itself trail."""
     ahead = [other for other in others if group.value < min(limit, 1) * other.value]
     if not ahead:
         return None
-    shortfalls = [_Shortfall(group, each, _interval(group, each, stretch)[1]) for each in ahead]
+    shortfalls = [_Shortfall(group, each, _interval(group, each, n_tests)[1]) for each in ahead]
     return min(shortfalls, key=lambda each: each.at_most)
 
 
@@ -154,7 +150,7 @@ def _hidden_shortfalls(
     subgroups: Mapping[str, Any],
     named: Mapping[tuple[str, object], str],
     limit: float,
-    stretch: float,
+    n_tests: int,
 ) -> Iterator[_Shortfall]:
     """Yield the real shortfalls of subgroups, except those that a wider group's explains."""
     parents = {
@@ -162,7 +158,7 @@ def _hidden_shortfalls(
         for attribute, labels in subgroups["within"].items()
     }
     for group in groups:
-        shortfall = _shortfall(group, groups, limit, stretch)
+        shortfall = _shortfall(group, groups, limit, n_tests)
         if shortfall is None or not shortfall.is_real:
             continue
         wider = [(attribute, parent[group.label]) for attribute, parent in parents.items()]
@@ -171,7 +167,7 @@ def _hidden_shortfalls(
         explaining = set()
         for attribute, parent in parents.items():
             siblings = [each for each in groups if parent[each.label] == parent[group.label]]
-            within = _shortfall(group, siblings, limit, stretch)
+            within = _shortfall(group, siblings, limit, n_tests)
             if within is None or not within.is_real:
                 explaining.add((attribute, parent[group.label]))
         # A wider group just above the limit has subgroups that fall under it by chance.

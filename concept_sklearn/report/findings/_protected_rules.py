@@ -5,25 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import comb
 
-import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ..._support.labels import SCALES, number, percent
 from ...metrics import protected_nodes
 from ..rules import (
-    SIGNIFICANCE,
     Facts,
     Finding,
     Limit,
     in_a_sentence,
     is_significant,
+    is_within,
     needs_comparison,
     needs_table,
     rule,
     worst,
 )
 from ._error_gaps import error_rate_gap
+from ._figures import Figure
 from ._impact import adverse_impact
 
 _GROUP_GAP = Limit("group_gap", 0.2, "The gap that is named, in standard deviations of the output.")
@@ -37,11 +36,10 @@ def _protected_leaves(facts: Facts) -> dict[str, tuple[str, str]]:
     found = {}
     attributes = facts.meta["performance"].get("references", {})
     tagged = protected_nodes(facts.graph)
-    tagged_paths = tuple(f"{path}/" for path in tagged)
     for node in facts.graph.nodes:
         if node.column is not None and str(node.column) in attributes:
             found[node.path] = str(node.column), "is a protected attribute"
-        elif node.column is not None and f"{node.path}/".startswith(tagged_paths):
+        elif node.column is not None and is_within([node.path], tagged).item():
             found[node.path] = "", "is tagged as protected"
     if (table := facts.tables.get("proxy_strength")) is not None:
         for row in table[table["holds_attribute"] & (table["kind"] == "feature")].itertuples():
@@ -122,11 +120,10 @@ def _gap_across_the_reference(facts: Facts, whole: pd.DataFrame, scale: str) -> 
         if len(part) < 2:
             continue
         low, *_, high = part.sort_values("gap").itertuples()
-        # Both intervals hold the reference's noise, which cancels, so this error is a cautious one.
-        margins = [each.gap_ci_high - each.gap for each in (low, high)]
-        error = np.hypot(*margins) / stats.norm.isf(SIGNIFICANCE / 2)
+        # Both intervals hold the reference's noise, which cancels, so this test is a cautious one.
+        top, bottom = (Figure(each.gap, each.gap_ci_low, each.gap_ci_high) for each in (high, low))
         n_tests = comb(len(part), 2) * whole["of"].nunique()  # the widest pair was picked
-        is_real = high.gap - low.gap > error * stats.norm.isf(SIGNIFICANCE / 2 / n_tests)
+        is_real = top.less(bottom).adjusted(n_tests).low > 0
         size = high.relative_gap - low.relative_gap
         if is_real and size >= limit:
             text = (

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._scores import Metric, metric_named
+from ..._scores import metric_named
 from ..._support.labels import numbers_like, percent
 from ..._support.numbers import holm
-from ..rules import Facts, Finding, Limit, Size, in_a_sentence, rule
+from ..rules import Facts, Finding, Limit, Size, in_a_sentence, rule, shared_by_rules
+from ._chance import shortfall
 from ._figures import Figure, Part, all_rows, groups_of_rows
-from ._skill import shortfall
 
 _SEGMENT_FALL = Limit(
     "segment_fall", 0.2, "The share of the other rows' skill that a weak segment lacks."
@@ -24,13 +24,6 @@ _LARGER = 1.5  # times the other rows' mean absolute error
 _MOST_OF_IT = 0.75  # of the skill: a segment that lacks this much is scored nearly by chance
 _OF_AMOUNTS = ("regression", "quantile")  # whose scores say little in a narrow range of y
 _LEVEL = 0.02  # two-sided, so each rule names an equal segment or challenger in 1 report of 100
-
-
-def _skill(facts: Facts, metric: Metric, score: float) -> float:
-    """Return a score's distance from chance, or from zero if it has no level of chance."""
-    if metric.chance is None:
-        return score
-    return metric.sign * (score - metric.chance(len(facts.meta["classes"] or [])))
 
 
 def _can_compare_groups(facts: Facts) -> str:
@@ -59,7 +52,7 @@ def _scored_groups(facts: Facts) -> dict[Part, Part]:
 
 def _has_groups_to_judge(facts: Facts) -> str:
     """On a hard night no group can trail the others, and the whole is `performance_fall`'s."""
-    if "check" in facts.meta and facts.meta["performance"]["metric"] and shortfall(facts):
+    if facts.is_check and facts.meta["performance"]["metric"] and shortfall(facts):
         return ""
     return _can_compare_groups(facts)
 
@@ -88,6 +81,7 @@ def weak_segment(facts: Facts) -> Iterator[Finding]:
     yield from weak_groups(facts).values()
 
 
+@shared_by_rules
 def weak_groups(facts: Facts) -> dict[Part, Finding]:
     if _can_compare_groups(facts):
         return {}
@@ -102,10 +96,10 @@ def weak_groups(facts: Facts) -> dict[Part, Finding]:
 def _weakness(facts: Facts, part: Part, others: Part, whole: Part, n_tests: int) -> Finding | None:
     metric, limit = metric_named(facts.meta["performance"]["metric"]), facts.limits[_SEGMENT_FALL]
     own, usual, overall = part[metric.name], others[metric.name], whole[metric.name].value
-    if _skill(facts, metric, own.value) == 0:  # all rows get one prediction, so nothing varies
+    if facts.skill(metric, own.value) == 0:  # all rows get one prediction, so nothing varies
         own = Figure(own.value, own.value, own.value)
     fall = usual.less(own) if metric.sign > 0 else own.less(usual)
-    skill, least = _skill(facts, metric, usual.value), fall.adjusted(n_tests, _LEVEL).low
+    skill, least = facts.skill(metric, usual.value), fall.adjusted(n_tests, _LEVEL).low
     is_below_all = metric.sign * (overall - own.value) > 0
     if not (skill > 0 and least > 0 and fall.value >= limit * skill and is_below_all):
         return None
@@ -180,9 +174,9 @@ def better_challenger(facts: Facts) -> Iterator[Finding]:
     table = facts.details["challengers"].dropna(subset="p_value").drop_duplicates("challenger")
     for row in table[holm(table["p_value"]) < _LEVEL].itertuples():
         metric = metric_named(row.metric)
-        gain, skill = metric.sign * row.difference, _skill(facts, metric, row.champion_score)
+        gain, skill = metric.sign * row.difference, facts.skill(metric, row.champion_score)
         # A model without skill is measured against the challenger's.
-        skill = max(skill, _skill(facts, metric, row.challenger_score))
+        skill = max(skill, facts.skill(metric, row.challenger_score))
         if gain <= 0 or skill <= 0 or gain < limit * skill:
             continue
         write = numbers_like([row.champion_score, row.challenger_score])

@@ -7,14 +7,15 @@ from typing import Any
 
 from ..._support.labels import sentence
 from ..contents import Contents
-from ..findings import Verdict, changed_limits
+from ..findings import Verdict
 from ..night import SET_ASIDE, checks_by_reason, counted, in_full, label, subject, when, why
+from ..rules import Facts
 from ..summary import score_line, unlabelled_note
 from ._before_after import before_and_after
 from ._method import files
 
 
-def night_view(contents: Contents, verdict: Verdict, limits: Mapping[str, float]) -> dict[str, Any]:
+def night_view(contents: Contents, verdict: Verdict) -> dict[str, Any]:
     """Return what the template ``night_body.html`` reads."""
     findings, checks = verdict.findings, verdict.checks
     set_aside = {
@@ -25,8 +26,8 @@ def night_view(contents: Contents, verdict: Verdict, limits: Mapping[str, float]
     }
     return {
         "status": verdict.status,
-        "why": why(contents, verdict),
-        "findings": [_finding(contents, each) for each in counted(verdict).to_dict("records")],
+        "why": why(verdict),
+        "findings": [_finding(verdict.facts, each) for each in counted(verdict).to_dict("records")],
         "set_aside": set_aside,
         "waivers": [_waiver(each) for each in contents.meta["check"]["waivers"]],
         "cover": [*_cover(contents), *files(contents.meta)],
@@ -34,17 +35,17 @@ def night_view(contents: Contents, verdict: Verdict, limits: Mapping[str, float]
         "ran": checks["code"][checks["ran"]].tolist(),
         "not_run": checks_by_reason(checks[~checks["ran"]]),
         "remarks": checks_by_reason(checks[checks["ran"]]),
-        "changed_limits": changed_limits(contents, limits),
+        "changed_limits": verdict.changed_limits,
     }
 
 
-def _finding(contents: Contents, finding: Mapping[str, Any]) -> dict[str, Any]:
+def _finding(facts: Facts, finding: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **finding,
         "label": label(finding),
-        "where": sentence(subject(contents, finding["path"])),
+        "where": sentence(subject(facts, finding["path"])),
         "when": when(finding),
-        "grid": before_and_after(contents, finding),
+        "grid": before_and_after(facts, finding),
     }
 
 

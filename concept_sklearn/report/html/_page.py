@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..contents import Contents, scope_note, scope_of
-from ..findings import changed_limits, checks, find, verdict
+from ..findings import Verdict, judge
 from ..spec import QUESTIONS
 from ..summary import headline, overview, score_line, summarise, with_largest_drift
 from ._concepts import concept_table
@@ -48,12 +48,13 @@ def page(
         raise TypeError("about must be a dict from labels to text, such as {'Model ID': 'PD-7'}.")
     if commentary is not None and not isinstance(commentary, str):
         raise TypeError(f"commentary must be one text; got {type(commentary).__name__}.")
-    if found := verdict(contents, limits):
+    verdict = judge(contents, limits)
+    if verdict.facts.is_check:
         template, kind = "night.html", "Check"
-        view = night_view(contents, found, limits)
+        view = night_view(contents, verdict)
     else:
         template, kind = "review.html", "Concept review"
-        view = _review_view(contents, limits)
+        view = _review_view(contents, verdict)
     subject = contents.graph.nodes[0].name
     title = title or (kind if subject == "root" else f"{kind}: {subject}")  # a tree without a name
     view["cover"] += (about or {}).items()
@@ -62,22 +63,22 @@ def page(
     return _templates().get_template(template).render(view, title=title, footer=footer)
 
 
-def _review_view(contents: Contents, limits: Mapping[str, float]) -> dict[str, Any]:
+def _review_view(contents: Contents, verdict: Verdict) -> dict[str, Any]:
     from plotly.offline import get_plotlyjs
 
-    findings = find(contents, limits)
+    findings = verdict.findings
     cited = _cited_paths(contents, findings)
     if scope := scope_of(contents.meta):  # what the user named is shown, however deep it lies
         cited += scope["concepts"] or []
     concepts = concept_table(contents, _full_summary(contents), cited)
     exhibits = sections(contents, findings, concepts, cited)
-    checked = checks(contents, limits)
+    checked = verdict.checks
     return {
         "cover": list(cover(contents, findings, checked)),
         "answers": answers(contents, findings, checked, exhibits),
         "glance": weights_and_earnings(contents),
         "caveats": contents.meta["notes"],
-        "changed_limits": changed_limits(contents, limits),
+        "changed_limits": verdict.changed_limits,
         "body": {name: each for name, each in exhibits.items() if name in QUESTIONS},
         "appendix": {
             heading: each for heading, each in exhibits.items() if heading not in QUESTIONS
@@ -91,16 +92,17 @@ def _review_view(contents: Contents, limits: Mapping[str, float]) -> dict[str, A
 
 
 def snippet(contents: Contents) -> str:
-    if found := verdict(contents, {}):
+    verdict = judge(contents, {})
+    if verdict.facts.is_check:
         template = _templates().get_template("night_notebook.html")
-        return template.render(night_view(contents, found, {}))
+        return template.render(night_view(contents, verdict))
     shown, _ = overview(summarise(contents), _MOST_NOTEBOOK_ROWS)
     template = _templates().get_template("notebook.html")
     return template.render(
         headline=headline(contents.meta),
         score=score_line(contents),
         scope=scope_note(contents.meta),
-        findings=find(contents, {}).to_dict("records"),
+        findings=verdict.findings.to_dict("records"),
         table=concept_table(contents, shown),
         names=list(contents.tables),
     )

@@ -13,12 +13,15 @@ import numpy as np
 import pandas as pd
 
 from ..._data import concept_rows
+from ..._scores import Metric
 from ..contents import Contents
+from ._paths import widest
 
 T = TypeVar("T")
 
 MOST_LISTED = 5  # names in one finding, which should stay one readable sentence
 SIGNIFICANCE = 0.05  # the usual level, which matches the 95% intervals
+_FEWEST_EVENTS = 10
 
 
 class Limit(NamedTuple):
@@ -66,6 +69,10 @@ class Facts(Contents):
 
     limits: Mapping[Limit, float]
 
+    @property
+    def is_check(self) -> bool:
+        return "check" in self.meta
+
     def name(self, path: str) -> str:
         """Quote a node's name, or its path if another node has that name too."""
         name = self.graph.node(path).name
@@ -100,8 +107,7 @@ class Facts(Contents):
         The rows are named tuples whose fields are the table's columns, so they have no fixed type.
         """
         rows = table[table["depth"] > 0] if with_columns else concept_rows(table)
-        above = tuple(f"{path}/" for path in rows.index)
-        return (row for row in rows.itertuples() if not row.Index.startswith(above))
+        return widest(rows).itertuples()
 
     def share(self, path: str) -> float:
         """Return a node's share of the importance, or NaN if importance was not computed."""
@@ -131,6 +137,16 @@ class Facts(Contents):
         """Return what a constant model gets from the scorer with this label. NaN if unknown."""
         score = self.meta["ablation"]["constant_scores"].get(scoring)
         return np.nan if score is None else score
+
+    def skill(self, metric: Metric, score: float) -> float:
+        """Return a score's lead over chance, or the score itself if it has no level of chance."""
+        if metric.chance is None:
+            return score
+        return metric.sign * (score - metric.chance(self.n_classes))
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.meta["classes"] or [])
 
     def toward_pos_label(self, name: str) -> pd.DataFrame:
         """Return a table with only ``pos_label``'s rows if it is set. ``of`` names the class."""
@@ -169,3 +185,8 @@ def worst(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
 
 def is_significant(table: pd.DataFrame) -> pd.Series:
     return (table["p_adjusted"] < SIGNIFICANCE) & ~table["is_small"]
+
+
+def has_few_events(n_rows: Any, event_rate: Any) -> Any:
+    """With so few of either outcome, the intervals of a score and of a slope are too narrow."""
+    return np.round(n_rows * np.minimum(event_rate, 1 - event_rate)) < _FEWEST_EVENTS

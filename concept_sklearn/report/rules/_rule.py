@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ..._data import concept_rows
 from ..._support.messages import listed
@@ -16,8 +16,6 @@ Need = Callable[[Facts], str]
 """Returns why a rule cannot run, as a sentence, or "" if it can."""
 Remark = Callable[[Facts], str]
 """Returns what to mind about a rule that ran, or "" if there is nothing."""
-Usual = Callable[[Facts], Mapping[str, Size]]
-Night = Literal["fail", "warn"] | None
 
 
 @dataclass(frozen=True)
@@ -25,21 +23,21 @@ class Rule:
     code: str
     title: str
     search: Search
-    needs: Sequence[Need]
-    limits: Sequence[Limit]
     action: str
     """One sentence on what to look at or do."""
-    evidence: str | None
+    needs: Sequence[Need] = ()
+    limits: Sequence[Limit] = ()
+    evidence: str | None = None
     """The output that holds its numbers. The page shows the rows there that findings name."""
-    left_out: Remark | None
+    left_out: Remark | None = None
     """What it did not look at."""
-    limit_note: Remark | None
+    limit_note: Remark | None = None
     """How the limit that it applied differs from the one that was set."""
-    night: Night
+    night: Literal["fail", "warn"] | None = None
     """The worst status that it can give a night. None if it judges the design, and does not run."""
-    night_needs: Sequence[str]
+    night_needs: Sequence[str] = ()
     """The needs of outputs, such as "labels", without which a night does not expect it to run."""
-    usual: Usual | None
+    usual: Callable[[Facts], Mapping[str, Size]] | None = None
     """The `Finding.sizes` that a review's ordinary periods reach, and a night may reach too."""
 
     def obstacle(self, facts: Facts) -> str:
@@ -57,41 +55,17 @@ class Rule:
         return " ".join(filter(None, notes))
 
 
-def rule(
-    title: str,
-    *,
-    needs: Sequence[Need] = (),
-    limits: Sequence[Limit] = (),
-    action: str,
-    evidence: str | None = None,
-    left_out: Remark | None = None,
-    limit_note: Remark | None = None,
-    night: Night = None,
-    night_needs: Sequence[str] = (),
-    usual: Usual | None = None,
-) -> Callable[[Search], Rule]:
-    """Make a rule of a function, whose name is the code of its findings."""
-    return lambda search: Rule(
-        search.__name__,
-        title,
-        search,
-        needs,
-        limits,
-        action,
-        evidence,
-        left_out,
-        limit_note,
-        night,
-        night_needs,
-        usual,
-    )
+def rule(title: str, **fields: Any) -> Callable[[Search], Rule]:
+    """Make a `Rule` of a function, whose name is the code of its findings."""
+    return lambda search: Rule(search.__name__, title, search, **fields)
 
 
 def needs_table(name: str) -> Need:
     def need(facts: Facts) -> str:
-        if name in facts.tables:
+        if name in facts.tables or name in facts.details:
             return ""
-        return f"There is no {name} table: {facts.meta['skipped'][name]}"
+        reasons = facts.meta["skipped"] | facts.meta["skipped_details"]
+        return f"There is no {name} table: {reasons[name]}"
 
     return need
 

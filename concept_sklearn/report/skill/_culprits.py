@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ..rules import SIGNIFICANCE, Facts, Limit
+from ..rules import SIGNIFICANCE, Facts, Limit, shared_by_rules, widest
 
 SLOPE_FALL = Limit("slope_fall", 0.4, "The share of its slope that a concept must lose to stop.")
 GAIN_FALL = Limit(
@@ -22,6 +22,7 @@ _NARROWER = 0.75  # of the baseline's spread
 _LITTLE_HARM = 1 / 3  # of the baseline's gain
 
 
+@shared_by_rules
 def compared_periods(facts: Facts) -> dict[object, pd.DataFrame]:
     """Return the nodes of each period that is large enough to judge, beside the baseline's.
 
@@ -65,9 +66,8 @@ def culprits(nodes: pd.DataFrame) -> pd.DataFrame:
     # A fault that no top-level concept shows could turn up at any depth, so it needs more proof.
     is_sure = np.maximum(nodes["gain_p_adjusted"], nodes["slope_p_adjusted"]) < STRICT
     stopped = nodes[nodes["has_stopped"] & (nodes["depth"] > 0) & ((nodes["depth"] == 1) | is_sure)]
-    below = tuple(f"{path}/" for path in stopped.index)
-    widest = _without_echoes(stopped[~stopped.index.str.startswith(below)])
-    return nodes.loc[[_narrowest(nodes, path) for path in widest.index]]
+    leading = _without_echoes(widest(stopped))
+    return nodes.loc[[_narrowest(nodes, path) for path in leading.index]]
 
 
 def stopped_paths(facts: Facts) -> list[str]:

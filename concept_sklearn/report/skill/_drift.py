@@ -12,17 +12,21 @@ from ..._evaluation import Accumulator
 from ..._support.errors import Skipped
 from ..._support.numbers import holm
 from ...metrics import SMALL_GROUP, Groups
-from ..drift import BASELINE, NEW_ROWS, Measured, Review, Yardstick, drift_lines, store_spreads
+from ..contents import Contents
+from ..drift import (
+    BASELINE,
+    Measured,
+    Review,
+    Yardstick,
+    drift_lines,
+    periods_to_compare,
+    store_spreads,
+)
 from ..spec import STABILITY, Chart, Computed, Output, Request, Stored, of_table
-from ._falls import REVIEW_AGAIN, unfit_baseline
-from ._measure import loss_of, measure_skill, skill_accumulators, slope_row_limit
+from ._measure import loss_name, measure_skill, skill_accumulators, slope_row_limit
 
+REVIEW_AGAIN = "Make that report again, on held-out rows with y."
 _FIGURES = ("gain", "slope")
-
-
-def _loss_name(request: Request) -> str | None:
-    loss = loss_of(request.evaluation)
-    return None if isinstance(loss, Skipped) else loss.name
 
 
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
@@ -39,7 +43,7 @@ def _store(request: Request) -> Stored:
     if periods is not None and not isinstance(each := measure_skill(request, periods), Skipped):
         figures = {figure: _figure(each, figure) for figure in _FIGURES}
         frames |= store_spreads(figures, _as_groups(periods.name, periods.labels, each, True))
-    return Stored(frames, {"loss": _loss_name(request)})
+    return Stored(frames, {"loss": loss_name(request.evaluation)})
 
 
 SKILL_PROFILE = Output(
@@ -53,13 +57,25 @@ SKILL_PROFILE = Output(
 )
 
 
+def unfit_baseline(baseline: Contents) -> Skipped | None:
+    """Say why no figure that needs labels can be compared with this baseline, if none can."""
+    if "skipped" not in baseline.meta:  # which every report has
+        return Skipped("rows that are given as baseline bring no y. Pass a report made with y.")
+    if baseline.meta["profile"]["training_rows"] and baseline.meta["rows"] != "cross-fitted":
+        return Skipped(
+            "the baseline report is of the model's training rows, beside which any new rows look "
+            f"worse. {REVIEW_AGAIN}"
+        )
+    return None
+
+
 def _reviewed(request: Request) -> Review | Skipped:
     """Return the baseline report's gains and slopes."""
     assert request.baseline is not None
     if unfit := unfit_baseline(request.baseline):
         return unfit
     stored = request.stored(SKILL_PROFILE.name)
-    if stored is None or stored.meta["loss"] != _loss_name(request):
+    if stored is None or stored.meta["loss"] != loss_name(request.evaluation):
         return Skipped(
             "the baseline report holds no gains and slopes for this loss. It had no labels, left "
             f"out concept_skill, or comes from an earlier release. {REVIEW_AGAIN}"
@@ -68,11 +84,11 @@ def _reviewed(request: Request) -> Review | Skipped:
 
 
 def _compute(request: Request) -> Computed | Skipped:
-    evaluation, periods = request.evaluation, request.breakdowns.periods
-    measured = measure_skill(request, periods)
+    evaluation, periods = request.evaluation, periods_to_compare(request)
+    measured = measure_skill(request, request.breakdowns.periods)
     if isinstance(measured, Skipped):
         return measured
-    labels = [NEW_ROWS] if periods is None else periods.labels
+    labels = periods.labels
     has_groups = evaluation.sample.groups is not None
     review = None if request.baseline is None else _reviewed(request)
     if isinstance(review, Skipped):
@@ -82,8 +98,7 @@ def _compute(request: Request) -> Computed | Skipped:
         labels = [BASELINE, *labels]
         has_groups |= review.contents.meta["n_groups"] is not None
 
-    attribute = "period" if periods is None else periods.name
-    groups = _as_groups(attribute, labels, measured, has_groups)
+    groups = _as_groups(periods.name, labels, measured, has_groups)
     base = request.breakdowns.baseline
     columns = {name: _stack(measured, name) for name in ("loss", "spread")}
     yardstick = Yardstick.of(groups, base, review)
@@ -126,8 +141,7 @@ def _compare(
     adjusted = np.empty_like(p_values)
     # Each level of the tree is a family, so that many columns do not hide a top-level concept.
     for depth in np.unique(depths):
-        level = p_values[:, depths == depth]
-        adjusted[:, depths == depth] = holm(level.ravel()).reshape(level.shape)
+        adjusted[:, depths == depth] = holm(p_values[:, depths == depth])
     return {
         figure: now.value,
         f"{figure}_change": now.value - now.value[yardstick.base],

@@ -18,6 +18,7 @@ from ..rules import (
     dated,
     finding_over_periods,
     in_a_sentence,
+    is_within,
     needs_table,
     rule,
 )
@@ -81,8 +82,8 @@ def stopped_working(facts: Facts) -> Iterator[Finding]:
         column = sole_part(nodes, row.Index)
         if column is not None and (nodes["above"] == row.Index).sum() > 1:
             text += f" Of its columns, only {facts.name(column)} has clearly stopped."
-        is_within = (named.index + "/").str.startswith(f"{row.Index}/")
-        others = named["period"][is_within & (named["period"] != row.period)].unique()
+        periods_within = named["period"][is_within(named.index, [row.Index])]
+        others = periods_within[periods_within != row.period].unique()
         if len(others):
             when = in_a_sentence([period_name(row, period) for period in others])
             text += f" The fault also shows in {when}."
@@ -135,8 +136,7 @@ def performance_fall(facts: Facts) -> Iterator[Finding]:
     table, limit = facts.details["score_drift"], facts.limits[_SCORE_FALL]
     metric = metric_named(table["metric"].iloc[0])
     before = table["value"][table["period"] == table["baseline"]].item()
-    chance = 0 if metric.chance is None else metric.chance(len(facts.meta["classes"] or []))
-    table = table.assign(lost=table["change"].abs() / abs(before - chance))
+    table = table.assign(lost=table["change"].abs() / abs(facts.skill(metric, before)))
     fallen = table[(table["p_adjusted"] < STRICT) & (table["lost"] >= limit)]
     if fallen.empty:
         return

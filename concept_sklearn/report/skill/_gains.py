@@ -9,10 +9,10 @@ import numpy as np
 
 from ..._data import Binding, Sample
 from ..._evaluation import Batch, Split, Sums
+from ..._scores.glm import Loss, encode_targets
 from ..._task import Task
 from ...attribution import Contributions
 from ...metrics import Clusters, Moments
-from ._losses import Loss, encode_targets
 
 # A move this small beside the output's terms changes the loss by little more than its rounding.
 _NO_MOVE = 1e-6

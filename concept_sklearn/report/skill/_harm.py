@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..._support.labels import number
-from ..rules import SIGNIFICANCE, Facts, Finding, Limit, needs_table, rule
+from ..rules import SIGNIFICANCE, Facts, Finding, Limit, is_within, needs_table, rule
 from ._culprits import stopped_paths
 
 _HARM = Limit("harm", 0.05, "The share of all gains from which a negative one is harmful.")
@@ -64,11 +64,11 @@ def harmful_concept(facts: Facts) -> Iterator[Finding]:
     for widest in facts.outermost(harmful, with_columns=True):
         row = _narrowest(facts, harmful, widest)
         # A broken feed is to be repaired, and not dropped: `stopped_working` says so.
-        if any(_overlap(row.Index, path) for path in stopped):
+        if is_within([row.Index], stopped).any() or is_within(stopped, [row.Index]).any():
             continue
         text = (
             f"{facts.name(row.Index)} makes the model worse: its gain in "
-            f"{facts.meta['concept_skill']['loss']} is {number(row.gain)} "
+            f"{facts.loss} is {number(row.gain)} "
             f"({number(row.gain_ci_low)} to {number(row.gain_ci_high)}), and the whole model's is "
             f"{number(whole_gain)}. Its slope is {row.slope:z.2f}, where 1 would mean "
             "that the outcome follows it as the model believes."
@@ -86,10 +86,6 @@ def _narrowest(facts: Facts, harmful: pd.DataFrame, row: Any) -> Any:
     if parts[0].kind != "concept" and row.gain - parts[0].gain < -_limit(facts):
         return row  # a column is named only to spare others that earn something
     return _narrowest(facts, harmful, parts[0])
-
-
-def _overlap(path: str, other: str) -> bool:
-    return f"{path}/".startswith(f"{other}/") or other.startswith(f"{path}/")
 
 
 RULES = [harmful_concept]

@@ -17,12 +17,11 @@ from ..._evaluation import (
     batches_of_values,
 )
 from ..._scores import Units
+from ..._scores.glm import Rows, choose_loss
 from ..._support.errors import Skipped, UndefinedScore, Unsupported
 from ..._support.numbers import sample_rows
 from ..spec import Request
 from ._gains import GainSums, Judge, clustered_variances
-from ._losses import Loss, choose_loss
-from ._regression import Rows
 from ._slopes import Slopes, fit_slopes
 
 _KINDS_WITHOUT_LOSS = ("anomaly", "quantile", "ranking", "survival")
@@ -32,9 +31,10 @@ _CONTRIBUTION_CELLS = 2**23  # 64 MB
 _DESIGN_CELLS = 2**22  # 32 MB, of which a regression holds a few copies
 
 
-def loss_of(evaluation: Evaluation) -> Loss | Skipped:
+def loss_name(evaluation: Evaluation) -> str | None:
+    """Name the loss in whose units gains are measured, if the model has one."""
     judge = _judge(evaluation)
-    return judge if isinstance(judge, Skipped) else judge.loss
+    return None if isinstance(judge, Skipped) else judge.loss.name
 
 
 def _judge(evaluation: Evaluation) -> Judge | Skipped:
@@ -164,9 +164,9 @@ def _slopes(evaluation: Evaluation, judge: Judge, split: Split) -> list[tuple[Sl
         if weights is not None:
             weights = weights / weights.max()
         units = Units(len(own), weights, take_rows(sample.groups, own))
-        rows = Rows(judge.loss, y[:, own], start[:, own], units)
+        rows = Rows(judge.loss, y[:, own], start[:, own], units.weights)
         columns = np.empty((*values.shape[1:], len(own)))
         np.multiply(np.moveaxis(values[own], 0, -1), judge.sign, out=columns)
-        return fit_slopes(binding, rows, columns), len(own)
+        return fit_slopes(binding, rows, units, columns), len(own)
 
     return evaluation.workers.threads(fit, list(range(split.n_labels)))

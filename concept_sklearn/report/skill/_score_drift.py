@@ -11,16 +11,24 @@ from ..._support.errors import Skipped
 from ..._support.numbers import UPPER, holm
 from ...metrics import SMALL_GROUP, Groups
 from ..contents import ALL, Contents
-from ..drift import BASELINE, NEW_ROWS, Measured, Review, Yardstick, store_spreads
+from ..drift import (
+    BASELINE,
+    NEW_ROWS,
+    Measured,
+    Review,
+    Yardstick,
+    periods_to_compare,
+    store_spreads,
+)
 from ..performance import METRIC_COLUMNS, shared_performance
+from ..rules import has_few_events
 from ..spec import Computed, Output, Request
-from ._falls import REVIEW_AGAIN, unfit_baseline
+from ._drift import REVIEW_AGAIN, unfit_baseline
 
 SCORE_DRIFT_COLUMNS = [
     *("attribute", "period", "baseline", "n_rows", "is_small", "metric"),
     *("value", "ci_low", "ci_high", "change", "p_adjusted"),
 ]
-_FEWEST_EVENTS = 10  # with fewer of either outcome, a score's interval is too narrow
 
 
 def _scores(performance: pd.DataFrame, breakdown: str, metric: str) -> pd.DataFrame:
@@ -28,8 +36,7 @@ def _scores(performance: pd.DataFrame, breakdown: str, metric: str) -> pd.DataFr
     rows = performance[performance["breakdown"] == breakdown].set_index("label")
     scores = rows[rows["metric"] == metric]
     rate = rows["value"][rows["metric"] == "event_rate"].reindex(scores.index)
-    n_rarer = (scores["n_rows"] * np.minimum(rate, 1 - rate)).round()
-    is_small = (scores["n_rows"] < SMALL_GROUP) | (n_rarer < _FEWEST_EVENTS)
+    is_small = (scores["n_rows"] < SMALL_GROUP) | has_few_events(scores["n_rows"], rate)
     return scores.assign(is_small=is_small)
 
 
@@ -113,7 +120,7 @@ def _compute(request: Request) -> Computed | Skipped:
     p_value = yardstick.p_value_of_fall("score", _measured(scores, metric))[:, 0]
     p_value[is_baseline | scores["is_small"] | before["is_small"].item()] = np.nan
     table = scores.rename_axis("period").reset_index().astype({"period": object})
-    table["attribute"] = "period" if periods is None else periods.name
+    table["attribute"] = periods_to_compare(request).name
     table["baseline"] = pd.Series([baseline] * len(table), dtype=object)
     table["change"] = table["value"] - before["value"].item()
     table["p_adjusted"] = holm(p_value)

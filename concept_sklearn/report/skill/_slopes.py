@@ -13,9 +13,18 @@ import numpy as np
 from scipy import sparse
 
 from ..._data import Binding
+from ..._scores import Units
+from ..._scores.glm import (
+    COLLINEAR,
+    Derivatives,
+    Point,
+    Rows,
+    combine,
+    minimise,
+    products,
+    with_intercepts,
+)
 from ..._support.numbers import blocks
-from ._losses import Derivatives
-from ._regression import COLLINEAR, Point, Rows, combine, minimise, products, with_intercepts
 
 _BLOCK_CELLS = 2**16  # of the series that step together, which then stay in the processor's cache
 _MOST_SHARED_STEPS = 10
@@ -44,21 +53,21 @@ class Slopes:
 
 
 @np.errstate(all="ignore")  # a step that overflows is halved, or leaves its node unsettled
-def fit_slopes(binding: Binding, rows: Rows, columns: np.ndarray) -> Slopes:
+def fit_slopes(binding: Binding, rows: Rows, units: Units, columns: np.ndarray) -> Slopes:
     """``columns`` are the contributions as (columns, outputs, rows), toward class 1."""
-    return _Fitter(binding, rows, columns).fit()
+    return _Fitter(binding, rows, units, columns).fit()
 
 
 class _Fitter:
-    def __init__(self, binding: Binding, rows: Rows, columns: np.ndarray) -> None:
+    def __init__(self, binding: Binding, rows: Rows, units: Units, columns: np.ndarray) -> None:
         self.binding = binding
         self.rows = rows
         self.slopes = Slopes.unknown(len(binding.paths))
         self.columns = columns
         self.shares = binding.shares.T.tocsr()
-        self.most_dof = rows.units.degrees_of_freedom()
+        self.most_dof = units.degrees_of_freedom()
         self.by_group = None
-        if (groups := rows.units.groups) is not None:
+        if (groups := units.groups) is not None:
             positions = np.arange(len(groups))
             self.by_group = sparse.csr_array((np.ones(len(groups)), (groups, positions)))
 
@@ -96,7 +105,7 @@ class _Fitter:
         """The nodes' series are the first of the design."""
         point = minimise(start)
         own = slice(len(nodes))
-        pulls = combine(point.inverse_root[own], point.basis)
+        pulls = point.pulls(own)
         self._record(nodes, point.coefficients[own], pulls, point.derivatives, point.leverage)
         self._blank(nodes[~point.is_settled[own]], _SEPARATED)
         # Separation also ends in a singular Hessian, but only once the slopes have grown.

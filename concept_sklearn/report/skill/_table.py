@@ -10,7 +10,7 @@ from ..._support.errors import Skipped
 from ..._support.numbers import UPPER, holm, ratio
 from ..spec import WEIGHTS, Chart, Computed, Output, Request
 from ._figure import skill_bars
-from ._measure import loss_of, measure_skill, skill_accumulators, slope_row_limit
+from ._measure import loss_name, measure_skill, skill_accumulators, slope_row_limit
 
 
 def _with_interval(measured: pd.DataFrame, name: str) -> dict[str, np.ndarray]:
@@ -22,9 +22,6 @@ def _with_interval(measured: pd.DataFrame, name: str) -> dict[str, np.ndarray]:
 
 def _compute(request: Request) -> Computed | Skipped:
     evaluation = request.evaluation
-    loss = loss_of(evaluation)
-    if isinstance(loss, Skipped):
-        return loss
     frames = measure_skill(request)
     if isinstance(frames, Skipped):
         return frames
@@ -43,7 +40,7 @@ def _compute(request: Request) -> Computed | Skipped:
     )
     root = measured.iloc[0]
     meta = {
-        "loss": loss.name,
+        "loss": loss_name(evaluation),
         "model_loss": float(root["loss"]),
         "n_rows": int(root["n_rows"]),
         "n_slope_rows": int(root["n_slope_rows"]),

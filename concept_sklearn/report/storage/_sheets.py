@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._support.labels import QUADRANTS
 from ..contents import Contents
-from ..findings import changed_limits, checks, find, verdict
+from ..findings import judge
 from ..night import in_full, label, why
 from ..spec import COMMON_COLUMNS
 from ..summary import headline, positive_class_line, score_line, summarise
@@ -65,26 +65,24 @@ _LAST_SHEETS = [
 
 def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
     lines = list(_model_lines(contents))
-    if found := verdict(contents, limits):
-        findings, checked = found.findings, found.checks
-        lines.insert(0, ("Status", f"{found.status.upper()}. {why(contents, found)}"))
-    else:
-        findings, checked = find(contents, limits), checks(contents, limits)
-    if changed := changed_limits(contents, limits):
-        lines.append(("Changed limits", ", ".join(changed)))
+    verdict = judge(contents, limits)
+    if verdict.facts.is_check:
+        lines.insert(0, ("Status", f"{verdict.status.upper()}. {why(verdict)}"))
+    if verdict.changed_limits:
+        lines.append(("Changed limits", ", ".join(verdict.changed_limits)))
     summary = summarise(contents)
     if "quadrant" in summary:  # for people, in the neutral words of the page
         summary["quadrant"] = summary["quadrant"].map(QUADRANTS)
     sheets = {
-        "findings": findings,
-        "checks": checked,
+        "findings": verdict.findings,
+        "checks": verdict.checks,
         "summary": summary,
     }
     frames = {**contents.tables, **contents.details}
     sheets |= {name: frames[name] for name in OUTPUTS if name in frames}
     sheets |= contents.tables  # with any that only a later release knows
     matrices = {name: m for name, m in contents.matrices.items() if name.endswith("_concepts")}
-    lines += _finding_lines(findings, checked)
+    lines += _finding_lines(verdict.findings, verdict.checks)
     lines += _index_lines([*sheets, *matrices, "definitions", "meta"])
     sheets = {OVERVIEW: pd.DataFrame(lines, columns=["item", "statement"])} | sheets
     defined = _definitions(sheets, matrices)

@@ -29,7 +29,7 @@ _KINDS = {
 }
 
 
-class Verdict(NamedTuple):
+class Diagnosis(NamedTuple):
     before: str
     now: str
     fault: str = ""
@@ -40,9 +40,9 @@ class Verdict(NamedTuple):
     """Another population would look the same."""
 
 
-def judge(
+def diagnose(
     reading: Reading, sizes: np.ndarray, n_rows: np.ndarray, fitted_levels: frozenset[str]
-) -> Iterator[Verdict]:
+) -> Iterator[Diagnosis]:
     """Yield one per period. ``sizes`` are the periods' effective numbers of rows."""
     signs = reading.signs(fitted_levels)
     n_present = reading.tally.sums(reading.tally.count)
@@ -51,15 +51,15 @@ def judge(
     is_swollen = _is_swollen(signs["stuck"], reading.known, sizes)
     for period, size in enumerate(sizes):
         if not size:
-            yield Verdict(_summary_before(reading.known), "no value")
+            yield Diagnosis(_summary_before(reading.known), "no value")
             continue
         names = [name for name in signs if shows[name][period]]
         rows = "rows" if n_present[period] == n_rows[period] else "the rows that have a value"
-        verdict = _verdict(reading, period, {name: signs[name] for name in names}, rows)
-        if verdict is None and is_swollen[period]:
-            verdict = _of_one_value(reading, period, signs["stuck"], rows)
-            verdict = verdict._replace(fault="gone_constant", is_doubtful=True)
-        yield verdict or Verdict(
+        diagnosis = _fault(reading, period, {name: signs[name] for name in names}, rows)
+        if diagnosis is None and is_swollen[period]:
+            diagnosis = _of_one_value(reading, period, signs["stuck"], rows)
+            diagnosis = diagnosis._replace(fault="gone_constant", is_doubtful=True)
+        yield diagnosis or Diagnosis(
             _summary_before(reading.known), _summary_now(reading, period, signs["stuck"])
         )
 
@@ -112,7 +112,7 @@ def _binomial_tail(
     return betainc(n_odd, sizes - n_odd + 1, np.minimum(expected, 1))
 
 
-def _verdict(reading: Reading, period: int, shown: dict[str, Sign], rows: str) -> Verdict | None:
+def _fault(reading: Reading, period: int, shown: dict[str, Sign], rows: str) -> Diagnosis | None:
     stuck = shown.get("stuck") or shown.get("spike")
     if stuck is not None and stuck.share[period] >= MOST:
         is_sentinel = not shown.keys() <= {"stuck", "spike", "novel"}
@@ -131,7 +131,7 @@ def _verdict(reading: Reading, period: int, shown: dict[str, Sign], rows: str) -
             now += f", such as {_quote(reading.values[cell])}"
         usual = reading.known.usual[name]
         before = f"such values in at most {percent(usual)}" if usual else "no such values"
-        return Verdict(before, now, "unseen_values", share)
+        return Diagnosis(before, now, "unseen_values", share)
     return None
 
 
@@ -139,27 +139,27 @@ def _is_all_one(reading: Reading, share: float, cell: int) -> bool:
     return reading.shares[cell] >= _NEARLY_ALL * share and _is_quotable(reading, cell)
 
 
-def _of_one_value(reading: Reading, period: int, sign: Sign, rows: str) -> Verdict:
+def _of_one_value(reading: Reading, period: int, sign: Sign, rows: str) -> Diagnosis:
     cell = sign.commonest[period]
     value = _quote(reading.values[cell]) if _is_quotable(reading, cell) else "one value"
     before = f"{value} in {percent(reading.before[cell])}"
     if np.isnan(reading.before[cell]):
         before = f"{_summary_before(reading.known)}, and this value rare or absent"
     now = f"{value} in {percent(reading.shares[cell])} of {rows}"
-    return Verdict(before, now, "unseen_values", reading.shares[cell])
+    return Diagnosis(before, now, "unseen_values", reading.shares[cell])
 
 
-def _of_other_units(reading: Reading, period: int) -> Verdict:
+def _of_other_units(reading: Reading, period: int) -> Diagnosis:
     before = _summary_before(reading.known)
     now = f"median {_quote(quotable_median(reading, period))}"
     sizes = np.exp(np.median([reading.known.log_sizes, reading.log_sizes[period]], axis=1))
     if reading.known.median == 0 and np.isfinite(sizes).all():  # which is zero in any units
         before, now = (f"median size {_two_digits(size)}" for size in sizes)
-        return Verdict(f"without zeros, {before}", now, "changed_units", 1.0)
+        return Diagnosis(f"without zeros, {before}", now, "changed_units", 1.0)
     factor = common_factor(reading, period)
     if not np.isnan(factor) and np.isnan(reading.known.swing):  # a season would be part of it
         now += f", with values about {_two_digits(factor)} times as large"
-    return Verdict(before, now, "changed_units", 1.0)
+    return Diagnosis(before, now, "changed_units", 1.0)
 
 
 def _two_digits(number: float) -> str:

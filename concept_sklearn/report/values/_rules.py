@@ -26,14 +26,12 @@ _UNSEEN_SHARE = Limit(
 
 
 def _has_values(facts: Facts) -> str:
-    if "column_values" not in facts.details:
-        return f"There is no column_values table: {facts.meta['skipped_details']['column_values']}"
     if not (facts.details["column_values"]["n_rows"] >= FEWEST_SHARING).any():
         return "There are too few rows to compare any column's values."
     return ""
 
 
-_NEEDS = [_has_values, needs_table("attribution_drift")]
+_NEEDS = [needs_table("column_values"), _has_values, needs_table("attribution_drift")]
 
 
 @rule(

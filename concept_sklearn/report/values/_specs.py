@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 import numpy as np
 import pandas as pd
 
@@ -11,9 +9,9 @@ from ..._data import Binding, Sample, Schema
 from ..._evaluation import DRAW_SEED, EDGE_ROWS
 from ..._support.errors import Skipped
 from ..._support.numbers import ratio, sample_rows
-from ..drift import NEW_ROWS, as_texts, columns_of, survey_all_rows
+from ..drift import as_texts, columns_of, periods_to_compare, survey_all_rows
 from ..spec import Output, Request, Stored
-from ._faults import Verdict, judge
+from ._faults import Diagnosis, diagnose
 from ._profile import from_frames, learn, to_frames
 from ._signs import Reading
 from ._tally import Rows, Tally
@@ -79,11 +77,10 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
     if (stored := request.stored("value_profile")) is None:
         return Skipped("the baseline report holds nothing of its columns' values. Make it again.")
     sample, rows = _draw(request)
-    periods, evaluation = request.breakdowns.periods, request.evaluation
-    labels: list[Hashable] = [NEW_ROWS] if periods is None else list(periods.labels)
+    labels, evaluation = periods_to_compare(request).labels, request.evaluation
     n_rows = np.bincount(rows.periods, minlength=rows.n_periods)
     sizes = _effective_sizes(rows)
-    reviewed, paths = from_frames(stored.frames), _paths_of_columns(evaluation.binding)
+    reviewed, paths = from_frames(stored.frames), paths_of_columns(evaluation.binding)
     records = []
     for j, column in enumerate(columns_of(sample.X)):
         if (known := reviewed.get(j)) is None:
@@ -91,10 +88,10 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
         tally = Tally.of(column, rows, is_number=not np.isnan(known.low))
         before = known.look_up(tally.values)[tally.code]
         levels = _fitted_levels(evaluation.state.schema, j)
-        verdicts = judge(Reading(tally, known, before), sizes, n_rows, levels)
-        for label, count, verdict in zip(labels, n_rows, verdicts, strict=True):
-            records.append((paths[j], evaluation.binding.names[j], label, count, *verdict))
-    return pd.DataFrame(records, columns=["path", "column", "period", "n_rows", *Verdict._fields])
+        diagnoses = diagnose(Reading(tally, known, before), sizes, n_rows, levels)
+        for label, count, diagnosis in zip(labels, n_rows, diagnoses, strict=True):
+            records.append((paths[j], evaluation.binding.names[j], label, count, *diagnosis))
+    return pd.DataFrame(records, columns=["path", "column", "period", "n_rows", *Diagnosis._fields])
 
 
 def _effective_sizes(rows: Rows) -> np.ndarray:
@@ -108,7 +105,7 @@ def _effective_sizes(rows: Rows) -> np.ndarray:
     return np.minimum(sizes, np.sqrt(sizes * np.bincount(pairs[:, 0], minlength=rows.n_periods)))
 
 
-def _paths_of_columns(binding: Binding) -> dict[int, str]:
+def paths_of_columns(binding: Binding) -> dict[int, str]:
     """A column that several leaves hold gets the first of them."""
     leaves = np.flatnonzero(~binding.is_concept)[::-1]
     return {int(j): binding.paths[leaf] for leaf in leaves for j in binding.columns[leaf]}

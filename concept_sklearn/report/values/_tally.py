@@ -56,10 +56,9 @@ class Tally:
             is_present = ~np.isnan(numbers)
             values, codes = np.unique(numbers[is_present], return_inverse=True)
         else:
-            codes, texts = as_texts(column)
+            codes, values = as_texts(column)
             is_present = codes >= 0
-            merged, values = pd.factorize(np.array(texts, dtype=object))  # as of 1 and "1"
-            codes = merged[codes[is_present]]
+            codes = codes[is_present]
         is_shared = np.zeros(len(values), dtype=bool)
         if len(values):
             groups = None if rows.groups is None else rows.groups[is_present]

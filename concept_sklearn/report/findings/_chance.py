@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,36 +10,34 @@ import numpy as np
 from ..._scores import metric_named
 from ..._support.labels import number
 from ..contents import ALL
-from ..rules import Facts, Finding
+from ..rules import Facts, Finding, rule, shared_by_rules
+from ._figures import Figure
 
 
 class _Score(NamedTuple):
     """Greater is better."""
 
     name: str
-    value: float
+    figure: Figure
     chance: float
-    low: float = np.nan
-    high: float = np.nan
 
 
 def _score(facts: Facts) -> _Score | None:
     """Return a score that can be set against chance, if possible one with an interval."""
     has_offset = facts.meta["has_offset"]
     if (table := facts.details.get("performance")) is not None:
-        n_classes = len(facts.meta["classes"] or [])
         for row in table[table["value"].notna() & (table["breakdown"] == ALL)].itertuples():
             metric = metric_named(row.metric)
             if metric.chance is not None and (metric.allows_for_offset or not has_offset):
-                chance = metric.chance(n_classes)
-                return _Score(metric.label, row.value, chance, row.ci_low, row.ci_high)
+                figure = Figure(row.value, row.ci_low, row.ci_high)
+                return _Score(metric.label, figure, metric.chance(facts.n_classes))
     if has_offset:
         return _lead_over_offset(facts)
     if (table := facts.tables.get("ablation")) is not None:
         scoring, value = table[["scoring", "baseline_score"]].iloc[0]
         chance = facts.constant_score(scoring)
         if not np.isnan(value - chance):
-            return _Score(f"score ({scoring})", value, chance)
+            return _Score(f"score ({scoring})", Figure(value), chance)
     return None
 
 
@@ -49,7 +48,7 @@ def _lead_over_offset(facts: Facts) -> _Score | None:
     row = table[table["difference"].notna()].iloc[0]
     metric = metric_named(row["metric"])
     low, high = sorted(metric.sign * row[["ci_low", "ci_high"]])
-    return _Score(f"lead in {metric.label}", metric.sign * row["difference"], 0, low, high)
+    return _Score(f"lead in {metric.label}", Figure(metric.sign * row["difference"], low, high), 0)
 
 
 def _ranks_rows(facts: Facts) -> bool:
@@ -61,25 +60,27 @@ def _ranks_rows(facts: Facts) -> bool:
     return bool((gini["ci_low"] > 0).any())
 
 
+@shared_by_rules
 def shortfall(facts: Facts) -> Finding | None:
     """Return the finding that the model has no skill, if the report shows none."""
-    score = _score(facts)
-    if score is None or np.fmin(score.low, score.value) > score.chance:
+    if (found := _score(facts)) is None:
+        return None
+    name, score, chance = found
+    if np.fmin(score.low, score.value) > chance:
         return None
     rival = "the exposure or offset alone" if facts.meta["has_offset"] else "chance"
     verdict = f"is not shown to be better than {rival}"
-    if score.high < score.chance:
+    if score.high < chance:
         verdict = f"is worse than {rival}"
-    text = f"The model {verdict}: its {score.name} is {number(score.value)}"
-    if not np.isnan(score.low):
-        text += f" ({number(score.low)} to {number(score.high)})"
-    if score.value < score.chance and _ranks_rows(facts):
+    value = number(score.value) if np.isnan(score.low) else score.text(number)
+    text = f"The model {verdict}: its {name} is {value}"
+    if score.value < chance and _ranks_rows(facts):
         text += ". Its Gini is above zero, so it ranks the rows but misjudges their level or spread"
     text += ". What it loses without a concept then says little, and is not judged."
-    return Finding("high", facts.graph.root, text, score.value, score.chance)
+    return Finding("high", facts.graph.root, text, score.value, chance)
 
 
-def is_scored(facts: Facts) -> str:
+def _is_scored(facts: Facts) -> str:
     if _score(facts) is None:
         return "The report has no score that can be set against the null model's."
     return ""
@@ -89,3 +90,17 @@ def has_skill(facts: Facts) -> str:
     if shortfall(facts):
         return "The model shows no skill, so its drops say little."
     return ""
+
+
+@rule(
+    "The model is no better than chance",
+    needs=[_is_scored],
+    action="Check the labels, the rows and how the model was fitted, and do not rely on it yet.",
+    evidence="performance",
+)
+def no_skill(facts: Facts) -> Iterator[Finding]:
+    if finding := shortfall(facts):
+        yield finding
+
+
+RULES = [no_skill]

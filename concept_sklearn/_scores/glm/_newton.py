@@ -1,4 +1,4 @@
-"""Regressing y on a few series of contributions, with the model's own link and an intercept."""
+"""Regressing y on a few series, such as contributions, with the model's link and an intercept."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._scores import Units
 from ._losses import Derivatives, Loss
 
 _MOST_STEPS = 30  # a finite optimum takes under ten. Under separation, steps never shrink
 _MOST_HALVINGS = 30
 _SETTLED = 1e-7  # a step this small, relative to the coefficient
-_LOSS_ROUNDING = 1e-12
+_LOSS_ROUNDING = 1e-10  # relative. The deviance of large counts loses digits
 COLLINEAR = 1e-11
 """A series lies in the span of others if they leave this share of its square unexplained."""
 _IN_NULL_SPACE = 1e-6
@@ -26,16 +25,16 @@ class Rows:
     loss: Loss
     y: np.ndarray
     start: np.ndarray
-    units: Units
+    weights: np.ndarray
 
     def total_loss(self, raw: np.ndarray) -> float:
-        return float(self.loss.per_row(self.y, raw) @ self.units.weights)
+        return float(self.loss.per_row(self.y, raw) @ self.weights)
 
     def descent(self, derivatives: Derivatives) -> np.ndarray:
-        return derivatives.descent * self.units.weights
+        return derivatives.descent * self.weights
 
     def weigh(self, derivatives: Derivatives, series: np.ndarray) -> np.ndarray:
-        return derivatives.times_hessian(series) * self.units.weights
+        return derivatives.times_hessian(series) * self.weights
 
 
 def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -45,7 +44,8 @@ def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def combine(coefficients: np.ndarray, series: np.ndarray) -> np.ndarray:
-    return np.tensordot(coefficients, series, axes=1)
+    flat = coefficients @ series.reshape(len(series), series.shape[1] * series.shape[2])
+    return flat.reshape(*coefficients.shape[:-1], *series.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Point:
     @cached_property
     def _spectrum(self) -> tuple[np.ndarray, np.ndarray]:
         hessian = products(self.design, self.rows.weigh(self.derivatives, self.design))
-        hessian = np.nan_to_num(hessian, posinf=0, neginf=0)
+        hessian[~np.isfinite(hessian)] = 0
         sizes = np.sqrt(np.maximum(np.diag(hessian), 0))
         sizes[sizes == 0] = 1
         values, vectors = np.linalg.eigh(hessian / np.outer(sizes, sizes))
@@ -103,6 +103,10 @@ class Point:
         """Per row, how far it pulls the fit toward itself."""
         return np.einsum("sor,sor->r", self.basis, self.weighed_basis)
 
+    def pulls(self, which: slice) -> np.ndarray:
+        """Return how far each of these coefficients moves per unit of each row's gradient."""
+        return combine(self.inverse_root[which], self.basis)
+
     @cached_property
     def newton_step(self) -> np.ndarray:
         descent = products(self.design, self.rows.descent(self.derivatives)[None])[:, 0]
@@ -127,6 +131,7 @@ def minimise(point: Point) -> Point:
     for _ in range(_MOST_STEPS):
         if (point.is_settled | point.is_collinear).all():
             break
+        # Where events are rare and well predicted, a whole step overshoots and never comes back.
         for halvings in range(_MOST_HALVINGS):
             coefficients = point.coefficients + point.newton_step / 2**halvings
             trial = Point(point.rows, point.design, coefficients)

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax, softmax, xlogy
 
 from ..._libraries import Link
-from ..._scores import tweedie_deviance
 from ..._support.errors import Unsupported
 from ..._task import Task
+from ._deviance import tweedie_deviance
 
 _SMALLEST_PROBABILITY = 1e-15
 _DIFFERENCE_STEP = 1e-6  # relative. A central difference is then right to about ten digits
