@@ -1,6 +1,6 @@
 """Frames in, Plotly figures out. Figures that live with their subject use the parts too."""
 
-from ._bars import ablation_bar, comparison_bar, series_bars
+from ._bars import ablation_bar, comparison_bar, row_bars, series_bars
 from ._correlation import correlation_block, interaction_heatmap
 from ._direction import dependence_plot, direction_bar
 from ._frontier import frontier_plot
@@ -11,16 +11,18 @@ from ._panels import Panel, panels
 from ._rows import concept_violin, waterfall
 from ._scatter import coherence_importance_scatter
 from ._style import (
+    GUIDE,
     INK,
     LEGEND_BELOW,
     MUTED,
     PALETTE,
     Figure,
     branch_colours,
+    error_bars,
     figure,
     row_axis,
     with_notes,
 )
 from ._sunburst import sunburst
-from ._text import literal, short_labels
+from ._text import literal, short_labels, with_range
 from ._words import Words, in_words

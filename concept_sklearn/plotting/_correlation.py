@@ -47,21 +47,15 @@ def correlation_block(graph: GraphLike, matrix: pd.DataFrame, title: str = "Corr
         The figure's title.
     """
     if isinstance(matrix, pd.DataFrame) and not _is_square(matrix) and "mean_abs" in matrix:
-        return _inside_and_outside(graph, matrix, title)
+        table = by_path(matrix, list(_SIDES))
+        series = {side: table[[column]] for column, side in _SIDES.items()}
+        bars = series_bars(graph, series, title, "Mean absolute correlation")
+        return bars.update_xaxes(range=[0, 1])
     return _square(as_graph(graph), matrix, title, {"zmin": -1, "zmax": 1, "colorscale": DIVERGING})
 
 
 def _is_square(frame: pd.DataFrame) -> bool:
     return list(frame.index) == list(frame.columns)
-
-
-def _inside_and_outside(graph: GraphLike, table: pd.DataFrame, title: str) -> Figure:
-    table = by_path(table, list(_SIDES))
-    long = pd.concat(
-        pd.DataFrame({"strength": table[column], "side": side}) for column, side in _SIDES.items()
-    )
-    result = series_bars(graph, long, "strength", "side", None, title, "Mean absolute correlation")
-    return result.update_xaxes(range=[0, 1])
 
 
 def interaction_heatmap(graph: GraphLike, matrix: pd.DataFrame) -> Figure:
@@ -174,15 +168,6 @@ def _blocks(graph: ConceptGraph, columns: list) -> tuple[np.ndarray, list[dict],
             if depth == 1 and (middle - last_label) * min(_SIDE / n_columns, 60) >= 14:
                 last_label = middle
                 text = f'<span style="color:{colour}">■</span> {labels[nodes[node].name]}'
-                notes.append(
-                    {
-                        "text": text,
-                        "x": 1,
-                        "xref": "paper",
-                        "xanchor": "left",
-                        "y": middle,
-                        "showarrow": False,
-                        "font": {"size": 11},
-                    }
-                )
+                place = {"x": 1, "xref": "paper", "xanchor": "left", "y": middle}
+                notes.append(place | {"text": text, "showarrow": False, "font": {"size": 11}})
     return binding.order, shapes, notes

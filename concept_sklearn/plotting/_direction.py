@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._support.labels import number
 from .._support.messages import check_choice
 from ..graph import GraphLike
+from ._bars import row_bars
 from ._nodes import by_path, hovers, node_labels, node_table
 from ._panels import Panel, panels
-from ._style import INK, POSITIVE, Figure, figure, message, row_axis, tint, with_notes
-from ._text import literal, short_labels
+from ._style import INK, POSITIVE, Figure, error_bars, figure, message, row_axis, tint, with_notes
+from ._text import literal, short_labels, with_range
 
 _MOST_BARS = 30
 _MOST_NUMBER_TICKS = 5  # what fits under half of a phone's width
@@ -44,20 +44,8 @@ def direction_bar(graph: GraphLike, frame: pd.DataFrame) -> Figure:
         leading = rows.sort_values(["is_against", "size"], ascending=False).index[:_MOST_BARS]
         rows = rows[rows.index.isin(leading)]
     texts = [f"{direction:+.2f}" for direction in rows["direction"]]
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": rows["direction"].to_numpy(float),
-        "y": np.arange(len(rows)),
-        "marker": {"color": list(rows["colour"])},
-        "text": texts,
-        "textfont": {"size": 11},
-        "constraintext": "none",
-        "textangle": 0,
-        "hovertext": hovers(rows.index, texts),
-        "hoverinfo": "text",
-    }
-    traces = [bars]
+    printed = {"text": texts, "textfont": {"size": 11}, "constraintext": "none", "textangle": 0}
+    traces = [row_bars(rows, rows["direction"], texts) | printed]
     if rows["expected"].notna().any():
         notes.append("Marks are on the expected side. A red cross: the column goes against it.")
         traces.append(_expectations(rows))
@@ -91,7 +79,6 @@ def _expectations(rows: pd.DataFrame) -> dict[str, Any]:
             "size": 9,
         },
         "hovertext": hovers(rows.index, [f"expected {sign}" for sign in rows["expect"]]),
-        "hoverinfo": "text",
     }
 
 
@@ -136,8 +123,8 @@ def _named(nodes: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 def _bin_traces(bins: pd.DataFrame, colour: str) -> list[dict[str, Any]]:
     """Join the bins of numbers in a band. Categories and gaps stand alone, with whiskers."""
     texts = [
-        f"{literal(row.label)}, {row.n_rows:,.0f} rows: {number(row.contribution)} "
-        f"({number(row.low)} to {number(row.high)})"
+        f"{literal(row.label)}, {row.n_rows:,.0f} rows: "
+        + with_range(row.contribution, row.low, row.high)
         for row in bins.itertuples()
     ]
     bins = bins.assign(x=np.arange(len(bins)), hover=hovers(bins.index, texts))
@@ -150,7 +137,6 @@ def _bin_traces(bins: pd.DataFrame, colour: str) -> list[dict[str, Any]]:
             "y": part["contribution"].to_numpy(float),
             "marker": {"color": colour, "size": 5},
             "hovertext": list(part["hover"]),
-            "hoverinfo": "text",
         }
 
     band = {
@@ -162,13 +148,7 @@ def _bin_traces(bins: pd.DataFrame, colour: str) -> list[dict[str, Any]]:
         "fillcolor": tint(colour, 0.25),
         "hoverinfo": "skip",
     }
-    whiskers = {
-        "array": (others["high"] - others["contribution"]).to_numpy(float),
-        "arrayminus": (others["contribution"] - others["low"]).to_numpy(float),
-        "color": colour,
-        "thickness": 1,
-        "width": 2,
-    }
+    whiskers = error_bars(others["contribution"], others["low"], others["high"], colour)
     return [
         band,
         means(numbers) | {"mode": "lines+markers", "line": {"color": colour, "width": 1.5}},

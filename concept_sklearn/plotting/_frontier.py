@@ -55,7 +55,6 @@ def _points(rows: pd.DataFrame, name: str, marker: dict[str, Any]) -> dict[str, 
         "x": rows["cost"].to_numpy(),
         "y": rows["score"].to_numpy(),
         "marker": marker,
-        "hoverinfo": "text",
         "hovertext": [
             f"{literal(_names(row.concepts))}<br>cost {row.cost:g}, score {number(row.score)}"
             for row in rows.itertuples()

@@ -127,7 +127,6 @@ def group_heatmap(
             hovers([path] * len(parts), [f"{h}: {t}" for h, t in zip(headings, row, strict=True)])
             for path, row in zip(labels.index, texts, strict=True)
         ],
-        "hoverinfo": "text",
         "colorbar": {
             "thickness": 12,
             "outlinewidth": 0,

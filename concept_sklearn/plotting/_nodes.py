@@ -134,5 +134,4 @@ def hierarchy(nodes: pd.DataFrame, sizes: np.ndarray) -> dict[str, object]:
         "values": sizes.tolist(),
         "branchvalues": "total",
         "sort": False,
-        "hoverinfo": "text",
     }

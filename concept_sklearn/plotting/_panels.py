@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._style import AXIS, Figure, figure
+from ._style import AXIS, ON_PAPER, Figure, figure
 
 _HEADING = 24  # pixels above each panel
 _GUTTER = 0.1  # between columns, as a share of the width
@@ -40,8 +40,6 @@ def panels(
         layout[f"yaxis{number}"] = AXIS | part.yaxis | up
         traces += [each | {"xaxis": f"x{number}", "yaxis": f"y{number}"} for each in part.traces]
         place = {"x": left, "y": top, "xanchor": "left", "yanchor": "bottom"}
-        headings.append(
-            place | {"text": part.heading, "xref": "paper", "yref": "paper", "showarrow": False}
-        )
+        headings.append(ON_PAPER | place | {"text": part.heading})
     layout |= {"annotations": headings, "margin": {"b": gap}}
     return figure(traces, title, 50 + total + gap, **layout)

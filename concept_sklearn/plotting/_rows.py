@@ -126,7 +126,6 @@ def waterfall(
         "textposition": "outside",
         "cliponaxis": False,
         "hovertext": hovers(paths, texts),
-        "hoverinfo": "text",
     }
     marks = {
         "type": "scatter",

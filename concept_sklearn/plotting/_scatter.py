@@ -11,7 +11,7 @@ import pandas as pd
 from .._support.labels import QUADRANTS, number, sentence
 from ..graph import GraphLike
 from ._nodes import hovers, node_labels, node_table
-from ._style import MUTED, WIDTH, Figure, figure, with_least_width
+from ._style import GUIDE, ON_PAPER, WIDTH, Figure, figure, with_least_width
 from ._text import short_labels
 
 _MARGIN = {"l": 70, "r": 170, "t": 50, "b": 50}
@@ -47,7 +47,6 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
                 "opacity": 0.9,
                 "line": {"color": "white", "width": 1},
             },
-            "hoverinfo": "text",
             "hovertext": hovers(
                 part.index,
                 [
@@ -59,9 +58,8 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
         }
         for name, (_, part) in zip(names, branches, strict=True)
     ]
-    paper = {"xref": "paper", "yref": "paper", "showarrow": False}
     notes: list[dict[str, Any]] = [
-        paper
+        ON_PAPER
         | {
             "text": f"<i>{sentence(QUADRANTS[quadrant]).replace(', ', ',<br>')}</i>",
             "x": x,
@@ -71,15 +69,12 @@ def coherence_importance_scatter(graph: GraphLike, frame: pd.DataFrame) -> Figur
         for quadrant, (x, y) in _CORNERS.items()
     ]
     if points.empty:
-        notes.append(paper | {"text": "No concept has two columns that vary", "x": 0.5, "y": 0.5})
-    line = {
-        "type": "line",
-        "line": {"color": MUTED, "dash": "dot", "width": 1},
-        "layer": "below",
-    }
+        notes.append(
+            ON_PAPER | {"text": "No concept has two columns that vary", "x": 0.5, "y": 0.5}
+        )
     lines = [
-        line | {"x0": across, "x1": across, "yref": "paper", "y0": 0, "y1": 1},
-        line | {"y0": up, "y1": up, "xref": "paper", "x0": 0, "x1": 1},
+        GUIDE | {"x0": across, "x1": across, "yref": "paper", "y0": 0, "y1": 1},
+        GUIDE | {"y0": up, "y1": up, "xref": "paper", "x0": 0, "x1": 1},
     ]
     plain = {"showgrid": False, "zeroline": False, "showline": True, "automargin": False}
     result = figure(

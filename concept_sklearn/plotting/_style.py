@@ -43,6 +43,13 @@ LEGEND_BELOW = {
     "yanchor": "bottom",
     "tracegroupgap": 0,
 }
+ON_PAPER: dict[str, Any] = {"xref": "paper", "yref": "paper", "showarrow": False}
+"""For an annotation that is placed by shares of the chart's width and height."""
+GUIDE: dict[str, Any] = {
+    "type": "line",
+    "layer": "below",
+    "line": {"color": MUTED, "dash": "dot", "width": 1},
+}
 _TITLE_LETTERS, _NOTE_LETTERS = 42, 52  # what fits in a line on a phone
 _TITLE_LINE = 20  # pixels
 _TINT_UNDER_TEXT = 0.6  # the strongest on which INK keeps a contrast of 4.5 to 1
@@ -74,7 +81,10 @@ def with_cell_text(heatmap: dict[str, Any]) -> dict[str, Any]:
 
 
 def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout: object) -> Figure:
-    """Return a figure in the shared style. The title is plain text; more lines add height."""
+    """Return a figure in the shared style. The title is plain text; more lines add height.
+
+    A trace that has a ``hovertext`` shows only that when hovered over.
+    """
     import plotly.graph_objects as go
 
     heading = wrapped(title, _TITLE_LETTERS)
@@ -97,8 +107,9 @@ def figure(traces: Sequence[dict[str, Any]], title: str, height: float, **layout
     }
     if traces and traces[0]["type"] not in ("sunburst", "icicle"):
         shared = _merged(shared, {"xaxis": AXIS, "yaxis": AXIS, "margin": {"b": 55}})
+    data = [each | {"hoverinfo": "text"} if "hovertext" in each else each for each in traces]
     # Plotly's update_layout would merge them too, but takes several times as long as all the rest.
-    result = go.Figure(data=list(traces), layout=_merged(shared, layout))
+    result = go.Figure(data=data, layout=_merged(shared, layout))
     _make_room(result, heading.count("<br>"))
     return result
 
@@ -133,7 +144,7 @@ def _make_room(result: Figure, n_lines: int) -> None:
 
 def message(title: str, text: str) -> Figure:
     """Return a figure that only says why there is nothing to draw."""
-    note = {"text": literal(text), "xref": "paper", "yref": "paper", "showarrow": False}
+    note = ON_PAPER | {"text": literal(text)}
     hidden = {"visible": False}
     return figure([], title, 120, annotations=[note], xaxis=hidden, yaxis=hidden)
 
@@ -161,3 +172,12 @@ def row_axis(labels: Sequence[str]) -> dict[str, Any]:
         "zeroline": False,
         "ticklabelstandoff": 6,
     }
+
+
+def error_bars(
+    values: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str | None = INK, width: int = 2
+) -> dict[str, Any]:
+    """Return lines through the values, from low to high. Without a colour they take the trace's."""
+    values, low, high = (np.asarray(each, dtype=float) for each in (values, low, high))
+    lengths = {"array": high - values, "arrayminus": values - low}
+    return lengths | {"color": colour, "thickness": 1, "width": width}

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+from .._support.labels import number
 
 _ENTITIES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("$", "&#36;"), ("%{", "&#37;{"))
 _CONTEXT = 3  # characters kept on either side of where two long names differ
@@ -18,6 +20,13 @@ def literal(text: object, most: int | None = None) -> str:
     for sign, entity in _ENTITIES:
         text = text.replace(sign, entity)
     return text
+
+
+def with_range(
+    value: float, low: float, high: float, write: Callable[[float], str] = number
+) -> str:
+    """Write a value for a hover, with its interval or band in brackets."""
+    return f"{write(value)} ({write(low)} to {write(high)})"
 
 
 def wrapped(text: str, width: int) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -79,40 +79,39 @@ def _store_rows(request: Request, rows: Population) -> Contents:
 
 def _choose(request: Request) -> tuple[list[Output], dict[str, str]]:
     """Return the outputs to compute, and the reason for each of the others."""
-    if request.is_check:
-        return _choose_for_a_check(request)
     include = request.include
-    if include is not None and not include:
-        raise ValueError("include is empty. Name at least one table, or leave it out.")
-    for name in include or ():
-        check_choice("table", name, OUTPUTS)
-    named = [OUTPUTS[name] for name in include or ()]
     unmet = unmet_needs(request)
+    named = [] if request.is_check else _check_include(include, unmet)
     chosen, skipped = [], {}
-    for output in OUTPUTS.values():
+    for name, output in OUTPUTS.items():
         lacking = [need for need in output.needs if need in unmet]
         if output in named:
-            lacking = [need for need in lacking if need != "few_columns"]
-            if lacking:
-                raise ValueError(f"Cannot compute {output.name!r}: {unmet[lacking[0]]}")
-        if lacking:
-            skipped[output.name] = unmet[lacking[0]]
-        elif include is None or output in named or any(map(output.comes_with, named)):
+            chosen.append(output)
+        elif request.is_check and name not in (include or ()):
+            skipped[name] = "a check computes only what monitoring needs. Use `report`."
+        elif lacking:
+            skipped[name] = unmet[lacking[0]]
+        elif request.is_check or include is None or any(map(output.comes_with, named)):
             chosen.append(output)
         else:
-            skipped[output.name] = "it was not in `include`."
+            skipped[name] = "it was not in `include`."
     return chosen, skipped
 
 
-def _choose_for_a_check(request: Request) -> tuple[list[Output], dict[str, str]]:
-    unmet = unmet_needs(request)
-    skipped = {}
-    for name, output in OUTPUTS.items():
-        if name not in (request.include or ()):
-            skipped[name] = "a check computes only what monitoring needs. Use `report`."
-        elif lacking := [need for need in output.needs if need in unmet]:
-            skipped[name] = unmet[lacking[0]]
-    return [output for name, output in OUTPUTS.items() if name not in skipped], skipped
+def _check_include(include: Collection[str] | None, unmet: Mapping[Need, str]) -> list[Output]:
+    """Return the outputs that the user named. Refuse any that cannot be computed."""
+    if include is None:
+        return []
+    if not include:
+        raise ValueError("include is empty. Name at least one table, or leave it out.")
+    for name in include:
+        check_choice("table", name, OUTPUTS)
+    named = [output for name, output in OUTPUTS.items() if name in include]
+    for output in named:
+        for need in output.needs:
+            if need in unmet and need != "few_columns":
+                raise ValueError(f"Cannot compute {output.name!r}: {unmet[need]}")
+    return named
 
 
 def _compute(output: Output, request: Request) -> _Result:

@@ -16,6 +16,7 @@ from ._report import ConceptReport, contents_of
 from .contents import Contents, scope_note
 
 _NODES = "nodes"  # a table of the graph alone, which is renamed along with the others
+_WITH_CHANGE = ("importance_share", "gain", "drop_mean")
 _MUST_AGREE = {"data_hash": "their data", "weighted": "being weighted", "pos_label": "pos_label"}
 
 
@@ -61,15 +62,15 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     return frame
 
 
-def _add_column(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame], column: str) -> None:
-    for name, table in tables.items():
-        frame[f"{column}[{name}]"] = table[column]
-
-
-def _add_change(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame], column: str) -> None:
+def _add_columns(frame: pd.DataFrame, tables: Mapping[str, pd.DataFrame], *columns: str) -> None:
+    """Add each report's values, and for the main measures their change from the first report."""
     first, *others = tables
-    for name in others:
-        frame[f"{column}_change[{name}]"] = tables[name][column] - tables[first][column]
+    for column in columns:
+        for name, table in tables.items():
+            frame[f"{column}[{name}]"] = table[column]
+        if column in _WITH_CHANGE:
+            for name in others:
+                frame[f"{column}_change[{name}]"] = tables[name][column] - tables[first][column]
 
 
 def _add_importance(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str]:
@@ -77,12 +78,11 @@ def _add_importance(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> lis
     if not all("importance_sum" in report.tables for report in reports.values()):
         return ["Importance is left out: not every report has it."]
     tables = {name: report.tables["importance_sum"] for name, report in reports.items()}
-    _add_column(frame, tables, "importance_share")
-    _add_change(frame, tables, "importance_share")
+    _add_columns(frame, tables, "importance_share")
     scales = sorted({report.meta["attribution"]["scale"] for report in reports.values()})
     if len(scales) > 1:
         return [f"The attribution scales differ ({listed(scales)}): only shares compare."]
-    _add_column(frame, tables, "importance_sum")
+    _add_columns(frame, tables, "importance_sum")
     return []
 
 
@@ -94,10 +94,7 @@ def _add_gains(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str
     if len(losses) > 1:
         return [f"Gains are left out: their losses differ ({listed(losses)})."]
     tables = {name: report.tables["concept_skill"] for name, report in reports.items()}
-    _add_column(frame, tables, "gain")
-    _add_change(frame, tables, "gain")
-    _add_column(frame, tables, "gain_ci_low")
-    _add_column(frame, tables, "gain_ci_high")
+    _add_columns(frame, tables, "gain", "gain_ci_low", "gain_ci_high")
     return []
 
 
@@ -154,11 +151,7 @@ def _add_drops(frame: pd.DataFrame, reports: Mapping[str, Contents]) -> list[str
     chosen = dict(zip(reports, best, strict=True))
     tables = {name: run.rows for name, run in chosen.items()}
     frame["strategy"], frame["scoring"] = best[0].rows[["strategy", "scoring"]].iloc[0]
-    _add_column(frame, tables, "baseline_score")
-    _add_column(frame, tables, "drop_mean")
-    _add_change(frame, tables, "drop_mean")
-    _add_column(frame, tables, "drop_ci_low")
-    _add_column(frame, tables, "drop_ci_high")
+    _add_columns(frame, tables, "baseline_score", "drop_mean", "drop_ci_low", "drop_ci_high")
     notes = [
         f"Some drops of {name!r} are NaN. {note}"
         for name, report in reports.items()

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..graph import ConceptGraph
+from ..graph import ConceptGraph, Node
 
 ALL = "all"
 """The breakdown and the label under which ``performance`` lists all rows together."""
@@ -37,6 +37,11 @@ class Contents:
     details: Mapping[str, pd.DataFrame]
     """Frames that are not indexed by path, such as ``performance``."""
 
+    @property
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """The tables and the details together."""
+        return {**self.tables, **self.details}
+
     def headline_score(self) -> pd.Series | None:
         """Return the row of ``performance`` that says how good the model is, if there is one."""
         metric = self.meta["performance"]["metric"]
@@ -44,6 +49,18 @@ class Contents:
             return None
         table = self.details["performance"]
         return table[(table["breakdown"] == ALL) & (table["metric"] == metric)].iloc[0]
+
+    def overall_figures(self) -> dict[str, float]:
+        """Return the metrics of ``performance`` that are defined on all rows together."""
+        if (table := self.details.get("performance")) is None:
+            return {}
+        return dict(table[table["breakdown"] == ALL].set_index("metric")["value"].dropna())
+
+    def ancestors(self, path: str) -> list[Node]:
+        """Return the concepts above a node, from the root down."""
+        if (parent := self.graph.node(path).parent) is None:
+            return []
+        return [*self.ancestors(parent), self.graph.node(parent)]
 
     @property
     def loss(self) -> str:

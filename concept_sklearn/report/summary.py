@@ -11,7 +11,7 @@ import pandas as pd
 from .._data import node_frame
 from .._scores import drop_label, metric_named
 from .._support.labels import QUADRANTS, numbers_like, percent, sentence
-from .contents import ALL, TRAINING, Contents
+from .contents import TRAINING, Contents
 from .tables import OUTPUTS
 
 _MOST_TEXT_ROWS = 40  # about one screen of a terminal
@@ -79,14 +79,10 @@ def score_line(contents: Contents) -> str:
 def positive_class_line(contents: Contents) -> str:
     """Name the positive class, with its rate if the report knows it."""
     text = repr(contents.meta["pos_label"])
-    table = contents.details.get("performance")
-    if table is None:
-        return text
-    rates = table["value"][(table["breakdown"] == ALL) & (table["metric"] == "event_rate")]
-    if rates.empty or pd.isna(rates.iloc[0]):
+    if (rate := contents.overall_figures().get("event_rate")) is None:
         return text
     rows = "labelled rows" if unlabelled_note(contents.meta) else "rows"
-    text += f", in {percent(rates.iloc[0])} of {rows}"
+    text += f", in {percent(rate)} of {rows}"
     if contents.meta["weighted"]:
         text += " by weight"
     return text

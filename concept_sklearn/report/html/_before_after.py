@@ -40,10 +40,14 @@ def before_and_after(contents: Contents, finding: Mapping[str, Any]) -> Grid | N
     return Grid(title="Before and after", headings=["", "In the review", heading], rows=rows)
 
 
-def _then_and_now(table: pd.DataFrame, period: str) -> tuple[pd.Series, pd.Series]:
+def _in_period(table: pd.DataFrame, period: str) -> pd.DataFrame:
     """A finding gives its period as text."""
+    return table[table["period"].map(str) == period]
+
+
+def _then_and_now(table: pd.DataFrame, period: str) -> tuple[pd.Series, pd.Series]:
     then = table[table["period"] == table["baseline"]]
-    return then.iloc[0], table[table["period"].map(str) == period].iloc[0]
+    return then.iloc[0], _in_period(table, period).iloc[0]
 
 
 def _row(label: str, then: float, now: float, write: Writer | None = None) -> list[Cell]:
@@ -56,9 +60,9 @@ def _values(contents: Contents, path: str, period: str) -> Iterator[list[Cell]]:
     if (table := contents.details.get("column_values")) is None:
         return
     is_within = (table["path"] + "/").str.startswith(f"{path}/")
-    table = table[is_within & (table["period"].map(str) == period)]
+    table = _in_period(table[is_within], period)
     drift = contents.tables["attribution_drift"]
-    shifts = drift["relative_shift"][drift["period"].map(str) == period].groupby(level=0).max()
+    shifts = _in_period(drift, period)["relative_shift"].groupby(level=0).max()
     table = table.assign(is_faulty=table["fault"] != "", moved=table["path"].map(shifts))
     table = table.sort_values(["is_faulty", "moved"], ascending=False)
     for row in table.head(_MOST_COLUMNS).itertuples():
@@ -72,7 +76,7 @@ def _drift(contents: Contents, table: pd.DataFrame, period: str) -> Iterator[lis
         yield from _contributions(then, now, "")
         return
     # Findings quote the class that drifted most or moved most, or the one that the user chose.
-    later = table[table["period"].map(str) == period].set_index("class")
+    later = _in_period(table, period).set_index("class")
     quoted = [*later[["psi", "relative_shift"]].fillna(0).idxmax(), contents.meta["pos_label"]]
     for label in later.index[later.index.isin(quoted)]:
         rows = table[table["class"] == label]

@@ -52,25 +52,14 @@ def concept_table(
     columns = _columns(summary)
     colours = branch_colours(graph)
     shown, _ = overview(summary, _MOST_OPEN_ROWS)
-    opened = set()
-    for path in [*shown.index, *cited]:
-        parent = graph.node(path).parent
-        while parent is not None:
-            opened.add(parent)
-            parent = graph.node(parent).parent
+    opened = {node.path for path in [*shown.index, *cited] for node in contents.ancestors(path)}
     writers = [write for _, write in columns.values()]
     numbers = summary[list(columns)].to_numpy(float).tolist()
     rows = []
     for path, values in zip(summary.index, numbers, strict=True):
         cells = [_cell(value, write) for value, write in zip(values, writers, strict=True)]
-        rows.append(
-            {
-                "node": graph.node(path),
-                "colour": colours[path],
-                "open": path in opened,
-                "cells": cells,
-            }
-        )
+        look = {"colour": colours[path], "open": path in opened}
+        rows.append({"node": graph.node(path), "cells": cells, **look})
     caption = " ".join(_MEANINGS[name] for name in columns if name in _MEANINGS)
     return ConceptTable([title for title, _ in columns.values()], rows, caption)
 

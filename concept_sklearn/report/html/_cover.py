@@ -10,7 +10,7 @@ import pandas as pd
 from ..._scores import metric_named
 from ..._support.labels import numbers_like, percent, sentence
 from ..._support.messages import listed
-from ..contents import ALL, Contents
+from ..contents import Contents
 from ..summary import positive_class_line, score_line, unlabelled_note
 from ._grid import Writer
 
@@ -42,7 +42,7 @@ def cover(
     yield "Target", _target(meta)
     if meta["pos_label"] is not None:
         yield "Positive class", positive_class_line(contents)
-    figures = _figures(contents)
+    figures = contents.overall_figures()
     if meta["pos_label"] is not None and "positive_rate" in figures:
         yield "Cut-off", _cut_off(meta, figures)
     yield "Score", _score(contents)
@@ -72,14 +72,6 @@ def _target(meta: Mapping[str, Any]) -> str:
     if meta["output"] is not None:
         kind += f"; output {meta['output']}"
     return f"{meta['target'] or 'Not named'} ({kind})"
-
-
-def _figures(contents: Contents) -> dict[str, float]:
-    """Return the metrics that are defined on all rows together."""
-    table = contents.details.get("performance")
-    if table is None:
-        return {}
-    return dict(table[table["breakdown"] == ALL].set_index("metric")["value"].dropna())
 
 
 def _cut_off(meta: Mapping[str, Any], figures: Mapping[str, float]) -> str:

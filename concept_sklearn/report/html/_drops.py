@@ -45,7 +45,7 @@ def _drops(contents: Contents, table: pd.DataFrame) -> Grid:
             values = part[["values_drop_mean", "values_drop_ci_low", "values_drop_ci_high"]]
             mean, low, high = values.iloc[0]
             cells.append(estimate(mean, low, high, number))
-        rows.append([node_cell(contents.graph, path), *cells])
+        rows.append([node_cell(contents, path), *cells])
     scoring, baseline = table["scoring"].iloc[0], table["baseline_score"].iloc[0]
     strategies = "; ".join(map(contents.describe_strategy, table["strategy"].unique()))
     caption = f"How a concept is lost, by strategy ({strategies})."
@@ -84,7 +84,7 @@ def _notes(table: pd.DataFrame) -> Iterator[str]:
 def _decisions(contents: Contents, table: pd.DataFrame) -> Grid:
     rows = []
     for path, part in table.groupby(level=0, sort=False):
-        cells = [node_cell(contents.graph, path)]
+        cells = [node_cell(contents, path)]
         for row in part.itertuples():
             cell = plain(row.flip_rate, percent)
             if pd.notna(row.positive_rate):

@@ -165,7 +165,7 @@ def correlation_grids(contents: Contents, name: str, findings: pd.DataFrame) -> 
     graph, rows = contents.graph, []
     findings = _resting_on(name, findings)
     for finding in _resting_on("shap_correlation", findings).itertuples():
-        pair = node_cell(graph, finding.path), node_cell(graph, finding.related)
+        pair = node_cell(contents, finding.path), node_cell(contents, finding.related)
         rows.append([*pair, Cell("Contributions"), plain(finding.value, two_decimals)])
     for finding in _resting_on("feature_correlation", findings).itertuples():
         matrix = contents.matrices["feature_correlation"]
@@ -210,7 +210,7 @@ def _grid(contents: Contents, view: _View, table: pd.DataFrame, caption: str) ->
     for path, row in zip(table.index, table.to_dict("records"), strict=True):
         words = [Cell(_label(row, name)) for name in labels]
         numbers = [plain(row[name], write) for name, (_, write) in columns.items()]
-        rows.append([node_cell(contents.graph, path), *words, *numbers])
+        rows.append([node_cell(contents, path), *words, *numbers])
     if "is_small" in table and table["is_small"].any():
         caption = f"{caption} {_STAR}"
     headings = ["Concept", *map(str.capitalize, labels), *(text for text, _ in columns.values())]

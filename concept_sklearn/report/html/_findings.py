@@ -63,7 +63,7 @@ def answers(
         own = [row for row in rows if _question(contents, row) == question]
         by_cause: dict[Hashable, list[Row]] = {}
         for row in own:
-            by_cause.setdefault(_cause(contents, row, own), []).append(row)
+            by_cause.setdefault(_cause(contents, question, row, own), []).append(row)
         entries = [
             Entry(
                 next(numbers),
@@ -99,9 +99,9 @@ def _question(contents: Contents, row: Row) -> str:
     return _question_of_rule(row["code"])
 
 
-def _cause(contents: Contents, row: Row, neighbours: Iterable[Row]) -> Hashable:
+def _cause(contents: Contents, question: str, row: Row, neighbours: Iterable[Row]) -> Hashable:
     """Return a key that the findings share which are about one attribute, feed or concept."""
-    question, path, related = _question(contents, row), row["path"], row["related"]
+    path, related = row["path"], row["related"]
     if question == GROUPS:
         for attribute in contents.meta["performance"]["references"]:
             if related == attribute or f"{attribute} = {related}" in row["message"]:
@@ -123,10 +123,8 @@ def _cause(contents: Contents, row: Row, neighbours: Iterable[Row]) -> Hashable:
 
 def _feed(contents: Contents, path: str) -> str:
     """Return the top-level concept above a node. For the root, the root."""
-    node = contents.graph.node(path)
-    while node.parent is not None and node.depth > 1:
-        node = contents.graph.node(node.parent)
-    return node.path
+    above = contents.ancestors(path)
+    return above[1].path if len(above) > 1 else path
 
 
 def _evidence(row: Row, question: str, sections: Mapping[str, Sequence[Exhibit]]) -> list[Exhibit]:

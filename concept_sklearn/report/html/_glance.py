@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 
 from ..._support.labels import percent
-from ...plotting import INK, Panel, hovers, listed_rows, node_table, panels, row_axis
+from ...plotting import Panel, error_bars, listed_rows, node_table, panels, row_axis, row_bars
 from ..contents import Contents
 from ._concepts import loss_without_concepts
 from ._sections import Drawing
@@ -33,9 +32,7 @@ def weights_and_earnings(contents: Contents) -> Drawing | None:
     if (skill := contents.tables.get("concept_skill")) is not None:
         gains = skill[["gain", "gain_ci_low", "gain_ci_high"]] / loss_without_concepts(contents)
         gain, low, high = (column for _, column in gains.loc[rows.index].items())
-        lines = {"color": INK, "thickness": 1, "width": 2}
-        interval = lines | {"array": list(high - gain), "arrayminus": list(gain - low)}
-        bars = _bars(rows, gain) | {"error_x": interval}
+        bars = _bars(rows, gain) | {"error_x": error_bars(gain, low, high)}
         parts.append(Panel("Earns", [bars], shares, places | {"showticklabels": False}))
         title += " and earns"
         caption += (
@@ -49,12 +46,4 @@ def weights_and_earnings(contents: Contents) -> Drawing | None:
 
 
 def _bars(rows: pd.DataFrame, shares: pd.Series) -> dict[str, object]:
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "x": shares.to_numpy(float),
-        "y": np.arange(len(rows)),
-        "marker": {"color": list(rows["colour"])},
-        "hoverinfo": "text",
-        "hovertext": hovers(rows.index, [percent(share) for share in shares]),
-    }
+    return row_bars(rows, shares, [percent(share) for share in shares])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ...graph import ConceptGraph
+from ..contents import Contents
 
 Writer = Callable[[float], str]
 UNDEFINED = "–"
@@ -43,19 +43,18 @@ def estimate(value: float, low: float, high: float, write: Writer) -> Cell:
     return Cell(write(value), f"{write(low)} to {write(high)}")
 
 
-def node_cell(graph: ConceptGraph, path: str) -> Cell:
+def node_cell(contents: Contents, path: str) -> Cell:
     """Name a node, with the concepts that it lies in, since names can repeat."""
-    node = graph.node(path)
-    if node.parent is None:
+    if path == contents.graph.root:
         return Cell("Whole model")
-    above: list[str] = []
-    ancestor = graph.node(node.parent)
-    while ancestor.parent is not None:
-        above.insert(0, ancestor.name)
-        ancestor = graph.node(ancestor.parent)
-    if not above:
-        return Cell(node.name)
-    return Cell(node.name, f"in {' / '.join(above)}")
+    above = " / ".join(node.name for node in contents.ancestors(path)[1:])
+    return Cell(contents.graph.node(path).name, f"in {above}" if above else "")
+
+
+def note_on_sample(contents: Contents, output: str) -> str:
+    """Return the end of a caption. Empty if the output used every row."""
+    sampled = contents.meta["sampling"].get(output)
+    return f" From a sample of {sampled['rows']:,} rows." if sampled else ""
 
 
 def count(value: float) -> str:

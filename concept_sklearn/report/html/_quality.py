@@ -1,4 +1,4 @@
-"""The tables on the model as a whole: its scores, by group too, and its challengers."""
+"""The tables on the model as a whole: its scores and rates, by group too, and its lift."""
 
 from __future__ import annotations
 
@@ -12,7 +12,17 @@ from ...metrics import SMALL_GROUP
 from ..contents import ALL, OWN_BREAKDOWNS, TRAINING, TRUE_CLASS, Contents
 from ..spec import GROUPS, QUALITY, STABILITY
 from ..summary import unlabelled_note
-from ._grid import UNDEFINED, Cell, Grid, Writer, count, estimate, p_value, plain, two_decimals
+from ._grid import (
+    UNDEFINED,
+    Cell,
+    Grid,
+    Writer,
+    count,
+    estimate,
+    note_on_sample,
+    plain,
+    two_decimals,
+)
 
 _MOST_SUBGROUPS = 20
 _SUBGROUP_RATES = [
@@ -59,7 +69,7 @@ def performance_grids(contents: Contents, question: str) -> Iterator[Grid]:
             caption = ["95% intervals are in small print."]
             if (part["n_rows"] < SMALL_GROUP).any():
                 caption.append(f"A star marks fewer than {SMALL_GROUP} rows.")
-            text = " ".join([*caption, *notes]) + _note_on_sample(contents, part)
+            text = " ".join([*caption, *notes]) + _note_on_sampled_metrics(contents, part)
             yield _by_label(contents, part, title + by, text)
 
 
@@ -93,7 +103,7 @@ def _is_named(label: str, messages: str) -> bool:
     return f"= {label} gets" in messages or f"than {label}:" in messages
 
 
-def _note_on_sample(contents: Contents, table: pd.DataFrame) -> str:
+def _note_on_sampled_metrics(contents: Contents, table: pd.DataFrame) -> str:
     sampling = contents.meta["sampling"]
     sampled = [name for name in table["metric"].unique() if name in sampling]
     if not sampled:
@@ -163,46 +173,26 @@ def _writer(contents: Contents, metric: str, values: Sequence[float]) -> Writer:
     return numbers_like(values)
 
 
-def challenger_grids(contents: Contents) -> Iterator[Grid]:
-    table = contents.details.get("challengers")
-    if table is None or table.empty:
+def lift_grids(contents: Contents) -> Iterator[Grid]:
+    table = contents.details.get("lift")
+    if table is None:
         return
-    rows = []
-    for row in table.itertuples():
-        write = numbers_like([row.champion_score, row.challenger_score])
-        rows.append(
-            [
-                Cell(row.challenger),
-                Cell(sentence(metric_named(row.metric).label)),
-                plain(row.champion_score, write),
-                plain(row.challenger_score, write),
-                estimate(row.difference, row.ci_low, row.ci_high, write),
-                plain(row.p_value, p_value),
-            ]
-        )
+    write_rate = numbers_like([*table["predicted_rate"], *table["actual_rate"]])
+    write_exposure = numbers_like(table["exposure"])
+    rows = [
+        [
+            Cell(str(row.decile)),
+            plain(row.n_rows, count),
+            plain(row.exposure, write_exposure),
+            plain(row.predicted_rate, write_rate),
+            plain(row.actual_rate, write_rate),
+            estimate(row.actual_to_expected, row.ci_low, row.ci_high, two_decimals),
+        ]
+        for row in table.itertuples()
+    ]
     yield Grid(
-        title="Challengers on the same rows",
-        headings=["Challenger", "Score", "This model", "The challenger", "Difference", "p"],
+        title="Actual to expected, by decile of the predicted rate",
+        headings=["Decile", "Rows", "Exposure", "Predicted", "Actual", "Actual to expected"],
         rows=rows,
-        n_labels=2,
-        caption="The difference is the challenger's score less this model's, with a paired 95% "
-        "interval. For a loss or an error, a negative one favours the challenger. P-values are "
-        "two-sided and not adjusted.",
+        caption="95% intervals are in small print." + note_on_sample(contents, "lift"),
     )
-    swaps = table.drop_duplicates("challenger").set_index("challenger")
-    titles = {
-        "flip_rate": "Decisions that change",
-        "to_positive_rate": "To the positive class",
-        "to_negative_rate": "Away from it",
-    }
-    swaps = swaps[list(titles)].dropna(axis=1, how="all")
-    if not swaps.empty:
-        yield Grid(
-            title="Decisions that a challenger would change",
-            headings=["Challenger", *(titles[column] for column in swaps)],
-            rows=[
-                [Cell(name), *(plain(share, percent) for share in shares)]
-                for name, *shares in swaps.itertuples()
-            ],
-            caption="As shares of all rows.",
-        )

@@ -13,14 +13,13 @@ from ...plotting import Figure, Words, in_words, tag_map
 from ..contents import Contents
 from ..spec import APPENDIX, GROUPS, QUALITY, QUESTIONS, RELIANCE, STABILITY, TREE, Chart
 from ..tables import OUTPUTS
+from ._comparisons import challenger_grids, null_model_grids, score_drift_grids
 from ._concepts import ConceptTable
 from ._drops import drop_grids
 from ._evidence import correlation_grids, evidence_grids, value_grids
-from ._exposure import lift_grids, null_model_grids
 from ._grid import Grid
-from ._quality import challenger_grids, names_a_subgroup, performance_grids, subgroup_grids
+from ._quality import lift_grids, names_a_subgroup, performance_grids, subgroup_grids
 from ._reasons import reason_grids
-from ._score_drift import score_drift_grids
 
 _TALLEST_PRINTED = 1150  # pixels of a figure that fit on A4 with its heading and caption
 _PRINT_ZOOM = 0.85  # at full size, figures leave a third of many pages empty
@@ -118,8 +117,7 @@ def _drawings(contents: Contents, name: str, chart: Chart) -> Iterator[Drawing]:
 
 def _charts(contents: Contents) -> list[tuple[str, Chart]]:
     """Return the outputs that have a section, each with its chart."""
-    held = {*contents.tables, *contents.details}
-    charts = {name: output.chart for name, output in OUTPUTS.items() if name in held}
+    charts = {name: output.chart for name, output in OUTPUTS.items() if name in contents.frames}
     if "auc_drop" in charts and "ablation" not in charts:
         charts["auc_drop"] = OUTPUTS["ablation"].chart
     shown = [(name, chart) for name, chart in charts.items() if chart is not None and chart.section]

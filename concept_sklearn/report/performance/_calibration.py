@@ -8,11 +8,11 @@ import pandas as pd
 from ..._scores import decisions_for
 from ..._support.errors import Skipped
 from ..._support.labels import percent
-from ...plotting import MUTED, PALETTE, Figure, figure
+from ...plotting import GUIDE, PALETTE, Figure, error_bars, figure, with_range
+from ..contents import Contents
 from ..spec import QUALITY, Chart, Output, Request, noted, positive_class
 from ._outputs import shared_scores
-
-_N_BINS = 10
+from ._performance import deciles
 
 
 def _compute(request: Request) -> pd.DataFrame | Skipped:
@@ -25,26 +25,18 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
         return Skipped("it needs `performance` for a binary classifier that gives probabilities.")
     chances = decisions_for(*performance.whole).levels
     assert chances is not None
-    shares = performance.whole.targets.shares
-    edges = np.quantile(
-        chances, np.arange(1, _N_BINS) / _N_BINS, weights=shares, method="inverted_cdf"
-    )
-    bins = np.searchsorted(edges, chances)  # equal predictions stay together
-    event_rate = metrics["event_rate"]
+    rates = [metrics["mean_prediction"], metrics["event_rate"]]
     records = []
-    for number, code in enumerate(np.unique(bins), start=1):
-        chosen = np.flatnonzero(bins == code)
-        rows = performance.rows(chosen)
-        units = performance.units(chosen)
-        predicted = metrics["mean_prediction"].estimate(*rows).score
-        observed = performance.interval(event_rate, event_rate.estimate(*rows), units, units)
-        records.append((number, performance.count(chosen), predicted, *observed))
+    for number, chosen in enumerate(deciles(chances, performance.whole.targets.shares), start=1):
+        predicted, observed = performance.intervals(rates, chosen)
+        records.append((number, performance.count(chosen), predicted.value, *observed))
     columns = ["decile", "n_rows", "mean_prediction", "event_rate", "ci_low", "ci_high"]
     return pd.DataFrame(records, columns=columns)
 
 
-def _draw(frame: pd.DataFrame) -> Figure:
+def _draw(contents: Contents, name: str) -> Figure:
     """Draw each decile's event rate, with its interval, against its mean predicted probability."""
+    frame = contents.details[name]
     rates = frame["event_rate"].to_numpy(float)
     top = 1.05 * np.nanmax(frame[["mean_prediction", "event_rate", "ci_high"]].to_numpy(float))
     points = {
@@ -53,27 +45,20 @@ def _draw(frame: pd.DataFrame) -> Figure:
         "x": frame["mean_prediction"].to_numpy(float),
         "y": rates,
         "line": {"color": PALETTE[0], "width": 1},
-        "error_y": {
-            "array": frame["ci_high"].to_numpy(float) - rates,
-            "arrayminus": rates - frame["ci_low"].to_numpy(float),
-            "thickness": 1,
-            "width": 3,
-        },
-        "hoverinfo": "text",
+        "error_y": error_bars(rates, frame["ci_low"], frame["ci_high"], colour=None, width=3),
         "hovertext": [
             f"Decile {row.decile}, {row.n_rows:,.0f} rows<br>"
             f"predicted {percent(row.mean_prediction)}<br>"
-            f"observed {percent(row.event_rate)} ({percent(row.ci_low)} to {percent(row.ci_high)})"
+            f"observed {with_range(row.event_rate, row.ci_low, row.ci_high, percent)}"
             for row in frame.itertuples()
         ],
     }
-    diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "layer": "below"}
     axis = {"range": [0, top], "tickformat": ".3~%"}
     return figure(
         [points],
         "Calibration by decile",
         440,
-        shapes=[diagonal | {"line": {"color": MUTED, "dash": "dot", "width": 1}}],
+        shapes=[GUIDE | {"x0": 0, "y0": 0, "x1": 1, "y1": 1}],
         xaxis=axis | {"title": "Mean predicted probability"},
         yaxis=axis | {"title": "Observed rate, with 95% intervals"},
     )
@@ -93,7 +78,7 @@ CALIBRATION = Output(
         "ci_high": "The upper end of the event rate's 95% interval.",
     },
     chart=Chart(
-        noted(lambda contents, name: _draw(contents.details[name]), positive_class),
+        noted(_draw, positive_class),
         QUALITY,
         "Each point is a tenth of the rows, by predicted probability. On the dotted "
         "line the predictions match what happened. Above it they are too low.",

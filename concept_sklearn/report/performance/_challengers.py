@@ -7,16 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ..._data import Table, labels_of, select_columns, take_columns, take_rows
 from ..._evaluation import Evaluation, intact_predictions
 from ..._libraries import Predictor, match_fitted_input, stated_columns
 from ..._model import ModelView, as_model, check_has_log_link
-from ..._scores import Estimate, Units, decisions_for
+from ..._scores import decisions_for
 from ..._support.errors import Skipped
 from ..._support.messages import listed, warn
-from ..._support.numbers import UPPER
 from ..._task import Predictions, Task, take_predictions, task_of
 from ..spec import Comparisons, Computed, Output, Request
 from ._outputs import METRIC_COLUMNS, shared_scores
@@ -108,8 +106,6 @@ def _compare(request: Request) -> Computed | Skipped:
     scored = shared_scores(request)
     if (champion := scored.performance) is None:
         return Skipped(f"it needs `performance`. {scored.reason}")
-    held_out = champion.held_out
-    units = champion.units(champion.every)
     records = []
     for name, (task, predictions) in request.comparisons.challengers.items():
         # Deviances compare only within one family, and against one null model.
@@ -122,10 +118,7 @@ def _compare(request: Request) -> Computed | Skipped:
         swaps = _swaps(scored.of_all_rows, _on_same_rows(scored.of_all_rows, task, predictions))
         for metric in champion.metrics():
             if metric.is_score and metric.name in shared:
-                ours = champion.overall(metric)
-                theirs = rival.overall(metric)
-                test = paired_test(ours, theirs, units, held_out.variance_factor)
-                records.append((name, metric.name, ours.score, theirs.score, *test, *swaps))
+                records.append((name, metric.name, *champion.compare(rival, metric), *swaps))
     notes = []
     if request.evaluation.is_cross_fitted:
         notes.append(
@@ -158,22 +151,6 @@ def _swaps(champion: Performance, rival: Performance) -> tuple[float, float, flo
     after = theirs.is_decided_as(champion.task.positive)
     assert before is not None and after is not None
     return flip_rate, float(shares @ (after & ~before)), float(shares @ (before & ~after))
-
-
-def paired_test(
-    ours: Estimate, theirs: Estimate, units: Units, factor: int
-) -> tuple[float, float, float, float]:
-    """Return the difference, the ends of its interval, and a two-sided p-value."""
-    difference = theirs.score - ours.score
-    if ours.influence is None or theirs.influence is None:
-        return difference, np.nan, np.nan, np.nan
-    error = np.sqrt(units.variance_of(theirs.influence - ours.influence) * factor)
-    if error == 0:
-        return difference, difference, difference, float(difference == 0)
-    student = stats.t(units.degrees_of_freedom())
-    margin = student.ppf(UPPER) * error
-    p_value = 2 * student.sf(abs(difference) / error)
-    return difference, difference - margin, difference + margin, p_value
 
 
 CHALLENGERS = Output(

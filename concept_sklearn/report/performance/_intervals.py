@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ..._scores import Metric
+from ..._scores import Estimate, Metric, Units
 from ..._support.numbers import UPPER
 
 _ROUNDING = 1e-14  # of a score
@@ -57,3 +57,19 @@ def ratio_of_shares(top: float, bottom: float, variance_of_log: float, freedom: 
         return Interval(0, 0, _wilson(0, 0, freedom).high / bottom)
     spread = np.exp(stats.t.ppf(UPPER, freedom) * np.sqrt(variance_of_log))
     return Interval(top / bottom, top / bottom / spread, top / bottom * spread)
+
+
+def paired_test(
+    ours: Estimate, theirs: Estimate, units: Units, factor: int
+) -> tuple[float, float, float, float]:
+    """Return the difference, the ends of its interval, and a two-sided p-value."""
+    difference = theirs.score - ours.score
+    if ours.influence is None or theirs.influence is None:
+        return difference, np.nan, np.nan, np.nan
+    error = np.sqrt(units.variance_of(theirs.influence - ours.influence) * factor)
+    if error == 0:
+        return difference, difference, difference, float(difference == 0)
+    student = stats.t(units.degrees_of_freedom())
+    margin = student.ppf(UPPER) * error
+    p_value = 2 * student.sf(abs(difference) / error)
+    return difference, difference - margin, difference + margin, p_value

@@ -8,13 +8,13 @@ import pandas as pd
 from ..._scores import exposures_and_rates, metric_named
 from ..._support.errors import Skipped
 from ..._support.labels import numbers_like
-from ...plotting import PALETTE, Figure, figure
+from ...plotting import PALETTE, Figure, error_bars, figure
 from ..contents import Contents
 from ..spec import QUALITY, Chart, Output, Request
 from ._intervals import Interval
 from ._outputs import shared_scores
+from ._performance import deciles
 
-_N_BINS = 10
 _FIGURES = ["predicted_rate", "actual_rate", "actual_to_expected", "ci_low", "ci_high"]
 LIFT_COLUMNS = ["decile", "n_rows", "exposure", *_FIGURES]
 
@@ -33,22 +33,15 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
     # Repeated splits list a row several times, and its exposure must count once.
     rows = performance.held_out.rows
     weights = (1 if targets.weights is None else targets.weights) / np.bincount(rows)[rows]
-    edges = np.quantile(
-        order, np.arange(1, _N_BINS) / _N_BINS, weights=weights * exposure, method="inverted_cdf"
-    )
-    bins = np.searchsorted(edges, order)  # equal rates stay together
     ratio = metric_named("actual_to_expected")
     records = []
-    for number, code in enumerate(np.unique(bins), start=1):
-        chosen = np.flatnonzero(bins == code)
+    for number, chosen in enumerate(deciles(order, weights * exposure), start=1):
         total = weights[chosen] @ exposure[chosen]
         predicted = weights[chosen] @ predictions["predict"][chosen] / total
         actual = weights[chosen] @ targets.y[chosen] / total
         interval = Interval(np.nan)
         if predicted > 0:
-            units = performance.units(chosen)
-            estimate = ratio.estimate(*performance.rows(chosen))
-            interval = performance.interval(ratio, estimate, units, units)
+            (interval,) = performance.intervals([ratio], chosen)
         records.append((number, performance.count(chosen), total, predicted, actual, *interval))
     table = pd.DataFrame(records, columns=LIFT_COLUMNS)
     table.loc[table["n_rows"] == 1, ["exposure", *_FIGURES]] = np.nan  # they would be one person's
@@ -58,14 +51,13 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
 def _draw(contents: Contents, name: str) -> Figure:
     """Draw each decile's actual rate, with its interval, beside its predicted rate."""
     frame = contents.details[name]
-    deciles = frame["decile"].to_numpy(int)
     predicted = frame["predicted_rate"].to_numpy(float)
     actual = frame["actual_rate"].to_numpy(float)
+    low, high = frame["ci_low"] * predicted, frame["ci_high"] * predicted  # from ratios to rates
     write = numbers_like([*predicted, *actual])
     shared = {
         "type": "scatter",
-        "x": deciles,
-        "hoverinfo": "text",
+        "x": frame["decile"].to_numpy(int),
         "hovertext": [
             f"Decile {row.decile}, {row.n_rows:,.0f} rows<br>"
             f"predicted {write(row.predicted_rate)}<br>actual {write(row.actual_rate)}"
@@ -78,12 +70,7 @@ def _draw(contents: Contents, name: str) -> Figure:
         "y": actual,
         "mode": "markers",
         "marker": {"color": PALETTE[0], "size": 8},
-        "error_y": {
-            "array": frame["ci_high"].to_numpy(float) * predicted - actual,
-            "arrayminus": actual - frame["ci_low"].to_numpy(float) * predicted,
-            "thickness": 1,
-            "width": 3,
-        },
+        "error_y": error_bars(actual, low, high, colour=None, width=3),
     }
     quantity = "Mean of y"
     if contents.meta["has_offset"]:

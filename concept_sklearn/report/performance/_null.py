@@ -11,7 +11,6 @@ from ..._evaluation import HeldOut
 from ..._scores import null_predictions
 from ..._support.errors import Skipped
 from ..spec import Output, Request
-from ._challengers import paired_test
 from ._outputs import METRIC_COLUMNS, shared_scores
 
 _COLUMNS = ["metric", "score", "null_score", "difference", "ci_low", "ci_high"]
@@ -27,14 +26,11 @@ def _compute(request: Request) -> pd.DataFrame | Skipped:
     folds = [np.flatnonzero(held_out.folds == k) for k in np.unique(held_out.folds)]
     parts = [null_predictions(model.rows(fold).targets)[0] for fold in folds]
     null = replace(model, held_out=HeldOut.joined([held_out.rows[fold] for fold in folds], parts))
-    units = model.units(model.every)
     records = []
     for metric in model.metrics():
         if metric.is_score and not metric.allows_for_offset:
-            ours = model.overall(metric)
-            theirs = null.overall(metric)
-            *difference, _ = paired_test(theirs, ours, units, held_out.variance_factor)
-            records.append((metric.name, ours.score, theirs.score, *difference))
+            null_score, score, *difference, _ = null.compare(model, metric)
+            records.append((metric.name, score, null_score, *difference))
     return pd.DataFrame(records, columns=_COLUMNS)
 
 

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ..._data import Grouping
-from ..._evaluation import Accumulator, Population
+from ..._evaluation import Accumulator
 from ..._scores import METRICS, check_threshold
 from ..._support.errors import UndefinedScore
-from .._provenance import plain_label
 from ..contents import ALL, OWN_BREAKDOWNS, TRAINING, without_performance
-from ..spec import Breakdowns, Computed, Output, Request
+from ..spec import Computed, Output, Request, once_per_report
 from ._performance import Performance, join_tables, performance_frame
 from ._subgroups import Subgroups, find_subgroups
 from ._summed import SummedPerformance
@@ -48,11 +47,8 @@ class _Scored:
         return performance
 
 
+@once_per_report
 def shared_scores(request: Request) -> _Scored:
-    return request.evaluation.cached(_score, lambda: _score(request))
-
-
-def _score(request: Request) -> _Scored:
     evaluation, threshold = request.evaluation, request.options.threshold
     # Cross-fitted performance costs the folds, which a user who names only other tables is spared.
     if evaluation.is_cross_fitted and not (_is_asked_for(request) or request.is_needed("labels")):
@@ -97,7 +93,7 @@ def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
     scored = shared_scores(request)
     if scored.summed is None:
         return {}
-    attributes = _attributes(request.population, request.breakdowns)
+    attributes = _attributes(request)
     attributes += [each.grouping for each in _subgroups(request)]
     groupings = {ALL: None} | {each.name: each for each in attributes}
     all_sums = [each.summed for each in (scored, scored.without_labels) if each and each.summed]
@@ -112,26 +108,21 @@ def _key(summed: SummedPerformance, breakdown: str) -> Hashable:
     return Performance, summed.has_labels, breakdown
 
 
+@once_per_report
 def _subgroups(request: Request) -> list[Subgroups]:
-    def find() -> list[Subgroups]:
-        performance, population = shared_scores(request).of_all_rows, request.population
-        taken = [each.name for each in _attributes(population, request.breakdowns)]
-        protected, favourable = request.breakdowns.protected, request.comparisons.favourable
-        return list(find_subgroups(population, performance, protected, favourable, taken))
-
-    return request.evaluation.cached(Subgroups, find)
+    performance = shared_scores(request).of_all_rows
+    taken = [each.name for each in _attributes(request)]
+    protected, favourable = request.breakdowns.protected, request.comparisons.favourable
+    return list(find_subgroups(request.population, performance, protected, favourable, taken))
 
 
+@once_per_report
 def shared_performance(request: Request) -> Computed:
-    return request.evaluation.cached(_performance, lambda: _performance(request))
-
-
-def _performance(request: Request) -> Computed:
     scored = shared_scores(request)
     performance, reason = scored.performance, scored.reason
     if performance is None:
         return Computed(None, meta={"performance": without_performance(reason)})
-    breakdowns, favourable = request.breakdowns, request.comparisons.favourable
+    breakdowns = request.breakdowns
     protected = list(zip(breakdowns.protected, breakdowns.references, strict=True))
     metrics = performance.metrics()
     scores = [each.name for each in metrics if each.is_score]
@@ -142,11 +133,10 @@ def _performance(request: Request) -> Computed:
         "threshold": None if performance.threshold is None else float(performance.threshold),
         "references": {each.name: each.labels[position] for each, position in protected},
         "subgroups": {each.grouping.name: each.to_meta() for each in _subgroups(request)},
+        "periods": _name_of_periods(request),
     }
-    meta["periods"] = _name_of_periods(request)
-    classes = request.evaluation.task.classes
-    if favourable is not None and classes is not None:
-        meta["favourable"] = plain_label(classes.tolist()[favourable])
+    if request.favourable_label is not None:
+        meta["favourable"] = request.favourable_label
     table, recalls = _table(request, scored, protected), list(performance.recalls())
     if more := [*recalls, *_training_records(request, scores)]:
         table = pd.concat([table, performance_frame(more)], ignore_index=True)
@@ -177,16 +167,14 @@ def _training_records(request: Request, scores: list[str]) -> Iterator[tuple]:
 
 def _name_of_periods(request: Request) -> str | None:
     """Return the breakdown that holds only periods, and is no segment or protected attribute."""
-    with_periods = _attributes(request.population, request.breakdowns)
-    without = _attributes(request.population, replace(request.breakdowns, periods=None))
-    names = {each.name for each in with_periods} - {each.name for each in without}
-    return next(iter(names), None)
+    others = _attributes(request, with_periods=False)
+    return next((each.name for each in _attributes(request)[len(others) :]), None)
 
 
 def _table(
     request: Request, scored: _Scored, protected: list[tuple[Grouping, int]]
 ) -> pd.DataFrame:
-    attributes = _attributes(request.population, request.breakdowns)
+    attributes = _attributes(request)
     subgroups = _subgroups(request)
     protected = protected + [(each.grouping, each.reference) for each in subgroups]
     attributes += [each.grouping for each in subgroups if each.has_all_metrics]
@@ -217,9 +205,10 @@ def _table(
     return table
 
 
-def _attributes(population: Population, breakdowns: Breakdowns) -> list[Grouping]:
+def _attributes(request: Request, with_periods: bool = True) -> list[Grouping]:
     """Return each attribute once, though it may be both a segment and a protected one."""
-    periods = [] if breakdowns.periods is None else [breakdowns.periods]
+    population, breakdowns = request.population, request.breakdowns
+    periods = [breakdowns.periods] if with_periods and breakdowns.periods is not None else []
     found: dict[str, Grouping] = {}
     # The protected ones keep their names, under which their impact ratios are listed.
     for grouping in (*breakdowns.protected, *breakdowns.segments, *periods):

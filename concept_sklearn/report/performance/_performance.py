@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -26,9 +26,10 @@ from ..._scores import (
 from ..._task import Predictions, Task, take_predictions
 from .._provenance import plain_label
 from ..contents import ALL, TRUE_CLASS
-from ._intervals import Interval, interval_of, ratio_of_shares
+from ._intervals import Interval, interval_of, paired_test, ratio_of_shares
 
 PERFORMANCE_COLUMNS = ["breakdown", "label", "n_rows", "metric", "value", "ci_low", "ci_high"]
+_N_DECILES = 10
 _MEAN_OF_LABELLED = "mean_prediction_labelled"
 
 
@@ -57,6 +58,10 @@ class Performance:
         return self.rows(self.every)
 
     @cached_property
+    def _all_units(self) -> Units:
+        return self._units(self.every)
+
+    @cached_property
     def _folds(self) -> list[Rows]:
         folds = self.held_out.folds
         return [self.rows(self.every[folds == k]) for k in range(folds[-1] + 1)]
@@ -73,10 +78,11 @@ class Performance:
         favourable: int | None,
     ) -> pd.DataFrame:
         """``protected`` pairs each such attribute with the position of its reference group."""
-        records = list(self._records(ALL, ALL, self.every))
+        metrics = self.metrics()
+        records = list(self._records(ALL, ALL, self.every, metrics))
         for grouping in groupings:
             for label, chosen in self._parts(grouping).items():
-                records += self._records(grouping.name, label, chosen)
+                records += self._records(grouping.name, label, chosen, metrics)
         if favourable is not None:
             for grouping, reference in protected:
                 records += self._impact_ratios(grouping, reference, favourable)
@@ -91,9 +97,9 @@ class Performance:
         for position, label in enumerate(self.task.classes.tolist()):
             chosen = np.flatnonzero(self.whole.targets.y == position)
             if len(chosen):
-                metric, units = recall_of(position), self.units(chosen)
-                interval = self.interval(metric, _try(metric, self.rows(chosen)), units, units)
-                yield TRUE_CLASS, plain_label(label), self.count(chosen), metric.name, *interval
+                yield from self._records(
+                    TRUE_CLASS, plain_label(label), chosen, [recall_of(position)]
+                )
 
     def _parts(self, grouping: Grouping) -> dict[object, np.ndarray]:
         """Return the positions of the predictions for each label that has any."""
@@ -104,31 +110,39 @@ class Performance:
             label: part for label, part in zip(grouping.labels, parts, strict=True) if len(part)
         }
 
-    def _records(self, breakdown: str, label: object, chosen: np.ndarray) -> Iterator[tuple]:
-        rows = self.whole if breakdown == ALL else self.rows(chosen)
-        units = self.units(chosen)
+    def _records(
+        self, breakdown: str, label: object, chosen: np.ndarray, metrics: Sequence[Metric]
+    ) -> Iterator[tuple]:
         n_rows = self.count(chosen)
-        for metric in self.metrics():
-            estimate = self.overall(metric) if breakdown == ALL else _try(metric, rows)
-            counted = units
-            if metric.is_share and metric.terms and not np.isnan(estimate.score):
-                _, is_among = metric.terms(*rows)
-                counted = self.units(chosen[is_among])
-            interval = self.interval(metric, estimate, units, counted)
+        for metric, interval in zip(metrics, self.intervals(metrics, chosen), strict=True):
             yield breakdown, label, n_rows, metric.name, *interval
 
-    def interval(
-        self, metric: Metric, estimate: Estimate, units: Units, counted: Units
-    ) -> Interval:
-        """``counted`` are the units in a share's denominator, such as the positive rows."""
-        if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
-            return Interval(estimate.score)
-        variance = units.variance_of(estimate.influence)
-        if metric.is_score or metric.is_pooled:
-            variance *= self.held_out.variance_factor
-        return interval_of(metric, estimate.score, variance, counted.degrees_of_freedom())
+    def intervals(self, metrics: Sequence[Metric], chosen: np.ndarray) -> Iterator[Interval]:
+        """Yield each metric's value on these predictions. That on `every` one is `_overall`."""
+        is_whole = chosen is self.every
+        rows = self.whole if is_whole else self.rows(chosen)
+        units = self._all_units if is_whole else self._units(chosen)
+        for metric in metrics:
+            estimate = self._overall(metric) if is_whole else _try(metric, rows)
+            if estimate.influence is None or units.n_rows < 2 or np.isnan(estimate.score):
+                yield Interval(estimate.score)
+                continue
+            variance = units.variance_of(estimate.influence)
+            if metric.is_score or metric.is_pooled:
+                variance *= self.held_out.variance_factor
+            counted = units
+            if metric.is_share and metric.terms:  # its denominator, such as the positive rows
+                _, is_among = metric.terms(*rows)
+                counted = self._units(chosen[is_among])
+            yield interval_of(metric, estimate.score, variance, counted.degrees_of_freedom())
 
-    def overall(self, metric: Metric) -> Estimate:
+    def compare(self, other: Performance, metric: Metric) -> tuple[float, ...]:
+        """Return this model's score and another's on the same rows, then their `paired_test`."""
+        ours, theirs = self._overall(metric), other._overall(metric)
+        test = paired_test(ours, theirs, self._all_units, self.held_out.variance_factor)
+        return ours.score, theirs.score, *test
+
+    def _overall(self, metric: Metric) -> Estimate:
         """Return the mean over folds, as the drops do, unless the score is undefined in one."""
         if metric.is_score and not metric.is_pooled and self.held_out.folds[-1] > 0:
             parts = [_try(metric, rows) for rows in self._folds]
@@ -141,7 +155,7 @@ class Performance:
     def _impact_ratios(
         self, grouping: Grouping, reference: int, favourable: int
     ) -> Iterator[tuple]:
-        whole, units = self.whole, self.units(self.every)
+        whole, units = self.whole, self._all_units
         is_favoured = decisions_for(*whole).is_decided_as(favourable)
         codes = grouping.codes[self.held_out.rows]
         if is_favoured is None or not (codes == reference).any():
@@ -149,7 +163,7 @@ class Performance:
         base = _share(is_favoured, whole.targets.shares * (codes == reference))
         for label, chosen in self._parts(grouping).items():
             own = _share(is_favoured, whole.targets.shares * (codes == codes[chosen[0]]))
-            ratio = _ratio(own, base, units, self.units(chosen))
+            ratio = _ratio(own, base, units, self._units(chosen))
             yield grouping.name, label, self.count(chosen), "impact_ratio", *ratio
 
     def rows(self, chosen: np.ndarray) -> Rows:
@@ -164,7 +178,7 @@ class Performance:
         predictions = take_predictions(self.held_out.predictions, chosen)
         return make_rows(self.task, own, predictions, self.threshold)
 
-    def units(self, chosen: np.ndarray) -> Units:
+    def _units(self, chosen: np.ndarray) -> Units:
         return Units.of(self.sample, self.held_out.rows[chosen])
 
     def count(self, chosen: np.ndarray) -> int:
@@ -187,6 +201,14 @@ def make_rows(
     return Rows(targets, predictions)
 
 
+def deciles(values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """Return the positions in each tenth of the weight, by rising value. Ties stay together."""
+    levels = np.arange(1, _N_DECILES) / _N_DECILES
+    edges = np.quantile(values, levels, weights=weights, method="inverted_cdf")
+    bins = np.searchsorted(edges, values)
+    return [np.flatnonzero(bins == code) for code in np.unique(bins)]
+
+
 def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
     table = pd.DataFrame(records, columns=PERFORMANCE_COLUMNS)
     # One column holds "all" beside the labels of every attribute, which keep their own types.
@@ -199,27 +221,35 @@ def performance_frame(records: Sequence[tuple]) -> pd.DataFrame:
     return table
 
 
+def record_finder(*tables: pd.DataFrame) -> Callable[[str, object, str], tuple]:
+    """Look records up by breakdown, label and metric: in the last table that has one, or empty."""
+    records = {
+        (row.breakdown, row.label, row.metric): tuple(row)
+        for table in tables
+        for row in table.itertuples(index=False)
+    }
+
+    def find(breakdown: str, label: object, metric: str) -> tuple:
+        empty = breakdown, label, 0, metric, *Interval(np.nan)
+        return records.get((breakdown, label, metric), empty)
+
+    return find
+
+
 def join_tables(
     labelled: pd.DataFrame, whole: pd.DataFrame, groupings: Sequence[Grouping]
 ) -> pd.DataFrame:
     """Take what needs no label from the table of all rows, and the rest from the labelled ones'."""
-    figures = {
-        (row.breakdown, row.label, row.metric): row
-        for table in (labelled, whole)
-        for row in table.itertuples(index=False)
-    }
+    means = labelled[labelled["metric"] == "mean_prediction"].assign(metric=_MEAN_OF_LABELLED)
+    record_of = record_finder(labelled, means, whole)
     names = labelled["metric"][labelled["breakdown"] == ALL].tolist()
     if "mean_prediction" in names:
         names.insert(names.index("mean_prediction"), _MEAN_OF_LABELLED)
-    for row in labelled[labelled["metric"] == "mean_prediction"].itertuples(index=False):
-        figures[row.breakdown, row.label, _MEAN_OF_LABELLED] = row._replace(
-            metric=_MEAN_OF_LABELLED
-        )
-    records = []
-    for grouping in [Grouping.of_one_label(ALL, ALL), *groupings]:
-        for label, name in product(grouping.labels, names):
-            unscored = grouping.name, label, 0, name, *Interval(np.nan)
-            records.append(tuple(figures.get((grouping.name, label, name), unscored)))
+    records = [
+        record_of(grouping.name, label, name)
+        for grouping in [Grouping.of_one_label(ALL, ALL), *groupings]
+        for label, name in product(grouping.labels, names)
+    ]
     ratios = whole[whole["metric"] == "impact_ratio"]
     return performance_frame([*records, *ratios.itertuples(index=False, name=None)])
 

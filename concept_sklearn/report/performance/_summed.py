@@ -16,7 +16,7 @@ from ..._task import Task
 from ...metrics import sums_per_label
 from ..contents import ALL
 from ._intervals import Interval, interval_of, ratio_of_shares
-from ._performance import Performance, Rows, make_rows, performance_frame
+from ._performance import Performance, Rows, make_rows, performance_frame, record_finder
 
 _ROUNDING = 1e-14  # of the size of the terms that cancel in a variance
 
@@ -99,9 +99,7 @@ class SummedPerformance:
 
         ``references`` has the position of the reference group of each protected attribute.
         """
-        of_sample = {
-            (row.breakdown, row.label, row.metric): row for row in sampled.itertuples(index=False)
-        }
+        of_sample = record_finder(sampled)
         names = sampled["metric"][sampled["breakdown"] == ALL]
         positions = {each.name: position for position, each in enumerate(self.metrics)}
         records = []
@@ -113,8 +111,7 @@ class SummedPerformance:
                         interval = self._interval(positions[name], sums, code)
                         records.append((*where, sums.n_rows[code], name, *interval))
                     else:
-                        absent = (*where, 0, name, *Interval(np.nan))
-                        records.append(tuple(of_sample.get((*where, name), absent)))
+                        records.append(of_sample(*where, name))
         for grouping, sums in attributes:
             if self.has_favourable and grouping.name in references:
                 records += self._impact_ratios(grouping, sums, references[grouping.name])

@@ -23,6 +23,6 @@ from ._charts import (
     toward_pos_label,
 )
 from ._needs import Need, unmet_needs
-from ._request import Breakdowns, Comparisons, Request, Stored
+from ._request import Breakdowns, Comparisons, Request, Stored, once_per_report
 from ._scope import Scope
 from ._spec import COMMON_COLUMNS, Computed, Output

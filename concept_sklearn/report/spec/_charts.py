@@ -52,7 +52,7 @@ def of_table(function: Callable[..., Figure], *arguments: object) -> Draw:
     """Draw with ``function(graph, table, *arguments)``."""
 
     def draw(contents: Contents, name: str, **options: Any) -> Figure:
-        return function(contents.graph, contents.tables[name].copy(), *arguments, **options)
+        return function(contents.graph, contents.frames[name].copy(), *arguments, **options)
 
     return draw
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -13,8 +13,11 @@ from ..._evaluation import AblationOptions, Evaluation, Population, Totals
 from ..._scores import Scoring
 from ..._task import Predictions, Task
 from ...ablation import Ablation
+from .._provenance import plain_label
 from ..contents import Contents
 from ._scope import Scope
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,14 @@ class Request:
         """The rows that are in memory: all, or a sample of those in partitions."""
         return self.population.evaluation
 
+    @property
+    def favourable_label(self) -> str | int | float | None:
+        """The class that is the good decision, as ``meta`` records it."""
+        classes, position = self.evaluation.task.classes, self.comparisons.favourable
+        if classes is None or position is None:
+            return None
+        return plain_label(classes.tolist()[position])
+
     def is_needed(self, need: str) -> bool:
         """Whether any output of this report has this need."""
         return any(need in needs for needs in self.outputs.values())
@@ -91,3 +102,8 @@ class Request:
             if key.startswith(f"{name}_")
         }
         return Stored(frames, self.baseline.meta[name])
+
+
+def once_per_report(compute: Callable[[Request], _T]) -> Callable[[Request], _T]:
+    """Decorate work that several outputs share, or an output's sums and its table."""
+    return lambda request: request.evaluation.cached(compute, lambda: compute(request))

@@ -17,7 +17,7 @@ from ..._support.archives import MAX_RATIO, open_archive
 from ..._support.files import PathLike
 from ...graph import ConceptGraph
 from ..contents import Contents
-from ._upgrade import VERSION, from_attributes, upgrade
+from ._upgrade import VERSION, read_earlier_pickle, upgrade, upgrade_manifest
 
 FORMAT = "concept_sklearn.report"
 _MANIFEST = "report.json"
@@ -52,8 +52,8 @@ def to_state(contents: Contents) -> dict[str, Any]:
 
 
 def from_state(state: Mapping[str, Any]) -> Contents:
-    if "version" not in state:
-        return from_attributes(state)
+    if (contents := read_earlier_pickle(state)) is not None:
+        return contents
     if state["version"] > VERSION:
         raise ValueError(f"Cannot load the report. {_too_new(state['version'])}")
     return _read(state["members"].__getitem__)
@@ -137,7 +137,7 @@ def _read(member: Callable[[str], bytes]) -> Contents:
         if manifest["format"] != FORMAT or manifest["version"] < 1:
             raise ValueError("unknown format")
         if manifest["version"] <= VERSION:
-            return upgrade(_contents(member, manifest), manifest["version"])
+            return upgrade(_contents(member, upgrade_manifest(manifest)), manifest["version"])
     except (
         ValueError,
         KeyError,
@@ -158,7 +158,7 @@ def _too_new(version: int) -> str:
 
 
 def _contents(member: Callable[[str], bytes], manifest: dict[str, Any]) -> Contents:
-    tables, details = _load_frames(manifest["tables"]), _load_frames(manifest.get("details", {}))
+    tables, details = _load_frames(manifest["tables"]), _load_frames(manifest["details"])
     matrices = {}
     meta = manifest["meta"]
     for name, stored in manifest["matrices"].items():

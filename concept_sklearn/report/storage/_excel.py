@@ -52,13 +52,14 @@ def workbook(sheets: Mapping[str, pd.DataFrame], meta: Mapping[str, Any]) -> byt
         (name, frame.reset_index(drop=frame.index.name is None, allow_duplicates=True))
         for name, frame in [*sheets.items(), ("meta", facts)]
     ]
-    _check_names([name for name, _ in frames])
+    names = [name for name, _ in frames]
+    _check_names(names)
     for name, frame in frames:
         _check_size(name, frame)
     for name, frame in frames:
         sheet = book.create_sheet(name)
         if name == OVERVIEW:
-            _write_overview(sheet, frame, [name for name, _ in frames])
+            _write_overview(sheet, frame, names)
         else:
             _write_table(sheet, frame)
     content = io.BytesIO()
@@ -81,12 +82,16 @@ def _write_table(sheet: WriteOnlyWorksheet, frame: pd.DataFrame) -> None:
     for row in frame.itertuples(index=False):
         cells = []
         for position, value in enumerate(row):
-            if is_float[position] and pd.notna(value):
+            if isinstance(value, str):
+                cell = _text_cell(sheet, value)
+            elif pd.isna(value):
+                cell = None
+            elif is_float[position]:
                 cell = WriteOnlyCell(sheet, value)
                 cell.number_format = _number_format(value, is_share[position])
-                cells.append(cell)
             else:
-                cells.append(_cell(sheet, value))
+                cell = value
+            cells.append(cell)
         sheet.append(cells)
 
 
@@ -176,14 +181,6 @@ def _width(title: str, values: pd.Series) -> int:
     else:
         widest = max((len(str(value)) for value in values), default=0)
     return min(_WIDEST_COLUMN, max(widest, len(title)) + _MARGIN)
-
-
-def _cell(sheet: WriteOnlyWorksheet, value: object) -> object:
-    if isinstance(value, str):
-        return _text_cell(sheet, value)
-    if pd.isna(value):
-        return None
-    return value
 
 
 def _text_cell(sheet: WriteOnlyWorksheet, text: str) -> Cell:

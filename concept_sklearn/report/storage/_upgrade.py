@@ -36,8 +36,15 @@ def upgrade(contents: Contents, version: int) -> Contents:
     return replace(contents, meta=meta)
 
 
-def from_attributes(state: Mapping[str, Any]) -> Contents:
-    """Read a pickle of version 1, which holds the report's attributes as they were."""
+def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Add the parts that an archive needs to be read at all. Those of 3a6234b have no details."""
+    return {"details": {}} | manifest
+
+
+def read_earlier_pickle(state: Mapping[str, Any]) -> Contents | None:
+    """Read a pickle of version 1, which holds the report's attributes. None for a later one."""
+    if "version" in state:
+        return None
     matrices = dict(state["_matrices"])
     details = state.get("_details", {})
     return upgrade(

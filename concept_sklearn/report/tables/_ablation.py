@@ -21,7 +21,17 @@ from ...ablation import (
     strategy_identity,
 )
 from ..contents import Contents, scope_note, scope_of
-from ..spec import RELIANCE, Chart, Computed, Output, Request, noted, of_table, positive_class
+from ..spec import (
+    RELIANCE,
+    Chart,
+    Computed,
+    Output,
+    Request,
+    noted,
+    of_table,
+    once_per_report,
+    positive_class,
+)
 
 _DROP = "The score with the node less the score without it. Positive is worse without it."
 _DROP_SPREAD = "The standard deviation of the drop over repeats: shuffle noise only."
@@ -45,6 +55,7 @@ _COLUMNS = {
 }
 
 
+@once_per_report
 def _run(request: Request) -> dict[str, Computed]:
     evaluation, task = request.evaluation, request.evaluation.task
     strategies, asked = as_strategies(request.ablation), as_scorers(request.scoring, task)
@@ -133,10 +144,6 @@ def _describe(
     }
 
 
-def _shared_run(request: Request) -> dict[str, Computed]:
-    return request.evaluation.cached(_run, lambda: _run(request))
-
-
 def _draw_bars(contents: Contents, name: str, **options: Any) -> plotting.Figure:
     table = contents.tables[name].copy()
     if scope := scope_of(contents.meta):  # an empty bar would look like no drop
@@ -147,7 +154,7 @@ def _draw_bars(contents: Contents, name: str, **options: Any) -> plotting.Figure
 ABLATION = Output(
     name="ablation",
     about="How far the score drops without each concept, by strategy, with intervals.",
-    compute=lambda request: _shared_run(request)["ablation"],
+    compute=lambda request: _run(request)["ablation"],
     needs=["labels"],
     headline=[
         "strategy",
@@ -174,7 +181,7 @@ ABLATION = Output(
 AUC_DROP = Output(
     name="auc_drop",
     about="How far ROC AUC drops without each concept.",
-    compute=lambda request: _shared_run(request)["auc_drop"],
+    compute=lambda request: _run(request)["auc_drop"],
     needs=["class_scores", "labels"],
     headline=["auc_drop_mean"],
     columns={

@@ -20,6 +20,7 @@ from ..spec import (
     Request,
     noted,
     of_table,
+    once_per_report,
     scale_over_classes,
 )
 from ._importance import IMPORTANCE_COLUMNS, importance_accumulators, importance_of
@@ -51,14 +52,10 @@ def _with_matrices(name: str, correlations: Correlations) -> Computed:
     return Computed(correlations.table(), matrices)
 
 
+@once_per_report
 def _of_values(request: Request) -> Computed:
-    evaluation = request.evaluation
-
-    def compute() -> Computed:
-        correlations = Correlations(evaluation.binding, evaluation.associations())
-        return _with_matrices("feature_correlation", correlations)
-
-    return evaluation.cached(_of_values, compute)
+    correlations = Correlations(request.evaluation.binding, request.evaluation.associations())
+    return _with_matrices("feature_correlation", correlations)
 
 
 def _of_nullity(request: Request) -> Computed:

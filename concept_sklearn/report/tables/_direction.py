@@ -8,13 +8,24 @@ from ... import metrics
 from ..._support.numbers import sample_rows
 from ...plotting import Figure, dependence_plot, direction_bar
 from ..contents import Contents
-from ..spec import DIRECTION, Chart, Computed, Output, Request, noted, scale_of_one_output
+from ..spec import (
+    DIRECTION,
+    Chart,
+    Computed,
+    Output,
+    Request,
+    noted,
+    of_table,
+    once_per_report,
+    scale_of_one_output,
+)
 
 _MOST_CELLS = 2**22  # 32 MB: a wide table gets fewer rows
 _FEWEST_ROWS = 200  # however wide, since fewer would leave the sign in doubt
 _PANELS_PER_FIGURE = 6  # so that a figure fits on a page
 
 
+@once_per_report
 def _measure(request: Request) -> dict[str, Computed]:
     evaluation = request.evaluation
     explained, shared = evaluation.explained_rows(), evaluation.contributions()
@@ -40,14 +51,6 @@ def _measure(request: Request) -> dict[str, Computed]:
     }
 
 
-def _measured(request: Request) -> dict[str, Computed]:
-    return request.evaluation.cached(_measure, lambda: _measure(request))
-
-
-def _dependence(contents: Contents, name: str, **options: Any) -> Figure:
-    return dependence_plot(contents.graph, contents.details[name], **options)
-
-
 def _pages_of_columns(contents: Contents, name: str) -> list[dict[str, Any]]:
     paths = list(contents.details[name]["path"].unique())
     starts = range(0, len(paths), _PANELS_PER_FIGURE)
@@ -66,7 +69,7 @@ EFFECT_DIRECTION = Output(
     about="Whether higher values of each column raise or lower the output.",
     needs=["one_output", "contributions"],
     comes_with=lambda other: other.name == "dependence",  # it records the rows that both use
-    compute=lambda request: _measured(request)["effect_direction"],
+    compute=lambda request: _measure(request)["effect_direction"],
     columns={
         "direction": "The rank correlation of a column's values with its contributions, "
         "from -1 to 1.",
@@ -87,7 +90,7 @@ DEPENDENCE = Output(
     needs=EFFECT_DIRECTION.needs,
     comes_with=lambda other: other is EFFECT_DIRECTION,
     reads_sample=False,
-    compute=lambda request: _measured(request)["dependence"],
+    compute=lambda request: _measure(request)["dependence"],
     columns={
         "bin": "The bin's position within its column, from 0.",
         "value": "The column's mean value in the bin. Blank for categories, dates and gaps.",
@@ -97,7 +100,7 @@ DEPENDENCE = Output(
         "high": "The 90th percentile of its contributions in the bin.",
     },
     chart=Chart(
-        noted(_dependence, scale_of_one_output),
+        noted(of_table(dependence_plot), scale_of_one_output),
         DIRECTION,
         "The most important columns come first. Above zero, such values raise the output. Bins "
         "are spaced evenly, whatever their values. A wide band means that rows in one bin are "

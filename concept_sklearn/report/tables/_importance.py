@@ -14,6 +14,7 @@ from ..spec import (
     Request,
     noted,
     of_table,
+    once_per_report,
     scale_by_class,
     scale_over_classes,
 )
@@ -32,19 +33,16 @@ def importance_accumulators(request: Request) -> dict[Hashable, Accumulator]:
     return {"importance": metrics.importance_accumulator(per_class=per_class)}
 
 
+@once_per_report
 def importance_of(request: Request) -> metrics.Importance:
     evaluation = request.evaluation
-
-    def compute() -> metrics.Importance:
-        classes, grouped = None, None
-        if CLASS_IMPORTANCE.name in request.outputs:
-            classes = evaluation.attributor().output_names()
-        if evaluation.sample.groups is not None:
-            grouped = evaluation.contributions()
-        sums = request.totals["importance"]
-        return metrics.Importance(evaluation.binding, sums, classes or (), grouped)
-
-    return evaluation.cached(metrics.Importance, compute)
+    classes, grouped = None, None
+    if CLASS_IMPORTANCE.name in request.outputs:
+        classes = evaluation.attributor().output_names()
+    if evaluation.sample.groups is not None:
+        grouped = evaluation.contributions()
+    sums = request.totals["importance"]
+    return metrics.Importance(evaluation.binding, sums, classes or (), grouped)
 
 
 FEATURE_COUNTS = Output(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 import numpy as np
-import pandas as pd
 
 from ..._evaluation import Accumulator, Batch, Split, add_up, batches_of_values, intact_predictions
 from ..._scores import Decisions, check_threshold
@@ -13,15 +12,15 @@ from ..._support.cluster import off_the_cluster
 from ..._support.errors import Skipped, UndefinedScore
 from ...metrics import ReasonSums
 from ...plotting import Figure, series_bars, with_notes
-from .._provenance import plain_label
 from ..contents import Contents
-from ..spec import Chart, Computed, Output, Request
+from ..spec import Chart, Computed, Output, Request, once_per_report
 
 _NAME = "frequent_reasons"
 SHARE_TITLES = {"first_share": "First reason", "top_four_share": "Among the first four"}
 
 
-def _make_counter(request: Request) -> Accumulator | Skipped:
+@once_per_report
+def _counter(request: Request) -> Accumulator | Skipped:
     evaluation, favourable = request.evaluation, request.comparisons.favourable
     task, threshold = evaluation.task, request.options.threshold
     if task.classes is None:
@@ -63,10 +62,6 @@ def _make_counter(request: Request) -> Accumulator | Skipped:
     return Accumulator("contributions", count)
 
 
-def _counter(request: Request) -> Accumulator | Skipped:
-    return request.evaluation.cached(_make_counter, lambda: _make_counter(request))
-
-
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
     counter = _counter(request)
     # Of rows in partitions, only the sample's decisions are known.
@@ -84,10 +79,7 @@ def _compute(request: Request) -> Computed | Skipped:
             evaluation.binding, evaluation.sample, evaluation.contributions()
         )
         totals = add_up({_NAME: counter}, batches)
-    meta: dict[str, object] = {"favourable": None}
-    if (favourable := request.comparisons.favourable) is not None:
-        assert evaluation.task.classes is not None
-        meta["favourable"] = plain_label(evaluation.task.classes.tolist()[favourable])
+    meta = {"favourable": request.favourable_label}
     return Computed(totals[_NAME].table(evaluation.binding), meta={_NAME: meta})
 
 
@@ -103,13 +95,8 @@ def describe_counted_rows(contents: Contents) -> str:
 
 
 def _draw(contents: Contents, name: str) -> Figure:
-    table = contents.tables[name]
-    long = pd.concat(
-        pd.DataFrame({"share": table[column], "place": title})
-        for column, title in SHARE_TITLES.items()
-    )
-    title = "The most frequent reasons"
-    result = series_bars(contents.graph, long, "share", "place", None, title, "Share of rows")
+    series = {title: contents.tables[name][[column]] for column, title in SHARE_TITLES.items()}
+    result = series_bars(contents.graph, series, "The most frequent reasons", "Share of rows")
     return with_notes(result.update_xaxes(tickformat=".0%"), describe_counted_rows(contents))
 
 
