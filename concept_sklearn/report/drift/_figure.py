@@ -146,5 +146,4 @@ def _line(
         "legendgroup": rows.index[0],
         "line": line,
         "hovertext": hovers([rows.index[0]] * len(texts), texts),
-        "hoverinfo": "text",
     }

@@ -9,7 +9,17 @@ from itertools import compress
 from ..._data import Grouping
 from ..._evaluation import Accumulator
 from ..contents import Contents
-from ..spec import STABILITY, Chart, Computed, Output, Request, Stored, each_class, toward_pos_label
+from ..spec import (
+    STABILITY,
+    Chart,
+    Computed,
+    Output,
+    Request,
+    Stored,
+    each_class,
+    once_per_report,
+    toward_pos_label,
+)
 from ._figure import drift_lines
 from ._periods import describe_periods
 from ._spread import FEWEST_REVIEWED, Review, has_spread, is_often_odd
@@ -20,13 +30,11 @@ from ._table import drift_table, spread_of_periods
 _FAR_SMALLER = 0.25  # of the rows of a period of the review
 
 
+@once_per_report
 def survey_all_rows(request: Request) -> Survey:
-    def plan() -> Survey:
-        # The fitted model explains even its training rows, since new rows will meet that one.
-        whole = Grouping.of_one_label("period", BASELINE)
-        return Survey.in_own_bins("profile", request.population, whole, "contributions", base=0)
-
-    return request.evaluation.cached(survey_all_rows, plan)
+    # The fitted model explains even its training rows, since new rows will meet that one.
+    whole = Grouping.of_one_label("period", BASELINE)
+    return Survey.in_own_bins("profile", request.population, whole, "contributions", base=0)
 
 
 def _survey_for_spread(request: Request) -> Survey | None:
@@ -69,16 +77,14 @@ def periods_to_compare(request: Request) -> Grouping:
     return request.breakdowns.periods or Grouping.of_one_label("period", NEW_ROWS)
 
 
+@once_per_report
 def _survey_periods(request: Request) -> Survey:
-    def plan() -> Survey:
-        population = request.population
-        periods = periods_to_compare(request)
-        if (stored := request.stored("profile")) is not None:
-            return Survey("drift", population, periods, "contributions", *read_bins(stored))
-        base = request.breakdowns.baseline
-        return Survey.in_own_bins("drift", population, periods, "held-out contributions", base)
-
-    return request.evaluation.cached(_survey_periods, plan)
+    population = request.population
+    periods = periods_to_compare(request)
+    if (stored := request.stored("profile")) is not None:
+        return Survey("drift", population, periods, "contributions", *read_bins(stored))
+    base = request.breakdowns.baseline
+    return Survey.in_own_bins("drift", population, periods, "held-out contributions", base)
 
 
 def _compute(request: Request) -> Computed:

@@ -84,9 +84,8 @@ class Facts(Contents):
         """Quote a node's name with that of its top-level concept, unless it is one."""
         if self._name_counts[self.graph.node(path).name] > 1:
             return self.name(path)  # its whole path, which has the feed in it
-        for feed in self.graph.nodes:
-            if feed.parent == self.graph.root and path.startswith(f"{feed.path}/"):
-                return f"{self.name(path)} in {self.name(feed.path)}"
+        if concepts := self.ancestors(path)[1:]:
+            return f"{self.name(path)} in {self.name(concepts[0].path)}"
         return self.name(path)
 
     def names(self, paths: Iterable[str]) -> str:

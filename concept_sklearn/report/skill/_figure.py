@@ -13,12 +13,14 @@ from ...plotting import (
     MUTED,
     Figure,
     Panel,
+    error_bars,
     hovers,
     listed_rows,
     node_table,
     panels,
     row_axis,
     with_notes,
+    with_range,
 )
 from ..contents import Contents
 
@@ -63,15 +65,10 @@ def skill_bars(contents: Contents, name: str) -> Figure:
 
 def _trace(rows: pd.DataFrame, column: str) -> dict[str, Any]:
     value, low, high = (rows[column + end].to_numpy(float) for end in ("", "_ci_low", "_ci_high"))
-    texts = [
-        f"{column}: {number(middle)} ({number(lower)} to {number(upper)})"
-        for middle, lower, upper in zip(value, low, high, strict=True)
-    ]
-    lines = {"color": INK, "thickness": 1, "width": 2}
+    texts = [f"{column}: {with_range(*each)}" for each in zip(value, low, high, strict=True)]
     return {
         "x": value,
         "y": np.arange(len(rows)),
-        "error_x": lines | {"array": high - value, "arrayminus": value - low},
-        "hoverinfo": "text",
+        "error_x": error_bars(value, low, high),
         "hovertext": hovers(rows.index, texts),
     }

@@ -78,8 +78,7 @@ def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
         "checks": verdict.checks,
         "summary": summary,
     }
-    frames = {**contents.tables, **contents.details}
-    sheets |= {name: frames[name] for name in OUTPUTS if name in frames}
+    sheets |= {name: contents.frames[name] for name in OUTPUTS if name in contents.frames}
     sheets |= contents.tables  # with any that only a later release knows
     matrices = {name: m for name, m in contents.matrices.items() if name.endswith("_concepts")}
     lines += _finding_lines(verdict.findings, verdict.checks)
