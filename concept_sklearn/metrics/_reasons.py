@@ -118,14 +118,12 @@ def _rank(
     pushes, n_rows = shares @ cells, cells.shape[1]
     order = np.argsort(np.negative(pushes.T, order="C"), axis=1, kind="stable")[:, :top]
     row, rank = np.nonzero(np.arange(order.shape[1]) < (pushes > least).sum(axis=0)[:, None])
-    leading = np.zeros(pushes.shape, dtype=np.int32)
-    for out, start, stop in zip(leading, shares.indptr, shares.indptr[1:], strict=False):
-        best = np.full(n_rows, -np.inf)
-        for j, share in zip(shares.indices[start:stop], shares.data[start:stop], strict=True):
-            push = cells[j] * share
-            np.maximum(out, (push > best) * j, out=out)  # columns come in rising order
-            np.maximum(best, push, out=best)
     chosen = order[row, rank]
+    leading = np.zeros(pushes.shape, dtype=np.int32)
+    for node in np.flatnonzero(np.bincount(chosen)):
+        own = slice(shares.indptr[node], shares.indptr[node + 1])
+        columns = shares.indices[own]
+        leading[node] = columns[(cells[columns] * shares.data[own, None]).argmax(axis=0)]
     at = chosen * n_rows + row
     return row, rank + 1, chosen, pushes.take(at), leading.take(at)
 
