@@ -21,7 +21,7 @@ from concept_sklearn import ConceptExplainer, ConceptGraph, PermutationAblation
 
 
 def logistic(**options):
-    return ConceptExplainer(LogisticRegression(), **{"graph": GRAPH} | options)
+    return ConceptExplainer(LogisticRegression(), **{"graph": GRAPH, "cv": 2} | options)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -48,7 +48,8 @@ def test_search_over_estimator_ablation_and_graph():
     grid = {"estimator__tol": [1e-4, 1e3], "ablation__n_repeats": [2], "graph": graphs}
     search = GridSearchCV(logistic(), grid, cv=3, error_score="raise").fit(X, y)
     assert search.best_score_ == cross_val_score(LogisticRegression(), X, y, cv=3).mean()
-    assert search.best_estimator_.report().meta["ablation"]["n_repeats"] == {"permutation": 2}
+    meta = search.best_estimator_.report(include="ablation").meta
+    assert meta["ablation"]["n_repeats"] == {"permutation": 2}
 
 
 def test_three_places_in_a_pipeline(credit):
@@ -88,14 +89,15 @@ def test_cross_fitting_does_not_credit_noise():
 def test_cross_fitted_baseline_is_cross_val_score(cv):
     X, y = toy()
     groups = np.arange(300) % 7 if isinstance(cv, GroupKFold) else None
-    table = logistic(cv=cv).fit(X, y).report(groups=groups).auc_drop
+    table = logistic(cv=cv).fit(X, y).report(groups=groups, include="auc_drop").auc_drop
     scores = cross_val_score(LogisticRegression(), X, y, cv=cv, groups=groups, scoring="roc_auc")
     assert table["baseline_score"].tolist() == pytest.approx([scores.mean()] * 9)
 
 
 def test_hold_out_and_frozen():
     X, y = toy()
-    assert logistic(cv=0.25).fit(X, y).report().meta["ablation"]["test_rows"] == [75]
+    meta = logistic(cv=0.25).fit(X, y).report(include="ablation").meta
+    assert meta["ablation"]["test_rows"] == [75]
     fitted, (X_test, y_test) = LGBMClassifier(**FAST).fit(X, y), toy(seed=1)
     report = ConceptExplainer(FrozenEstimator(fitted), GRAPH).fit(X_test, y_test).report()
     assert_same_tables(report, ConceptExplainer(fitted, GRAPH).fit(X, y).report(X_test, y_test))
@@ -110,7 +112,8 @@ def test_report_keys_and_immutability():
     assert set(report) >= CORE_TABLES
     assert report.ablation.shape[0] == 18
     assert set(report.ablation.scoring) == {"accuracy"}
-    pd.testing.assert_frame_equal(report.auc_drop, logistic().fit(X, y).report().auc_drop)
+    by_default = logistic().fit(X, y).report(include="auc_drop")
+    pd.testing.assert_frame_equal(report.auc_drop, by_default.auc_drop)
     assert {"importance_share", "drop_mean", "quadrant"} <= set(report.summary())
     pd.testing.assert_frame_equal(report.matrices["feature_correlation"], X.corr("spearman"))
     table = report["feature_counts"]
@@ -121,7 +124,7 @@ def test_report_keys_and_immutability():
     with pytest.raises(KeyError, match="needs labels"):
         explainer.report(X)["ablation"]
     with pytest.raises(KeyError, match="'ablation' table"):
-        ConceptExplainer(Ridge()).fit(X, y).report()["auc_drop"]
+        ConceptExplainer(Ridge(), cv=2).fit(X, y).report()["auc_drop"]
 
 
 def test_auc_for_a_classifier_without_probabilities():
@@ -136,9 +139,10 @@ def test_results_do_not_depend_on_workers_or_container():
     strategies = ["permutation", "retrain", "shap_marginal"]
     serial = logistic(ablation=strategies).fit(X, y).report()
     assert logistic(ablation=strategies, n_jobs=2).fit(X, y).report() == serial
-    assert logistic(ablation=strategies, random_state=1).fit(X, y).report() != serial
+    reseeded = logistic(ablation=strategies, random_state=1).fit(X, y).report(include="ablation")
+    assert not reseeded.ablation.drop_mean.equals(serial.ablation.drop_mean)
     on_array = logistic(graph={"M": {"A": [0, 1], "B": [2], "Noise": [3, 4]}}, ablation=strategies)
-    drops = on_array.fit(X.to_numpy(), y).report().ablation.drop_mean
+    drops = on_array.fit(X.to_numpy(), y).report(include="ablation").ablation.drop_mean
     np.testing.assert_allclose(drops, serial.ablation.drop_mean, atol=1e-9)
 
 
@@ -188,7 +192,7 @@ def test_eval_set_is_passed_whole_to_every_refit():
     explainer = ConceptExplainer(model, GRAPH, ablation="retrain", cv=2)
     explainer.fit(X, y, eval_set=[toy(seed=1)], verbose=False)
     assert_adds_up(explainer, X, 1e-4)
-    assert explainer.report().auc_drop.loc["M/A", "auc_drop_mean"] > 0.1
+    assert explainer.report(include="auc_drop", concepts="A").auc_drop.auc_drop_mean["M/A"] > 0.1
     assert not hasattr(model, "best_iteration")
 
 
@@ -240,7 +244,7 @@ def test_bad_rows():
 def test_progress_is_quiet_off_a_terminal(capsys):
     logistic().fit(*toy()).report()
     assert capsys.readouterr() == ("", "")
-    logistic(verbose=True).fit(*toy()).report()
+    logistic(verbose=True).fit(*toy()).report(include="ablation")
     assert "Ablating concepts" in capsys.readouterr().err
 
 

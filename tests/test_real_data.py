@@ -14,6 +14,8 @@ MODELS = {
     "xgboost": (XGBClassifier(**XGB), XGBRegressor(**XGB), {"output_margin": True}),
     "linear": (encoded(LogisticRegression(max_iter=500)), encoded(Ridge()), {}),
 }
+# XGBoost and the encoder pay for each category column in every call, so they skip the folds here.
+MANY_CATEGORIES = ["ames_housing", "nhanes_diabetes"]
 
 
 @pytest.mark.filterwarnings("ignore:Skipping features")
@@ -25,8 +27,11 @@ def test_full_report(name, family):
     if family == "xgboost" and not is_regression:
         y = np.unique(y, return_inverse=True)[1]
     model, raw_options = MODELS[family][is_regression], MODELS[family][2]
-    explainer = ConceptExplainer(model, graph, cv=2, ablation=PermutationAblation(2)).fit(X, y)
-    bare = clone(model).fit(X, y)
+    is_cross_fitted = family == "lightgbm" or name not in MANY_CATEGORIES
+    train = slice(None) if is_cross_fitted else slice(600, None)
+    explainer = ConceptExplainer(model, graph, cv=2, ablation=PermutationAblation(2))
+    explainer.fit(X[train], y[train])
+    bare = clone(model).fit(X[train], y[train])
     np.testing.assert_array_equal(explainer.predict(X), bare.predict(X))
     raw = (
         bare.predict(X, **raw_options)
@@ -36,7 +41,11 @@ def test_full_report(name, family):
     tolerance = 1e-4 if family == "xgboost" else 1e-6
     np.testing.assert_allclose(totals(explainer, X).squeeze(), raw, rtol=tolerance, atol=tolerance)
 
-    report = explainer.report()
+    if is_cross_fitted:
+        report = explainer.report()
+    else:
+        X, y = X[:600], y[:600]
+        report = explainer.report(X, y)
     assert CORE_TABLES - set(report) == ({"auc_drop"} if is_regression else set())
     assert report.meta["attribution"]["method"] == ("linear" if family == "linear" else "tree")
     assert report.ablation.drop_mean.iloc[1:].notna().all()

@@ -1,5 +1,6 @@
 import tracemalloc
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -46,30 +47,33 @@ def numbers_on_pandas(model):
 
 BOXES = {
     "array": lambda X: X.to_numpy(),
-    "list": lambda X: X.to_numpy().tolist(),
     "repeated index": lambda X: X.set_axis(np.arange(len(X)) % 7),
-    "two-level index": lambda X: X.set_axis(pd.MultiIndex.from_arrays([X.a > 0, X.b])),
     "nullable": lambda X: X.astype("Float64"),
     "arrow": lambda X: X.astype("double[pyarrow]"),
     "polars": pl.from_pandas,
     "csr": sparse.csr_matrix,
+}
+# The code for each kind of model treats these as one of the above, so one model will do.
+VARIANTS = {
+    "list": lambda X: X.to_numpy().tolist(),
+    "two-level index": lambda X: X.set_axis(pd.MultiIndex.from_arrays([X.a > 0, X.b])),
     "csc array": sparse.csc_array,
 }
+LINEAR = LogisticRegression(tol=1e-12)
+MODELS = [LINEAR, LGBMClassifier(**FAST), KNeighborsClassifier()]
 
 
-@pytest.mark.parametrize("box", BOXES)
 @pytest.mark.parametrize(
-    "model",
-    [LogisticRegression(tol=1e-12), LGBMClassifier(**FAST), KNeighborsClassifier()],
-    ids=type,
+    ("model", "box"),
+    [*product(MODELS, BOXES), *product([LINEAR], VARIANTS)],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )
 def test_the_same_values_give_the_same_report(model, box):
+    if box == "arrow" and isinstance(model, LGBMClassifier):
+        pytest.skip("LightGBM itself refuses this container")
     X, y = toy_rows(model)
-    try:
-        model.fit(BOXES[box](X), y)
-    except (ValueError, AttributeError):
-        pytest.skip("the model itself refuses this container")
-    assert_same_tables(numbers_on_pandas(model), numbers_of(report(model, BOXES[box](X), y)), 1e-6)
+    boxed = (BOXES | VARIANTS)[box](X)
+    assert_same_tables(numbers_on_pandas(model), numbers_of(report(model, boxed, y)), 1e-6)
 
 
 def mixed():

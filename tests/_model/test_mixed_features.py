@@ -98,7 +98,7 @@ def test_drops_equal_those_of_the_model_itself(step, final, path, monkeypatch):
     explainer = cs.ConceptExplainer(model, GRAPH, ablation=strategies).fit(X[:80], y[:80])
     fast = explainer.report(X[80:], y[80:], include=["ablation"])
     native = explainer.set_params(engine="native").report(X[80:], y[80:], include=["ablation"])
-    assert fast.meta["engine"]["path"] == path
+    assert (fast.meta["engine"]["path"], native.meta["engine"]["path"]) == (path, "native")
     pd.testing.assert_frame_equal(fast.ablation, native.ablation, atol=1e-9)
 
 

@@ -157,9 +157,8 @@ def test_every_model(case):
         assert_adds_up(explainer, X_test, 1e-4 if "XGB" in type(model).__name__ else 1e-6)
     report = explainer.report(X_test, y_test, include=["ablation", "importance_sum"])
     assert method in (None, report.meta["attribution"]["method"])
-    native = (
-        explainer.set_params(engine="native").fit(X, y).report(X_test, y_test, include="ablation")
-    )
+    native = explainer.set_params(engine="native").report(X_test, y_test, include="ablation")
+    assert native.meta["engine"]["reason"] == "engine='native' was asked for"
     assert_same_tables({"ablation": report.ablation}, native, 1e-5)
 
 
@@ -196,7 +195,7 @@ def test_integer_categories_with_a_refit(model):
     X["k"] = np.array([7, 2, 9, 4])[np.digitize(X.pop("a"), [-1, 0, 1])]
     explainer = clone(cs.ConceptExplainer(model, ablation="retrain", cv=0.5)).fit(X, y)
     assert_adds_up(explainer, X)
-    report = explainer.report()
+    report = explainer.report(include=["ablation", "importance_sum"])
     assert report.meta["attribution"]["method"] == "tree"
     assert (
         report.ablation.drop_mean.idxmax()

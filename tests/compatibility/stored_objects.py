@@ -157,9 +157,9 @@ def read_explainer(stored):
     yield "graph", fitted.graph_.to_dict()
     # Cross-fitting needs the stored rows, their weights, and the estimator to refit.
     rows = () if fitted.keep_rows == "pickle" else (X[TEST], y[TEST])
-    outage = fitted.outage("Vendor", *rows, ablation=cs.MissingAblation(0))
-    yield "outage", outage[["baseline_score", "drop_mean"]]
-    yield "sampled outage", fitted.outage("Vendor", *rows, ablation=SHUFFLE)
+    outages = fitted.outage("Vendor", *rows, ablation=[cs.MissingAblation(0), SHUFFLE])
+    yield "outage", outages.iloc[[0]][["baseline_score", "drop_mean"]]
+    yield "sampled outage", outages.iloc[[1]]
 
 
 def read_selector(stored):
