@@ -166,6 +166,27 @@ def test_options_are_shown_and_other_text_is_masked(value, text):
     assert MARK not in value_text(value)
 
 
+@pytest.mark.parametrize("is_key", [True, False])
+@pytest.mark.parametrize(
+    "value",
+    [
+        ByCodes(987654),
+        ByCodes([np.int64(987654)]),
+        LGBMRegressor(api_key=987654),
+        FunctionTransformer(without_contact, kw_args={"login": {"userPIN": 987654.0}}),
+    ],
+)
+def test_a_number_is_masked_under_the_name_of_a_credential(value, is_key):
+    text = value_text(value, is_key=is_key)
+    assert "<number>" in text and "987654" not in text
+
+
+def test_other_numbers_are_shown():
+    given = {"max_tokens": 512, "spin": 2, "auth": True, "fill": {"key": 0}}
+    texts = {"max_tokens": "512", "spin": "2", "auth": "True", "fill": "{'key': 0}"}
+    assert parameters_text(given, ByCodes(), names=["key"]) == texts
+
+
 def test_masked_keys_still_tell_values_apart():
     assert value_text(ByCodes("one")) != value_text(ByCodes("two"))
     assert parameters_text({"average": "macro"}, f1_score) == {"average": "'macro'"}

@@ -1,6 +1,7 @@
 """Writing parameters as text. Every model's, strategy's and scorer's passes through `_Writer`.
 
-Any text may be a password, so it is masked unless it is known to be an option or a name.
+Any text may be a password, so it is masked unless it is known to be an option or a name. Numbers
+are the settings that readers need, so one is masked only under a name for a credential.
 """
 
 from __future__ import annotations
@@ -38,6 +39,12 @@ _OPTION_PARAMETERS = {
 _KEYED_BY_PARAMETER = {"kw_args", "inv_kw_args", "param_grid", "param_distributions"}
 _UNDOCUMENTED_DEFAULTS = ("deprecated", "warn", "2*n_jobs")  # of scikit-learn
 _QUOTED_WORD = re.compile(r"""['"`]([\w+-]+)(?=['"`])""")
+_CREDENTIALS = {
+    *("pin", "key", "apikey", "token", "secret", "password", "passwd", "pwd", "passcode"),
+    *("passphrase", "credential", "credentials", "auth", "otp"),
+}
+_WORD_OF_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # as in api_key, apiKey and API_KEY
+_MASKED_NUMBER = "<number>"  # without a digest, which would give a short number away
 
 
 def parameters_text(
@@ -106,6 +113,7 @@ class _Writer:
     """The documented words of the object whose parameter is being written."""
     shows_all: bool = False
     shows_keys: bool = False
+    masks_numbers: bool = False
 
     def parameter(self, owner: object, name: str, value: object) -> str:
         # A subclass with an __init__ of its own may mean anything by a parameter's name.
@@ -115,14 +123,23 @@ class _Writer:
             options=_documented_words(owner),
             shows_all=name == "response_method" or (is_known and name in _OPTION_PARAMETERS),
             shows_keys=is_known and name in _KEYED_BY_PARAMETER,
+            masks_numbers=False,
         )
-        return writer.text(value)
+        return writer.under(name).text(value)
+
+    def under(self, name: object) -> _Writer:
+        """Return the writer for the value of a parameter, or of a dict's key."""
+        words = {word.lower() for word in _WORD_OF_NAME.findall(str(name))}
+        is_credential = bool(words & _CREDENTIALS) and name not in self.names
+        return replace(self, masks_numbers=True) if is_credential else self
 
     def text(self, value: object) -> str:
         if isinstance(value, np.generic):
             value = value.item()
         if self.is_key and isinstance(value, pd.Series):
             value = dict(value.items())
+        if self.masks_numbers and isinstance(value, Number) and not isinstance(value, bool):
+            return _MASKED_NUMBER
         if self.is_key and isinstance(value, Real) and not isinstance(value, bool):
             return repr(float(value)).removesuffix(".0")  # -9 and -9.0 are one value
         if isinstance(value, Enum):
@@ -156,7 +173,10 @@ class _Writer:
         if isinstance(values, Mapping):
             of_keys = replace(self, shows_all=self.shows_keys)
             of_items = replace(self, shows_keys=False)
-            items = [f"{of_keys.text(key)}: {of_items.text(item)}" for key, item in values.items()]
+            items = [
+                f"{of_keys.text(key)}: {of_items.under(key).text(item)}"
+                for key, item in values.items()
+            ]
         else:
             items = [self.text(item) for item in values]
         if _is_named_step(values):
@@ -188,7 +208,7 @@ class _Writer:
         changed = []
         for name, value in parameters.items():
             default = declared[name].default if name in declared else inspect.Parameter.empty
-            if isinstance(value, str):  # two masked texts read alike
+            if isinstance(value, str) or texts[name] == _MASKED_NUMBER:  # masked ones read alike
                 is_default = value == default
             else:
                 is_default = texts[name] == self.parameter(estimator, name, default)
