@@ -179,3 +179,16 @@ def test_another_format_is_named_and_then_read(tmp_path, written, form, hint):
     with pytest.raises(ValueError, match=hint):
         check_cells(read_rows(tmp_path / "rows.csv", Format()), rows, Format())
     pd.testing.assert_frame_equal(read_rows(tmp_path / "rows.csv", form), rows)
+
+
+def test_a_last_row_of_totals_is_refused(tmp_path):
+    rows, path = make_rows(0), tmp_path / "rows.csv"
+    totals = pd.DataFrame({"id": ["Total"], "age": rows["age"].mean(), "y": rows["y"].sum()})
+    pd.concat([rows, totals]).to_csv(path, index=False)
+    with pytest.raises(ValueError, match="holds totals: its 'y' is the sum"):
+        read_rows(path, Format())
+
+    # In each of these columns, the last cell is the sum of the others by chance.
+    by_chance = {"none": [0] * 12, "few": [0] * 9 + [1, 1, 2], "signs": [1, -1] * 5 + [1, 1]}
+    pd.DataFrame(by_chance).to_csv(path, index=False)
+    assert len(read_rows(path, Format())) == 12

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from .._support.messages import listed, quote_error, require_module, warn
@@ -19,6 +20,7 @@ from .._support.messages import listed, quote_error, require_module, warn
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NUMBER_WITH_MARKS = r"\s*[-+]?\d+(?:[.,'\s\u00a0\u202f]\d{3})*(?:[.,]\d+)?(?:[eE][-+]?\d+)?\s*"
 _USUAL_GAPS = ["?", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"]
+_FEWEST_SUMMED = 10  # cells other than zero. A few small counts can add up to the last by chance
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,23 @@ def read_rows(path: Path, form: Format) -> pd.DataFrame:
         raise ValueError(f"Cannot read the rows in {path.name}. {cause}") from error
     if rows.empty:
         raise ValueError(f"{path.name} has no rows below its header.")
+    _check_no_totals(rows, path)
     return rows.rename(columns=str)
+
+
+def _check_no_totals(rows: pd.DataFrame, path: Path) -> None:
+    """One column tells, since a row of totals often leaves others empty or gives their mean."""
+    for name, values in rows.select_dtypes("number", exclude="timedelta").items():
+        numbers = values.to_numpy(dtype=float, na_value=0)
+        above, last = numbers[:-1], numbers[-1]
+        # Numbers of both signs can cancel to any of their own values.
+        if np.count_nonzero(above) < _FEWEST_SUMMED or abs(last) <= np.abs(above).max():
+            continue
+        if np.isclose(last, above.sum(), rtol=1e-6, atol=0):
+            raise ValueError(
+                f"The last row of {path.name} holds totals: its {name!r} is the sum of the rows "
+                "above. Remove that row."
+            )
 
 
 def _reader(path: Path, form: Format) -> Callable[..., pd.DataFrame]:
