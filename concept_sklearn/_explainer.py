@@ -48,12 +48,7 @@ from ._support.stored import State
 from ._support.types import Engine, OnUnknown, RandomState, Verbose
 from ._task import needs_no_targets
 from .ablation import Ablation, as_strategies
-from .attribution import (
-    AgnosticAttribution,
-    BaseAttribution,
-    as_attribution,
-    settled,
-)
+from .attribution import AgnosticAttribution, BaseAttribution, as_attribution, settled
 from .graph import ConceptGraph, GraphLike, position_of
 from .metrics import INTERACTION_ROWS, interaction_table, reasons_table
 from .report import (
@@ -236,7 +231,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         binding = bind(graph, labels, X.shape[1], self.on_unknown, others)
         X = match_frozen_input(estimator, X)
         schema = Schema(X, labels)
-        settings = self._settings(schema)
+        attribution, seed = settled(self.attribution, schema), as_seed(self.random_state)
         state = fit_state(
             estimator,
             X,
@@ -246,7 +241,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             routed=self._route("fit", params),
             binding=binding,
             schema=schema,
-            settings=settings,
+            settings=Settings(self.pos_label, seed, self.engine, attribution, self.output),
             pickles_rows=self.keep_rows == "pickle",
         )
         self._fitted = state if self.keep_rows else state.without_rows()
@@ -292,12 +287,6 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         for strategy in as_strategies(self.ablation).values():
             strategy.check_estimator(self._given())
         self._workers()
-
-    def _settings(self, schema: Schema) -> Settings:
-        attribution = settled(self.attribution, schema)
-        return Settings(
-            self.pos_label, as_seed(self.random_state), self.engine, attribution, self.output
-        )
 
     def _unread_columns(self) -> list[int]:
         return self._fitted.unread_columns()
@@ -525,7 +514,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             self._workers(),
             X,
             y,
-            weights=sample_weight,
+            sample_weight=sample_weight,
             groups=groups,
             offset=offset,
             exposure=exposure,
@@ -588,7 +577,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             X,
             {
                 "y": y,
-                "weights": sample_weight,
+                "sample_weight": sample_weight,
                 "groups": groups,
                 "offset": offset,
                 "exposure": exposure,
@@ -633,7 +622,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             self._workers(),
             X,
             y,
-            weights=sample_weight,
+            sample_weight=sample_weight,
             groups=groups,
             offset=offset,
             exposure=exposure,

@@ -26,6 +26,7 @@ from ._containers import (
     null_mask,
     put_columns,
     redraw_columns,
+    take_cells,
     take_columns,
     take_rows,
     typical_value,
@@ -50,25 +51,29 @@ from ._privacy import (
     hide_levels,
     is_widely_shared,
     rare_levels,
-    take_cells,
     with_levels,
     with_levels_of,
 )
 from ._restore import NUMBERS, Form, form_of, shares_a_level
-from ._sample import Sample, as_groups, as_offset, log_of_exposure
+from ._sample import (
+    Sample,
+    as_groups,
+    as_offset,
+    as_target,
+    as_weights,
+    log_of_exposure,
+    name_of_target,
+)
 from ._schema import (
     Schema,
     as_rows,
     as_table,
-    as_target,
-    as_weights,
     check_length,
     check_same_columns,
     check_width,
     in_forms,
     index_of,
     labels_of,
-    name_of_target,
     record_columns,
 )
 from ._types import CorrelationMethod, Labels, Table, TableLike, Vector

@@ -216,6 +216,22 @@ def redraw_columns(
     return put_columns(X, columns, take_rows(source, donors))
 
 
+def take_cells(X: Table, sources: np.ndarray) -> Any:
+    """Build rows whose cell ``[i, j]`` is from row ``sources[i, j]`` of X."""
+    positions = np.arange(X.shape[1])
+    if is_sparse(X):
+        cells = X[sources.ravel(), np.tile(positions, len(sources))]
+        return type(X)(np.asarray(cells).reshape(sources.shape))
+    if isinstance(X, np.ndarray):
+        return X[sources, positions]
+    if isinstance(X, pd.DataFrame):
+        columns = {j: X.iloc[:, j].take(sources[:, j]).reset_index(drop=True) for j in positions}
+        return pd.DataFrame(columns, copy=False).set_axis(X.columns, axis=1)
+    frame = narwhal(X)
+    taken = [frame[:, j][rows] for j, rows in enumerate(sources.T)]
+    return taken[0].to_frame().with_columns(*taken[1:]).to_native()
+
+
 def mix(pool: Table, first: np.ndarray, second: np.ndarray, use_first: np.ndarray) -> Any:
     """Build rows whose cell ``[i, j]`` is from row ``first[i]`` or ``second[i]`` of ``pool``."""
     if is_sparse(pool):
@@ -228,15 +244,7 @@ def mix(pool: Table, first: np.ndarray, second: np.ndarray, use_first: np.ndarra
         )
     if isinstance(pool, np.ndarray):
         return np.where(use_first, pool[first], pool[second])
-    sources = (np.where(use_first[:, j], first, second) for j in range(pool.shape[1]))
-    if isinstance(pool, pd.DataFrame):
-        cells = {
-            j: pool.iloc[:, j].take(rows).reset_index(drop=True) for j, rows in enumerate(sources)
-        }
-        return pd.DataFrame(cells, copy=False).set_axis(pool.columns, axis=1)
-    frame = narwhal(pool)
-    taken = [frame[:, j][rows] for j, rows in enumerate(sources)]
-    return taken[0].to_frame().with_columns(*taken[1:]).to_native()
+    return take_cells(pool, np.where(use_first, first[:, None], second[:, None]))
 
 
 def fill_columns(X: Table, columns: Positions, values: Sequence[Any]) -> Any:

@@ -123,22 +123,6 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="surrogatepass")  # as pickle writes it
 
 
-def take_cells(X: Table, sources: np.ndarray) -> Any:
-    """Build rows whose cell ``[i, j]`` is from row ``sources[i, j]`` of X."""
-    positions = np.arange(X.shape[1])
-    if is_sparse(X):
-        cells = X[sources.ravel(), np.tile(positions, len(sources))]
-        return type(X)(np.asarray(cells).reshape(sources.shape))
-    if isinstance(X, np.ndarray):
-        return X[sources, positions]
-    if isinstance(X, pd.DataFrame):
-        columns = {j: X.iloc[:, j].take(sources[:, j]).reset_index(drop=True) for j in positions}
-        return pd.DataFrame(columns).set_axis(X.columns, axis=1)
-    frame = narwhal(X)
-    taken = [frame[:, j][rows] for j, rows in enumerate(sources.T)]
-    return taken[0].to_frame().with_columns(*taken[1:]).to_native()
-
-
 def blank_columns(X: Table, columns: list[int], text: str = "") -> Any:
     """Put zeros in these columns if they hold numbers, and else this text without any levels."""
     if is_sparse(X):

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ._by_name import Columns, named_column
 from ._containers import take_rows
-from ._schema import as_target, as_weights, check_length
+from ._hashing import fingerprint
+from ._schema import check_length
 from ._types import Table, Vector
 
 
@@ -102,9 +103,60 @@ class Sample:
             return np.ones(self.n_rows, dtype=bool)
         return self.weights > 0
 
+    def fingerprint(self) -> str:
+        """Return a hash of X and of the labels that are known."""
+        y = self.y
+        if y is not None and self.has_label is not None:
+            y = np.where(self.has_label, y.astype(object), None)  # type: ignore[call-overload]
+        return fingerprint(self.X, y)
+
     def group_codes(self) -> np.ndarray | None:
         """Number the groups from 0, in the order in which they first appear."""
         return None if self.groups is None else pd.factorize(self.groups)[0]
+
+
+def as_target(y: Vector, n_rows: int) -> np.ndarray:
+    y = np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(
+            f"y must have one value per row; got shape {y.shape}. Pass one target, or choose one "
+            "with the explainer's output=."
+        )
+    check_length("y", y, n_rows)
+    if y.dtype.names is not None:  # a survival model's events and times
+        return y
+    if (missing := np.flatnonzero(pd.isna(y))).size:
+        raise ValueError(
+            f"y is missing in {missing.size} rows, first at position {missing[0]}. Drop those rows."
+        )
+    return pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y
+
+
+def name_of_target(y: Vector | None, output: int | None) -> str | None:
+    """Return the name that a Series carries, or that of the explained column of a frame."""
+    if isinstance(y, str):
+        return y
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    name = None
+    if len(names) == 1:
+        name = names[0]
+    elif output is not None and output < len(names):
+        name = names[output]
+    # A number is only a position, and polars calls an unnamed Series "".
+    return name if isinstance(name, str) and name else None
+
+
+def as_weights(sample_weight: Vector | None, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = _floats_per_row("sample_weight", sample_weight, n_rows)
+    if weights.ndim != 1 or not np.isfinite(weights).all() or weights.min() < 0:
+        raise ValueError("sample_weight must hold one finite, non-negative number per row.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
+    return weights
 
 
 def as_groups(groups: Vector | str | None, X: Table) -> np.ndarray | None:
@@ -126,10 +178,7 @@ def as_groups(groups: Vector | str | None, X: Table) -> np.ndarray | None:
 
 def log_of_exposure(exposure: Vector) -> np.ndarray:
     """Return the offset that an exposure stands for."""
-    try:
-        values = np.array(exposure, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"exposure must hold one number per row: {error}") from error
+    values = _floats("exposure", exposure)
     if n_bad := np.count_nonzero(~(np.isfinite(values) & (values > 0))):
         raise ValueError(
             f"exposure must be positive and finite, but {n_bad} of its values are not. Leave "
@@ -141,16 +190,26 @@ def log_of_exposure(exposure: Vector) -> np.ndarray:
 def as_offset(offset: Vector | None, n_rows: int) -> np.ndarray | None:
     if offset is None:
         return None
-    try:
-        values = np.array(offset, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"offset must hold one number per row: {error}") from error
-    if values.ndim == 0:
-        values = np.full(n_rows, values)
-    check_length("offset", values, n_rows)
+    values = _floats_per_row("offset", offset, n_rows)
     if not np.isfinite(values).all():
         raise ValueError(
             "offset holds NaN or infinite values, as the log of a zero exposure is. "
             "Leave those rows out."
         )
     return values.reshape(n_rows, -1)
+
+
+def _floats(name: str, given: Vector) -> np.ndarray:
+    try:
+        return np.array(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold one number per row: {error}") from error
+
+
+def _floats_per_row(name: str, given: Vector, n_rows: int) -> np.ndarray:
+    """A single number stands for every row."""
+    values = _floats(name, given)
+    if values.ndim == 0:
+        return np.full(n_rows, values)
+    check_length(name, values, n_rows)
+    return values

@@ -18,7 +18,7 @@ from ._containers import column, is_other_frame, is_sparse, narwhal
 from ._frames import as_pandas, dtypes_of, native_column, native_types, typed_column, with_columns
 from ._privacy import ModelText, hide_levels, rare_levels
 from ._restore import NUMBERS, Form, Unrestorable, form_of, has_form, is_plain_number, restore
-from ._types import Table, TableLike, Vector
+from ._types import Table, TableLike
 
 _MOST_LISTED = 5  # names in a message, as in scikit-learn's
 _TYPES_WITH_PARAMETERS = ("Enum", "Datetime")  # their levels, unit or zone may differ
@@ -86,56 +86,6 @@ def check_length(name: str, values: Any, n_rows: int) -> None:
             f"Found inconsistent numbers of samples: there are {n_rows} rows but {name} has "
             f"{length}. Their lengths must match: pass one value per row."
         )
-
-
-def as_target(y: Vector, n_rows: int) -> np.ndarray:
-    y = np.asarray(y)
-    if y.ndim == 2 and y.shape[1] == 1:
-        y = y[:, 0]
-    if y.ndim != 1:
-        raise ValueError(
-            f"y must have one value per row; got shape {y.shape}. Pass one target, or choose one "
-            "with the explainer's output=."
-        )
-    check_length("y", y, n_rows)
-    if y.dtype.names is not None:  # a survival model's events and times
-        return y
-    if (missing := np.flatnonzero(pd.isna(y))).size:
-        raise ValueError(
-            f"y is missing in {missing.size} rows, first at position {missing[0]}. Drop those rows."
-        )
-    return pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y
-
-
-def name_of_target(y: Vector | None, output: int | None) -> str | None:
-    """Return the name that a Series carries, or that of the explained column of a frame."""
-    if isinstance(y, str):
-        return y
-    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
-    name = None
-    if len(names) == 1:
-        name = names[0]
-    elif output is not None and output < len(names):
-        name = names[output]
-    # A number is only a position, and polars calls an unnamed Series "".
-    return name if isinstance(name, str) and name else None
-
-
-def as_weights(sample_weight: Vector | None, n_rows: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    try:
-        weights = np.array(sample_weight, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold one number per row: {error}") from error
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    check_length("sample_weight", weights, n_rows)
-    if weights.ndim != 1 or not np.isfinite(weights).all() or weights.min() < 0:
-        raise ValueError("sample_weight must hold one finite, non-negative number per row.")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
-    return weights
 
 
 class Schema:

@@ -27,7 +27,7 @@ def open_fold(
     def checked_view_and_raw() -> tuple[ModelView, np.ndarray]:
         if fold.view is not None and fold.raw is not None:
             return fold.view, fold.raw
-        return ModelView.inspect(fold.model, common.task, donors.X).checked_on(donors.X, workers)
+        return fold.inspected(common).checked_on(donors.X, workers)
 
     def view() -> ModelView:
         return checked_view_and_raw()[0]

@@ -15,7 +15,6 @@ from .._data import (
     TableLike,
     Vector,
     associations,
-    fingerprint,
     labels_of,
     leaves_not_among,
     name_of_target,
@@ -24,7 +23,7 @@ from .._data import (
 )
 from .._engine import Additive
 from .._libraries import Predictor, steps_before, wrappers_of
-from .._model import ModelView, link_after_offset
+from .._model import ModelView
 from .._scores import Scorer, check_threshold
 from .._support.cache import Cache
 from .._support.errors import Skipped, UndefinedScore, Unsupported
@@ -41,8 +40,8 @@ from ._held_out import HeldOut, intact_predictions
 from ._leaks import describe_copies, differences_in_design, find_training_groups, find_training_rows
 from ._loop import AblationOptions
 from ._out_of_fold import OutOfFold, out_of_fold
-from ._rows import read_rows
-from ._scored import ScoredRows, base_beside_offset, scored_by_folds
+from ._rows import read_rows, those_given
+from ._scored import ScoredRows, scored_by_folds, scored_by_model
 from ._state import FittedState
 from ._table import AblationResults, unscored
 
@@ -106,15 +105,13 @@ class Evaluation:
         self.sample = sample.take(self.counted)
         self.labelled = self.sample.labelled()
         self.binding, self.seed = state.binding, state.settings.seed
-        link = None
-        if self.sample.offset is not None and self.sample.y is not None:
-            link = link_after_offset(state.view(self.sample.X), self.sample.X, self.sample.offset)
-        self.task = state.task.for_rows(self.labelled.y, link)
+        self.task = state.task.for_rows(self.labelled.y, state.link_for(self.sample))
         if self.labelled.y is not None:
             check_suits_model(state.model, self.labelled.y)
         self.attribution_routes: set[str] = set()
         self._cv, self._in_sample_reason = cv, ""
         self._supplied = None if supplied is None else supplied.take(self.counted)
+        self._has_ablated = False
         self._cache = Cache()
 
     @classmethod
@@ -125,24 +122,16 @@ class Evaluation:
         X: TableLike | None,
         y: Vector | None,
         *,
-        weights: Vector | None = None,
-        groups: Vector | str | None = None,
-        offset: Vector | None = None,
-        exposure: Vector | None = None,
         cv: CrossValidation = None,
         allows_late_labels: bool = False,
+        **design: Vector | str | None,
     ) -> Evaluation:
-        """Check the rows that a user passed. Without X, take those that were given to ``fit``."""
-        sample = read_rows(
-            state,
-            X,
-            y,
-            weights=weights,
-            groups=groups,
-            offset=offset,
-            exposure=exposure,
-            allows_late_labels=allows_late_labels,
-        )
+        """Check the rows that a user passed. Without X, take those that were given to ``fit``.
+
+        ``design`` holds ``sample_weight``, ``groups``, ``offset`` and ``exposure``.
+        """
+        beside = those_given({"y": y, **design})
+        sample = read_rows(state, X, beside, allows_late_labels=allows_late_labels)
         name = name_of_target(y, state.settings.output)
         if X is not None:
             return cls(state, sample, workers, target_name=name, table=X)
@@ -165,13 +154,7 @@ class Evaluation:
         return leaves_not_among(self.binding.not_found, others)
 
     def fingerprint(self) -> str:
-        def compute() -> str:
-            y, has_label = self.sample.y, self.sample.has_label
-            if y is not None and has_label is not None:
-                y = np.where(has_label, y.astype(object), None)  # type: ignore[call-overload]
-            return fingerprint(self.sample.X, y)
-
-        return self.cached("fingerprint", compute)
+        return self.cached("fingerprint", self.sample.fingerprint)
 
     def null_mask(self) -> Table:
         """Return where X is missing: a boolean array, or a sparse matrix for sparse X."""
@@ -200,12 +183,7 @@ class Evaluation:
             own = self.state.attributor()
             if not own.view.is_found_by_trial(self.sample.X):
                 return own
-            view = self.view()
-            if not own.routes[0].always_adds_up and len(view.overruled_rows(self.sample.X)):
-                return self.state.new_attributor(view, self.sample)
-            if view.explains_as(own.model_view):
-                return own
-            return self.state.new_attributor(view, self.state.sample or self.sample)
+            return self.state.attributor_for(self.view(), self.sample)
 
         return self.cached("attributor", choose)
 
@@ -213,7 +191,7 @@ class Evaluation:
         """Name the steps that were probed and not read, if any result rests on that."""
         if not steps_before(wrappers_of(self.state.model)):
             return []
-        has_ablated = self._cache.peek("common") is not None and self._supplied is None
+        has_ablated = self._has_ablated and self._supplied is None
         if not (self.attribution_routes or (has_ablated and self.state.settings.engine == "auto")):
             return []
         X = self.sample.X
@@ -236,7 +214,16 @@ class Evaluation:
             is_part = len(chosen) < len(explained) and np.isin(chosen, explained).all()
             if is_part and self.contributions().stored is not None:
                 return self.contributions().take(np.searchsorted(explained, chosen))
-            return self._contributions(chosen).kept()
+            sample = self.sample.take(chosen)
+            return Contributions.of_model(
+                self.attributor(),
+                sample.X,
+                self.workers,
+                routes_used=self.attribution_routes,
+                weights=sample.weights,
+                raw=take_rows(self._cache.peek("raw"), chosen),
+                groups=sample.group_codes(),
+            ).kept()
 
         return self.cached(("contributions", chosen.tobytes()), compute)
 
@@ -264,17 +251,16 @@ class Evaluation:
         """
 
         def compute() -> ScoredRows:
-            self._check_offset()
+            self.state.check_has_offset(self.sample)
             replaces_start = self.state.design.offset_replaces_start
             if not self.is_cross_fitted:
-                rows = self.explained_rows()
-                if self.sample.has_label is not None:
-                    rows = rows[self.sample.has_label[rows]]
-                if not len(rows):
-                    raise Unsupported("none of the explained rows has a label. Raise max_evals.")
-                sample = self.sample.take(rows)
-                base = base_beside_offset(self.attributor(), sample, replaces_start)
-                return ScoredRows(rows, sample, self.contributions(rows), base)
+                return scored_by_model(
+                    self.explained_rows(),
+                    self.sample,
+                    self.attributor(),
+                    self.contributions,
+                    replaces_start,
+                )
             if self._cross_fitting().is_random_partition():
                 explained = self._out_of_random_folds()
             else:
@@ -293,19 +279,6 @@ class Evaluation:
         rows, routes = self.explained_rows(), self.attribution_routes
         return out_of_fold(rows, self.attributor(), self._common(), folds, self.workers, routes)
 
-    def _contributions(self, rows: np.ndarray) -> Contributions:
-        """Nothing is computed until they are read."""
-        sample = self.sample.take(rows)
-        return Contributions.of_model(
-            self.attributor(),
-            sample.X,
-            self.workers,
-            routes_used=self.attribution_routes,
-            weights=sample.weights,
-            raw=take_rows(self._cache.peek("raw"), rows),
-            groups=sample.group_codes(),
-        )
-
     def held_out(self) -> HeldOut:
         """Return the predictions that the drops start from. Raises `UndefinedScore` if none can."""
 
@@ -315,7 +288,7 @@ class Evaluation:
             )
 
         def compute() -> HeldOut:
-            self._check_offset()
+            self.state.check_has_offset(self.sample)
             if self.is_cross_fitted:
                 folds = self._cross_fitting().folds()
                 parts = self.workers.threads(lambda fold: predict(fold.model, fold.test), folds)
@@ -353,8 +326,6 @@ class Evaluation:
         return self.is_cross_fitted or self._training_rows() is not None
 
     def _training_rows(self) -> str | None:
-        if self.is_cross_fitted:
-            return None
         return self.cached(
             find_training_rows, lambda: find_training_rows(self.state, self.given, self.sample)
         )
@@ -397,7 +368,8 @@ class Evaluation:
             raise ValueError("Scoring an ablation needs labels. Pass y with X.")
         try:
             self.check_labels()
-            self._check_offset()
+            self.state.check_has_offset(self.sample)
+            self._has_ablated = True
             return run_ablation(
                 column_sets,
                 strategies,
@@ -418,15 +390,6 @@ class Evaluation:
         if self.is_cross_fitted:
             parts = [self.sample.take(fold.test) for fold in self._cross_fitting().folds()]
         return float(np.mean([scorer.null_score(self.task, part) for part in parts]))
-
-    def _check_offset(self) -> None:
-        if self.state.design.offset == "used" and self.sample.offset is None:
-            if name := self.task.row_argument:
-                raise UndefinedScore(f"The model needs {name} for each row. Pass it as offset=.")
-            raise UndefinedScore(
-                "The model was fitted with an offset, and cannot be scored without one. Pass "
-                "exposure=, or offset= on the link's scale, per row (and class, if several)."
-            )
 
     def _common(self) -> Common:
         def build() -> Common:
@@ -450,12 +413,8 @@ class Evaluation:
         return self.cached("shared common", lambda: self.workers.share(self._common()))
 
     def _cross_fitting(self) -> CrossFitting:
-        return self.cached(
-            CrossFitting,
-            lambda: CrossFitting(
-                self._cv, self.state, self.given, self._copies, self.workers, self._shared_common
-            ),
-        )
+        parts = self.state, self.given, self._copies, self.workers, self._shared_common
+        return self.cached(CrossFitting, lambda: CrossFitting(self._cv, *parts))
 
     def _folds(self, strategies: Mapping[str, BaseAblation], uses_fast_path: bool) -> list[Fold]:
         """Without cross-fitting there is one, with the results that other tables need too."""

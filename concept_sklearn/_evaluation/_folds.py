@@ -22,7 +22,7 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from .._data import Binding, Sample
+from .._data import Binding, Sample, take_rows
 from .._engine import Additive
 from .._libraries import Predictor
 from .._model import ModelView, Trainer, TrainFunction
@@ -107,6 +107,19 @@ class Fold:
     raw: np.ndarray | None = None
     attributor: Attributor | None = None
     additive: Additive | None = None
+    cache: Cache = field(default_factory=Cache)
+
+    def inspected(self, common: Common) -> ModelView:
+        """Return the model's view, which ablation and attribution share. It is not yet checked."""
+
+        def inspect() -> ModelView:
+            if self.train is None:
+                return ModelView.inspect(self.model, common.task, common.sample.X)
+            assert common.fit_sample is not None
+            X = take_rows(common.fit_sample.X, self.train)
+            return ModelView.inspect(self.model, common.task, X)
+
+        return self.cache.get(ModelView, inspect)
 
 
 def folds_of(splits: list[FoldRows], models: list[Predictor]) -> list[Fold]:

@@ -10,6 +10,7 @@ from ._evaluation import Evaluation
 from ._folds import CrossValidation
 from ._partitioned import PartitionedPopulation
 from ._population import Population
+from ._rows import those_given
 from ._state import FittedState
 
 
@@ -19,39 +20,18 @@ def population_of(
     X: TableLike | None,
     y: Vector | None = None,
     *,
-    weights: Vector | None = None,
-    groups: Vector | str | None = None,
-    offset: Vector | None = None,
-    exposure: Vector | None = None,
     cv: CrossValidation = None,
     attributes: Mapping[str, Labels | None] | None = None,
+    **design: Vector | str | None,
 ) -> Population:
     """As `Evaluation.of_rows`. ``attributes`` holds labels per row, by their argument's name."""
-    labels = {what: given for what, given in (attributes or {}).items() if given is not None}
-    per_row = {
-        "y": y,
-        "sample_weight": weights,
-        "groups": groups,
-        "offset": offset,
-        "exposure": exposure,
-    }
-    beside = {name: values for name, values in per_row.items() if values is not None}
+    beside = those_given({"y": y, **design})
+    labels = those_given(attributes or {})
     if is_partitioned(X):
         return PartitionedPopulation(state, workers, X, beside, labels)
     for name, values in (beside | labels).items():
         if is_partitioned(values):
             raise TypeError(f"{name} is a Dask collection, but X is not. Compute it first.")
     state.check_aligned(X, beside | labels)
-    evaluation = Evaluation.of_rows(
-        state,
-        workers,
-        X,
-        y,
-        weights=weights,
-        groups=groups,
-        offset=offset,
-        exposure=exposure,
-        cv=cv,
-        allows_late_labels=True,
-    )
+    evaluation = Evaluation.of_rows(state, workers, X, y, cv=cv, allows_late_labels=True, **design)
     return Population(evaluation, labels)

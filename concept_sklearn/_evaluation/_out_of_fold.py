@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data import take_rows
-from .._model import ModelView
 from .._support.errors import UndefinedScore, Unsupported, reason_to_record
 from .._support.numbers import sample_rows
 from .._support.parallel import Workers
@@ -114,7 +113,7 @@ def out_of_fold(
 def _attributor_of(fold: Fold, common: Common) -> Attributor:
     training = common.training(fold.train)
     assert training is not None
-    view = ModelView.inspect(fold.model, common.task, training.sample.X)
+    view = fold.inspected(common)
     # Contributions are computed as a table reads them, which is too late to find a refused row.
     view.raw(take_rows(common.sample.X, fold.test))
     return common.settings.attributor(view, training.sample, common.binding)

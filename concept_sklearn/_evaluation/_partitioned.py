@@ -40,7 +40,7 @@ from ._batches import Accumulator, Reads, Totals, add_up, batches_of_rows, batch
 from ._evaluation import Evaluation
 from ._held_out import intact_predictions
 from ._population import DRAW_SEED, EDGE_ROWS, Among, Population
-from ._rows import read_partly_labelled
+from ._rows import Beside, read_sample
 from ._state import FittedState
 
 # At 50,000 rows an AUC is known to about 0.005. A wide table gets fewer, to stay near 130 MB.
@@ -51,20 +51,14 @@ Key = tuple[str, str]
 
 
 class PartitionedPopulation(Population):
-    """``evaluation`` holds one seeded uniform sample, whatever the partitioning.
-
-    Parameters
-    ----------
-    beside
-        ``y``, ``sample_weight``, ``groups``, ``offset`` and ``exposure``, if they were given.
-    """
+    """``evaluation`` holds one seeded uniform sample, whatever the partitioning."""
 
     def __init__(
         self,
         state: FittedState,
         workers: Workers,
         X: Any,
-        beside: Mapping[str, Any],
+        beside: Beside,
         attributes: Mapping[str, Any],
     ) -> None:
         state.check_model_is_unchanged()
@@ -245,17 +239,11 @@ class _Reader:
     unread: list[int]
 
     def sample_of(self, partition: Partition) -> Sample:
-        beside = partition.beside
         own = select_columns(partition.X, self.schema.labels)
-        return read_partly_labelled(
-            self.task,
-            self.schema.conform(own, "ConceptExplainer", lambda: self.unread),
-            beside.get("y"),
-            weights=beside.get("sample_weight"),
-            groups=beside.get("groups"),
-            offset=beside.get("offset"),
-            exposure=beside.get("exposure"),
-        )
+        X = self.schema.conform(own, "ConceptExplainer", lambda: self.unread)
+        # The other keys are those of attributes.
+        beside = {key: values for key, values in partition.beside.items() if isinstance(key, str)}
+        return read_sample(self.task, X, **beside, allows_late_labels=True)
 
     def survey(self, partition: Partition, keys: list[Key]) -> _Survey:
         """Count the rows and the attributes' values. Bad rows come to light before long work."""

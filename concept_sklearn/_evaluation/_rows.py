@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,29 +28,27 @@ from .._model import check_has_log_link
 from .._task import Task
 from ._state import FittedState
 
+Beside = Mapping[str, Any]
+"""Those of ``y``, ``sample_weight``, ``groups``, ``offset`` and ``exposure`` that were given."""
+
+
+def those_given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values for name, values in arguments.items() if values is not None}
+
 
 def read_rows(
-    state: FittedState,
-    X: TableLike | None,
-    y: Vector | None,
-    *,
-    weights: Vector | None,
-    groups: Vector | str | None,
-    offset: Vector | None,
-    exposure: Vector | None,
-    allows_late_labels: bool,
+    state: FittedState, X: TableLike | None, beside: Beside, *, allows_late_labels: bool
 ) -> Sample:
     """Without X, take the rows that were given to ``fit``, and what is not given anew."""
     state.check_model_is_unchanged()
-    per_row = {"y": y, "sample_weight": weights, "groups": groups, "offset": offset}
-    state.check_aligned(X, per_row | {"exposure": exposure})
+    state.check_aligned(X, beside)
+    defaults: dict[str, Any]
     if X is not None:
         own = select_columns(X, state.schema.labels)
         rows = state.schema.conform(own, "ConceptExplainer", state.unread_columns)
         names = labels_of(own) or state.binding.names
-        if groups is None:
-            groups = state.design.group_column
-    elif y is not None and not isinstance(y, str):
+        defaults = {"groups": state.design.group_column}
+    elif "y" in beside and not isinstance(beside["y"], str):
         raise ValueError("y was given without X. Pass both, or neither.")
     elif (kept := state.sample) is None:
         raise ValueError(
@@ -58,25 +57,15 @@ def read_rows(
         )
     else:
         X, rows, names = state.table, kept.X, state.binding.names
-        if y is None:
-            y = kept.y
-        if weights is None:
-            weights = kept.weights
-        if groups is None:
-            groups = kept.groups
-        if offset is None and exposure is None:
-            offset = kept.offset
+        defaults = {"y": kept.y, "sample_weight": kept.weights, "groups": kept.groups}
+        if "exposure" not in beside:
+            defaults["offset"] = kept.offset
         if not state.is_frozen:  # the folds are split by these labels, and trained on them
             allows_late_labels = False
 
-    design = {"weights": weights, "groups": groups, "offset": offset, "exposure": exposure}
-    design = with_named_columns({"y": y, **design}, state.columns_by_name(rows, X), names)
-    y = design.pop("y")
-    if allows_late_labels:
-        sample = read_partly_labelled(state.task, rows, y, **design)
-    else:
-        sample = Sample.checked(rows, state.task.targets(y), **design)
-    if exposure is not None:
+    beside = with_named_columns({**defaults, **beside}, state.columns_by_name(rows, X), names)
+    sample = read_sample(state.task, rows, **beside, allows_late_labels=allows_late_labels)
+    if "exposure" in beside:
         check_has_log_link(state.view(rows))
     return sample
 
@@ -103,16 +92,27 @@ def read_fit_table(
     return select_columns(table, own if is_wider else None), y, {**params, **named}
 
 
-def read_partly_labelled(task: Task, X: Table, y: Vector | None, **design: Any) -> Sample:
-    """As `Sample.checked`, but a missing label means that it is not known yet."""
+def read_sample(
+    task: Task,
+    X: Table,
+    y: Vector | None = None,
+    sample_weight: Vector | None = None,
+    *,
+    allows_late_labels: bool,
+    **design: Vector | str | None,
+) -> Sample:
+    """As `Sample.checked`. With ``allows_late_labels``, a missing label is not known yet."""
+    checked = partial(Sample.checked, X, weights=sample_weight, **design)
+    if y is None or not allows_late_labels:
+        return checked(y=task.targets(y))
     if isinstance(y, list | tuple) and not task.is_known(np.array(y, dtype=object)).all():
         y = np.array(y, dtype=object)  # among texts, NumPy would turn NaN into "nan"
-    if y is None or (has_label := task.is_known(y)).all():
-        return Sample.checked(X, task.targets(y), **design)
+    if (has_label := task.is_known(y)).all():
+        return checked(y=task.targets(y))
     check_length("y", has_label, X.shape[0])
     if not has_label.any():
-        return Sample.checked(X, **design)
+        return checked()
     # A known label fills the gaps, so that y is read and checked as a complete one is.
     sources = np.where(has_label, np.arange(len(has_label)), has_label.argmax())
     filled = take_rows(y if labels_of(y) else np.asarray(y), sources)
-    return replace(Sample.checked(X, task.targets(filled), **design), has_label=has_label)
+    return replace(checked(y=task.targets(filled)), has_label=has_label)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,7 +26,7 @@ class ScoredRows:
     n_folds: int = 1
 
 
-def base_beside_offset(attributor: Attributor, sample: Sample, replaces_start: bool) -> np.ndarray:
+def _base_beside_offset(attributor: Attributor, sample: Sample, replaces_start: bool) -> np.ndarray:
     """Return the expected output, less any part of it whose place the rows' offset takes."""
     if sample.offset is None:
         return attributor.base
@@ -34,6 +34,23 @@ def base_beside_offset(attributor: Attributor, sample: Sample, replaces_start: b
         raise Unsupported("an offset cannot be added to probabilities. Leave `scale` out.")
     term = offset_term(attributor.view, sample, replaces_start)
     return attributor.base + (term[0] - sample.offset[0])
+
+
+def scored_by_model(
+    rows: np.ndarray,
+    sample: Sample,
+    attributor: Attributor,
+    explain: Callable[[np.ndarray], Contributions],
+    replaces_start: bool,
+) -> ScoredRows:
+    """Return those of the explained ``rows`` that have a label, as the fitted model explains."""
+    if sample.has_label is not None:
+        rows = rows[sample.has_label[rows]]
+    if not len(rows):
+        raise Unsupported("none of the explained rows has a label. Raise max_evals.")
+    scored = sample.take(rows)
+    base = _base_beside_offset(attributor, scored, replaces_start)
+    return ScoredRows(rows, scored, explain(rows), base)
 
 
 def scored_by_folds(explained: OutOfFold, sample: Sample, replaces_start: bool) -> ScoredRows:
@@ -52,7 +69,7 @@ def scored_by_folds(explained: OutOfFold, sample: Sample, replaces_start: bool) 
     offset = np.zeros((len(rows), len(fitted.base)))
     for number in np.unique(folds):
         is_own = folds == number
-        offset[is_own] = base_beside_offset(of_folds[number], scored.take(is_own), replaces_start)
+        offset[is_own] = _base_beside_offset(of_folds[number], scored.take(is_own), replaces_start)
     if scored.offset is not None:
         offset += scored.offset
 

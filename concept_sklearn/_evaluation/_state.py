@@ -12,10 +12,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .._data import Binding, Columns, Sample, Schema, Table, TableLike, check_aligned, take_rows
-from .._libraries import MODEL_CHANGED, Predictor, agrees, wraps_frozen
+from .._libraries import MODEL_CHANGED, Link, Predictor, agrees, wraps_frozen
 from .._model import ModelView, Trainer, TrainFunction, link_after_offset
 from .._support.cache import Cache
-from .._support.errors import Unsupported, reason_to_record
+from .._support.errors import UndefinedScore, Unsupported, reason_to_record
 from .._support.messages import check_choice, warn
 from .._support.numbers import sample_rows
 from .._support.stored import State
@@ -127,11 +127,11 @@ class FittedState:
 
         def set_up() -> Attributor:
             self.check_model_is_unchanged()  # from here on, the attributor notices a change itself
-            return self.new_attributor(self.view(sample.X), sample)
+            return self._new_attributor(self.view(sample.X), sample)
 
         return self.cache.get("attributor", set_up)
 
-    def new_attributor(self, view: ModelView, sample: Sample) -> Attributor:
+    def _new_attributor(self, view: ModelView, sample: Sample) -> Attributor:
         """Set up the attribution for this view, and warn if a step costs it an exact method."""
         attributor = self.settings.attributor(view, sample, self.binding)
         if cause := attributor.why_a_pipeline_is_sampled():
@@ -141,19 +141,43 @@ class FittedState:
             )
         return attributor
 
+    def attributor_for(self, view: ModelView, sample: Sample) -> Attributor:
+        """Return `attributor`, unless the view that was checked on these rows disproves its own."""
+        own = self.attributor()
+        if not own.routes[0].always_adds_up and len(view.overruled_rows(sample.X)):
+            return self._new_attributor(view, sample)
+        if view.explains_as(own.model_view):
+            return own
+        return self._new_attributor(view, self.sample or sample)
+
+    def check_has_offset(self, sample: Sample) -> None:
+        """Raise `UndefinedScore` if the model needs an offset that these rows lack."""
+        if self.design.offset != "used" or sample.offset is not None:
+            return
+        if name := self.task.row_argument:
+            raise UndefinedScore(f"The model needs {name} for each row. Pass it as offset=.")
+        raise UndefinedScore(
+            "The model was fitted with an offset, and cannot be scored without one. Pass "
+            "exposure=, or offset= on the link's scale, per row (and class, if several)."
+        )
+
+    def link_for(self, sample: Sample) -> Link | None:
+        """Return the link that follows the offset of rows to be scored. None without one."""
+        if sample.offset is None or sample.y is None:
+            return None
+        return link_after_offset(self.view(sample.X), sample.X, sample.offset)
+
     def training_scores(self) -> TrainingScores | None:
         """Return None for a frozen model, and for rows that cannot be scored."""
         if (sample := self.sample) is None:
             return self.kept_training_scores
-        lacks_offset = self.design.offset == "used" and sample.offset is None
-        if self.trainer is None or sample.y is None or lacks_offset:
+        if self.trainer is None or sample.y is None:
             return None
 
         def compute() -> TrainingScores | None:
             try:
-                link = None
-                if sample.offset is not None:
-                    link = link_after_offset(self.view(sample.X), sample.X, sample.offset)
+                self.check_has_offset(sample)
+                link = self.link_for(sample)
                 replaces_start = self.design.offset_replaces_start
                 return score_training_rows(self.model, self.task, sample, link, replaces_start)
             except (TypeError, ValueError, Unsupported):  # it must not cost a report or a pickle

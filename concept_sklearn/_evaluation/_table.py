@@ -15,7 +15,7 @@ from .._data import Sample
 from .._scores import FEW_UNITS, DecisionEffect, FoldScore, Scorer, Units
 from .._support.errors import Skipped
 from .._support.messages import listed, warn
-from .._support.numbers import holm
+from .._support.numbers import UPPER, holm
 from .._task import Caveat
 from ..ablation import BaseAblation
 from ._folds import Common, Fold
@@ -205,7 +205,7 @@ def _with_intervals(
     times_scored = len(scored) / len(rows)  # repeated splits add no new rows
     independent = np.sqrt(table["variance"] * times_scored / len(folds))
     errors = independent * np.sqrt(FOLD_DEPENDENCE if len(folds) > 1 else 1)
-    margins = errors * student.ppf(0.975)
+    margins = errors * student.ppf(UPPER)
 
     # A model that was fitted with a useless concept is worse than one refitted without it, by an
     # amount that grows with the folds' dependence. So this test needs no second allowance for it.

@@ -85,7 +85,7 @@ def _through_explainer(
                 "put the threshold inside the explainer."
             )
         state = state.wrapped_in(estimator)
-    return Evaluation.of_rows(state, Workers(explainer.n_jobs), X, y, weights=weights)
+    return Evaluation.of_rows(state, Workers(explainer.n_jobs), X, y, sample_weight=weights)
 
 
 class _ConceptScorer(Stored):

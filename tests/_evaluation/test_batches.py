@@ -56,7 +56,7 @@ def test_in_memory_without_another_pass_of_the_model(frame, monkeypatch):
         return values(self, X, *arguments)
 
     monkeypatch.setattr(Attributor, "values", counted)
-    beside = {"weights": frame["weight"], "groups": frame["group"], "offset": frame["offset"]}
+    beside = {"sample_weight": frame["weight"], "groups": frame["group"], "offset": frame["offset"]}
     found = seen(explainer, "contributions", frame[list("abcde")], frame["y"], **beside)
     assert sum(explained) == len(found)
     assert_rows_match(found, frame, explainer, list(frame))
@@ -76,6 +76,6 @@ def test_in_partitions(frame, monkeypatch):
     dd = pytest.importorskip("dask.dataframe")
     monkeypatch.setattr(_partitioned, "_MOST_SAMPLED", 50)
     explainer, parts = fitted(frame), dd.from_pandas(frame, npartitions=3)
-    beside = {"weights": parts["weight"], "offset": parts["offset"]}
+    beside = {"sample_weight": parts["weight"], "offset": parts["offset"]}
     found = seen(explainer, "contributions", parts[list("abcde")], parts["y"], **beside)
     assert_rows_match(found, frame, explainer, list(frame.drop(columns="group")))
