@@ -201,7 +201,7 @@ def test_an_error_that_quotes_a_cell_reaches_no_file(tmp_path):
             raise ValueError(f"cannot score {X.kind[0]}")
         return 0.0
 
-    explainer = cs.ConceptExplainer(make_pipeline(encoder, Ridge()), scoring=["r2", picky])
+    explainer = cs.ConceptExplainer(make_pipeline(encoder, Ridge()), scoring=["r2", picky], cv=2)
     with warnings.catch_warnings(action="ignore"):
         report = explainer.fit(X, Y).report(segments=X.a > 0)
     assert report["ablation"].note.str.contains("ValueError").any()

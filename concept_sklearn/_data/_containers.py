@@ -79,7 +79,7 @@ def take_rows(X: Any, rows: np.ndarray | slice) -> Any:
 def take_columns(X: Table, columns: Positions) -> Any:
     columns = [int(j) for j in columns]
     if isinstance(X, pd.DataFrame):
-        return X.iloc[:, columns]
+        return X.take(columns, axis=1)
     return narwhal(X)[:, columns].to_native() if is_other_frame(X) else X[:, columns]
 
 

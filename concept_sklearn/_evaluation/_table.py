@@ -189,8 +189,9 @@ def _as_table(rows: list[dict[str, Any]], has_intervals: bool) -> pd.DataFrame:
     if has_intervals:
         numbers += [*_WORKING, *_UNCERTAINTY, *DecisionEffect._fields]
         of_intact_rows.append("baseline_positive_rate")
-    table = pd.DataFrame(rows, columns=["item", "scorer", "strategy", "scoring", *numbers, "note"])
-    table = table.astype(dict.fromkeys(numbers, float))
+    names = ["item", "scorer", "strategy", "scoring", *numbers, "note"]
+    columns = {name: [row.get(name, np.nan) for row in rows] for name in names}
+    table = pd.DataFrame(columns | {name: np.array(columns[name], float) for name in numbers})
     # Rows that were skipped get these too.
     table[of_intact_rows] = table.groupby(["strategy", "scorer"])[of_intact_rows].transform("first")
     return table
@@ -201,16 +202,17 @@ def _with_intervals(
 ) -> pd.DataFrame:
     scored = np.concatenate([fold.test for fold in folds])
     rows = np.unique(scored)
-    drops, student = table["drop_mean"], stats.t(Units.of(sample, rows).degrees_of_freedom())
+    drops = table["drop_mean"]
+    freedom = Units.of(sample, rows).degrees_of_freedom()
     times_scored = len(scored) / len(rows)  # repeated splits add no new rows
     independent = np.sqrt(table["variance"] * times_scored / len(folds))
     errors = independent * np.sqrt(FOLD_DEPENDENCE if len(folds) > 1 else 1)
-    margins = errors * student.ppf(UPPER)
+    margins = errors * stats.t.ppf(UPPER, freedom)
 
     # A model that was fitted with a useless concept is worse than one refitted without it, by an
     # amount that grows with the folds' dependence. So this test needs no second allowance for it.
     refits = [label for label, strategy in plan.strategies.items() if strategy.family == "retrain"]
-    p_values = student.sf(drops / errors.mask(table["strategy"].isin(refits), independent))
+    p_values = stats.t.sf(drops / errors.mask(table["strategy"].isin(refits), independent), freedom)
     # A model that ignores the concept has no drop and no error, and that is no evidence of a drop.
     rounding = _ROUNDING * table["baseline_score"].abs()
     p_values[(drops.abs() <= rounding) & (errors <= rounding)] = 1

@@ -101,8 +101,12 @@ def _documented_words(owner: object) -> frozenset[str]:
     """Return the words that a library quotes in this function's or class's docstring."""
     sources = [owner] if inspect.isroutine(owner) else type(owner).__mro__
     docstrings = [each.__doc__ or "" for each in sources if _is_from_library(each)]
-    words = _QUOTED_WORD.findall(" ".join(docstrings))
-    return frozenset([*words, *_UNDOCUMENTED_DEFAULTS])
+    return _quoted_words(" ".join(docstrings)).union(_UNDOCUMENTED_DEFAULTS)
+
+
+@functools.cache  # the libraries' docstrings are long, and every report reads the same few
+def _quoted_words(text: str) -> frozenset[str]:
+    return frozenset(_QUOTED_WORD.findall(text))
 
 
 @dataclass(frozen=True)

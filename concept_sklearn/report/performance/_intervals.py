@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from ..._scores import Estimate, Metric, Units
 from ..._support.numbers import UPPER
@@ -30,9 +30,14 @@ def interval_of(metric: Metric, value: float, variance: float, freedom: float) -
         return ratio_of_shares(value, 1, variance / value**2, freedom)
     if metric.is_score and variance <= (_ROUNDING * value) ** 2:
         return Interval(value)  # as for classes that are wholly apart: it is not certain
-    margin = stats.t.ppf(UPPER, freedom) * np.sqrt(variance)
+    margin = _critical_t(freedom) * np.sqrt(variance)
     low, high = np.clip([value - margin, value + margin], *metric.bounds)
     return Interval(value, low, high)
+
+
+def _critical_t(freedom: float) -> float:
+    """As ``stats.t.ppf``, whose checks of its arguments take 100 times as long as the answer."""
+    return special.stdtrit(freedom, UPPER)
 
 
 def _wilson(share: float, variance: float, freedom: float) -> Interval:
@@ -43,7 +48,7 @@ def _wilson(share: float, variance: float, freedom: float) -> Interval:
         size = share * (1 - share) / variance
     else:
         return Interval(share)
-    pull = stats.t.ppf(UPPER, freedom) ** 2 / size
+    pull = _critical_t(freedom) ** 2 / size
     centre = (share + pull / 2) / (1 + pull)
     margin = np.sqrt(max(0, pull * share * (1 - share)) + pull**2 / 4) / (1 + pull)
     return Interval(share, max(0, min(share, centre - margin)), min(1, max(share, centre + margin)))
@@ -55,7 +60,7 @@ def ratio_of_shares(top: float, bottom: float, variance_of_log: float, freedom: 
         return Interval(np.nan)
     if top == 0:
         return Interval(0, 0, _wilson(0, 0, freedom).high / bottom)
-    spread = np.exp(stats.t.ppf(UPPER, freedom) * np.sqrt(variance_of_log))
+    spread = np.exp(_critical_t(freedom) * np.sqrt(variance_of_log))
     return Interval(top / bottom, top / bottom / spread, top / bottom * spread)
 
 

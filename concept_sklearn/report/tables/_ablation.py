@@ -99,7 +99,8 @@ def _with_drops_of_values(
     evaluation = request.evaluation
     missing = metrics.MissingSums.of_sample(evaluation.binding, evaluation.labelled)
     rates = missing.joint_table(evaluation.binding)
-    paths = concept_rows(rates[request.scope.includes]).query("joint_missing_rate > 0").index
+    concepts = concept_rows(rates[request.scope.includes])
+    paths = concepts.index[concepts["joint_missing_rate"] > 0]
     if paths.empty:
         return table
     column_sets = [evaluation.binding.columns[node] for node in rates.index.get_indexer(paths)]
