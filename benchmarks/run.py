@@ -12,6 +12,7 @@ import cliffs_scores  # noqa: E402
 import cliffs_small_jobs  # noqa: E402
 import cliffs_strategies  # noqa: E402
 import cliffs_tables  # noqa: E402
+import members  # noqa: E402
 import overheads  # noqa: E402
 import partitions  # noqa: E402
 import peers  # noqa: E402
@@ -29,6 +30,8 @@ BENCHMARKS = [
     players.against_woodelf,
     players.growth,
     players.any_model,
+    members.members_and_head,
+    members.memory_of_members,
     cliffs_pipelines.ratio_column,
     cliffs_pipelines.pca_in_a_concept,
     cliffs_scores.catboost,

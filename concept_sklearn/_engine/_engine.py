@@ -78,7 +78,7 @@ class PredictionEngine:
             view = ModelView.inspect(model, self.task, X) if is_other else self._view()
             return own_predictions(view, X, offset)
         if not is_other:
-            return self._from_raw(self._view().raw(X))
+            return self._view().from_raw(self.with_offset(self._view().raw(X)))
         view, raw = ModelView.inspect(model, self.task, X).checked_on(X, SERIAL)
         term = offset_term(view, replace(self.test, X=X), self._replaces_start)
         return view.from_raw(raw + term)
@@ -107,15 +107,12 @@ class PredictionEngine:
             "offset", lambda: offset_term(self._view(), self.test, self._replaces_start)
         )
 
-    def _from_raw(self, raw: np.ndarray) -> Predictions:
-        return self._view().from_raw(self.with_offset(raw))
-
     def baseline(self) -> Predictions:
         """Return the predictions for the unchanged rows."""
         path = self._choice().path
         if path is None:
             return self.predict(self.test.X)
-        return self._from_raw(path.base[: self.test.n_rows])
+        return path.from_raw(self.with_offset(path.base[: self.test.n_rows]))
 
     def redraw(
         self, columns: np.ndarray, donors: np.ndarray, lenders: np.ndarray
@@ -130,8 +127,10 @@ class PredictionEngine:
             copies = (redraw_columns(self.test.X, columns, rows, self.donors.X) for rows in donors)
             repeats = map(self.predict, copies)
         else:
-            misread = path.draw_check.misread(columns, donors)
-            repeats = map(self._from_raw, path.redraw(columns, donors, misread))
+            misread = path.misread(columns, donors)
+            repeats = map(
+                path.from_raw, map(self.with_offset, path.redraw(columns, donors, misread))
+            )
         for predictions, rows in zip(repeats, lenders, strict=True):
             yield replace(predictions, donors=rows)
 
@@ -142,7 +141,7 @@ class PredictionEngine:
             try:
                 raw = path.fill(columns, values, self.test.n_rows)
                 self._check_own_rules(raw, columns, values)
-                return self._from_raw(raw)
+                return path.from_raw(self.with_offset(raw))
             except Unsupported as reason:
                 self._fallbacks.add(str(reason))
         return self.predict(fill_columns(self.test.X, columns, values))

@@ -13,6 +13,7 @@ from .._data import Table, fill_columns, take_rows
 from .._lineage import Shuffler
 from .._model import DrawCheck, ModelView
 from .._support.parallel import SERIAL
+from .._task import Predictions
 
 
 class FastPath(ABC):
@@ -29,7 +30,15 @@ class FastPath(ABC):
 
     def __init__(self, view: ModelView, X: Table) -> None:
         self.view, self.X = view, X
-        self.draw_check = DrawCheck(view, X)
+        self._draw_check = DrawCheck(view, X)
+
+    def misread(self, columns: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """Return the features that are not what their sources say, with these columns redrawn."""
+        return self._draw_check.misread(columns, donors)
+
+    def from_raw(self, raw: np.ndarray) -> Predictions:
+        """Return the predictions that follow from what this path gives."""
+        return self.view.from_raw(raw)
 
     @abstractmethod
     def redraw(self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._data import Table, fill_columns, take_rows
-from .._libraries import agrees, typical_size
-from .._model import ModelView, read_ensemble
+from .._libraries import agrees
+from .._model import ModelView, read_ensemble, tree_term_size
 from .._support.errors import Unsupported
 from .._support.jit import JobSize
 from .._support.numbers import blocks, sample_rows
@@ -38,9 +38,7 @@ class TreePath(FastPath):
         workers.threads(encode, view.row_blocks(X.shape[0], workers))
         self.redrawer = Redrawer(ensemble, codes)
         self.base = self.redrawer.base
-        # Typical leaves, not the largest: a huge one coarsens the sums, which the guard must see.
-        all_trees = typical_size(ensemble.value) * len(ensemble.outputs) / ensemble.divisor
-        self.term_size = max(typical_size(self.base), np.abs(ensemble.base).max() + all_trees)
+        self.term_size = tree_term_size(ensemble, self.base)
 
     def redraw(self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray) -> np.ndarray:
         lent, remade = self.affected(columns, donors, misread)

@@ -51,7 +51,11 @@ def call(estimator: BaseEstimator, source: str, Z: Table, task: Task) -> np.ndar
         values = task.answer(estimator, source, Z)
 
     n_rows = Z.shape[0] if hasattr(Z, "shape") else len(Z)  # a Pipeline step may return a list
-    values = np.asarray(values).reshape(n_rows, -1)
+    return in_outputs(np.asarray(values).reshape(n_rows, -1), source, task)
+
+
+def in_outputs(values: np.ndarray, source: str, task: Task) -> np.ndarray:
+    """Reduce a binary classifier's two columns to one."""
     if not task.is_binary or values.shape[1] != 2:
         return values
     if source in ("predict", "predict_proba"):

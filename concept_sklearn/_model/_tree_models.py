@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Table
-from .._libraries import is_tree_model, library_of
+from .._libraries import is_tree_model, library_of, typical_size
 from .._support.errors import Unsupported
 from .._trees import Ensemble
 from ._view import ModelView
@@ -38,6 +38,13 @@ def read_ensemble(view: ModelView) -> Ensemble:
             raise Unsupported(f"the trees could not be read ({type(error).__name__})") from error
 
     return view.cache.get("ensemble", read)
+
+
+def tree_term_size(ensemble: Ensemble, raw: np.ndarray) -> float:
+    """Return the size of the terms that make up this output, which sets its rounding."""
+    # Typical leaves, not the largest: a huge one coarsens the sums, which the guard must see.
+    all_trees = typical_size(ensemble.value) * len(ensemble.outputs) / ensemble.divisor
+    return max(typical_size(raw), np.abs(ensemble.base).max() + all_trees)
 
 
 def native_shap(view: ModelView, Z: Table) -> np.ndarray:

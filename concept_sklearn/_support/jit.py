@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple
 from .errors import Unsupported, require
 from .messages import quote_error
 
-KernelName = Literal["redraw", "SHAP", "coalition", "AUC", "correlation"]
+KernelName = Literal["redraw", "SHAP", "coalition", "mixture", "AUC", "correlation"]
 # A failure lasts for the process, so that no later call pays for compiling in vain.
 _failures: dict[KernelName, str] = {}
 

@@ -37,13 +37,18 @@ def fixed_point_scale(largest_sum: float) -> float:
     return 2.0 ** min(60 - int(np.frexp(largest_sum)[1]), 1000)
 
 
+def fixed_point_leaves(ensemble: Ensemble) -> tuple[float, np.ndarray]:
+    """Return a scale, and the nodes' values times that, as integers whose sums cannot overflow."""
+    largest_per_tree = np.maximum.reduceat(np.abs(ensemble.value).max(axis=1), ensemble.roots[:-1])
+    scale = fixed_point_scale(largest_per_tree.sum())
+    return scale, np.rint(ensemble.value * scale).astype(np.int64)
+
+
 class Redrawer:
     def __init__(self, ensemble: Ensemble, codes: np.ndarray) -> None:
         self.ensemble, self.codes = ensemble, codes
         e, starts = ensemble, ensemble.roots[:-1]
-        largest_per_tree = np.maximum.reduceat(np.abs(e.value).max(axis=1), starts)
-        self.scale = fixed_point_scale(largest_per_tree.sum())
-        self.value = np.rint(e.value * self.scale).astype(np.int64)
+        self.scale, self.value = fixed_point_leaves(ensemble)
         self.tree_of = np.repeat(np.arange(len(starts)), np.diff(e.roots))
         self.sweeps = e.most_leaves <= _MOST_SWEPT_LEAVES
         if self.sweeps:

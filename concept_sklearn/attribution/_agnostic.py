@@ -10,9 +10,11 @@ import numpy as np
 
 from .._data import Table, take_rows
 from .._model import ModelView
+from .._support.errors import Skipped
 from .._support.numbers import blocks, check_count
 from ._background import draw_background, with_borrowed_cells
 from ._base import BLOCK_CELLS, BaseAttribution, Reference, Route
+from ._member_mixtures import find_speed_up, is_worth_members
 from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
 
 # Averages over fewer rows say too little, so a report explains this many whatever its budget.
@@ -33,7 +35,8 @@ class AgnosticAttribution(BaseAttribution):
         How many rows to make up, by drawing each column on its own from the rows given to ``fit``.
     max_evals : int
         A report's budget of model evaluations. It explains a random sample of rows that fits the
-        budget (at least 50), and says so in ``meta``. ``transform`` explains every row.
+        budget (at least 50), and says so in ``meta``. ``transform`` explains every row. Where
+        a model's members are read, as for a calibrated booster, up to 50 evaluations count as one.
     """
 
     name = "agnostic"
@@ -42,13 +45,15 @@ class AgnosticAttribution(BaseAttribution):
         self.background_size = background_size
         self.max_evals = max_evals
 
-    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route]:
+    def _routes(self, view: ModelView, reference: Reference) -> Iterator[Route | Skipped]:
         check_count("background_size", self.background_size)
         check_count("max_evals", self.max_evals)
         background = draw_background(view, reference, self.background_size)
         start = view.raw(background.rows).astype(float)
         rng = np.random.default_rng([reference.seed, 1])  # apart from the background's draws
         turn = np.array([rng.permutation(view.n_columns) for _ in start])
+        speed_up, why_not = find_speed_up(view, reference)
+        yield from why_not
         yield SamplingRoute(
             view,
             reference.binding,
@@ -58,6 +63,7 @@ class AgnosticAttribution(BaseAttribution):
             self.max_evals,
             background.borrowed,
             background.private,
+            speed_up,
         )
 
 
@@ -74,6 +80,8 @@ class SamplingRoute(Route):
     borrowed: Sequence[int] = ()
     private: Sequence[int] = ()
     """These two are as in `Background`."""
+    speed_up: int = 1
+    """How many evaluations count as one. Over 1, they come from the model's members."""
 
     name = "permutation sampling"
     kind = "permutations"
@@ -88,13 +96,14 @@ class SamplingRoute(Route):
         return self.start.mean(axis=0)
 
     def row_limit(self, level: int | None = None) -> int:
-        return max(FEWEST_ROWS, self.max_evals // self.evals_per_row)
+        return max(FEWEST_ROWS, self.max_evals * self.speed_up // self.evals_per_row)
 
     def details(self) -> dict[str, Any]:
         return {
             "background_rows": len(self.start),
             "evals_per_row": self.evals_per_row,
             "max_evals": self.max_evals,
+            "speed_up": self.speed_up,
         }
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
@@ -102,12 +111,14 @@ class SamplingRoute(Route):
         check_model_is_unchanged(self.view, background, self.start)
         cells_per_row = max(self.evals_per_row * self.start.shape[1], self.view.width)
         parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
+        by_members = is_worth_members(self.speed_up, n_rows * self.evals_per_row)
         return np.concatenate(
-            [self._block_values(take_rows(X, rows), background) for rows in parts]
+            [self._block_values(take_rows(X, rows), background, by_members) for rows in parts]
         )
 
-    def _block_values(self, X: Table, background: Table) -> np.ndarray:
+    def _block_values(self, X: Table, background: Table, by_members: bool) -> np.ndarray:
         end, origins = self.view.raw(X).astype(float), np.arange(len(self.turn))
-        gains = Mixtures(self.view, X, background).walk(self.turn, origins, self.start, end)
+        mixtures = Mixtures(self.view, X, background, by_members)
+        gains = mixtures.walk(self.turn, origins, self.start, end)
         values = np.take_along_axis(gains, self.turn[:, :, None, None], axis=1).mean(axis=0)
         return without_rounding(values, self.start).transpose(1, 0, 2)

@@ -14,6 +14,7 @@ from .._support.numbers import blocks, shapley_values
 from ._agnostic import FEWEST_ROWS
 from ._background import with_borrowed_cells
 from ._base import BLOCK_CELLS, Route
+from ._member_mixtures import is_worth_members
 from ._mixtures import Mixtures, check_model_is_unchanged, without_rounding
 from ._players import Players
 
@@ -43,6 +44,8 @@ class CoalitionRoute(Route):
     borrowed: Sequence[int] = ()
     private: Sequence[int] = ()
     """These two are as in `Background`."""
+    speed_up: int = 1
+    """As in `SamplingRoute`."""
 
     name = kind = "coalitions"
     always_adds_up = True
@@ -67,7 +70,8 @@ class CoalitionRoute(Route):
         return len(self.weights) * evals_per_background_row(players, self.walks_per_row)
 
     def row_limit(self, level: int | None = None) -> int:
-        return max(FEWEST_ROWS, self.max_evals // self._evals_per_row(self.players.cut(level)))
+        budget = self.max_evals * self.speed_up
+        return max(FEWEST_ROWS, budget // self._evals_per_row(self.players.cut(level)))
 
     def details(self) -> dict[str, Any]:
         if len(self.top) > _MOST_ENUMERATED:
@@ -81,6 +85,7 @@ class CoalitionRoute(Route):
             "exact": exact,
             "evals_per_row": self._evals_per_row(self.players),
             "max_evals": self.max_evals,
+            "speed_up": self.speed_up,
         }
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
@@ -92,16 +97,19 @@ class CoalitionRoute(Route):
         players = self.players.cut(level)
         cells_per_row = max(self._evals_per_row(players) * self.start.shape[1], self.view.width)
         parts = blocks(X.shape[0], BLOCK_CELLS // cells_per_row)
-        by_block = [self._block(players, take_rows(X, rows), background) for rows in parts]
+        by_members = is_worth_members(self.speed_up, n_rows * self._evals_per_row(players))
+        by_block = [
+            self._block(players, take_rows(X, rows), background, by_members) for rows in parts
+        ]
         values = np.concatenate(by_block, axis=1)
         return players.in_slots(without_rounding(values, self.start).transpose(1, 0, 2))
 
-    def _block(self, players: Players, X: Table, background: Table) -> np.ndarray:
+    def _block(self, players: Players, X: Table, background: Table, by_members: bool) -> np.ndarray:
         """Return (players, rows, outputs)."""
         end = self.view.raw(X).astype(float)
         if len(players) == 1:
             return (end - self.origin())[None]
-        mixtures = Mixtures(self.view, X, background)
+        mixtures = Mixtures(self.view, X, background, by_members)
         if len(self.top) > _MOST_ENUMERATED:
             return self._sampled(players, mixtures, end)
         exact = self._enumerated(mixtures, end)

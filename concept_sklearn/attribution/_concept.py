@@ -20,6 +20,7 @@ from ._background import Background, draw_background
 from ._base import BaseAttribution, Reference, Route
 from ._coalitions import CoalitionRoute, evals_per_background_row
 from ._linear import LinearRoute, linear_means
+from ._member_mixtures import find_speed_up
 from ._mixed import straddles_concepts
 from ._players import Players
 from ._tree import traced_ensemble
@@ -108,6 +109,8 @@ class ConceptAttribution(BaseAttribution):
                 "background without them."
             )
         weights = np.full(len(start), 1 / len(start))
+        speed_up, why_not = find_speed_up(view, reference)
+        yield from why_not
         yield CoalitionRoute(
             view,
             reference.binding,
@@ -118,6 +121,7 @@ class ConceptAttribution(BaseAttribution):
             self.max_evals,
             background.borrowed,
             background.private,
+            speed_up,
         )
 
     def _exact_route(self, view: ModelView, reference: Reference) -> Route:

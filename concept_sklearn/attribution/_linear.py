@@ -47,45 +47,45 @@ class LinearRoute(Route):
 
     @cached_property
     def _maps(self) -> list[sparse.csr_array]:
-        return _term_maps(self.view)
+        return term_maps(self.view)
 
     def origin(self) -> np.ndarray:
         return self.expected_value
 
     def values(self, X: Table, Z: Table, n_rows: int) -> np.ndarray:
-        return _terms(Z, self._maps) - self.mean
+        return linear_terms(Z, self._maps) - self.mean
 
 
 def linear_means(view: ModelView, reference: Reference) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean terms and the expected value. Raise `Unsupported` for another model."""
     coefficient, intercept = coefficients(view)
     check_features_suit_concepts(view, reference)
-    maps, sources = _term_maps(view), view.traced_sources()
+    maps, sources = term_maps(view), view.traced_sources()
 
     n_rows = reference.X.shape[0]
     weights = np.ones(n_rows) if reference.weights is None else reference.weights
     total = np.zeros((sources.n_slots, len(maps)))
     for rows in blocks(n_rows, BLOCK_CELLS // view.width):
-        terms = _terms(view.encode(take_rows(reference.X, rows)), maps)
+        terms = linear_terms(view.encode(take_rows(reference.X, rows)), maps)
         total += np.tensordot(weights[rows], terms, axes=1)
     mean = total / weights.sum()
 
     # A constant column must get exactly zero, or it would count as used.
     first_row = view.encode(take_rows(reference.X, slice(0, 1)))
-    first = _terms(first_row, maps)[0]
+    first = linear_terms(first_row, maps)[0]
     mean = np.where(np.isclose(mean, first, rtol=_MEAN_ROUNDING, atol=0), first, mean)
     constants = np.flatnonzero(sources.counts == 0)  # such as a polynomial's bias
     constant_terms = dense(first_row)[0, constants] @ coefficient[constants]
     return mean, intercept + constant_terms + mean.sum(axis=0)
 
 
-def _term_maps(view: ModelView) -> list[sparse.csr_array]:
+def term_maps(view: ModelView) -> list[sparse.csr_array]:
     """Return, per output, the matrix that takes encoded rows to each slot's term of the sum."""
     gather = view.traced_sources().into_slots()
     return [sparse.diags_array(per_output) @ gather for per_output in coefficients(view)[0].T]
 
 
-def _terms(Z: Table, maps: list[sparse.csr_array]) -> np.ndarray:
+def linear_terms(Z: Table, maps: list[sparse.csr_array]) -> np.ndarray:
     """Return coefficient times value, as (rows, slots, outputs)."""
     if not sparse.issparse(Z):
         Z = dense(Z)

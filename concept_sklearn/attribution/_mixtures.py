@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from scipy import sparse
 from .._data import Table, concat_rows, is_float_frame, mix, with_levels_of
 from .._libraries import MODEL_CHANGED, agrees
 from .._model import ModelView
+from .._support.errors import Unsupported
 from .._support.numbers import blocks
 from ._base import BLOCK_CELLS
+from ._member_mixtures import MemberMixtures
 
 # Relative to the model's output, a value below this is only rounding in an unused column.
 _ROUNDING = 1e-13
@@ -33,9 +36,15 @@ def without_rounding(values: np.ndarray, outputs: np.ndarray) -> np.ndarray:
 
 
 class Mixtures:
-    def __init__(self, view: ModelView, X: Table, background: Table) -> None:
+    """With ``by_members``, the model itself predicts only if its members fail their check."""
+
+    def __init__(self, view: ModelView, X: Table, background: Table, by_members: bool) -> None:
         self.n_rows, self.width = X.shape[0], view.width
         self.pool = concat_rows([X, with_levels_of(X, background)])
+        self.members: MemberMixtures | None = None
+        if by_members:
+            with suppress(Unsupported):
+                self.members = MemberMixtures(view, self.pool, self.n_rows)
         self.predict: Callable[[Table], np.ndarray] = view.raw
         self.sources = np.arange(view.n_columns)
         if view.sources is not None and not len(view.sources.mixed):
@@ -48,6 +57,10 @@ class Mixtures:
     def outputs(self, n_mixtures: int, recipe: Recipe) -> np.ndarray:
         """Return the model's output (mixtures, rows, outputs)."""
         parts = []
+        if self.members is not None:
+            for batch in blocks(n_mixtures, self.members.batch_size):
+                parts.append(self.members.outputs(*recipe(np.arange(batch.start, batch.stop))))
+            return np.concatenate(parts)
         for batch in blocks(n_mixtures, BLOCK_CELLS // (self.width * self.n_rows)):
             origins, is_replaced = recipe(np.arange(batch.start, batch.stop))
             parts.append(self.predict(self._rows(origins, is_replaced[:, self.sources])))

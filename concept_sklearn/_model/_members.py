@@ -1,0 +1,103 @@
+"""A model as members, each with a view of its own, and a head that combines their outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
+
+from .._data import Table, take_rows
+from .._libraries import Head, agrees, has_head, has_own_code, read_head, wrappers_of
+from .._support.errors import Unsupported, reason_to_record, require
+from .._task import task_of
+from ._outputs import call, in_outputs
+from ._view import ModelView
+
+_NOT_REPRODUCED = "its members' outputs do not reproduce the model on these rows"
+
+
+def has_members(view: ModelView) -> bool:
+    """A classifier that is explained in probability counts too: its link is the head."""
+    return has_head(view.final) or not view.output.is_additive
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    whole: ModelView
+    views: Sequence[ModelView]
+    """Each takes the user's rows, and passes them through the steps of the whole model too."""
+    head: Head
+
+    @classmethod
+    def inspect(cls, whole: ModelView, X: Table) -> Members:
+        """Find out how each member works. Raise `Unsupported` if that cannot be told."""
+        require(not has_own_code(whole.model), "the model has prediction code of its own")
+        has_one_target = whole.task.output is None and whole.task.n_outputs == 1
+        require(has_one_target, "the members of a model with several targets are not read")
+        if whole.output.is_additive:
+            head = read_head(whole.final)
+        else:
+            head = Head([whole.final], lambda method, members: next(iter(members))(method))
+        for member in head.members:
+            name = type(wrappers_of(member)[-1]).__name__
+            require(not has_own_code(member), f"the member {name} has prediction code of its own")
+
+        first_row = whole.encode(take_rows(X, slice(0, 1)))
+        views = []
+        try:
+            for k, member in enumerate(head.members):
+                steps = list(whole.steps)
+                if head.columns is not None:
+                    steps.append(_column_picker(head.columns[k], first_row))
+                model = Pipeline([(str(j), step) for j, step in enumerate([*steps, member])])
+                views.append(ModelView.inspect(model, task_of(model, X), X))
+        except Exception as error:  # a member may need what only the whole model does to its rows
+            reason = f"a member cannot be called on its own: {reason_to_record(error)}"
+            raise Unsupported(reason) from error
+        return cls(whole, views, head)
+
+    def combine(self, raws: Iterable[np.ndarray], method: str | None = None) -> np.ndarray:
+        """Turn each member's raw output (rows, outputs) into the whole model's, or a method's."""
+        method = method or self.whole.output.source
+        answers = (partial(_answer, view, raw) for view, raw in zip(self.views, raws, strict=True))
+        values = np.asarray(self.head.combine(method, answers), dtype=float)
+        return in_outputs(values.reshape(len(values), -1), method, self.whole.task)
+
+    def check_head(
+        self, raws: Iterable[np.ndarray], expected: np.ndarray, method: str | None = None
+    ) -> None:
+        """Raise `Unsupported` unless the members' own outputs lead to the whole model's."""
+        try:
+            combined = self.combine(raws, method)
+        except ValueError as error:  # such as a member that was fitted on fewer classes
+            raise Unsupported(_NOT_REPRODUCED) from error
+        require(agrees(combined, expected), _NOT_REPRODUCED)
+
+    def check_head_on(self, X: Table, method: str | None = None) -> None:
+        """As `check_head`, for rows that nothing has predicted yet."""
+        whole = self.whole
+        expected = call(whole.final, method or whole.output.source, whole.encode(X), whole.task)
+        self.check_head((view.raw(X) for view in self.views), expected, method)
+
+
+def _column_picker(columns: np.ndarray, rows: Table) -> BaseEstimator:
+    """Return a step that hands on these columns as an array, which is what bagging does."""
+    picker = ColumnTransformer([("columns", "passthrough", columns)], sparse_threshold=1)
+    return picker.set_output(transform="default").fit(rows)
+
+
+def _answer(view: ModelView, raw: np.ndarray, method: str) -> np.ndarray:
+    """Return what a member's method gives, in the form that a head takes."""
+    require(
+        method in view.derived_methods,
+        f"{method} of the member {type(view.final).__name__} does not follow from its scores",
+    )
+    if method == "predict_proba":  # without the column that a second class would repeat
+        assert view.output.link is not None
+        return view.output.link(raw.astype(view.output.float_type, copy=False))
+    return view.from_raw(raw)[method].reshape(len(raw), -1)

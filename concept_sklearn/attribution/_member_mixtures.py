@@ -1,0 +1,149 @@
+"""Predicting mixtures from a model's members, without calling the model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .._data import Table, take_rows
+from .._libraries import agrees
+from .._model import Members, ModelView, has_members, is_linear, tree_term_size
+from .._support.errors import Skipped, Unsupported, require
+from .._trees import TreeMixer, fixed_point_scale
+from ._base import Reference
+from ._linear import linear_terms, term_maps
+from ._tree import traced_ensemble
+
+Mixer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Takes each mixture's background row, and a mask of the columns that are the explained rows' own.
+Returns the raw output (mixtures, rows, outputs)."""
+
+# How many mixtures cost as much as one evaluation of the model, as measured: trees of up to so many
+# leaves gain the most, and the gain falls with the square root of a larger size.
+_MOST_SPEED_UP = 50
+_SMALL_TREE = 32
+_FEWEST_EVALUATIONS = 50_000
+_TRIED_ROWS = 200  # every later block is checked too
+_BATCH_CELLS = 2**20  # 8 MB of floats, which a processor's cache can hold
+_SPARE_BITS = 2**9  # a float holds integers of 53 bits exactly, and the fixed point has up to 62
+
+
+def _members(view: ModelView, X: Table) -> Members:
+    return view.cache.get("members", lambda: Members.inspect(view, X))
+
+
+def find_speed_up(view: ModelView, reference: Reference) -> tuple[int, list[Skipped]]:
+    """Return how many times faster the members are than the model. If 1, also say why."""
+    if not has_members(view):
+        return 1, []
+    try:
+        require(reference.engine != "native", "engine='native' was asked for")
+        return _speed_up(view, reference.X), []
+    except Unsupported as reason:
+        return 1, [Skipped(f"the whole model predicts every mixture, since {reason}")]
+
+
+def is_worth_members(speed_up: int, n_evaluations: int) -> bool:
+    """Reading and checking the members costs more than a few rows gain."""
+    return speed_up > 1 and n_evaluations >= _FEWEST_EVALUATIONS
+
+
+def _speed_up(view: ModelView, X: Table) -> int:
+    if has_members(view):
+        members = _members(view, X)
+        require(members.head.is_cheap, "the final estimator of the stack is not linear")
+        members.check_head_on(take_rows(X, slice(0, _TRIED_ROWS)))
+        return min(_speed_up(each, X) for each in members.views)
+    sources = view.traced_sources()
+    require(not len(sources.mixed), f"{' or '.join(sources.mixing_steps)} mixes columns")
+    if is_linear(view):
+        term_maps(view)
+        return _MOST_SPEED_UP
+    size = max(1, traced_ensemble(view).most_leaves / _SMALL_TREE)
+    return max(2, round(_MOST_SPEED_UP / np.sqrt(size)))
+
+
+class MemberMixtures:
+    """``pool`` holds the explained rows, and then the background.
+
+    Raises `Unsupported` unless each member, and the head, gives the model's own answer for them.
+    """
+
+    def __init__(self, view: ModelView, pool: Table, n_rows: int) -> None:
+        self._mixer = _make_mixer(view, pool, n_rows)
+        own = view.raw(pool).astype(float)
+        self.batch_size = _BATCH_CELLS // max(own[:n_rows].size, view.n_columns)
+        # Each background row as it is, and then the explained rows as they are.
+        origins = np.append(np.arange(len(own) - n_rows), 0)
+        is_own = np.zeros((len(origins), view.n_columns), dtype=bool)
+        is_own[-1] = True
+        ours = self._mixer(origins, is_own)
+        self._start, self._own_start = ours[:-1, :1], own[n_rows:, None]
+        self._end, self._own_end = ours[-1], own[:n_rows]
+
+    def outputs(self, origins: np.ndarray, is_own: np.ndarray) -> np.ndarray:
+        outputs = self._mixer(origins, is_own)
+        # A walk starts and ends at the model's own output, which is rounded otherwise than ours.
+        # That gap must not go to the column that happens to switch first or last, if it is idle.
+        is_at_start, is_at_end = outputs == self._start[origins], outputs == self._end
+        np.copyto(outputs, self._own_start[origins], where=is_at_start)
+        np.copyto(outputs, self._own_end, where=is_at_end)
+        return outputs
+
+
+def _make_mixer(view: ModelView, pool: Table, n_rows: int) -> Mixer:
+    if has_members(view):
+        members = _members(view, pool)
+        members.check_head_on(pool)
+        mixers = [_make_mixer(each, pool, n_rows) for each in members.views]
+
+        def combined(origins: np.ndarray, is_own: np.ndarray) -> np.ndarray:
+            n_mixed = len(origins) * n_rows
+            raws = (mixer(origins, is_own).reshape(n_mixed, -1) for mixer in mixers)
+            return members.combine(raws).reshape(len(origins), n_rows, -1)
+
+        return combined
+
+    reason = view.why_sources_fail(pool)
+    require(not reason, reason)
+    build = _linear_mixer if is_linear(view) else _tree_mixer
+    Z = view.encode(pool)
+    return build(view, Z, view.final_raw(Z), n_rows)
+
+
+def _tree_mixer(view: ModelView, Z: Table, own: np.ndarray, n_rows: int) -> Mixer:
+    ensemble, slots = traced_ensemble(view), view.traced_sources().slots
+    trees = view.cache.get("mixer", lambda: TreeMixer(ensemble, slots))
+    codes = ensemble.encode(Z)
+    background = np.ascontiguousarray(codes[:, n_rows:])
+
+    intact = trees.outputs(codes, background, np.zeros(1, int), np.ones((1, view.n_columns), bool))
+    _check(view, intact[0], own, tree_term_size(ensemble, own))
+    return partial(trees.outputs, codes[:, :n_rows], background)
+
+
+def _linear_mixer(view: ModelView, Z: Table, own: np.ndarray, n_rows: int) -> Mixer:
+    terms = linear_terms(Z, term_maps(view))
+    sizes = np.abs(terms).sum(axis=1).max(axis=1)
+    require(np.isfinite(sizes).all(), "the linear model takes values that are not finite")
+    # Whole numbers add up exactly in any order, so a column that does nothing changes no bit.
+    scale = fixed_point_scale(2 * sizes.max()) / _SPARE_BITS
+    terms = np.rint(terms * scale)
+    totals = terms.sum(axis=1) / scale
+    constant = np.median(own - totals, axis=0)
+    _check(view, totals + constant, own, sizes + np.abs(constant).max())
+    rows, background = terms[:n_rows], terms[n_rows:]
+
+    def mixer(origins: np.ndarray, is_own: np.ndarray) -> np.ndarray:
+        of_rows = np.tensordot(is_own.astype(float), rows, axes=(1, 1))
+        of_background = np.einsum("mc,mco->mo", ~is_own, background[origins])
+        return (of_rows + of_background[:, None]) / scale + constant
+
+    return mixer
+
+
+def _check(view: ModelView, ours: np.ndarray, own: np.ndarray, size: np.ndarray | float) -> None:
+    name = type(view.final).__name__
+    require(agrees(ours, own, size=size), f"the member {name} is not reproduced on these rows")
