@@ -92,11 +92,11 @@ def _through_members(
     )
     checked = [member.checked_on(X, workers) for member in members.views]
     members = replace(members, views=[member for member, _ in checked])
-    members.check_head([own for _, own in checked], raw)
-    shuffled = _shuffled(X, *_shuffles(view, X)[0])
-    members.check_head_on(shuffled)
-    if missing:
-        members.check_head_on(X, "decision_function")
+    methods = [view.output.source, *missing]
+    for method in methods:
+        members.check_head(_shuffled(X, *_shuffles(view, X)[0]), method)
+        for rows in view.row_blocks(X.shape[0], workers):
+            members.check_head(take_rows(X, rows), method)
 
     paths, reasons = [], []
     for member, own in checked:
@@ -108,7 +108,7 @@ def _through_members(
         paths.append(choice.path)
     reasons = list(dict.fromkeys(reasons))
     require(not all(isinstance(path, BatchedPath) for path in paths), "; ".join(reasons))
-    path = MembersPath(members, X, paths, [view.output.source, *missing])
+    path = MembersPath(members, X, paths, methods)
     require(
         _gives_labels(path.view, path.base[:, : raw.shape[1]], raw),
         _NOT_REPRODUCED.format(path.name),

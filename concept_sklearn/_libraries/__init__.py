@@ -3,7 +3,7 @@
 from ._adapter import Adapter, FunctionModel, name_of_part
 from ._authors import has_own_code, is_library_code, overruled_rows, safe_to_pass
 from ._catboost import CatBoostModel
-from ._heads import Head, has_head, read_head
+from ._heads import Answers, Head, has_head, read_head
 from ._lightgbm import LightGBMBooster
 from ._links import Link, Scale, agrees, find_link, rounding_of, typical_size
 from ._origin import OUR_PACKAGE, package_of

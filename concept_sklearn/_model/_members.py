@@ -12,9 +12,9 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from .._data import Table, take_rows
-from .._libraries import Head, agrees, has_head, has_own_code, read_head, wrappers_of
+from .._libraries import Answers, Head, agrees, has_head, has_own_code, read_head, wrappers_of
 from .._support.errors import Unsupported, reason_to_record, require
-from .._task import task_of
+from .._task import predictions_of, task_of
 from ._outputs import call, in_outputs
 from ._view import ModelView
 
@@ -63,26 +63,23 @@ class Members:
 
     def combine(self, raws: Iterable[np.ndarray], method: str | None = None) -> np.ndarray:
         """Turn each member's raw output (rows, outputs) into the whole model's, or a method's."""
-        method = method or self.whole.output.source
-        answers = (partial(_answer, view, raw) for view, raw in zip(self.views, raws, strict=True))
-        values = np.asarray(self.head.combine(method, answers), dtype=float)
-        return in_outputs(values.reshape(len(values), -1), method, self.whole.task)
+        pairs = zip(self.views, raws, strict=True)
+        return self._apply_head((partial(_derived, *pair) for pair in pairs), method)
 
-    def check_head(
-        self, raws: Iterable[np.ndarray], expected: np.ndarray, method: str | None = None
-    ) -> None:
-        """Raise `Unsupported` unless the members' own outputs lead to the whole model's."""
+    def check_head(self, X: Table, method: str | None = None) -> None:
+        """Raise `Unsupported` unless the members' own answers lead to the whole model's."""
+        whole = self.whole
+        expected = call(whole.final, method or whole.output.source, whole.encode(X), whole.task)
         try:
-            combined = self.combine(raws, method)
+            combined = self._apply_head((partial(_asked, view, X) for view in self.views), method)
         except ValueError as error:  # such as a member that was fitted on fewer classes
             raise Unsupported(_NOT_REPRODUCED) from error
         require(agrees(combined, expected), _NOT_REPRODUCED)
 
-    def check_head_on(self, X: Table, method: str | None = None) -> None:
-        """As `check_head`, for rows that nothing has predicted yet."""
-        whole = self.whole
-        expected = call(whole.final, method or whole.output.source, whole.encode(X), whole.task)
-        self.check_head((view.raw(X) for view in self.views), expected, method)
+    def _apply_head(self, answers: Iterable[Answers], method: str | None) -> np.ndarray:
+        method = method or self.whole.output.source
+        values = np.asarray(self.head.combine(method, answers), dtype=float)
+        return in_outputs(values.reshape(len(values), -1), method, self.whole.task)
 
 
 def _column_picker(columns: np.ndarray, rows: Table) -> BaseEstimator:
@@ -91,12 +88,18 @@ def _column_picker(columns: np.ndarray, rows: Table) -> BaseEstimator:
     return picker.set_output(transform="default").fit(rows)
 
 
-def _answer(view: ModelView, raw: np.ndarray, method: str) -> np.ndarray:
-    """Return what a member's method gives, in the form that a head takes."""
+def _asked(view: ModelView, X: Table, method: str) -> np.ndarray:
+    """Return what a member's method gives, in the form of `Answers`."""
     require(
         method in view.derived_methods,
         f"{method} of the member {type(view.final).__name__} does not follow from its scores",
     )
+    values = predictions_of(view.model, view.task, X)[method]
+    return in_outputs(values.reshape(len(values), -1), method, view.task)
+
+
+def _derived(view: ModelView, raw: np.ndarray, method: str) -> np.ndarray:
+    """As `_asked`, from the member's raw output."""
     if method == "predict_proba":  # without the column that a second class would repeat
         assert view.output.link is not None
         return view.output.link(raw.astype(view.output.float_type, copy=False))

@@ -54,7 +54,7 @@ def _speed_up(view: ModelView, X: Table) -> int:
     if has_members(view):
         members = _members(view, X)
         require(members.head.is_cheap, "the final estimator of the stack is not linear")
-        members.check_head_on(take_rows(X, slice(0, _TRIED_ROWS)))
+        members.check_head(take_rows(X, slice(0, _TRIED_ROWS)))
         return min(_speed_up(each, X) for each in members.views)
     sources = view.traced_sources()
     require(not len(sources.mixed), f"{' or '.join(sources.mixing_steps)} mixes columns")
@@ -96,7 +96,7 @@ class MemberMixtures:
 def _make_mixer(view: ModelView, pool: Table, n_rows: int) -> Mixer:
     if has_members(view):
         members = _members(view, pool)
-        members.check_head_on(pool)
+        members.check_head(pool)
         mixers = [_make_mixer(each, pool, n_rows) for each in members.views]
 
         def combined(origins: np.ndarray, is_own: np.ndarray) -> np.ndarray:
