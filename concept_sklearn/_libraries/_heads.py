@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -104,7 +103,8 @@ def _isotonic(calibrator: Any) -> Callable[[np.ndarray], np.ndarray]:
         return calibrator.predict
     slack = _SUM_ROUNDING * np.abs(corners).max()
     widened = np.maximum.accumulate(np.column_stack([corners - slack, corners + slack]).ravel())
-    return partial(np.interp, xp=widened, fp=np.repeat(calibrator.y_thresholds_, 2))
+    levels = np.repeat(calibrator.y_thresholds_, 2)
+    return lambda scores: np.interp(scores, widened, levels)
 
 
 def _read_transformed_target(model: Any) -> Head:
