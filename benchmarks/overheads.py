@@ -2,7 +2,8 @@
 
 import tempfile
 
-from common import Row, in_new_process, real_data, seconds, timed
+import workload
+from common import Row, at_most, in_new_process, real_data, seconds, timed
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.frozen import FrozenEstimator
@@ -81,3 +82,15 @@ def reasons():
         cost,
         "≤ 1.5×",
     )
+
+
+def wide_workbook():
+    def took(n_top, repeats):
+        X, y = workload.rows(1000, 0, n_top)
+        model = LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1)
+        report = ConceptExplainer(model).fit(X[:500], y[:500]).report(X[500:], y[500:])
+        with tempfile.TemporaryDirectory() as folder:
+            return timed(lambda: report.to_excel(f"{folder}/review.xlsx"), repeats)[0]
+
+    narrow, wide = took(5, 3), took(50, 2)
+    yield at_most("`to_excel`, 1,000 columns without a graph", "100 columns", wide, narrow, 12)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -33,18 +34,23 @@ def drop_grids(contents: Contents, cited: Collection[str]) -> Iterator[Grid]:
             yield _decisions(contents, of_first)
 
 
+def _rows_by_path(table: pd.DataFrame) -> dict[str, list[Any]]:
+    """Group in one pass: a frame per node, as from ``groupby``, is slow for thousands of nodes."""
+    rows: dict[str, list[Any]] = {}
+    for row in table.itertuples():
+        rows.setdefault(row.Index, []).append(row)
+    return rows
+
+
 def _drops(contents: Contents, table: pd.DataFrame) -> Grid:
     has_values = "values_drop_mean" in table and table["values_drop_mean"].notna().any()
     rows = []
-    for path, part in table.groupby(level=0, sort=False):
-        cells = [
-            estimate(row.drop_mean, row.drop_ci_low, row.drop_ci_high, number)
-            for row in part.itertuples()
-        ]
+    for path, part in _rows_by_path(table).items():
+        cells = [estimate(row.drop_mean, row.drop_ci_low, row.drop_ci_high, number) for row in part]
         if has_values:  # the same for every strategy
-            values = part[["values_drop_mean", "values_drop_ci_low", "values_drop_ci_high"]]
-            mean, low, high = values.iloc[0]
-            cells.append(estimate(mean, low, high, number))
+            first = part[0]
+            interval = first.values_drop_ci_low, first.values_drop_ci_high
+            cells.append(estimate(first.values_drop_mean, *interval, number))
         rows.append([node_cell(contents, path), *cells])
     scoring, baseline = table["scoring"].iloc[0], table["baseline_score"].iloc[0]
     strategies = "; ".join(map(contents.describe_strategy, table["strategy"].unique()))
@@ -83,9 +89,9 @@ def _notes(table: pd.DataFrame) -> Iterator[str]:
 
 def _decisions(contents: Contents, table: pd.DataFrame) -> Grid:
     rows = []
-    for path, part in table.groupby(level=0, sort=False):
+    for path, part in _rows_by_path(table).items():
         cells = [node_cell(contents, path)]
-        for row in part.itertuples():
+        for row in part:
             cell = plain(row.flip_rate, percent)
             if pd.notna(row.positive_rate):
                 rates = f"{percent(row.baseline_positive_rate)} → {percent(row.positive_rate)}"

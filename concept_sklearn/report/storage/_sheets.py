@@ -15,6 +15,9 @@ from ..summary import headline, positive_class_line, score_line, summarise
 from ..tables import OUTPUTS
 from ._excel import OVERVIEW, workbook
 
+# A matrix grows with the square of its side, and without a graph every column is a concept.
+_MOST_CONCEPTS = 200
+
 # The columns of the sheets that are no output.
 _COLUMNS: dict[str, Mapping[str, str]] = {
     "overview": {
@@ -80,9 +83,15 @@ def review_workbook(contents: Contents, limits: Mapping[str, float]) -> bytes:
     }
     sheets |= {name: contents.frames[name] for name in OUTPUTS if name in contents.frames}
     sheets |= contents.tables  # with any that only a later release knows
-    matrices = {name: m for name, m in contents.matrices.items() if name.endswith("_concepts")}
+    matrices = {
+        name: matrix
+        for name, matrix in contents.matrices.items()
+        if name.endswith("_concepts") and len(matrix) <= _MOST_CONCEPTS
+    }
     lines += _finding_lines(verdict.findings, verdict.checks)
     lines += _index_lines([*sheets, *matrices, "definitions", "meta"])
+    if left_out := [name for name in contents.matrices if name not in matrices]:
+        lines.append(("Left out", _describe_left_out(left_out)))
     sheets = {OVERVIEW: pd.DataFrame(lines, columns=["item", "statement"])} | sheets
     defined = _definitions(sheets, matrices)
     return workbook(sheets | matrices | {"definitions": defined}, contents.meta)
@@ -96,6 +105,14 @@ def _index_lines(names: list[str]) -> Iterator[tuple[str, str]]:
             yield name, f"The same as {name.removesuffix('_concepts')}, between each two concepts."
         else:
             yield name, about.get(name, "")
+
+
+def _describe_left_out(matrices: list[str]) -> str:
+    return (
+        f"Matrices by column, or of over {_MOST_CONCEPTS} concepts, have no sheet: "
+        f"{', '.join(matrices)}. They are whole in report.matrices and in a saved report. "
+        "On the sheets of correlations, 'closest' names each node's strongest partner."
+    )
 
 
 def _definitions(

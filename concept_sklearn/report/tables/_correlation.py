@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from ... import metrics, plotting
 from ..._support.messages import check_choice
 from ..._support.numbers import sample_rows
@@ -26,6 +29,7 @@ from ..spec import (
 from ._importance import IMPORTANCE_COLUMNS, importance_accumulators, importance_of
 
 _MOST_DRAWN_COLUMNS = 600  # beyond this, a cell is smaller than a pixel
+_N_STRONGEST = 40  # few enough for the figure to name each
 _MEAN_OF_PAIRS = "Mean absolute correlation over the pairs of their columns."
 _MEASURES = {
     ("feature_correlation", "features"): "Spearman's. Unordered categories have no sign.",
@@ -87,6 +91,7 @@ def _coherence(request: Request) -> Computed:
 
 def _of_matrix(title: str, *, by_concept: bool = False, only_defined: bool = False) -> Draw:
     def draw(contents: Contents, name: str, matrix: str | None = None) -> plotting.Figure:
+        is_default = matrix is None
         if matrix is None:
             is_wide = contents.meta["n_features"] > _MOST_DRAWN_COLUMNS
             matrix = "concepts" if by_concept or is_wide else "features"
@@ -95,10 +100,23 @@ def _of_matrix(title: str, *, by_concept: bool = False, only_defined: bool = Fal
         is_defined = square.notna().any()
         if only_defined and is_defined.any():
             square = square.loc[is_defined, is_defined]
+        notes = [_MEASURES[name, matrix]]
+        if is_default and len(square) > _MOST_DRAWN_COLUMNS:  # as when there is no graph
+            notes.append(f"Only the {_N_STRONGEST} of {len(square):,} with the strongest pairs.")
+            square = _keep_strongest(square)
         result = plotting.correlation_block(contents.graph, square.copy(), title)
-        return plotting.with_notes(result, _MEASURES[name, matrix])
+        return plotting.with_notes(result, *notes)
 
     return draw
+
+
+def _keep_strongest(square: pd.DataFrame) -> pd.DataFrame:
+    """Keep the concepts that correlate most with another one, in the order of the graph."""
+    strength = np.nan_to_num(np.abs(square.to_numpy()))
+    np.fill_diagonal(strength, 0)
+    strongest_first = np.argsort(-strength.max(axis=1), kind="stable")
+    kept = np.sort(strongest_first[:_N_STRONGEST])
+    return square.iloc[kept, kept]
 
 
 def _has_no_pair(contents: Contents, name: str) -> bool:
