@@ -51,6 +51,7 @@ BENCHMARKS = [
     overheads.fit,
     overheads.agnostic_report,
     overheads.reasons,
+    overheads.wide_workbook,
     overheads.start_up,
     selection.overhead,
     selection.greedy_search,
