@@ -99,7 +99,7 @@ class TreeShap:
         for n_points in range(1, most + 1):
             rule[n_points, :, :n_points] = _quadrature(n_points)
         out = np.zeros((len(e.base), self.n_columns, codes.shape[1]))
-        splits = (e.column, e.low, e.high, e.table, e.tables)
+        splits = (e.column, e.low, e.high, e.table, e.tables, e.right)
         edges = (self.parent, self.previous, e.depth, self.fraction, self.share, self.target)
         # Trees are grouped whatever the rows, so that a row's sum does not depend on its batch.
         n_trees, work_per_block = len(e.outputs), BLOCK * self.work_per_row

@@ -17,25 +17,28 @@ _STEP = 16
 @kernel
 def shap_rows(
     codes: Array, column: Array, low: Array, high: Array, table: Array, tables: Array,
-    parent: Array, previous: Array, depth: Array, fraction: Array, share: Array, target: Array,
-    value: Array, roots: Array, outputs: Array, n_points: Array, rule: Array, n_levels: int,
-    out: Array,
+    right: Array, parent: Array, previous: Array, depth: Array, fraction: Array, share: Array,
+    target: Array, value: Array, roots: Array, outputs: Array, n_points: Array, rule: Array,
+    n_levels: int, out: Array,
 ) -> None:  # fmt: skip
     """Add every row's contributions to ``out`` (outputs, columns, rows).
 
-    The buffers are stacks with one slab per depth. An edge's state for a row is 2 if the row passes
-    all splits on its feature so far, 1 if it first fails here, and 0 if it failed earlier.
+    Take an edge with the ``fraction`` f of its split's cover, after a share z on that feature. Its
+    *pull* on a row is 1 - f if the row takes it, -f if not, and 0 if the row failed an earlier
+    split on the feature. With b = z + t (1 - z), the edge multiplies the product by
+    f + pull * t / b. Its term of the integral is pull * z / b², times the product above it and the
+    mean of the leaves below it.
+
+    The buffers are stacks. ``product`` has a slab per depth, and the others one per depth and side.
     """
     n_rows, n_columns, most = codes.shape[1], out.shape[1], rule.shape[2]
     block = np.zeros(codes.shape[0] * BLOCK, np.uint16)
     totals = np.zeros(out.shape[0] * n_columns * BLOCK)
-    state = np.zeros(n_levels * BLOCK)
-    product = np.zeros(n_levels * most * BLOCK)
-    sums = np.zeros(n_levels * most * BLOCK)
-    gains = np.zeros(n_levels * most * 2)
-    path = np.zeros(n_levels, np.int64)
-    for i in range(BLOCK):
-        state[i] = 2.0
+    passes = np.ones(2 * n_levels * BLOCK)  # all splits on the edge's feature so far
+    pull = np.zeros(2 * n_levels * BLOCK)
+    product = np.ones(n_levels * most * BLOCK)
+    means = np.zeros(2 * n_levels * most * BLOCK)
+    slabs = np.zeros(n_levels, np.int64)  # of the nodes on the way to the current one
 
     for start in range(0, n_rows, BLOCK):
         width = u64(BLOCK if start + BLOCK <= n_rows else n_rows - start)
@@ -45,75 +48,63 @@ def shap_rows(
                 block[u64(c * BLOCK) + i] = codes[c, u64(start) + i]
         for job in range(len(outputs) * value.shape[1]):
             tree, v = job // value.shape[1], job % value.shape[1]
-            n, first, top = n_points[tree], (outputs[tree] + v) * n_columns, 0
-            for q in range(n):
-                weight = rule[n, 1, q]
-                for i in range(size):
-                    product[u64(q * BLOCK) + i] = weight
-            for edge in range(roots[tree] + 1, roots[tree + 1] + 1):
-                d = depth[edge] if edge < roots[tree + 1] else 1
-                while top >= d:  # leave the finished subtrees
-                    at, phi = u64(top * BLOCK), u64((first + target[path[top]]) * BLOCK)
-                    for q in range(n):
-                        slab = top * most + q
-                        fails, passes = gains[2 * slab], gains[2 * slab + 1]
-                        here, up = u64(slab * BLOCK), u64((slab - most) * BLOCK)
-                        for i in range(size):
-                            s, x = state[at + i], sums[here + i]
-                            totals[phi + i] += x * (passes if s > 1.5 else fails * s)
-                            sums[up + i] += x
-                            sums[here + i] = 0.0
-                    top -= 1
-                if edge == roots[tree + 1]:
-                    break
-
-                split, earlier = parent[edge], previous[edge]
+            n, first = n_points[tree], (outputs[tree] + v) * n_columns
+            for edge in range(roots[tree] + 1, roots[tree + 1]):
+                d, split, earlier = depth[edge], parent[edge], previous[edge]
                 is_right = edge != split + 1
-                at, cell = u64(d * BLOCK), u64(column[split] * BLOCK)
-                before = u64(0 if earlier < 0 else depth[earlier] * BLOCK)
-                if table[split] < 0:
-                    lo, hi = low[split], high[split]
-                    for i in range(size):
-                        code = block[cell + i]
-                        now = 2.0 if ((code < lo) | (code > hi)) == is_right else 1.0
-                        state[at + i] = now if state[before + i] > 1.5 else 0.0
-                else:
-                    entry = u64(table[split])
-                    for i in range(size):
-                        now = 2.0 if tables[entry + block[cell + i]] == is_right else 1.0
-                        state[at + i] = now if state[before + i] > 1.5 else 0.0
-
-                z, z_before = share[edge], share[earlier]
-                is_leaf = edge + 1 == roots[tree + 1] or depth[edge + 1] <= d
-                scale = value[edge, v] if is_leaf else 1.0
-                if scale == 0.0:  # half the leaves of a classification forest
-                    continue
-                phi = u64((first + target[edge]) * BLOCK)
-                for q in range(n):
-                    t, slab = rule[n, 0, q], d * most + q
-                    factor, undo = z + t * (1 - z), 1 / (z_before + t * (1 - z_before))
-                    if_failed = scale * fraction[edge]
-                    if_fails, if_passes = scale * z * (1 - t) * undo, scale * factor * undo
-                    fails = -1 / (1 - t) - (1 - z_before) * undo
-                    passes = (1 - z) / factor - (1 - z_before) * undo
-                    here, up = u64(slab * BLOCK), u64((slab - most) * BLOCK)
-                    if is_leaf:
+                slabs[d] = 2 * d + is_right
+                at, f, z = u64(slabs[d] * BLOCK), fraction[edge], share[earlier]
+                if not is_right:  # the pulls of both sides
+                    cell, beside = u64(column[split] * BLOCK), at + u64(BLOCK)
+                    before = u64(0 if earlier < 0 else slabs[depth[earlier]] * BLOCK)
+                    lo, hi, entry = low[split], high[split], table[split]
+                    if entry < 0:
                         for i in range(size):
-                            s = state[at + i]
-                            x = product[up + i] * (
-                                if_passes if s > 1.5 else if_fails if s > 0.5 else if_failed
-                            )
-                            totals[phi + i] += x * (passes if s > 1.5 else fails * s)
-                            sums[up + i] += x
+                            code = block[cell + i]
+                            passes[beside + i] = (code < lo) | (code > hi)
                     else:
-                        gains[2 * slab], gains[2 * slab + 1] = fails, passes
                         for i in range(size):
-                            s = state[at + i]
-                            product[here + i] = product[up + i] * (
-                                if_passes if s > 1.5 else if_fails if s > 0.5 else if_failed
-                            )
-                if not is_leaf:
-                    top, path[d] = d, edge
+                            passes[beside + i] = tables[u64(entry) + block[cell + i]]
+                    f_right = fraction[right[split]]
+                    for i in range(size):
+                        passed = passes[before + i]
+                        goes_right = passed * passes[beside + i]
+                        passes[at + i], passes[beside + i] = passed - goes_right, goes_right
+                        pull[at + i] = passed - goes_right - passed * f
+                        pull[beside + i] = goes_right - passed * f_right
+
+                if right[edge] != edge:
+                    for q in range(n):
+                        t = rule[n, 0, q]
+                        step = t / (z + t * (1 - z))
+                        here, up = u64((d * most + q) * BLOCK), u64(((d - 1) * most + q) * BLOCK)
+                        for i in range(size):
+                            product[here + i] = product[up + i] * (f + step * pull[at + i])
+                    continue
+
+                leaf, here = value[edge, v], u64(slabs[d] * most * BLOCK)
+                for i in range(size):
+                    means[here + i] = leaf
+                done = edge
+                while d > 0 and slabs[d] % 2:  # both sides of a split are done
+                    split = parent[done]
+                    f_left, f_right, z = fraction[split + 1], fraction[done], share[previous[done]]
+                    at, phi = u64(2 * d * BLOCK), u64((first + target[done]) * BLOCK)
+                    for q in range(n):
+                        t = rule[n, 0, q]
+                        undo = 1 / (z + t * (1 - z))
+                        step, gain = t * undo, rule[n, 1, q] * z * undo * undo
+                        # A leaf's value is the same at all points, and is held only for the first.
+                        on_left = u64((2 * d * most + q * (split + 2 != done)) * BLOCK)
+                        on_right = u64(((2 * d + 1) * most + q * (done != edge)) * BLOCK)
+                        up = u64(((d - 1) * most + q) * BLOCK)
+                        here = u64((slabs[d - 1] * most + q) * BLOCK)
+                        for i in range(size):
+                            x, y = means[on_left + i], means[on_right + i]
+                            pulled = x * pull[at + i] + y * pull[at + u64(BLOCK) + i]
+                            means[here + i] = f_left * x + f_right * y + step * pulled
+                            totals[phi + i] += gain * pulled * product[up + i]
+                    done, d = split, d - 1
 
         for c in range(out.shape[0] * n_columns):
             for i in range(width):
