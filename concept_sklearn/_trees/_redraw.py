@@ -23,6 +23,8 @@ _MOST_KEPT_LEAVES = 2**25
 _WALKS_PER_CALL = 2**21
 _SWEEPS_PER_CALL = 2**26
 _MOST_SWEPT_LEAVES = 64  # with more, a row's path is too small a part of the tree
+_LANES_PER_JUMP = 3  # that cost as much to sweep as one threshold of a step function
+_MOST_STEPS = 2**12  # per row of a block: 8 MB in all
 _KERNELS = Path(__file__).with_name("_redraw_kernels.py")
 _SWEEP_LEDGER, _WALK_LEDGER = Ledger(_KERNELS, "sweep"), Ledger(_KERNELS, "walk")
 
@@ -176,9 +178,19 @@ class Redrawer:
             e.roots,
             e.outputs,
             self.value,
+            self._codes_to_tabulate(splits[is_changed[splits]], len(trees), len(out)),
             out,
         )
         _in_pieces(kernel, out, SWEEP_BLOCK, _SWEEPS_PER_CALL // max(1, len(trees)))
+
+    def _codes_to_tabulate(self, splits: np.ndarray, n_trees: int, n_copies: int) -> int:
+        """Return the number of codes of the one column that changes, if its step function pays."""
+        e = self.ensemble
+        if len(np.unique(e.column[splits])) != 1 or (e.table[splits] >= 0).any():
+            return 0
+        n_codes = int(e.high[splits].max()) + 2
+        is_cheaper = _LANES_PER_JUMP * len(splits) < n_trees * n_copies
+        return n_codes if is_cheaper and n_codes * len(e.base) <= _MOST_STEPS else 0
 
 
 def _in_pieces(

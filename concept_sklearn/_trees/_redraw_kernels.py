@@ -71,11 +71,54 @@ def _add_group(totals: Array, reached: Array, value: Array, roots: Array, trees:
 
 
 @kernel
+def _add_jumps(
+    jumps: Array, stops: Array, reached: Array, low: Array, high: Array, lines: Array,
+    value: Array, root: int, first: int, last: int, first_node: int, output: int, lowest: int,
+) -> None:  # fmt: skip
+    """Add how a tree's value changes at each of its thresholds on the one changed column.
+
+    ``jumps`` is (outputs, codes, rows). The tree's splits on it run from ``first`` to ``last``.
+    """
+    code, now = lowest, 0  # the leaves at this code and at the last take turns in ``reached``
+    while code < jumps.shape[1]:
+        for row in range(0, SWEEP_BLOCK, LANES):
+            put(reached, now + row, get(stops, root * SWEEP_BLOCK + row))
+        following = jumps.shape[1]
+        for s in range(first, last):
+            if code <= high[s]:
+                following = min(following, low[s] if code < low[s] else high[s] + 1)
+            child = lines[s, 1 if low[s] <= code <= high[s] else 2] * SWEEP_BLOCK
+            for row in range(0, SWEEP_BLOCK, LANES):
+                so_far, stop = get(reached, now + row), get(stops, child + row)
+                put(reached, now + row, choose(equal(so_far, lines[s, 0]), stop, so_far))
+        before = SWEEP_BLOCK - now
+        for v in range(len(value) if code > lowest else 0):
+            for i in range(SWEEP_BLOCK):
+                new, old = reached[u64(now + i)], reached[u64(before + i)]
+                jump = value[v, u64(first_node + new)] - value[v, u64(first_node + old)]
+                jumps[u64(output + v), u64(code), i] += jump
+        code, now = following, before
+
+
+@kernel
+def _look_up(totals: Array, jumps: Array, cells: Array) -> None:
+    """Set each lane's total to the sum of its row's jumps up to its code, and clear those."""
+    for k in range(len(jumps)):
+        steps = jumps[k].ravel()
+        for i in range(u64(len(steps) - SWEEP_BLOCK)):
+            steps[i + u64(SWEEP_BLOCK)] += steps[i]
+        for lane in range(len(cells)):
+            at = u64(cells[lane] * SWEEP_BLOCK + lane % SWEEP_BLOCK)
+            totals[u64(k * len(cells) + lane)] = steps[at]
+        steps.fill(0)
+
+
+@kernel
 def sweep(
     codes: Array, needed: Array, pool: Array, donors: Array, changed: Array, slot: Array,
     column: Array, low: Array, high: Array, table: Array, lines: Array, tables: Array,
-    bounds: Array, trees: Array, roots: Array, outputs: Array, value: Array, out: Array,
-    first_row: int, end_row: int,
+    bounds: Array, trees: Array, roots: Array, outputs: Array, value: Array, n_codes: int,
+    out: Array, first_row: int, end_row: int,
 ) -> None:  # fmt: skip
     """For small trees: put each split to all rows at once, with a node's number in a byte.
 
@@ -86,17 +129,21 @@ def sweep(
 
     First the splits on unchanged columns fill their lines, from the leaves up, once for all
     repeats. Then the others move the lanes that stop at them, from the root down.
+
+    Where one column of numbers changes, a row's sum is a step function of its code. If ``n_codes``
+    is not 0, that function is built once, and all lanes look it up.
     """
     n_lanes, own = (len(donors) + 1) * SWEEP_BLOCK, len(codes) * SWEEP_BLOCK
     cells = np.zeros(own + len(changed) * n_lanes, np.uint16)
     totals = np.zeros(out.shape[1] * n_lanes, np.int64)
     reached = np.zeros(_GROUP * n_lanes, np.uint8)
+    jumps = np.zeros((out.shape[1], n_codes, SWEEP_BLOCK), np.int64)
     stops = np.zeros(2 * MOST_NODES * SWEEP_BLOCK, np.uint8)
     for i in range(MOST_NODES * SWEEP_BLOCK):
         stops[i] = i // SWEEP_BLOCK
     for start in range(first_row, end_row, SWEEP_BLOCK):
         _load(cells, codes, needed, pool, donors, changed, start, SWEEP_BLOCK)
-        n_held = 0
+        n_held, lowest = 0, np.int64(cells[own:].min() if n_codes else 0)
         for t in range(len(trees)):
             root, first, middle, last = bounds[t, 0], bounds[t, 1], bounds[t, 2], bounds[t, 3]
             for s in range(u64(first), u64(middle)):
@@ -110,6 +157,14 @@ def sweep(
                     else:
                         stop = choose(listed(cells, at + row, tables, entry), if_right, if_left)
                     put(stops, here + row, stop)
+
+            output = outputs[trees[t]]
+            if n_codes:
+                _add_jumps(
+                    jumps, stops, reached, low, high, lines,
+                    value, root, middle, last, roots[trees[t]], output, lowest,
+                )  # fmt: skip
+                continue
 
             place = n_held * LANES
             for lane in range(0, n_lanes, SWEEP_BLOCK):
@@ -135,12 +190,13 @@ def sweep(
                         put(reached, held, choose(equal(so_far, node), stop, so_far))
 
             n_held += 1
-            output = outputs[trees[t]]
             if n_held == _GROUP or t + 1 == len(trees) or outputs[trees[t + 1]] != output:
                 for v in range(len(value)):
                     own_totals = totals[(output + v) * n_lanes : (output + v + 1) * n_lanes]
                     _add_group(own_totals, reached, value[v], roots, trees[t + 1 - n_held : t + 1])
                 n_held = 0
+        if n_codes:
+            _look_up(totals, jumps, cells[own:])
         _store(totals, out, start, SWEEP_BLOCK)
 
 

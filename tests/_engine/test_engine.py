@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from concept_sklearn import ConceptExplainer, MissingAblation, PermutationAblation, auc_drop
 from concept_sklearn._engine import _tree_path
 from concept_sklearn._evaluation import _loop
-from concept_sklearn._trees import _shap
+from concept_sklearn._trees import _redraw, _shap
 
 
 @pytest.fixture
@@ -51,6 +51,28 @@ def test_reports_equal_the_native_path(model, compiled):
     assert fast.meta["attribution"]["routes"] == ["tree engine"]
     assert native.meta["attribution"]["routes"] == ["native"]
     assert_same_tables(fast, native)
+
+
+@pytest.mark.parametrize(
+    "task, model",
+    [
+        ("binary", LGBMClassifier(**FAST)),
+        ("binary", LGBMClassifier(**FAST, zero_as_missing=True)),
+        ("multiclass", LGBMClassifier(**FAST)),
+        ("multiclass", ensemble.RandomForestClassifier(5, max_depth=5, random_state=0)),
+    ],
+)
+@pytest.mark.parametrize("missing", [False, True])
+def test_step_functions_equal_the_native_path(task, model, missing, compiled, monkeypatch):
+    monkeypatch.setattr(_redraw, "_LANES_PER_JUMP", 0)
+    X, y = toy(task, missing=missing)
+    model.fit(X.round(1), y)
+    options = {"metric": "neg_brier_score", "n_repeats": 2, "random_state": 0}
+    fast, native = (
+        auc_drop(GRAPH, model, X.round(1), y, engine=engine, **options)
+        for engine in ("auto", "native")
+    )
+    np.testing.assert_allclose(fast.auc_drop_mean, native.auc_drop_mean, atol=1e-12)
 
 
 def test_the_guard_falls_back_and_says_why(compiled):
