@@ -1,7 +1,7 @@
 """What each model library does its own way, and how to look through its wrappers."""
 
 from ._adapter import Adapter, FunctionModel, name_of_part
-from ._authors import has_own_code, is_library_code, overruled_rows, safe_to_pass
+from ._authors import has_own_code, is_library_code, is_unaltered, overruled_rows, safe_to_pass
 from ._catboost import CatBoostModel
 from ._heads import Answers, Head, has_head, read_head
 from ._lightgbm import LightGBMBooster

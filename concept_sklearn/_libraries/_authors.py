@@ -5,15 +5,19 @@ from __future__ import annotations
 import numpy as np
 
 from .._data import Table, copy_rows
+from ._adapter import Adapter
 from ._origin import OUR_PACKAGE, package_of
 from ._registry import LIBRARIES, is_tree_model
 from ._types import METHODS, Predictor
 from ._unwrap import steps_before, wrappers_of
 
 
-def _is_known(method: object) -> bool:
-    author = package_of(method)
-    return author == OUR_PACKAGE or any(library.name == author for library in LIBRARIES)
+def _is_known(code: object) -> bool:
+    return _is_known_package(package_of(code))
+
+
+def _is_known_package(name: str) -> bool:
+    return name == OUR_PACKAGE or any(library.name == name for library in LIBRARIES)
 
 
 def is_library_code(estimator: object) -> bool:
@@ -28,6 +32,24 @@ def has_own_code(model: Predictor) -> bool:
     """
     methods = (getattr(part, name, None) for part in wrappers_of(model) for name in METHODS)
     return any(method is not None and not _is_known(method) for method in methods)
+
+
+def is_unaltered(model: Predictor) -> bool:
+    """Whether the model and its wrappers are exactly a library's: no subclass, and no patch."""
+    parts = wrappers_of(model)
+    if isinstance(parts[-1], Adapter):
+        parts.append(parts[-1].model)
+    return all(_is_known(type(part)) and not _is_patched(part) for part in parts)
+
+
+def _is_patched(part: object) -> bool:
+    kind = type(part)
+    if any(callable(getattr(kind, name, None)) for name in getattr(part, "__dict__", ())):
+        return True
+    # A decorator can copy a method's `__module__`, but not the module that its code runs in.
+    methods = (getattr(part, name) for name in METHODS if hasattr(part, name))
+    modules = (getattr(method, "__globals__", {}).get("__name__", "") for method in methods)
+    return not all(_is_known_package(module.partition(".")[0]) for module in modules)
 
 
 def overruled_rows(estimator: Predictor, Z: Table) -> np.ndarray:

@@ -18,6 +18,8 @@ from .._libraries import (
     agrees,
     has_own_code,
     has_plain_decision_rule,
+    is_tree_model,
+    is_unaltered,
     overruled_rows,
     rounding_of,
     steps_before,
@@ -144,9 +146,16 @@ class ModelView:
             output = replace(self.output, float_type=float_type)
             return replace(self, output=output).checked_on(X, workers)
 
+        only_raw_matters = self._answers_from_raw_alone(X)
+
         def predict(rows: slice) -> tuple[np.ndarray, list[str]]:
             block = take_rows(X, rows)
             raw = self.raw(block)
+            if only_raw_matters and raw.shape[1] == 1:
+                few = self._telling_rows(raw)
+                real = predictions_of(self.model, self.task, take_rows(block, few))
+                if not self.departures(raw[few], real):
+                    return raw, []
             return raw, self.departures(raw, predictions_of(self.model, self.task, block))
 
         parts = workers.threads(predict, self.row_blocks(X.shape[0], workers))
@@ -157,6 +166,27 @@ class ModelView:
             return view, view.raw_in_blocks(X, workers)
         view = self.narrowed(X, departures, workers)
         return view, np.concatenate([raw for raw, _ in parts])
+
+    def _answers_from_raw_alone(self, X: Table) -> bool:
+        """Whether two rows with the same raw output are known to get the same predictions."""
+        has_known_steps = self.sources is not None and not self.probed_steps(X)
+        is_library_trees = is_tree_model(self.final) and is_unaltered(self.final)
+        return has_known_steps and is_library_trees and is_unaltered(self.model)
+
+    def _telling_rows(self, raw: np.ndarray) -> np.ndarray:
+        """Return the rows on which another link or cut-off would show, for a single output.
+
+        They run evenly from the lowest output to the highest, and include those at the cut-off.
+        """
+        order = np.argsort(raw[:, 0])
+        is_telling = np.zeros(len(raw), dtype=bool)
+        is_telling[np.linspace(0, len(raw) - 1, _CHECKED_ROWS).astype(int)] = True
+        if self.task.is_binary:
+            ranked, rounding = raw[order], rounding_of(raw)[order]
+            is_telling |= self._decide(ranked - rounding) != self._decide(ranked + rounding)
+            last_below = np.flatnonzero(np.diff(self._decide(ranked)))
+            is_telling[last_below] = is_telling[last_below + 1] = True
+        return order[is_telling]
 
     def departures(self, raw: np.ndarray, real: Predictions) -> list[str]:
         """Return the methods for which `from_raw` does not give ``real`` in every row."""

@@ -1,17 +1,20 @@
 """Shortcuts give way to the model wherever a single row disproves them. The data is synthetic."""
 
 import threading
+from dataclasses import replace
+from functools import wraps
 
 import joblib
 import numpy as np
 import pytest
-from helpers import FAST, GRAPH, assert_same_tables, toy
-from lightgbm import LGBMClassifier, LGBMRegressor
+from helpers import FAST, GRAPH, assert_same_tables, toy, view_of
+from lightgbm import Booster, LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -25,9 +28,9 @@ from concept_sklearn import (
 )
 from concept_sklearn._engine import _tree_path
 from concept_sklearn._evaluation import _loop
-from concept_sklearn._libraries import agrees
+from concept_sklearn._libraries import _links, agrees
 from concept_sklearn._support import jit
-from concept_sklearn._support.parallel import Workers, stop_if_abandoned
+from concept_sklearn._support.parallel import SERIAL, Workers, stop_if_abandoned
 from concept_sklearn._trees import _redraw, _shap
 
 RARE_ROWS = [7, 333, 1201, 1998]  # of 2,000
@@ -103,6 +106,63 @@ def test_subtracting_never_guesses_labels():
     explainer = frozen(model, ablation="shap_marginal", scoring="accuracy").fit(X, y)
     table = explainer.report(with_rare_rows(X), y, include=["ablation"])["ablation"]
     assert table.baseline_score.isna().all()
+
+
+def booster_and_rows():
+    X, y = toy(n=2000)
+    return LGBMClassifier(**FAST | {"n_estimators": 30}).fit(X, y), X
+
+
+def test_a_librarys_own_trees_predict_every_row_once(monkeypatch):
+    (model, X), sizes, predict = booster_and_rows(), [], Booster.predict
+    view = view_of(FrozenEstimator(model), X)
+
+    def counted(self, data, *arguments, **options):
+        sizes.append(len(data))
+        return predict(self, data, *arguments, **options)
+
+    monkeypatch.setattr(Booster, "predict", counted)
+    assert view.checked_on(X, SERIAL)[0] is view
+    assert len(X) < sum(sizes) < 1.5 * len(X)
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_a_cut_off_that_is_wrong_by_one_value(step):
+    model, X = booster_and_rows()
+    chances = np.unique(model.predict_proba(X)[:, 1])
+    cuts, middle = (chances[1:] + chances[:-1]) / 2, np.searchsorted(chances, 0.5)
+    real, assumed = (
+        FixedThresholdClassifier(FrozenEstimator(model), threshold=cuts[middle + shift])
+        for shift in (0, step)
+    )
+    view = view_of(real.fit(X, model.predict(X)), X)
+    assert "predict" in view.checked_on(X, SERIAL)[0].derived_methods
+    view = replace(view, thresholded=assumed)
+    assert "predict" not in view.checked_on(X, SERIAL)[0].derived_methods
+
+
+@pytest.mark.parametrize("end", [0, -1])
+def test_a_link_that_is_wrong_only_at_one_end(end, monkeypatch):
+    model, X = booster_and_rows()
+    view = view_of(model, X)
+    extreme, sigmoid = np.unique(view.raw(X))[end], _links._FUNCTIONS["sigmoid"]
+    monkeypatch.setitem(_links._FUNCTIONS, "sigmoid", lambda raw: sigmoid(raw + (raw == extreme)))
+    assert "predict_proba" not in view.checked_on(X, SERIAL)[0].derived_methods
+
+
+@pytest.mark.parametrize("is_on_class", [False, True])
+def test_a_patch_that_passes_for_the_librarys_code(is_on_class, monkeypatch):
+    model, X = booster_and_rows()
+    view, owner = view_of(model, X), LGBMClassifier if is_on_class else model
+    predict, row = owner.predict, np.argsort(view.raw(X)[:, 0])[3]
+
+    @wraps(predict)
+    def ruled(*arguments, **options):
+        labels = predict(*arguments, **options)
+        return labels if options else np.where(arguments[-1].index == row, 1, labels)
+
+    monkeypatch.setattr(owner, "predict", ruled)
+    assert "predict" not in view.checked_on(X, SERIAL)[0].derived_methods
 
 
 class RuledGaps(Pipeline):
