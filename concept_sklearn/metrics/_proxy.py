@@ -16,23 +16,21 @@ from .._data import (
     Table,
     TableLike,
     as_groupings,
-    as_numbers,
     check_aligned,
     column,
     is_nominal,
     opaque_columns,
-    take_columns,
     take_rows,
 )
 from .._support.numbers import as_seed, check_count, sample_rows
 from .._support.parallel import Workers
 from .._support.types import OnUnknown, RandomState, Verbose
 from ..graph import GraphLike
+from ._boosting import bin_column, boosted_chances
 from ._inputs import bind_rows
 from ._recoding import is_recoding
 
 PROXY_ROWS = 10_000
-_MOST_LEVELS = 250  # the boosted model takes at most 255 categories
 _UNREAD = "free text, vectors and identifiers are not read, so it may be a stronger proxy"
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -52,7 +50,7 @@ def proxy_strength(
 ) -> pd.DataFrame:
     """Measure how well each node's columns alone predict an attribute.
 
-    A small boosted model is cross-validated per node. Rows with a missing label, and groups of
+    Small boosted trees are cross-validated per node. Rows with a missing label, and groups of
     fewer than ``2 * cv`` rows, are left out.
 
     Parameters
@@ -108,8 +106,12 @@ def proxy_table(
         if sample.groups is not None:
             note = f"it needs two labels that are in at least {2 * cv} groups, and in every fold"
         if folds := _folds(target, groups, cv, seed):
-            X, weights = workers.share(used.X), _relative(used.weights)
-            tasks = [(X, columns, target, weights, folds, seed) for columns in distinct]
+            bins, is_unordered = _binned(used.X)
+            shared, weights = workers.share(bins), _relative(used.weights)
+            tasks = [
+                (shared, is_unordered, list(columns), target, weights, folds, seed)
+                for columns in distinct
+            ]
             results = workers.map(_predictability, tasks, "Testing proxies")
             scores, note = dict(zip(distinct, results, strict=True)), ""
         unread = set(opaque_columns(used.X) if folds else [])
@@ -156,55 +158,52 @@ def _folds(target: np.ndarray, groups: np.ndarray | None, cv: int, seed: int) ->
 
 
 def _relative(weights: np.ndarray | None) -> np.ndarray | None:
-    """Scale to a mean of one, which the model's penalty assumes."""
+    """Scale to a mean of one, which the trees' penalty and smallest leaf assume."""
     if weights is None or weights.min() == weights.max():
         return None
     # Rounded, because the last bit of a weight can decide between two equally good splits.
     return (weights / weights.mean()).astype(np.float32).astype(float)
 
 
+def _binned(X: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Return each cell's bin, and whether each column's bins are without order."""
+    bins, is_unordered = [], []
+    for j in range(X.shape[1]):
+        values = column(X, j)
+        bins.append(bin_column(values))
+        is_unordered.append(is_nominal(values))
+    return np.column_stack(bins), np.array(is_unordered)
+
+
 def _predictability(
-    X: Table,
-    columns: tuple[int, ...],
+    bins: np.ndarray,
+    is_unordered: np.ndarray,
+    columns: list[int],
     target: np.ndarray,
     weights: np.ndarray | None,
     folds: Folds,
     seed: int,
 ) -> float:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    """Return the ROC AUC of these columns, averaged over the labels and the folds."""
+    bins = bins[:, columns]
+    # Most nodes have few distinct rows, and each is fitted and ranked only once.
+    _, first_rows, cells = np.unique(_row_codes(bins), return_index=True, return_inverse=True)
+    n_labels = target.max() + 1
 
-    block, features, nominal = take_columns(X, columns), [], []
-    for values in (column(block, j) for j in range(len(columns))):
-        numbers = as_numbers(values)
-        if is_nominal(values):
-            common = pd.Series(numbers).value_counts().index[:_MOST_LEVELS]
-            numbers = common.get_indexer(numbers) + 1.0  # rare and missing levels share 0
-        elif np.isnan(numbers).any():
-            numbers = np.nan_to_num(pd.Series(numbers).rank().to_numpy())  # missing is the lowest
-        features.append(numbers)
-        nominal.append(is_nominal(values))
-    model = HistGradientBoostingClassifier(
-        max_iter=25,
-        learning_rate=0.3,
-        max_leaf_nodes=12,
-        l2_regularization=1,
-        categorical_features=nominal,
-        early_stopping=False,
-        random_state=seed,
-    )
-    matrix = np.column_stack(features)
-    # Most nodes have few distinct rows, and each is predicted and ranked only once.
-    _, first_rows, cells = np.unique(_row_codes(matrix), return_index=True, return_inverse=True)
-    n_labels, scores = target.max() + 1, []
+    def totals(rows: np.ndarray) -> np.ndarray:
+        """Sum the weights by label and distinct row."""
+        places = target[rows] * len(first_rows) + cells[rows]
+        sums = np.bincount(places, take_rows(weights, rows), len(first_rows) * n_labels)
+        return sums.reshape(n_labels, -1)
+
+    scores = []
     for train, test in folds:
-        model.fit(matrix[train], target[train], sample_weight=take_rows(weights, train))
-        tested, places = np.unique(cells[test], return_inverse=True)
-        chances = model.predict_proba(matrix[first_rows[tested]])
-        totals = np.bincount(
-            places * n_labels + target[test], take_rows(weights, test), chances.size
-        ).reshape(chances.shape)
-        for own_chances, inside in zip(chances.T, totals.T, strict=True):
-            scores.append(_roc_auc(own_chances, inside, totals.sum(axis=1) - inside))
+        chances = boosted_chances(bins[first_rows], is_unordered[columns], totals(train), seed)
+        tested = np.unique(cells[test])
+        held_out = totals(test)[:, tested]
+        everyone = held_out.sum(axis=0)
+        for own_chances, inside in zip(chances[:, tested], held_out, strict=True):
+            scores.append(_roc_auc(own_chances, inside, everyone - inside))
     return float(np.mean(scores))
 
 

@@ -20,18 +20,27 @@ def is_recoding(values: pd.Series, labels: np.ndarray, groups: np.ndarray | None
     That covers other names or numbers, a one-hot column, merged levels, and bands of a number.
     Rows without a value say nothing either way.
     """
-    rows = pd.DataFrame({"value": as_numbers(values), "label": labels}).dropna()
+    numbers = as_numbers(values)
+    is_counted = ~np.isnan(numbers)
     if groups is not None:
-        rows = rows.assign(group=groups[rows.index]).drop_duplicates()
-    ranges = rows.groupby("label")["value"].agg(["min", "max", "size"]).sort_values("min")
-    n_levels = rows["value"].nunique()
-    if len(rows) < _FEWEST_ROWS or n_levels < 2 or (ranges["size"] >= _FEWEST_PER_LABEL).sum() < 2:
+        rows = pd.DataFrame({"value": numbers, "label": labels, "group": groups})
+        is_counted &= ~rows.duplicated().to_numpy()
+    numbers = numbers[is_counted]
+    labels = pd.factorize(labels[is_counted])[0]
+    levels, distinct = pd.factorize(numbers)
+    sizes = np.bincount(labels)
+    if len(numbers) < _FEWEST_ROWS or len(distinct) < 2 or (sizes >= _FEWEST_PER_LABEL).sum() < 2:
         return False
-    lows, highs = ranges["min"].to_numpy(), ranges["max"].to_numpy()
+    lows = np.full(len(sizes), np.inf)
+    highs = np.full(len(sizes), -np.inf)
+    np.minimum.at(lows, labels, numbers)
+    np.maximum.at(highs, labels, numbers)
     if (lows == highs).all():
         return True
-    if not is_nominal(values) and (highs[:-1] < lows[1:]).all():
+    order = lows.argsort()
+    if not is_nominal(values) and (highs[order[:-1]] < lows[order[1:]]).all():
         return True
-    if n_levels > min(_MOST_MERGED_LEVELS, len(rows) / _FEWEST_PER_LEVEL):
+    if len(distinct) > min(_MOST_MERGED_LEVELS, len(numbers) / _FEWEST_PER_LEVEL):
         return False
-    return bool((rows.groupby("value")["label"].nunique() == 1).all())
+    n_pairs = len(pd.unique(levels * len(sizes) + labels))
+    return n_pairs == len(distinct)  # each level has one label
