@@ -42,6 +42,7 @@ BENCHMARKS = [
     cliffs_strategies.conditional,
     cliffs_tables.scattered_gaps,
     cliffs_tables.protected_attributes,
+    cliffs_tables.many_levels,
     skill.cost_of_skill,
     scale.threads,
     scale.rows,
