@@ -15,6 +15,8 @@ from ._tree import Reading
 
 _MOST_EDGES = 65_000  # per coder, whose codes have 16 bits
 _BLOCK_CELLS = 2**21  # 16 MB of floats, encoded at once
+_FEW_EDGES = 254  # with one more for missing values, a code still fits in a byte
+_MOST_COMPARISONS = 2**24  # held at once: 16 MB
 _N_KINDS = 3
 _NUMBER, _NUMBER_WITHOUT_ZERO, _CATEGORY = range(_N_KINDS)
 
@@ -37,10 +39,17 @@ class _Coder:
             missing |= values == 0
         if self.kind == _CATEGORY:
             values = np.trunc(values)
-        codes = np.searchsorted(self.edges, values)
+        codes = _count_below(self.edges, values)
         if self.kind == _CATEGORY:
             codes[np.append(self.edges, np.nan)[codes] != values] = len(self.edges)
         return np.where(missing, 0, codes + 1)
+
+
+def _count_below(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Comparing with every edge is several times faster than a search, if there are few."""
+    if len(edges) > _FEW_EDGES or len(edges) * len(values) > _MOST_COMPARISONS:
+        return np.searchsorted(edges, values)
+    return (edges[:, None] < values).view(np.uint8).sum(axis=0, dtype=np.uint8)
 
 
 class Ensemble:

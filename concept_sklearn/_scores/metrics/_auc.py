@@ -39,7 +39,7 @@ class _OneAgainstRest:
         place = _compiled_placements if is_large_job else _placements
         ranked, order = sort_with_order(scores)
         influence = np.empty(len(scores))
-        score = place(ranked, order, self.signed.take(order), influence)
+        score = place(ranked, order, self.signed, influence)
         influence -= score
         influence *= self.spread
         return score, influence
@@ -61,6 +61,7 @@ def _placements(
     ranked: np.ndarray, order: np.ndarray, signed: np.ndarray, out: np.ndarray
 ) -> float:
     """As `_auc_kernel.placements`, for jobs too small to be worth compiling it."""
+    signed = signed.take(order)
     starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))  # of each run of ties
     high = np.add.reduceat(np.maximum(signed, 0), starts)
     low = np.add.reduceat(np.maximum(-signed, 0), starts)
