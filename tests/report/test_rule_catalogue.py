@@ -1,5 +1,7 @@
 """What follows from the rules' declarations."""
 
+import inspect
+
 import pytest
 from helpers import ROOT
 
@@ -14,13 +16,12 @@ def report():
 
 
 def test_each_rule_is_complete_and_documented():
-    manual = (ROOT / "docs" / "findings.md").read_text("utf-8")
     for code, rule in RULES.items():
-        assert f"`{code}`" in manual
+        for part in (inspect.getmodule(rule.search), rule.search, *rule.needs):
+            assert inspect.getdoc(part), f"The manual's entry for {code} lacks the text of {part}."
         assert rule.evidence in (None, *OUTPUTS)
         for limit in rule.limits:
             assert limit is LIMITS[limit.name]  # a shared limit is declared once
-            assert f"`{limit.name}`" in manual
             assert f"{limit.name} : float, default=" in cs.ConceptReport.findings.__doc__
 
 

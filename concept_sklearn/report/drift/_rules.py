@@ -1,4 +1,7 @@
-"""Findings about what has changed since the baseline."""
+"""Missing values and drift.
+
+These rules compare each period, or the new rows, with the baseline. They need no labels.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,7 @@ DRIFT_SHIFT = Limit(
     "drift_shift", 0.1, "The shift that matters, in standard deviations of the output."
 )
 _MISSING_RISE = Limit(
-    "missing_rise", 0.1, "The rise in a node's share of missing cells that is named."
+    "missing_rise", 0.1, "The smallest rise in a node's share of missing cells to report."
 )
 
 _MOSTLY = 0.5  # of a change, from which a concept's parts account for it
@@ -87,6 +90,14 @@ def _left_out(facts: Facts) -> str:
     night="warn",
 )
 def drift(facts: Facts) -> Iterator[Finding]:
+    """The review may no longer describe these rows. This is medium if the output, or a concept's
+    part of it, has clearly changed, with a stability index of `psi`. A concept also needs a
+    `relative_shift` of `drift_shift`. The message says whether its columns changed or went missing.
+
+    It names the narrowest concepts that explain the shift, and none that moved only through
+    another's columns. A check also leaves out drift that mostly comes from broken or missing
+    columns, which have their own findings.
+    """
     table, limit = _over_the_limits(facts), facts.limits[_PSI]
     table = table[is_significant(table)]
     if table.empty:
@@ -303,6 +314,7 @@ def what_it_moves(relative_shift: float) -> str:
 
 
 def _has_missing_rates(facts: Facts) -> str:
+    """The missing rates of two periods."""
     table = facts.tables["attribution_drift"]
     if table["missing_rate"].isna().all():
         return "The periods' missing rates are unknown."
@@ -321,6 +333,15 @@ def _has_missing_rates(facts: Facts) -> str:
     night="fail",
 )
 def going_missing(facts: Facts) -> Iterator[Finding]:
+    """Most models go on answering when a feed goes dark. This fires if a node's `missing_rate` has
+    clearly risen, by `missing_rise` or by half of the values that it had. It names the widest node
+    whose columns all share the loss.
+
+    It is high if the share of values lost, times the node's share of the baseline's importance,
+    reaches `idle_share`. Otherwise it is medium. If 5% of the review's periods had unusual gaps
+    there too, only a total loss is high. A column that is empty on many ordinary days cannot be
+    seen to go dark.
+    """
     table, limit = _inputs(facts), facts.limits[_MISSING_RISE]
     risen = table[_has_gone_missing(facts, table) & (table["depth"] > 0)]
     if risen.empty:

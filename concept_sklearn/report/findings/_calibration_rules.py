@@ -1,4 +1,4 @@
-"""Findings about predictions that are too high, too low, too sure or too cautious."""
+"""Calibration."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from ._score_rules import weak_groups
 _LEVEL_GAP = Limit(
     "level_gap",
     0.15,
-    "The gap between the mean outcome and the mean prediction that is named: in log-odds, in "
-    "the log of a count or cost, or else in standard deviations of the target.",
+    "The smallest gap between the mean outcome and the mean prediction to report: in log-odds, "
+    "in the log of a count or cost, or else in standard deviations of the target.",
 )
 _SLOPE_GAP = Limit(
-    "slope_gap", 0.2, "How far under 1 the calibration slope, or its inverse, is when it is named."
+    "slope_gap", 0.2, "How far under 1 the calibration slope, or its inverse, must be."
 )
 _LIMITS = {"level": _LEVEL_GAP, "slope": _SLOPE_GAP}
 _GRAVE = 2.5  # times the limit: a slope of a half, or odds that are wrong by about half
@@ -36,6 +36,7 @@ _TINY = 1e-6  # stands for a rate of zero, which has no logarithm
 
 
 def _has_calibration(facts: Facts) -> str:
+    """Labels, and probabilities or a regressor's means."""
     table = facts.details.get("performance")
     if table is None or not (table["metric"] == "calibration_slope").any():
         return "It needs a calibration slope: labels, and probabilities or a regressor's means."
@@ -86,6 +87,15 @@ def _usual_gaps(review: Facts) -> dict[str, Size]:
     usual=_usual_gaps,
 )
 def miscalibrated(facts: Facts) -> Iterator[Finding]:
+    """A model can rank well and still give wrong chances or amounts. This fires if the mean outcome
+    is `level_gap` from the mean prediction, or if the calibration slope or its inverse is
+    `slope_gap` under 1. No fitted model is exact, so the interval must lie beyond half the limit.
+
+    It is high from 2.5 times the limit over all rows. A slope between 1 and 1.5 is low, since
+    shrinkage gives that on purpose. The rest is medium. A segment or protected group is named only
+    for what the other rows' fault does not explain. In a check, a gap that the review's periods
+    usually had is `known`.
+    """
     whole = all_rows(facts)
     has_skill = shortfall(facts) is None  # without it, a flat slope says nothing new
     level_limit, slope_limit = facts.limits[_LEVEL_GAP], facts.limits[_SLOPE_GAP]

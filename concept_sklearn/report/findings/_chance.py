@@ -1,4 +1,8 @@
-"""Whether the model does better than one that knows nothing but the offset."""
+"""Skill.
+
+A model's *skill* is its score less that of [the null model](metrics.md#the-null-model), which knows
+only the best constant and any offset or exposure.
+"""
 
 from __future__ import annotations
 
@@ -81,12 +85,14 @@ def shortfall(facts: Facts) -> Finding | None:
 
 
 def _is_scored(facts: Facts) -> str:
+    """A score that can be set against the null model's."""
     if _score(facts) is None:
         return "The report has no score that can be set against the null model's."
     return ""
 
 
 def has_skill(facts: Facts) -> str:
+    """A model that does not get `no_skill`."""
     if shortfall(facts):
         return "The model shows no skill, so its drops say little."
     return ""
@@ -99,6 +105,13 @@ def has_skill(facts: Facts) -> str:
     evidence="performance",
 )
 def no_skill(facts: Facts) -> Iterator[Finding]:
+    """Drops mean little if the model knows nothing. This is high if the interval of the ROC AUC,
+    concordance, D², R² or balanced accuracy does not lie above the null model's score. Without
+    these, the first scorer's plain value decides.
+
+    It silences `weak_segment`, the slope in `miscalibrated`, and every rule on drops except
+    `outage_moves_decisions`.
+    """
     if finding := shortfall(facts):
         yield finding
 

@@ -1,4 +1,10 @@
-"""Findings about what the model loses without a concept."""
+"""What the model loses without a concept.
+
+These rules read the first scorer, and know a strategy by its `family`. A drop is *damaging* if it
+reaches `damage` of the skill, unless its interval reaches zero. The null model's scores are in
+`meta["ablation"]["constant_scores"]`. A scorer `f(estimator, X, y)` has none, so any real drop is
+then damaging, and no concept gets `no_real_drop`.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +37,9 @@ _RATE_SHIFT = Limit(
     "rate_shift", 0.1, "The change in the positive rate from which an outage matters."
 )
 _FLIP_RATE = Limit("flip_rate", 0.3, "The share of changed decisions from which an outage matters.")
-_NEGLIGIBLE = Limit("negligible", 0.01, "The share of the model's skill under which a drop is nil.")
+_NEGLIGIBLE = Limit(
+    "negligible", 0.01, "The share of the model's skill under which a drop is negligible."
+)
 
 _DOMINANT_MULTIPLE = 2  # of an even share: among few concepts, a large share is to be expected
 _ALWAYS_DOMINANT_SHARE = 0.8  # caps that multiple, which for two concepts would ask for 100%
@@ -75,6 +83,14 @@ def _too_absent_to_judge(facts: Facts) -> pd.DataFrame:
     evidence="ablation",
 )
 def frequent_outage(facts: Facts) -> Iterator[Finding]:
+    """Rows that lack a useful concept get worse predictions. This fires if `outage_rate` of the
+    rows wholly lack a concept whose drop is damaging, by the `missing` strategy if that ran.
+
+    A gap can itself be a signal, as for a house without a garage. So `values_drop_mean`, from
+    shuffling only the values that are there, must be damaging too. The finding is then high. It is
+    medium if that drop is unknown, if every row lacks the concept, or if 80% lack an important one
+    and the rest cannot show it to be harmless.
+    """
     limit = facts.limits[_OUTAGE_RATE]
     rates = facts.tables["joint_missing_rate"]["joint_missing_rate"]
     drops = facts.drops(*_OUTAGE).assign(rate=rates)
@@ -110,6 +126,7 @@ def frequent_outage(facts: Facts) -> Iterator[Finding]:
 
 
 def _has_decisions(facts: Facts) -> str:
+    """A model that makes decisions."""
     if facts.drops("missing")["flip_rate"].notna().any():
         return ""
     return "It needs a model that makes decisions."
@@ -123,6 +140,10 @@ def _has_decisions(facts: Facts) -> str:
     evidence="ablation",
 )
 def outage_moves_decisions(facts: Facts) -> Iterator[Finding]:
+    """A score can hold up while decisions change. This is high if, under the `missing` strategy,
+    the positive rate moves by `rate_shift` or `flip_rate` of the decisions change. It does not know
+    how likely the outage is.
+    """
     drops = facts.drops("missing")
     shift_limit = facts.limits[_RATE_SHIFT]
     flip_limit = facts.limits[_FLIP_RATE]
@@ -155,6 +176,7 @@ def _rival_shares(facts: Facts) -> pd.Series:
 
 
 def _has_rivals(facts: Facts) -> str:
+    """Two concepts to compare."""
     if len(_rival_shares(facts)) < 2:
         return "It needs two concepts to compare."
     return ""
@@ -181,6 +203,10 @@ def _raised_dominance_limit(facts: Facts) -> str:
     evidence="importance_sum",
 )
 def dominant_concept(facts: Facts) -> Iterator[Finding]:
+    """A concept that carries the model may leak the target. This is medium if a top-level concept
+    has a damaging drop and an `importance_net_share` of `dominant_share`. Among few concepts, the
+    share must also reach twice an equal share, or 80%.
+    """
     limit = _dominance_limit(facts)
     drops = facts.drops(*_ANY).assign(share=_rival_shares(facts))
     for row in drops[(drops["share"] >= limit) & _is_damaging(facts, drops)].itertuples():
@@ -193,6 +219,7 @@ def dominant_concept(facts: Facts) -> Iterator[Finding]:
 
 
 def _has_intervals(facts: Facts) -> str:
+    """Intervals of the drops."""
     if facts.drops(*_RELIANCE)["drop_ci_high"].notna().any():
         return ""
     return "The drops have no intervals. Their notes say why."
@@ -223,6 +250,10 @@ def _without_real_drop(facts: Facts) -> tuple[pd.DataFrame, pd.DataFrame]:
     evidence="ablation",
 )
 def no_real_drop(facts: Facts) -> Iterator[Finding]:
+    """Importance without a drop is a sign of overfitting. This is medium if a concept has
+    `idle_share` of the importance, and its drop's interval reaches zero and stays under
+    `negligible` of the skill. A model that is fitted on more rows may still gain from the concept.
+    """
     idle, _ = _without_real_drop(facts)
     limit = facts.limits[IDLE_SHARE]
     for row in facts.outermost(idle):
@@ -243,6 +274,10 @@ def no_real_drop(facts: Facts) -> Iterator[Finding]:
     evidence="ablation",
 )
 def undecided(facts: Facts) -> Iterator[Finding]:
+    """A wide interval does not show that a concept is useless. One low finding names the concepts
+    that would be `no_real_drop` if their intervals ended lower, or if more rows had their values.
+    Their paths are in `related`.
+    """
     idle, unsure = _without_real_drop(facts)
     rows = list(facts.outermost(unsure[~is_below(unsure.index, idle.index)]))
     if not rows:

@@ -1,4 +1,4 @@
-"""The finding that the model errs more often, or by more, for one protected group."""
+"""Errors by protected group."""
 
 from __future__ import annotations
 
@@ -17,9 +17,14 @@ from ...metrics import SMALL_GROUP
 from ..rules import Facts, Finding, Limit, Size, rule
 from ._figures import Figure
 
-_ERROR_GAP = Limit("error_gap", 0.05, "The gap in a true or false positive rate that is named.")
+_ERROR_GAP = Limit(
+    "error_gap", 0.05, "The smallest gap in a true or false positive rate to report."
+)
 _ERROR_RATIO = Limit(
-    "error_ratio", 1.25, "The ratio of two groups' mean absolute errors that is named.", lowest=1
+    "error_ratio",
+    1.25,
+    "The smallest ratio of two groups' mean absolute errors to report.",
+    lowest=1,
 )
 _LEVEL = 0.01  # over all attributes, metrics and pairs of groups
 _Z = stats.norm.ppf(UPPER)
@@ -37,6 +42,7 @@ def _comparable(facts: Facts) -> list[pd.DataFrame]:
 
 
 def _has_error_rates(facts: Facts) -> str:
+    """Labels, two protected groups of 30 rows, and a positive class or a score of R²."""
     if "performance" in facts.details and _comparable(facts):
         return ""
     return (
@@ -55,6 +61,11 @@ def _has_error_rates(facts: Facts) -> str:
     night_needs=["labels", "protected"],
 )
 def error_rate_gap(facts: Facts) -> Iterator[Finding]:
+    """Groups that get the same decisions can still bear different errors. This is medium if two
+    groups' true or false positive rates differ by `error_gap`, or a regressor's mean absolute
+    errors by a factor of `error_ratio`. The test is at 1%. Errors in counts and costs grow with
+    their mean, and are not compared.
+    """
     parts = _comparable(facts)
     n_tests = sum(comb(len(part), 2) for part in parts)
     for part in parts:

@@ -1,4 +1,4 @@
-"""Findings about segments, and about labels with too few rows."""
+"""Segments and small groups."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from ..rules import (
 )
 
 _SEGMENT_SHIFT = Limit(
-    "segment_shift", 0.15, "The rise in a concept's share in a segment that is named."
+    "segment_shift", 0.15, "The smallest rise in a concept's share in a segment to report."
 )
 
 _LABEL_COLUMNS = {
@@ -40,6 +40,10 @@ _LABEL_COLUMNS = {
     evidence="segment_importance",
 )
 def segment_reliance(facts: Facts) -> Iterator[Finding]:
+    """A fault in one concept hits hardest where the model leans on it. This is low if a concept's
+    share of the importance is `segment_shift` higher in a segment than overall. A concept that
+    holds the segment's own column is left out. Chance is tested only if the rows have `groups`.
+    """
     table = facts.tables["segment_importance"]
     limit = facts.limits[_SEGMENT_SHIFT]
     table = table[~table["is_small"]]
@@ -62,6 +66,7 @@ def segment_reliance(facts: Facts) -> Iterator[Finding]:
 
 
 def _has_breakdowns(facts: Facts) -> str:
+    """A table by segment, protected group or period."""
     if _LABEL_COLUMNS.keys() & facts.tables.keys():
         return ""
     return "There is no table by segment, protected group or period."
@@ -73,6 +78,10 @@ def _has_breakdowns(facts: Facts) -> str:
     action="Review more rows, or merge the small labels with others.",
 )
 def small_group(facts: Facts) -> Iterator[Finding]:
+    """This is low if a segment, protected group or period has under 30 rows, or under five
+    independent groups of rows. `drift`, `segment_reliance` and `group_gap` skip it, so their
+    silence does not clear it.
+    """
     for name, label in _LABEL_COLUMNS.items():
         if name in facts.tables:
             # Every node repeats the groups' sizes, so the root's rows are enough.

@@ -1,4 +1,4 @@
-"""The finding that a protected group, or a subgroup of one, is favoured less often."""
+"""Decisions by protected group."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from ..contents import ALL
 from ..rules import Facts, Finding, Limit, Size, in_a_sentence, rule
 from ._figures import Figure, widening
 
-_IMPACT_RATIO = Limit("impact_ratio", 0.8, "The ratio of favourable rates under which it is named.")
+_IMPACT_RATIO = Limit(
+    "impact_ratio", 0.8, "The lowest ratio of two groups' favourable rates that passes."
+)
 _MOSTLY_COVERED = 0.99  # of the rows
 
 
@@ -47,6 +49,7 @@ class _Shortfall(NamedTuple):
 
 
 def _has_impact_ratios(facts: Facts) -> str:
+    """A classifier's decisions, `protected` and `favourable`."""
     table = facts.details.get("performance")
     if table is None or not (table["metric"] == "impact_ratio").any():
         return "It needs a classifier's decisions, `protected` and `favourable`."
@@ -77,6 +80,14 @@ def _rows_left_out(facts: Facts) -> str:
     night_needs=["protected"],
 )
 def adverse_impact(facts: Facts) -> Iterator[Finding]:
+    """This fires if a group's rate of the `favourable` decision is under `impact_ratio` times any
+    other group's. It is high if the ratio's adjusted interval lies under the limit, and medium if
+    it lies under 1. Otherwise, or with under 30 rows, it is low. The message quotes the plain 95%
+    interval.
+
+    A wide group can hide a narrow one. So pairs of attributes, and single values within bands, are
+    named where their wider groups do not explain the gap.
+    """
     how, limit = facts.meta["performance"], facts.limits[_IMPACT_RATIO]
     references = how["references"]
     per_attribute = {attribute: _groups(facts, attribute) for attribute in references}

@@ -1,4 +1,8 @@
-"""Findings about protected attributes."""
+"""Protected attributes.
+
+These rules, and those on decisions and errors by group, point at what to examine. They do not say
+whether a model is lawful.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +29,9 @@ from ._error_gaps import error_rate_gap
 from ._figures import Figure
 from ._impact import adverse_impact
 
-_GROUP_GAP = Limit("group_gap", 0.2, "The gap that is named, in standard deviations of the output.")
+_GROUP_GAP = Limit(
+    "group_gap", 0.2, "The smallest gap to report, in standard deviations of the output."
+)
 _PROXY = Limit(
     "proxy", 0.75, "The ROC AUC from which a concept is a proxy for a protected attribute."
 )
@@ -51,6 +57,7 @@ def _protected_leaves(facts: Facts) -> dict[str, tuple[str, str]]:
 
 
 def _knows_what_is_protected(facts: Facts) -> str:
+    """The argument `protected`, or a node with that tag."""
     if "proxy_strength" in facts.tables or _protected_leaves(facts):
         return ""
     return "No node is tagged 'protected', and there is no proxy_strength table to match columns."
@@ -70,6 +77,14 @@ def _unmatched_codings(facts: Facts) -> str:
     evidence="importance_sum",
 )
 def protected_input(facts: Facts) -> Iterator[Finding]:
+    """This is high if the model uses a column that is tagged `protected`, or that *holds* an
+    attribute given as `protected`. A column holds an attribute if it has its name, or if on every
+    row with a value one of these is true:
+
+    - The column follows from the attribute, as a one-hot column does.
+    - The attribute is ranges of the column, as age bands are.
+    - The attribute merges the column's levels, of which there are at most 20.
+    """
     named = set()  # a column may be in the tree twice
     for path, (attribute, why) in _protected_leaves(facts).items():
         column, share = facts.graph.node(path).column, facts.share(path)
@@ -90,6 +105,10 @@ def protected_input(facts: Facts) -> Iterator[Finding]:
     evidence="concept_disparity",
 )
 def group_gap(facts: Facts) -> Iterator[Finding]:
+    """This shows where a gap comes from. It is medium if a group's mean output, or a concept's part
+    of it, clearly differs from the reference group's by `group_gap`. If no whole output does, the
+    highest and lowest of the other groups are compared.
+    """
     table, limit = facts.toward_pos_label("concept_disparity"), facts.limits[_GROUP_GAP]
     scale = SCALES[facts.meta["attribution"]["scale"]]
     for _, gaps in table.groupby("attribute"):
@@ -138,6 +157,7 @@ def _gap_across_the_reference(facts: Facts, whole: pd.DataFrame, scale: str) -> 
 
 
 def _has_strengths(facts: Facts) -> str:
+    """Two protected groups with enough rows."""
     table: pd.DataFrame = facts.tables["proxy_strength"]
     if table["proxy_strength"].notna().any():
         return ""
@@ -152,6 +172,10 @@ def _has_strengths(facts: Facts) -> str:
     evidence="proxy_strength",
 )
 def proxy(facts: Facts) -> Iterator[Finding]:
+    """Removing a protected column does little if others reveal it. This is medium if a concept or
+    column that does not hold the attribute predicts it with a ROC AUC of `proxy`. It does not ask
+    whether the model uses that information, and cannot read free text.
+    """
     table, limit = facts.tables["proxy_strength"], facts.limits[_PROXY]
     # A concept that holds the attribute itself predicts it trivially.
     proxies = table[(table["proxy_strength"] >= limit) & ~table["holds_attribute"]]

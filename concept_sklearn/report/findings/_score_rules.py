@@ -1,4 +1,4 @@
-"""Findings about where the model scores worse, and about models that score better."""
+"""Weak segments and better models."""
 
 from __future__ import annotations
 
@@ -51,7 +51,8 @@ def _scored_groups(facts: Facts) -> dict[Part, Part]:
 
 
 def _has_groups_to_judge(facts: Facts) -> str:
-    """On a hard night no group can trail the others, and the whole is `performance_fall`'s."""
+    """Labels, two segments or protected groups, and a model with skill that is no ranker."""
+    # On a hard night no group can trail the others, and the whole is `performance_fall`'s.
     if facts.is_check and facts.meta["performance"]["metric"] and shortfall(facts):
         return ""
     return _can_compare_groups(facts)
@@ -78,6 +79,15 @@ def _unscored_groups(facts: Facts) -> str:
     night_needs=["labels", "segments"],
 )
 def weak_segment(facts: Facts) -> Iterator[Finding]:
+    """A good overall score can hide rows that the model fails. This compares each segment or
+    protected group of 30 rows, with ten of each outcome, with the others of its attribute. Its
+    score must clearly lack `segment_fall` of their skill.
+
+    Rows that are alike are harder to tell apart, so a fault must show too: a calibration slope
+    under 0.8 times theirs and under 0.8, or errors 1.5 times as large. That is medium, or high if a
+    classifier lacks three quarters of the skill. So large a lack without a fault is low, or medium
+    if the model has no probabilities.
+    """
     yield from weak_groups(facts).values()
 
 
@@ -153,6 +163,7 @@ def _larger_errors(part: Part, others: Part, whole: Part, n_tests: int) -> str:
 
 
 def _has_fair_challengers(facts: Facts) -> str:
+    """Labels and `challengers`, on rows that are new to the model."""
     table = facts.details.get("challengers")
     if table is None or table["p_value"].isna().all():
         return "It needs `challengers` that share a score with the model."
@@ -169,6 +180,10 @@ def _has_fair_challengers(facts: Facts) -> str:
     evidence="challengers",
 )
 def better_challenger(facts: Facts) -> Iterator[Finding]:
+    """This is medium if a challenger is clearly better on the first score that it shares with the
+    model, by `challenger_gain` of the larger skill. It does not run on cross-fitted or training
+    rows. For other rows, only you can know whether the challenger has seen them.
+    """
     limit = facts.limits[_CHALLENGER_GAIN]
     # Each is judged by one score: the first that it shares with the model.
     table = facts.details["challengers"].dropna(subset="p_value").drop_duplicates("challenger")

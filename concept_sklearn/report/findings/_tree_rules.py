@@ -1,4 +1,7 @@
-"""Findings about the tree, and about what the model makes of its parts."""
+"""Columns and the tree.
+
+These rules ask whether the graph suits the data and the model. They go by size, without a test.
+"""
 
 from __future__ import annotations
 
@@ -24,9 +27,9 @@ from ..rules import (
 )
 
 _LOW_COHERENCE = Limit("low_coherence", 0.15, "The coherence under which a concept is incoherent.")
-_LEAK = Limit("leak", 0.7, "A column's mean correlation with another branch from which it leaks.")
+_LEAK = Limit("leak", 0.7, "The smallest mean correlation with another branch to report.")
 _SUBSTITUTE = Limit("substitute", 0.7, "The correlation of contributions that makes substitutes.")
-_DIRECTION = Limit("direction", 0.3, "The rank correlation of the unexpected sign that is named.")
+_DIRECTION = Limit("direction", 0.3, "The smallest rank correlation of the wrong sign to report.")
 
 _MINOR_SHARE = 0.05  # of the importance: below it, a concept's make-up is not worth a finding
 _FEWEST_COLUMNS_TO_SPLIT = 3  # splitting two columns would leave no group
@@ -43,6 +46,9 @@ _SIGNS = {"+": 1, "-": -1}
     evidence="utilization",
 )
 def unused_concept(facts: Facts) -> Iterator[Finding]:
+    """This is low if none of a concept's columns affects the output on these rows. Its feed may be
+    empty, or not worth its cost.
+    """
     table = facts.tables["utilization"]
     rates = facts.tables.get("joint_missing_rate")
     for row in facts.outermost(table[~table["is_used"] & (table["feature_count"] > 0)]):
@@ -60,6 +66,10 @@ def unused_concept(facts: Facts) -> Iterator[Finding]:
     evidence="coherence_importance",
 )
 def kitchen_sink(facts: Facts) -> Iterator[Finding]:
+    """A concept of unrelated columns explains little. This is low if its coherence is under
+    `low_coherence`, while another concept has twice that limit. It must be in the quadrant
+    `kitchen_sink`, with at least 5% of the importance, three or more columns and no sub-concepts.
+    """
     table = facts.tables["coherence_importance"]
     limit = facts.limits[_LOW_COHERENCE]
     rows = concept_rows(table)
@@ -88,7 +98,10 @@ def kitchen_sink(facts: Facts) -> Iterator[Finding]:
     evidence="feature_correlation",
 )
 def leaky_boundary(facts: Facts) -> Iterator[Finding]:
-    """A column that is as close to a concept in another branch as to its own."""
+    """Two concepts that hold the same information share its credit. This is low if a column's mean
+    absolute correlation with a concept in another branch reaches `leak`, and 0.9 times that with
+    its own.
+    """
     matrix = facts.matrices["feature_correlation"]
     limit = facts.limits[_LEAK]
     binding = bind(facts.graph, list(matrix.index), len(matrix), "ignore")
@@ -160,6 +173,10 @@ def _correlation_strength(facts: Facts, binding: Binding, matrix: pd.DataFrame) 
     evidence="shap_correlation",
 )
 def substitutes(facts: Facts) -> Iterator[Finding]:
+    """Each of two substitutes can look dispensable alone. This is medium if the contributions of
+    two top-level concepts correlate at `substitute`. Each needs 5% of the importance, and they must
+    share no column.
+    """
     matrix = facts.matrices["shap_correlation_concepts"]
     limit = facts.limits[_SUBSTITUTE]
     # "Not below" keeps the concepts whose share is unknown (NaN).
@@ -180,6 +197,9 @@ def substitutes(facts: Facts) -> Iterator[Finding]:
     action="Add these columns to the graph.",
 )
 def unassigned_columns(facts: Facts) -> Iterator[Finding]:
+    """No concept accounts for a column that the graph leaves out. One medium finding lists all such
+    columns.
+    """
     graph = facts.graph
     path = f"{graph.root}/{UNASSIGNED}"
     if path in graph.concepts():
@@ -196,6 +216,9 @@ def unassigned_columns(facts: Facts) -> Iterator[Finding]:
     action="Correct these names in the graph, or remove them.",
 )
 def absent_leaves(facts: Facts) -> Iterator[Finding]:
+    """A misspelt leaf leaves its concept without that column. One medium finding lists all such
+    leaves.
+    """
     graph = facts.graph
     if absent := facts.meta["absent_leaves"]:
         text = f"The graph names columns that are not in the data: {listed(absent, MOST_LISTED)}."
@@ -203,6 +226,7 @@ def absent_leaves(facts: Facts) -> Iterator[Finding]:
 
 
 def _has_expectations(facts: Facts) -> str:
+    """A node with the metadata `expect`."""
     if facts.tables["effect_direction"]["expect"].isin(_SIGNS).any():
         return ""
     return "No node of the graph has the metadata 'expect'."
@@ -216,6 +240,10 @@ def _has_expectations(facts: Facts) -> str:
     evidence="effect_direction",
 )
 def wrong_direction(facts: Facts) -> Iterator[Finding]:
+    """A reversed effect may be a coding error. This is medium if a column with `idle_share` of the
+    importance has an `effect_direction` of `direction` against its `expect` of `+` or `-`. An
+    effect that rises and then falls can escape it.
+    """
     table, limit = facts.tables["effect_direction"], facts.limits[_DIRECTION]
     against = -table["direction"] * table["expect"].map(_SIGNS).astype(float)
     of_class = ""

@@ -36,7 +36,7 @@ class Limit(NamedTuple):
 
 
 # Rules of several subjects read this one.
-IDLE_SHARE = Limit("idle_share", 0.01, "The share of importance under which a node is idle.")
+IDLE_SHARE = Limit("idle_share", 0.01, "The share of importance that a node needs to matter.")
 
 
 class Size(NamedTuple):

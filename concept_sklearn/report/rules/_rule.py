@@ -13,7 +13,10 @@ from ._facts import Facts, Finding, Limit, Size
 
 Search = Callable[[Facts], Iterable[Finding]]
 Need = Callable[[Facts], str]
-"""Returns why a rule cannot run, as a sentence, or "" if it can."""
+"""Returns why a rule cannot run, as a sentence, or "" if it can.
+
+Its docstring names what it asks for, as a noun phrase for the manual.
+"""
 Remark = Callable[[Facts], str]
 """Returns what to mind about a rule that ran, or "" if there is nothing."""
 
@@ -56,7 +59,11 @@ class Rule:
 
 
 def rule(title: str, **fields: Any) -> Callable[[Search], Rule]:
-    """Make a `Rule` of a function, whose name is the code of its findings."""
+    """Make a `Rule` of a function, whose name is the code of its findings.
+
+    The manual's page on findings shows the function's docstring, under that of its module. Write
+    both in Markdown and for users: why it matters, when it fires, how severe it is, what it misses.
+    """
     return lambda search: Rule(search.__name__, title, search, **fields)
 
 
@@ -67,12 +74,16 @@ def needs_table(name: str) -> Need:
         reasons = facts.meta["skipped"] | facts.meta["skipped_details"]
         return f"There is no {name} table: {reasons[name]}"
 
+    need.__doc__ = f"The `{name}` table."
     return need
 
 
-@dataclass(frozen=True)
 class _NeedForDrops:
-    families: Sequence[str]
+    def __init__(self, families: Sequence[str]) -> None:
+        self.families = families
+        first, *others = (f"`{family}`" for family in families)
+        fallback = f", or else by the first that ran of {', '.join(others)}" if others else ""
+        self.__doc__ = f"Drops by the {first} strategy{fallback}."
 
     def __call__(self, facts: Facts) -> str:
         if reason := needs_table("ablation")(facts):
@@ -109,4 +120,5 @@ def needs_comparison(name: str, label: str) -> Need:
             return ""
         return f"No two {label}s have enough rows to compare."
 
+    need.__doc__ = f"Two {label}s with enough rows to compare."
     return need

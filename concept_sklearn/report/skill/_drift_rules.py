@@ -1,4 +1,8 @@
-"""Findings about a model, or a concept, that works less well than in the baseline."""
+"""What works less well than before.
+
+These rules compare each period, or the new rows, with the baseline. They read labels, so they can
+see a fault that leaves every distribution as it was.
+"""
 
 from __future__ import annotations
 
@@ -33,6 +37,7 @@ _MOST = 0.5  # of the lead over chance: to lose as much is of high severity
 
 
 def _can_compare_slopes(facts: Facts) -> str:
+    """Two periods with enough rows for slopes."""
     if any(nodes["slope_p_value"].notna().any() for nodes in compared_periods(facts).values()):
         return ""
     return "No two periods have enough rows, and slopes, to compare."
@@ -64,6 +69,15 @@ def _unjudged(facts: Facts) -> str:
     night_needs=["labels"],
 )
 def stopped_working(facts: Facts) -> Iterator[Finding]:
+    """A feed that is joined to the wrong rows no longer predicts the outcome. This is high if a
+    concept's gain and slope both clearly fell. The slope must lose `slope_fall` of the baseline's,
+    or of 1 if that is less. The gain must lose `gain_fall` of the whole model's.
+
+    It names a part of a concept if that part alone has stopped. Parts that earn little cannot be
+    judged, and may be broken too. A broken feed also flattens its neighbours' slopes, so a milder
+    second fault shows only once the first is repaired. A concept whose `spread` has shrunk is named
+    only if it does harm.
+    """
     periods = compared_periods(facts)
     named = pd.concat([culprits(nodes) for nodes in periods.values()])
     # One fault may show in a whole concept in one period, and in only a part of it in the next.
@@ -105,6 +119,7 @@ def _part_of_the_fall(change: float, nodes: pd.DataFrame) -> str:
 
 
 def _can_compare_scores(facts: Facts) -> str:
+    """Labels in two periods, or in the baseline and the new rows."""
     if "score_drift" not in facts.details:
         return f"The score cannot be compared: {facts.meta['skipped_details']['score_drift']}"
     if facts.details["score_drift"]["p_adjusted"].isna().all():
@@ -133,6 +148,11 @@ def _untested_periods(facts: Facts) -> str:
     night_needs=["labels"],
 )
 def performance_fall(facts: Facts) -> Iterator[Finding]:
+    """The model may no longer suit its rows. This is medium if the headline score is worse than the
+    baseline's, at the 1% level, by `score_fall` of its lead over chance or of a loss itself. It is
+    high from half. The message names any concept that stopped working. If no slope clearly fell, it
+    points to a changed population.
+    """
     table, limit = facts.details["score_drift"], facts.limits[_SCORE_FALL]
     metric = metric_named(table["metric"].iloc[0])
     before = table["value"][table["period"] == table["baseline"]].item()

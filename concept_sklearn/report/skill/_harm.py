@@ -1,4 +1,4 @@
-"""The finding that a concept makes the model worse."""
+"""Harmful concepts."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ from ..._support.labels import number
 from ..rules import SIGNIFICANCE, Facts, Finding, Limit, is_within, needs_table, rule
 from ._culprits import stopped_paths
 
-_HARM = Limit("harm", 0.05, "The share of all gains from which a negative one is harmful.")
+_HARM = Limit(
+    "harm", 0.05, "The smallest loss to report, as a share of the top-level gains' sizes."
+)
 
 # Under this slope, the loss is lower without the contribution than with it.
 _BREAK_EVEN_SLOPE = 0.5
@@ -20,6 +22,7 @@ _WIDENING = 1.5
 
 
 def _has_intervals(facts: Facts) -> str:
+    """Intervals of the slopes."""
     table = facts.tables["concept_skill"]
     if table["slope_ci_high"][table["depth"] > 0].notna().any():
         return ""
@@ -54,6 +57,11 @@ def _unjudged(facts: Facts) -> str:
     evidence="concept_skill",
 )
 def harmful_concept(facts: Facts) -> Iterator[Finding]:
+    """The model is better without a contribution whose slope is under 0.5. This is medium if a
+    concept's slope is clearly under that, and its gain is clearly negative. That gain's size must
+    exceed `harm` of the top-level gains' summed sizes. It names a concept's one harmful part if the
+    rest does no harm, and leaves out what `stopped_working` names.
+    """
     table, limit = _losing(facts), _limit(facts)
     whole_gain = facts.tables["concept_skill"]["gain"].iloc[0]
     # A concept that rightly corrects a correlated one has a negative gain too, but a slope of 1.

@@ -1,4 +1,13 @@
-"""Findings about a column whose values are broken."""
+"""Broken values.
+
+These rules compare each column that the model reads, except dates, with a baseline report or
+baseline rows. They sample 20,000 rows, or 2,000 per period if that is more. A column has at most
+one such fault per period. No message quotes a value that fewer than ten rows or groups share.
+
+Odd values must be beyond chance, and well beyond their share in the review's worst period. So IDs
+and the weekday stay quiet. A finding is high if the column moves the output by `drift_shift`, or if
+the model uses it and its concept had `idle_share` of the importance. Otherwise it is medium.
+"""
 
 from __future__ import annotations
 
@@ -20,12 +29,11 @@ from ..rules import (
     rule,
 )
 
-_UNSEEN_SHARE = Limit(
-    "unseen_share", 0.02, "The share of a column's values that must be unseen for it to be named."
-)
+_UNSEEN_SHARE = Limit("unseen_share", 0.02, "The share of a column's values that must be unseen.")
 
 
 def _has_values(facts: Facts) -> str:
+    """At least ten rows."""
     if not (facts.details["column_values"]["n_rows"] >= FEWEST_SHARING).any():
         return "There are too few rows to compare any column's values."
     return ""
@@ -43,6 +51,15 @@ _NEEDS = [needs_table("column_values"), _has_values, needs_table("attribution_dr
     night="fail",
 )
 def unseen_values(facts: Facts) -> Iterator[Finding]:
+    """A feed may send a sentinel, or change its codes. This fires if `unseen_share` of a column's
+    values are new or respelled levels, numbers far outside the reviewed range, or one lone value
+    that is outside it or four times as common as before. A value that the review knew needs 10% of
+    the rows, or 75% if it is a level or one of up to 20 codes.
+
+    A smaller share is medium, if it moves the output by `drift_shift`. A real extreme that many
+    rows share, such as an hour of record rain, looks like a sentinel.
+    """
+
     def says(row: Any) -> str:
         what = "values that the review never saw"
         if row.before.split(" in ")[0] == row.now.split(" in ")[0]:
@@ -61,6 +78,19 @@ def unseen_values(facts: Facts) -> Iterator[Finding]:
     night="fail",
 )
 def changed_units(facts: Facts) -> Iterator[Finding]:
+    """A new population changes how often the old values occur, but other units move them all. This
+    fires on any of three signs:
+
+    - Half of the rows lie well outside the reviewed range, at several values.
+    - The column took only certain values. Three quarters of the rows have others, whose size
+      differs by a factor of 1.4.
+    - All deciles moved by one factor of at least 1.4, well beyond any reviewed period's. A factor
+      under 8 must also be large for the column's spread.
+
+    A seasonal column must move further. A small factor, or a shift within the range such as another
+    time zone, shows only as `drift`. A population with far smaller amounts looks rescaled.
+    """
+
     def says(row: Any) -> str:
         now = row.now.removeprefix("median ")
         return f"seems to be in other units{row.when}: {row.before}, now {now}."
@@ -78,6 +108,12 @@ def changed_units(facts: Facts) -> Iterator[Finding]:
     night="fail",
 )
 def gone_constant(facts: Facts) -> Iterator[Finding]:
+    """A failed feed often sends a default. This fires if one value fills over half of the rows, and
+    is far more common than in the review. If it has taken only a third of the other values' rows,
+    the column *may be* stuck. That is medium, if it moves the output by `drift_shift`. A very
+    narrow population also looks stuck.
+    """
+
     def says(row: Any) -> str:
         what = "may be stuck in some rows" if row.is_doubtful else "is stuck"
         return f"{what}{row.when}: {row.now}. Before: {row.before}."
