@@ -1,3 +1,3 @@
-"""The command line. See docs/command-line.md."""
+"""The command line. See docs/reference/command-line.md."""
 
 from ._main import main

@@ -67,7 +67,10 @@ def importance_sum(
     feature_names : list or None
         The name of each column of ``importances``. None takes them from ``importances``.
     importances : array or shap.Explanation
-        Shape (features,), (rows, features) or (rows, features, classes).
+        Shape (features,), (rows, features) or (rows, features, classes). A column's importance is
+        its mean absolute value over rows and classes. Values that carry column labels are matched
+        by them. Labels that partly disagree with ``feature_names`` are an error, and wholly
+        different ones are renamed with a warning. Pass a plain array to go by position.
     signed : bool
         Keep signs instead of taking absolute values.
     agg : {"mean", "sum"}
@@ -80,7 +83,8 @@ def importance_sum(
     DataFrame
         ``importance_sum``, its standard error ``importance_se``, ``importance_share`` of the
         root, ``importance_net`` (from absolute row sums), ``importance_net_share`` (which
-        splits each parent's by that) and ``feature_count`` per path.
+        splits each parent's by that) and ``feature_count`` per path. Without rows, the error
+        and the net figures are NaN.
 
     Examples
     --------

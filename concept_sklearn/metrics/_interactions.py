@@ -30,6 +30,9 @@ def concept_interactions(
 ) -> pd.DataFrame:
     """Measure how strongly each pair of concepts interacts, from SHAP interaction values.
 
+    Deep trees always show a little interaction, so compare a cell with the two concepts'
+    importance.
+
     Parameters
     ----------
     graph : ConceptGraph, dict or path

@@ -1,5 +1,7 @@
 """The workbook, as openpyxl and pandas read it back."""
 
+from collections import defaultdict
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -36,13 +38,14 @@ def full_report(task):
 
 
 def report_of_counts():
-    """Return a report with the outputs that need an exposure or a baseline."""
-    X, rates = toy("positive", n=400)
+    """Return a report with the outputs that need an exposure, a baseline or gaps."""
+    X, rates = toy("positive", n=400, missing=True)
     y, exposure = np.random.default_rng(0).poisson(rates), np.linspace(0.5, 1, 400)
     explainer = cs.ConceptExplainer(LGBMRegressor(objective="poisson", **FAST), GRAPH)
     explainer.fit(X[:200], y[:200], exposure=exposure[:200])
+    include = ["column_values", "ablation"]
     return explainer.report(
-        X[200:], y[200:], exposure=exposure[200:], baseline=X[:200], include=["column_values"]
+        X[200:], y[200:], exposure=exposure[200:], baseline=X[:200], include=include
     )
 
 
@@ -91,7 +94,7 @@ def test_formats_change_no_number_and_no_text(binary):
 
 
 def test_every_sheet_is_in_the_index_and_every_column_is_defined(binary, tmp_path):
-    paths, seen = [binary[1]], set()
+    paths, seen = [binary[1]], defaultdict(set)
     for task in ("multiclass", "regression"):
         paths.append(tmp_path / f"{task}.xlsx")
         full_report(task)[0].to_excel(paths[-1])
@@ -105,13 +108,15 @@ def test_every_sheet_is_in_the_index_and_every_column_is_defined(binary, tmp_pat
         for name, header in titles_of.items():
             titles = {title for title in header if not title.startswith("M/")}  # as in a matrix
             assert titles <= set(defined.loc[defined["sheet"] == name, "column"])
-        seen |= set(book.sheetnames)
+            seen[name] |= titles
         index = [(item, text) for item, text in book["overview"].rows if item.hyperlink]
         assert [item.value for item, _ in index] == book.sheetnames[1:]
         for item, text in index:
             assert (item.hyperlink.location, item.hyperlink.target) == (f"'{item.value}'!A1", None)
             assert text.value, item.value
-    assert {name for name, output in OUTPUTS.items() if output.compute} <= seen
+    for name, output in OUTPUTS.items():
+        if output.compute:  # the reference must list no column that does not exist
+            assert seen[name] and set(output.columns) <= seen[name], name
 
 
 def test_a_report_of_the_first_release_exports(tmp_path):

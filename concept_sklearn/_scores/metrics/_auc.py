@@ -168,8 +168,9 @@ METRICS = [
     _ranking(
         "gini",
         "Gini",
-        "For a classifier, twice the ROC AUC, less 1. For counts and costs, twice the area between "
-        "the diagonal and the Lorenz curve of y against exposure, ordered by the predicted rate.",
+        "For a classifier, twice the ROC AUC, less 1. For counts and costs, twice the area "
+        "between the diagonal and the Lorenz curve of y against exposure, ordered by the "
+        "predicted rate. That is not normalised, so even the true model stays well under 1.",
         compute=_gini,
         adapt=_gini_for,
         bounds=(-1, 1),
@@ -179,7 +180,8 @@ METRICS = [
     _ranking(
         "ks",
         "KS",
-        "The largest gap between the two classes' cumulative distributions of the score.",
+        "The largest gap between the two classes' cumulative distributions of the score. It is "
+        "high for a reversed score too, so read it beside the ROC AUC.",
         compute=_ks,
         chance=lambda n_classes: 0.0,
         is_pooled=True,

@@ -96,7 +96,8 @@ _SLOPE = Metric(
     "calibration_slope",
     "calibration slope",
     "The slope of the outcome on the prediction: on its log-odds for a probability, and on its "
-    "log for counts and costs. 1 is right, and under 1 the predictions are too extreme.",
+    "log for counts and costs. 1 is right. Under 1 the predictions are too extreme, and over 1 "
+    "too cautious.",
     compute=_of_amounts,
     sign=0,
     bounds=(-np.inf, np.inf),

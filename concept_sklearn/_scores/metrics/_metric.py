@@ -36,7 +36,7 @@ class Metric:
     label: str
     """Its name in a sentence."""
     definition: str = ""
-    """One line for the workbook."""
+    """A sentence or two of plain text, for the workbook, the page and the reference."""
     terms: Callable[[Targets, Predictions], Terms] | None = None
     combine: Callable[[np.ndarray], _from_means.Value] = _from_means.mean
     """Takes the terms' weighted means."""
@@ -77,6 +77,13 @@ class Metric:
     @property
     def is_score(self) -> bool:
         return self.sign != 0
+
+    @property
+    def meaning(self) -> str:
+        """The definition, which for a loss also says which way is better."""
+        if self.sign < 0:
+            return f"{self.definition} Lower is better."
+        return self.definition
 
     def for_task(self, task: Task) -> Metric:
         return self.adapt(self, task)

@@ -101,7 +101,8 @@ _MEAN_LABELLED_PREDICTION = _mean(
 _IMPACT_RATIO = _share(
     "impact_ratio",
     "impact ratio",
-    "The group's rate of the favourable decision over the reference group's.",
+    "The group's rate of the favourable decision over the reference group's. Findings and the "
+    "page quote the lower rate over the higher.",
 )
 
 
@@ -151,7 +152,8 @@ METRICS = [
     _of_decisions(
         "positive_rate",
         "share decided as positive",
-        "The share of rows decided as the positive class.",
+        "The share of rows decided as the positive class: by the model's own decision, or from "
+        "the threshold up.",
         terms=_decided,
         needs_labels=False,
     ),
@@ -168,10 +170,11 @@ METRICS = [
         terms=partial(_decided, is_event=False),
     ),
     _IMPACT_RATIO,
-    # For an anomaly detector whose rows have no labels.
     Metric(
         "score_shift",
         "shift of the anomaly score",
+        "The mean absolute change in the anomaly score under an ablation. It scores a detector "
+        "whose rows have no labels.",
         terms=_shifts,
         sign=-1,
         methods=["decision_function"],

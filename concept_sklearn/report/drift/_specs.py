@@ -140,23 +140,41 @@ def _notes(request: Request, baseline: Contents) -> Iterator[str]:
 ATTRIBUTION_DRIFT = Output(
     name="attribution_drift",
     about="How far each concept's contributions and values moved from the baseline.",
+    method="""
+    The index uses at most 18 bins, which are found from up to 20,000 of the baseline's rows. Half a
+    row is added to each.
+
+    - Numbers are cut at their deciles. A value that would fill a bin gets its own, and so does each
+      side well outside the range.
+    - The 14 most frequent levels get a bin each, which other levels of ten rows or more share. Rare
+      and new levels are spread over four more bins.
+    - A new number inside the range may hardly move the index, so pass codes as a category.
+
+    `p_value` comes from the chi-squared approximation, with a Rao-Scott correction for `groups`.
+    Where [the spread of periods](#how-much-periods-differ) is known, the mean contribution or the
+    importance must also have moved by more than is usual.
+
+    Only a report has the columns on inputs and missing values. `input_psi` is NaN for a column that
+    the model never reads, for text without a level of ten rows, and with under 30 values on either
+    side.
+    """,
     compute=_compute,
     accumulators=lambda request: _survey_periods(request).accumulators(),
     reads_sample=False,
     needs=["periods", "contributions"],
     columns={
-        "period": "The period of these rows.",
-        "baseline": "The period with which this one is compared.",
         "importance_sum": "The sum, over the node's columns, of their mean absolute contributions.",
-        "importance_share": "importance_sum over the root's.",
+        "importance_share": "`importance_sum` over the root's.",
         "mean_contribution": "The node's mean contribution in these rows, with its sign.",
-        "psi": "The population stability index of the node's contributions, against the baseline.",
-        "input_psi": "The largest stability index among the node's columns, "
-        "over the values present.",
-        "usual_input_psi": "The input_psi that ordinary periods reach. Blank with too few of them.",
+        "psi": "The population stability index of the node's contributions, against the baseline. "
+        "Small periods have a high one by chance.",
+        "input_psi": "The same index for a column's own values, leaving out the missing ones. A "
+        "concept has the largest among its columns.",
+        "usual_input_psi": "The `input_psi` that ordinary periods reach, at two standard "
+        "deviations above their mean. Blank with too few periods.",
         "missing_rate": "The share of the node's cells that are missing.",
         "missing_p_value": "The chance of so large a rise in missing cells without a change.",
-        "missing_p_adjusted": "missing_p_value, adjusted by Holm's method.",
+        "missing_p_adjusted": "`missing_p_value`, adjusted by Holm's method.",
         "relative_shift": "How far the contributions' mean and spread have moved, in standard "
         "deviations of the baseline's output.",
         "p_value": "The chance of so large a change without drift.",

@@ -1,7 +1,7 @@
 """How much a figure usually differs from period to period, and the test that allows for it.
 
 A period's figure is the usual one, plus something of its own such as that day's weather, plus
-the noise of its rows. A test by rows knows only the last. See docs/metrics.md.
+the noise of its rows. A test by rows knows only the last. See docs/reference/tables.md.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The form in which a report keeps its profile, to serve as a baseline. See docs/sharing.md."""
+"""The form in which a report keeps its profile as a baseline. See docs/reference/files.md."""
 
 from __future__ import annotations
 

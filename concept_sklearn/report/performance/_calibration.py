@@ -66,7 +66,7 @@ def _draw(contents: Contents, name: str) -> Figure:
 
 CALIBRATION = Output(
     name="calibration",
-    about="Predicted against observed rates, by tenth of the predictions.",
+    about="Predicted against observed rates of two classes, by tenth of the predictions.",
     is_table=False,
     comes_with=lambda other: True,
     compute=_compute,

@@ -17,7 +17,7 @@ from ..._support.errors import Skipped
 from ..._support.messages import listed, warn
 from ..._task import Predictions, Task, take_predictions, task_of
 from ..spec import Comparisons, Computed, Output, Request
-from ._outputs import METRIC_COLUMNS, shared_scores
+from ._outputs import shared_scores
 from ._performance import Performance
 
 CHALLENGER_COLUMNS = [
@@ -156,19 +156,24 @@ def _swaps(champion: Performance, rival: Performance) -> tuple[float, float, flo
 CHALLENGERS = Output(
     name="challengers",
     about="Other models' scores against this one's, on the same rows.",
+    method="""
+    A challenger is a fitted model of the same task. It takes its own columns from X, including any
+    that the champion lacks, and gets the same offset. Challengers are not cross-fitted, so pass
+    rows that are new to all the models.
+    """,
     is_table=False,
     needs=["challengers"],
     comes_with=lambda other: True,
     compute=_compare,
     columns={
-        **METRIC_COLUMNS,
         "challenger": "The other model, scored on the same rows.",
         "champion_score": "The score of the model under review.",
         "challenger_score": "The challenger's score.",
         "difference": "Challenger less champion. For a loss, negative favours the challenger.",
         "ci_low": "The lower end of the difference's paired 95% interval.",
         "ci_high": "The upper end of the difference's paired 95% interval.",
-        "p_value": "Two-sided, and not adjusted for the number of comparisons.",
+        "p_value": "The two-sided p-value of the difference. It is not adjusted for the number of "
+        "comparisons.",
         "flip_rate": "The share of decisions that would change under the challenger.",
         "to_positive_rate": "The share of rows that would swap to the positive class.",
         "to_negative_rate": "The share of rows that would swap away from the positive class.",

@@ -87,7 +87,7 @@ def _draw(contents: Contents, name: str) -> Figure:
 
 LIFT = Output(
     name="lift",
-    about="Predicted against actual rates, by tenth of the exposure.",
+    about="Predicted against actual rates of counts or costs, by tenth of the exposure.",
     is_table=False,
     comes_with=lambda other: True,
     compute=_compute,

@@ -11,7 +11,7 @@ from ..._evaluation import HeldOut
 from ..._scores import null_predictions
 from ..._support.errors import Skipped
 from ..spec import Output, Request
-from ._outputs import METRIC_COLUMNS, shared_scores
+from ._outputs import shared_scores
 
 _COLUMNS = ["metric", "score", "null_score", "difference", "ci_low", "ci_high"]
 
@@ -41,7 +41,6 @@ NULL_MODEL = Output(
     comes_with=lambda other: True,
     compute=_compute,
     columns={
-        **METRIC_COLUMNS,
         "score": "The score of the model under review.",
         "null_score": "The score of an intercept plus the offset, fitted to the same rows.",
         "difference": "The model less the null model. For a loss, negative favours the model.",

@@ -11,22 +11,13 @@ import pandas as pd
 
 from ..._data import Grouping
 from ..._evaluation import Accumulator
-from ..._scores import METRICS, check_threshold
+from ..._scores import check_threshold
 from ..._support.errors import UndefinedScore
 from ..contents import ALL, OWN_BREAKDOWNS, TRAINING, without_performance
 from ..spec import Computed, Output, Request, once_per_report
 from ._performance import Performance, join_tables, performance_frame
 from ._subgroups import Subgroups, find_subgroups
 from ._summed import SummedPerformance
-
-METRIC_COLUMNS = {
-    "metric": "The score or rate. The rows for this sheet, below, define each.",
-    **{
-        f"metric: {metric.name}": metric.definition
-        + (" Lower is better." if metric.sign < 0 else "")
-        for metric in METRICS
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -230,18 +221,39 @@ def _labels_per_row(grouping: Grouping) -> list[object]:
 PERFORMANCE = Output(
     name="performance",
     about="The model's scores and rates, overall and by group, segment and period.",
+    method="""
+    It scores the same rows as the drops do, with the [metrics](metrics.md) that suit the task.
+    Figures that need no labels cover all rows. A label with a single row gets NaN, because its
+    figures would give away that row's outcome.
+
+    Intervals come from each row's influence on the figure. Rates get Wilson's interval, and ratios
+    get one that is symmetric on the log scale. Under cross-fitting, an overall score is the mean
+    over folds, and its variance is doubled. `ks`, the rates and all breakdowns pool the folds'
+    predictions.
+
+    Some breakdowns are added to those that you pass:
+
+    - `training` scores up to 5,000 of the rows given to `fit`, without intervals. A frozen model
+      has none. A gap to the held-out score is usual for boosting and forests.
+    - A pair of protected attributes, such as `sex & age`, lists its 100 largest subgroups.
+    - With `favourable`, a protected attribute that was cut into bands also gets an `impact_ratio`
+      for up to 250 values, as in `age by value`. A band of codes could hide one of them.
+
+    A subgroup needs 30 rows, ten `groups` if there are any, and no missing label. Its reference is
+    the largest subgroup that is favoured at least half as often as all rows are.
+    `meta["performance"]["subgroups"]` names it.
+    """,
     is_table=False,
     comes_with=lambda other: True,
     accumulators=_accumulators,
     reads_sample=False,
     compute=shared_performance,
     columns={
-        **METRIC_COLUMNS,
-        "ci_low": "The lower end of the 95% interval.",
-        "ci_high": "The upper end of the 95% interval.",
-        "breakdown": "'all'; an attribute or a pair of them; 'true_class', for recalls; or "
-        "'training', for the model's training rows, or a sample of them.",
+        "breakdown": "`all`, an attribute or a pair of them, `true_class` for recalls, or "
+        "`training` for the model's training rows.",
         "label": "The attribute's label for these rows.",
         "value": "The metric on these rows. Losses are positive.",
+        "ci_low": "The lower end of the 95% interval.",
+        "ci_high": "The upper end of the 95% interval.",
     },
 )

@@ -154,26 +154,30 @@ _ADJUSTED = "adjusted by Holm's method over the periods and the nodes of this de
 
 SKILL_DRIFT = Output(
     name="skill_drift",
-    about="How what each concept earns changed from the baseline.",
+    about="How each concept's gain and slope changed from the baseline.",
+    method="""
+    A gain also moves with the population, and a slope much less. So `gain_change` says which
+    concept carries a fall, and the slope says whether something broke. The tests are Welch's, and
+    allow for [how much periods differ](#how-much-periods-differ). `include=["concept_skill"]`
+    brings this table too.
+    """,
     needs=["periods", "labels", "contributions"],
     comes_with=lambda other: other.name == "concept_skill",
     accumulators=lambda request: skill_accumulators(request, request.breakdowns.periods),
     reads_sample=False,
     compute=_compute,
     columns={
-        "period": "The period of these rows.",
-        "baseline": "The period with which this one is compared.",
         "loss": "The whole model's mean loss in this period.",
         "spread": "The standard deviation of the node's contribution in this period.",
         "gain": "The node's part of the fall in loss that the model achieves in this period.",
-        "gain_change": "gain less the baseline's. It adds up the tree.",
+        "gain_change": "`gain` less the baseline's. Children add up to their parent.",
         "gain_p_value": "The chance of so large a fall in gain without a change.",
-        "gain_p_adjusted": f"gain_p_value, {_ADJUSTED}",
+        "gain_p_adjusted": f"`gain_p_value`, {_ADJUSTED}",
         "slope": "How strongly the outcome follows the node's contribution in this period: "
         "1 is as the model believes, and 0 is not at all.",
-        "slope_change": "slope less the baseline's.",
+        "slope_change": "`slope` less the baseline's.",
         "slope_p_value": "The chance of so large a fall in slope without a change.",
-        "slope_p_adjusted": f"slope_p_value, {_ADJUSTED}",
+        "slope_p_adjusted": f"`slope_p_value`, {_ADJUSTED}",
     },
     chart=Chart(
         of_table(partial(drift_lines, value="gain")),

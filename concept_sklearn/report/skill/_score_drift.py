@@ -20,7 +20,7 @@ from ..drift import (
     periods_to_compare,
     store_spreads,
 )
-from ..performance import METRIC_COLUMNS, shared_performance
+from ..performance import shared_performance
 from ..rules import has_few_events
 from ..spec import Computed, Output, Request
 from ._drift import REVIEW_AGAIN, unfit_baseline
@@ -130,19 +130,21 @@ def _compute(request: Request) -> Computed | Skipped:
 SCORE_DRIFT = Output(
     name="score_drift",
     about="How the score changed from the baseline.",
+    method="""
+    The test reads its variances off the two intervals, and allows for [how much periods
+    differ](#how-much-periods-differ). A period has no test with under 30 rows, or under 10 of
+    either of two outcomes.
+    """,
     is_table=False,
     needs=["periods"],  # and not "labels", which would cost every report its folds
     comes_with=lambda other: True,
     reads_sample=False,
     compute=_compute,
     columns={
-        **METRIC_COLUMNS,
-        "period": "The period of these rows.",
-        "baseline": "The period with which this one is compared.",
         "value": "The headline score in this period.",
         "ci_low": "The lower end of the 95% interval.",
         "ci_high": "The upper end of the 95% interval.",
-        "change": "value less the baseline's.",
+        "change": "`value` less the baseline's.",
         "p_adjusted": "The chance of so much worse a score without a change, adjusted by Holm's "
         "method over the periods.",
     },

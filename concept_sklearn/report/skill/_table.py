@@ -56,6 +56,31 @@ def _compute(request: Request) -> Computed | Skipped:
 CONCEPT_SKILL = Output(
     name="concept_skill",
     about="What each concept earns, and whether the outcomes bear out its effect.",
+    method="""
+    **Gain.** A row's output is m = b + Σφ, where b is the expected output plus any offset, and φ is
+    a column's contribution. For the loss L, that column earns φ · (L(b) − L(m)) / (m − b), and its
+    gain is the mean of that. With several classes, the gradient of L is integrated along the line
+    from b to m. `meta["concept_skill"]` names the `loss`, and has the `model_loss`.
+
+    | The model is explained on | Loss | The slope's regression |
+    |---|---|---|
+    | Log-odds, or a classifier's margins | Log loss | Logistic, or with the model's own link |
+    | The link of a Poisson, gamma or Tweedie model | Its deviance | That GLM, with the offset |
+    | Its predictions, or another regressor's link | Squared error | Least squares |
+
+    **Slope.** y is regressed on the top-level concepts' contributions and an intercept, on at most
+    100,000 rows. For a deeper node, its top-level concept is split into the node and the rest. The
+    root's slope is that of the whole output. A slope is NaN if the contribution is constant, is
+    collinear with others, or separates the outcomes.
+
+    - A negative gain alone does not condemn a concept. One that rightly corrects a correlated
+      concept has a negative gain and a slope of 1.
+    - b is the model's own mean output, and not the best constant. So two models' gains start from
+      different losses.
+    - The intervals are for this fitted model. Under cross-fitting, the variances are doubled.
+    - The table is skipped for quantile, ranking, survival and anomaly models, and for a classifier
+      without probabilities.
+    """,
     needs=["labels", "contributions"],
     accumulators=skill_accumulators,
     reads_sample=False,
@@ -66,7 +91,7 @@ CONCEPT_SKILL = Output(
         "gain_ci_low": "The lower end of the gain's 95% interval.",
         "gain_ci_high": "The upper end of the gain's 95% interval.",
         "slope": "How strongly the outcome follows the node's contribution, given the others: 1 "
-        "as the model believes, and 0 not at all.",
+        "is as the model believes, 0.5 half as strongly, and 0 not at all.",
         "slope_ci_low": "The lower end of the slope's 95% interval.",
         "slope_ci_high": "The upper end of the slope's 95% interval.",
         "p_value": "The chance of a gain so far from zero, if the true one is zero.",

@@ -22,7 +22,7 @@ from ._charts import (
     scale_over_classes,
     toward_pos_label,
 )
-from ._needs import Need, unmet_needs
+from ._needs import NEED_MEANINGS, Need, unmet_needs
 from ._request import Breakdowns, Comparisons, Request, Stored, once_per_report
 from ._scope import Scope
 from ._spec import COMMON_COLUMNS, Computed, Output

@@ -8,19 +8,33 @@ from ..._scores import as_scorers
 from ._request import Request
 
 Need = Literal[
-    "labels",  # y, to score against
-    "class_scores",  # a classifier that gives probabilities or margins
-    "several_classes",  # more than two
-    "one_output",  # or a pos_label that picks one
+    "labels",
+    "class_scores",
+    "several_classes",
+    "one_output",
     "contributions",
-    "few_columns",  # unless `include` names the output
+    "few_columns",
     "segments",
     "protected",
-    "periods",  # or a baseline of other rows
+    "periods",
     "challengers",
 ]
 
 _MOST_COLUMNS = 5_000  # a square matrix of 200 MB, or a few MB of bins in a saved report
+
+NEED_MEANINGS: dict[Need, str] = {
+    "labels": "labels",
+    "class_scores": "a classifier that gives scores",
+    "several_classes": "more than two classes",
+    "one_output": "a single output, or a `pos_label`",
+    "contributions": "contributions",
+    "few_columns": f"at most {_MOST_COLUMNS:,} columns, unless `include` names it",
+    "segments": "`segments`",
+    "protected": "`protected`",
+    "periods": "`periods` or a `baseline`",
+    "challengers": "`challengers`",
+}
+"""Each need in words, for the reference."""
 
 
 def unmet_needs(request: Request) -> dict[Need, str]:

@@ -18,17 +18,21 @@ from ._request import Request, Stored
 COMMON_COLUMNS = {
     "path": "The names from the root down to the node, joined by /.",
     "name": "The node's own name.",
-    "kind": "'concept', or 'feature' for a leaf that stands for columns of the data.",
+    "kind": "`concept`, or `feature` for a leaf that stands for columns of the data.",
     "depth": "The number of steps below the root.",
     "parent": "The name of the concept above.",
-    "feature_count": "The distinct columns of the data below the node.",
+    "feature_count": "The number of distinct columns of the data below the node.",
     "note": "Why a number is blank, or a caveat.",
     "n_rows": "The number of rows behind the figure.",
     "n_groups": "The number of independent groups of rows, such as customers.",
-    "is_small": "Whether there are too few rows or groups to rely on.",
+    "is_small": "Whether there are too few rows to rely on: under 30, or under five groups.",
     "class": "The class to whose output the contributions go.",
     "attribute": "The attribute by which rows are compared.",
-    "p_adjusted": "p_value, adjusted by Holm's method for testing many nodes.",
+    "period": "The period of these rows.",
+    "baseline": "The period with which this one is compared.",
+    "metric": "The name of the score or rate.",
+    "p_adjusted": "`p_value`, adjusted by Holm's method for testing many nodes. In a table by "
+    "attribute, it allows for all rows of one attribute.",
 }
 """The columns that mean the same in every output."""
 
@@ -55,7 +59,9 @@ class Output:
 
     name: str
     about: str = ""
-    """One sentence on what it holds, for the workbook's index."""
+    """One sentence on what it holds, for the workbook's index and the reference."""
+    method: str = ""
+    """How it is computed, and where it may mislead. Markdown, for docs/reference/tables.md."""
     is_table: bool = True
     """A table is indexed by ``path``, and is a key of the report. Other frames are ``details``."""
     needs: Sequence[Need] = ()
@@ -72,7 +78,7 @@ class Output:
     store: Callable[[Request], Stored] | None = None
     """Returns what it gets back from ``request.stored`` when these rows are the baseline."""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """What each of its columns means, beyond `COMMON_COLUMNS`."""
+    """What each of its columns means, beyond `COMMON_COLUMNS`, in a sentence or two."""
     cells: str = ""
     """What a cell of its matrix of concepts means, if it has one."""
     headline: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""The saved form of a report: a zip file of JSON and raw floats. See docs/sharing.md."""
+"""The saved form of a report: a zip file of JSON and raw floats. See docs/reference/files.md."""
 
 from __future__ import annotations
 

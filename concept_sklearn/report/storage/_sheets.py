@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from ..._scores import metric_named
 from ..._support.labels import QUADRANTS
 from ..contents import Contents
 from ..findings import judge
@@ -19,35 +20,37 @@ from ._excel import OVERVIEW, workbook
 _MOST_CONCEPTS = 200
 
 # The columns of the sheets that are no output.
-_COLUMNS: dict[str, Mapping[str, str]] = {
+SHEET_COLUMNS: dict[str, Mapping[str, str]] = {
     "overview": {
         "item": "What the line is about, or a link to a sheet.",
         "statement": "What the report says of it.",
     },
     "findings": {
-        "code": "The check that made the finding.",
-        "severity": "High, medium or low.",
+        "code": "The rule that made the finding.",
+        "severity": "`high`, `medium` or `low`.",
+        "path": "The node that the finding is about, or the root for the whole model.",
         "message": "The finding in a sentence.",
         "value": "The figure that passed the limit.",
         "limit": "The limit that it passed.",
         "drop": "The node's drop in score, where the finding rests on one.",
         "related": "The other node or the label that the finding is about.",
-        "since": "The period in which the finding's run of periods began.",
+        "since": "The period in which the finding's run of periods began. Blank unless the "
+        "periods have a known order.",
         "is_ongoing": "Whether that run reaches the last period that could be judged.",
         "action": "What to look at or do next.",
-        "status": "What this finding alone makes of the check: 'fail', 'warn' or 'pass'.",
-        "counts_as": "'new', or 'worse' than in the review. Those that are 'known' from the "
-        "review, 'waived' or 'over' do not count.",
-        "waiver": "The reason for which the finding was waived.",
+        "status": "In a check, what this finding alone makes of it: `fail`, `warn` or `pass`.",
+        "counts_as": "In a check, `new`, or `worse` than in the review. Those that are `known` "
+        "from the review, `waived` or `over` do not count.",
+        "waiver": "In a check, the reason for which the finding was waived.",
     },
     "checks": {
-        "is_due": "Whether these rows cannot pass unless it ran.",
-        "code": "The check's name on the sheet 'findings'.",
-        "title": "What the check looks for.",
-        "ran": "Whether the report holds what the check needs.",
-        "reason": "Why the check did not run, or ran on only a part of the tree.",
+        "code": "The rule's code, as in the findings.",
+        "title": "What the rule looks for.",
+        "ran": "Whether the report holds what the rule needs.",
+        "reason": "Why the rule did not run, or ran on only a part of the tree.",
         "limit": "The limits that were in force.",
         "n_found": "The number of findings, including any left out of a long list.",
+        "is_due": "In a check, whether the rows cannot pass unless this rule ran.",
     },
 }
 _ABOUT = {
@@ -119,7 +122,7 @@ def _definitions(
     sheets: Mapping[str, pd.DataFrame], matrices: Mapping[str, pd.DataFrame]
 ) -> pd.DataFrame:
     """List every sheet's columns. One that a later release added to a saved report is blank."""
-    per_sheet = _COLUMNS | {name: output.columns for name, output in OUTPUTS.items()}
+    per_sheet = SHEET_COLUMNS | {name: output.columns for name, output in OUTPUTS.items()}
     per_sheet["summary"] = {
         title: definition
         for output in OUTPUTS.values()
@@ -130,9 +133,11 @@ def _definitions(
     for name, frame in sheets.items():
         known = {**COMMON_COLUMNS, **per_sheet.get(name, {})}
         titles = [*filter(None, frame.index.names), *frame.columns]
+        # Backticks mark names for the reference, and would only clutter a cell.
+        rows += [(name, title, known.get(title, "").replace("`", "")) for title in titles]
         if "metric" in frame:
-            titles += [f"metric: {metric}" for metric in frame["metric"].unique()]
-        rows += [(name, title, known.get(title, "")) for title in titles]
+            for metric in frame["metric"].unique():
+                rows.append((name, f"metric: {metric}", metric_named(metric).meaning))
     cells = {f"{name}_concepts": output.cells for name, output in OUTPUTS.items()}
     for name, matrix in matrices.items():
         rows.append((name, matrix.index.name, "The top-level concept of the row."))

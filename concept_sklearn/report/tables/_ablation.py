@@ -34,24 +34,32 @@ from ..spec import (
 )
 
 _DROP = "The score with the node less the score without it. Positive is worse without it."
-_DROP_SPREAD = "The standard deviation of the drop over repeats: shuffle noise only."
-_COLUMNS = {
+_DROP_SPREAD = (
+    "The standard deviation of the drop over repeats, which is only the noise of the shuffles. "
+    "Blank after a single shuffle."
+)
+_SCORE_COLUMNS = {
     "strategy": "How the node was taken away.",
-    "scoring": "The score. Greater is always better, so losses are negated.",
-    "baseline_score": "The score of the intact rows. Cross-fitted, the mean over folds.",
+    "scoring": "The name of the score. Greater is always better, so losses are negated.",
+    "baseline_score": "The score of the intact rows. Cross-fitted, it is the mean over folds.",
     "ablated_score_mean": "The score without the node, averaged over repeats.",
+}
+_COLUMNS = {
+    **_SCORE_COLUMNS,
     "drop_mean": _DROP,
     "drop_std": _DROP_SPREAD,
     "drop_ci_low": "The lower end of the drop's 95% interval.",
     "drop_ci_high": "The upper end of the drop's 95% interval.",
+    "p_value": "The chance of so large a drop, if the true one is zero. It is one-sided.",
+    "p_adjusted": "`p_value`, adjusted by Holm's method over the nodes that were tested with this "
+    "strategy and scorer.",
     "values_drop_mean": "The drop when values are shuffled only among rows that have the concept.",
-    "values_drop_ci_low": "The lower end of the 95% interval of values_drop_mean.",
-    "values_drop_ci_high": "The upper end of the 95% interval of values_drop_mean.",
+    "values_drop_ci_low": "The lower end of the 95% interval of `values_drop_mean`.",
+    "values_drop_ci_high": "The upper end of the 95% interval of `values_drop_mean`.",
     "prediction_shift": "The mean change in the prediction, or the positive class's probability.",
     "flip_rate": "The share of rows whose decision changes.",
     "positive_rate": "The share of rows decided as the positive class, without the node.",
     "baseline_positive_rate": "The share of intact rows decided as the positive class.",
-    "p_value": "One-sided, for 'the drop is above zero'.",
 }
 
 
@@ -155,6 +163,15 @@ def _draw_bars(contents: Contents, name: str, **options: Any) -> plotting.Figure
 ABLATION = Output(
     name="ablation",
     about="How far the score drops without each concept, by strategy, with intervals.",
+    method="""
+    It has a row per path, strategy and [scorer](metrics.md#scoring). The root is skipped.
+    [Methods](methods.md#intervals-of-drops) explains the intervals. The rates need a classifier,
+    and with several classes `positive_rate` and `prediction_shift` need a `pos_label`.
+
+    A shuffle also moves a concept's gaps. Where a gap means something, such as a house without a
+    garage, that alone gives a drop. So a concept that some rows wholly lack also gets
+    `values_drop_mean`, which is the same under every strategy.
+    """,
     compute=lambda request: _run(request)["ablation"],
     needs=["labels"],
     headline=[
@@ -182,11 +199,14 @@ ABLATION = Output(
 AUC_DROP = Output(
     name="auc_drop",
     about="How far ROC AUC drops without each concept.",
+    method="""
+    It uses the first strategy. With several classes, the AUC is one-vs-rest.
+    """,
     compute=lambda request: _run(request)["auc_drop"],
     needs=["class_scores", "labels"],
     headline=["auc_drop_mean"],
     columns={
-        **_COLUMNS,
+        **_SCORE_COLUMNS,
         "auc_drop_mean": f"{_DROP} The score is ROC AUC.",
         "auc_drop_std": _DROP_SPREAD,
     },

@@ -65,10 +65,12 @@ SEGMENT_IMPORTANCE = Output(
     reads_sample=False,
     needs=["segments", "contributions"],
     columns={
-        **IMPORTANCE_COLUMNS,
+        "importance_sum": IMPORTANCE_COLUMNS["importance_sum"],
+        "importance_share": IMPORTANCE_COLUMNS["importance_share"],
         "segment": "The attribute's label for these rows.",
         "overall_share": "The node's share of importance over all segments.",
-        "p_value": "For importance_share against overall_share.",
+        "p_value": "The two-sided p-value of `importance_share` against `overall_share`. Only "
+        "rows that come in groups have it.",
     },
     chart=Chart(
         noted(of_table(plotting.group_heatmap), scale_over_classes),
@@ -85,14 +87,14 @@ CONCEPT_DISPARITY = Output(
     needs=["protected", "contributions"],
     columns={
         "group": "The protected attribute's label for these rows.",
-        "reference": "The group with which this one is compared.",
+        "reference": "The group with which this one is compared. By default it is the largest.",
         "n_reference": "The number of rows in the reference group.",
         "mean_contribution": "The node's mean contribution in these rows, with its sign.",
         "gap": "The group's mean contribution less the reference group's.",
         "gap_ci_low": "The lower end of the gap's 95% interval.",
         "gap_ci_high": "The upper end of the gap's 95% interval.",
         "relative_gap": "The gap in standard deviations of the model's output.",
-        "p_value": "Two-sided, for 'there is a gap'.",
+        "p_value": "The two-sided p-value of the gap, by Welch's test.",
     },
     chart=Chart(
         toward_pos_label(plotting.group_heatmap),
@@ -105,12 +107,18 @@ CONCEPT_DISPARITY = Output(
 PROXY_STRENGTH = Output(
     name="proxy_strength",
     about="How well each concept alone predicts a protected attribute.",
+    method="""
+    Up to 25 small boosted trees are fitted on at most 10,000 rows, and the AUC is averaged over the
+    attribute's labels. It needs two labels of six rows each, or with `groups` of six groups each.
+    It cannot read vectors or free text.
+    """,
     compute=_proxies,
     needs=["protected"],
     columns={
         "proxy_strength": "The cross-validated ROC AUC of predicting the attribute from the node "
         "alone. 0.5 is chance.",
-        "holds_attribute": "Whether the attribute is itself among the node's columns.",
+        "holds_attribute": "Whether the attribute is itself among the node's columns, under any "
+        "coding.",
     },
     chart=Chart(
         of_table(plotting.group_heatmap),

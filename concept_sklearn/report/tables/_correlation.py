@@ -46,7 +46,8 @@ _COLUMNS = {
     "min": "The lowest correlation of a pair inside the node.",
     "max": "The highest correlation of a pair inside the node.",
     "mean_abs_outside": "The mean absolute correlation of a column inside with one outside.",
-    "closest": "The node in another line of the tree that correlates most with this one.",
+    "closest": "The node that correlates most with this one, apart from its ancestors and its "
+    "parts. Where possible, a concept is compared with concepts and a column with columns.",
     "closest_mean_abs": "The mean absolute correlation with that node.",
 }
 
@@ -130,6 +131,21 @@ def _has_no_coherence(contents: Contents, name: str) -> bool:
 FEATURE_CORRELATION = Output(
     name="feature_correlation",
     about="How closely the values of each concept's columns move together.",
+    method="""
+    | Pair | Measure |
+    |---|---|
+    | Numbers, booleans, dates or ordered categories | Spearman's correlation |
+    | Two unordered categories or texts | Cramér's V, with Bergsma's correction for bias |
+    | One of each | The correlation ratio, with Kelley's correction for bias |
+
+    Each pair uses the rows where both values are present and finite. A pair is NaN, and is left
+    out, if a column is constant or holds vectors. So is one with an identifier or free text, which
+    has nine distinct values or more per ten rows. With only two or three rows per level, the
+    estimates are noisy.
+
+    Each table of correlations also has a square frame of all columns in `report.matrices`, under
+    its own name.
+    """,
     compute=_of_values,
     needs=["few_columns"],
     columns=_COLUMNS,
@@ -160,6 +176,9 @@ NULLITY_CORRELATION = Output(
 SHAP_CORRELATION = Output(
     name="shap_correlation",
     about="How closely the contributions of each concept's columns move together.",
+    method="""
+    Two concepts with a high cell may be substitutes. Correlations are averaged over classes.
+    """,
     compute=_of_contributions,
     needs=["few_columns", "contributions"],
     columns=_COLUMNS,
@@ -174,19 +193,23 @@ SHAP_CORRELATION = Output(
 )
 COHERENCE_IMPORTANCE = Output(
     name="coherence_importance",
-    about="Each concept's importance beside how alike its columns are.",
+    about="Each concept's importance beside how alike its columns are, relative to this tree.",
+    method="""
+    The thresholds are the medians over the concepts below the root that have a coherence. So the
+    quadrants are no test.
+    """,
     compute=_coherence,
     accumulators=importance_accumulators,
     needs=["few_columns", "contributions"],
     headline=["coherence", "quadrant"],
     columns={
-        **IMPORTANCE_COLUMNS,
+        "importance_sum": IMPORTANCE_COLUMNS["importance_sum"],
         "coherence": "The mean absolute correlation of the values of the node's columns.",
         "coherence_threshold": "The coherence from which a node counts as coherent.",
-        "importance_threshold": "The importance_sum from which a node counts as important.",
-        "quadrant": "Against the thresholds: 'well_designed' is coherent and important, "
-        "'kitchen_sink' only important, 'redundant' only coherent, and 'noise' neither. The labels "
-        "are relative to this tree, and are no test.",
+        "importance_threshold": "The `importance_sum` from which a node counts as important.",
+        "quadrant": "`well_designed` is coherent and important, `kitchen_sink` only important, "
+        "`redundant` only coherent, and `noise` neither. The root and nodes without a coherence "
+        "are `undefined`.",
     },
     chart=Chart(
         noted(of_table(plotting.coherence_importance_scatter), scale_over_classes),

@@ -67,13 +67,19 @@ def _directions(contents: Contents, name: str) -> Figure:
 EFFECT_DIRECTION = Output(
     name="effect_direction",
     about="Whether higher values of each column raise or lower the output.",
+    method="""
+    `direction` says nothing of an effect's size, and is near 0 for a U-shaped effect too. It uses
+    at most 5,000 rows. It is NaN for a concept, for unordered categories, for constants, with under
+    ten values, and for a pattern that matches several columns.
+    """,
     needs=["one_output", "contributions"],
     comes_with=lambda other: other.name == "dependence",  # it records the rows that both use
     compute=lambda request: _measure(request)["effect_direction"],
     columns={
-        "direction": "The rank correlation of a column's values with its contributions, "
-        "from -1 to 1.",
-        "expect": "The direction that the graph expects: + or -.",
+        "direction": "Spearman's correlation of a column's values with its contributions. Near 1, "
+        "higher values raise the output, and near -1 they lower it.",
+        "expect": "The direction that the graph expects, + or -, from the metadata of the node or "
+        "its nearest ancestor.",
     },
     chart=Chart(
         noted(_directions, scale_of_one_output),
@@ -86,6 +92,12 @@ EFFECT_DIRECTION = Output(
 DEPENDENCE = Output(
     name="dependence",
     about="The most important columns' contributions, by bin of their values.",
+    method="""
+    It covers the 12 most important columns that have a leaf of their own, in up to about 20 bins. A
+    bin holds at least ten rows, so that it shows no single one. Rare values join their neighbours,
+    and rare categories form `(other)`. With `groups`, a bin also needs ten groups, or half of them
+    if there are under twenty.
+    """,
     is_table=False,
     needs=EFFECT_DIRECTION.needs,
     comes_with=lambda other: other is EFFECT_DIRECTION,

@@ -21,10 +21,12 @@ from ..spec import (
 
 IMPORTANCE_COLUMNS = {
     "importance_sum": "The sum, over the node's columns, of their mean absolute contributions.",
-    "importance_se": "The standard error of importance_sum, for this fitted model.",
-    "importance_share": "importance_sum over the root's.",
-    "importance_net": "The mean absolute sum of the node's contributions, so opposites cancel.",
-    "importance_net_share": "The parent's share, split among its children by importance_net.",
+    "importance_se": "The standard error of `importance_sum`, for this fitted model.",
+    "importance_share": "`importance_sum` over the root's.",
+    "importance_net": "The mean absolute sum of the node's contributions. Columns that cancel do "
+    "not inflate it.",
+    "importance_net_share": "The parent's share, split among its children in proportion to "
+    "`importance_net`. The root has 1.",
 }
 
 
@@ -51,7 +53,7 @@ FEATURE_COUNTS = Output(
     compute=lambda request: metrics.counts_table(request.evaluation.binding),
     reads_sample=False,
     columns={
-        "count": "The distinct columns that the graph lists below the node.",
+        "count": "The number of distinct columns that the graph lists below the node.",
     },
     chart=Chart(of_table(plotting.sunburst)),
 )
@@ -75,6 +77,10 @@ IMPORTANCE_SUM = Output(
 CLASS_IMPORTANCE = Output(
     name="class_importance",
     about="How much each concept moves the output for each class.",
+    method="""
+    A class's figures come from the contributions to its output on all rows, and their mean over
+    classes is the table `importance_sum`. For the rows that belong to a class, pass `segments=y`.
+    """,
     compute=lambda request: importance_of(request).class_table(),
     accumulators=importance_accumulators,
     reads_sample=False,
@@ -97,8 +103,9 @@ UTILIZATION = Output(
     needs=["contributions"],
     headline=["feature_count", "is_used"],
     columns={
-        **IMPORTANCE_COLUMNS,
-        "used_feature_count": "The node's columns that have any effect on the output.",
+        "importance_sum": IMPORTANCE_COLUMNS["importance_sum"],
+        "used_feature_count": "The number of the node's columns that have any effect on the "
+        "output.",
         "is_used": "Whether any of the node's columns has an effect on the output.",
     },
     chart=Chart(

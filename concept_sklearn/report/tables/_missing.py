@@ -9,11 +9,6 @@ from ..._evaluation import Accumulator
 from ..spec import GAPS, Chart, Output, Request, of_table
 
 _KEY = metrics.missing_key(None)
-_COLUMNS = {
-    "column_missing_rate": "The share of the node's cells that are missing.",
-    "any_missing_rate": "The share of rows in which any of the node's columns is missing.",
-    "joint_missing_rate": "The share of rows in which all of the node's columns are missing.",
-}
 
 
 def _accumulators(request: Request) -> dict[Hashable, Accumulator]:
@@ -27,7 +22,11 @@ COLUMN_MISSING_RATE = Output(
     accumulators=_accumulators,
     reads_sample=False,
     headline=["feature_count", "column_missing_rate"],
-    columns=_COLUMNS,
+    columns={
+        "column_missing_rate": "The share of the node's cells that are missing. Absent entries of "
+        "a sparse matrix count as zeros.",
+        "any_missing_rate": "The share of rows in which any of the node's columns is missing.",
+    },
     chart=Chart(of_table(plotting.rate_map, "column_missing_rate", "Cells that are missing")),
 )
 JOINT_MISSING_RATE = Output(
@@ -37,7 +36,9 @@ JOINT_MISSING_RATE = Output(
     accumulators=_accumulators,
     reads_sample=False,
     headline=["feature_count", "joint_missing_rate"],
-    columns=_COLUMNS,
+    columns={
+        "joint_missing_rate": "The share of rows in which all of the node's columns are missing.",
+    },
     chart=Chart(
         of_table(plotting.joint_missing_map),
         GAPS,

@@ -103,6 +103,11 @@ def _draw(contents: Contents, name: str) -> Figure:
 FREQUENT_REASONS = Output(
     name=_NAME,
     about="How often each top-level concept is a reason for the adverse decision.",
+    method="""
+    Decisions are the fitted model's, at `threshold` if you give one. Reasons are measured from the
+    expected output. The table is skipped for a model that makes no decisions, and if no row gets
+    the adverse one.
+    """,
     needs=["contributions"],
     accumulators=_accumulators,
     compute=_compute,

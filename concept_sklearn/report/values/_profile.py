@@ -1,4 +1,4 @@
-"""What a review learns of a column, and the form in which it is saved. See docs/sharing.md."""
+"""What a review learns of a column, and its saved form. See docs/reference/files.md."""
 
 from __future__ import annotations
 

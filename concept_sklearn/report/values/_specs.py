@@ -122,16 +122,19 @@ def _fitted_levels(schema: Schema, position: int) -> frozenset[str]:
 COLUMN_VALUES = Output(
     name="column_values",
     about="Each column's values against the baseline's, for signs of a broken feed.",
+    method="""
+    It needs an earlier report, or other rows, as the baseline. It leaves out dates, and columns
+    that the model never reads.
+    """,
     is_table=False,
     comes_with=lambda other: other.name == "attribution_drift",
     compute=_compute,
     columns={
         "column": "The column of the data.",
-        "period": "The period of these rows.",
         "before": "What the column's values were in the baseline.",
         "now": "What they are in these rows.",
         "fault": "The code of the finding that this would be, if any.",
         "share": "Of the rows that have a value, the share that is at fault.",
-        "is_doubtful": "Whether another population would look the same.",
+        "is_doubtful": "Whether a change in the population, with no fault, would look the same.",
     },
 )
