@@ -61,12 +61,13 @@ def from_xls_or_ods(content: bytes, options: Options) -> Draft:
         book = calamine.load_workbook(io.BytesIO(content))
         sheets = {title: _calamine_rows(book, title) for title in book.sheet_names}
         title, position = find_dictionary(sheets, options)
-        ranges = book.get_sheet_by_name(title).merged_cell_ranges
-        merges = [_Merge(left + 1, top + 1, low + 1) for (top, left), (low, _) in ranges or []]
         if archive is not None and "content.xml" in archive.namelist():
             table = _ods_table(archive, title)
             _check_ods_formulas(table)
             merges = list(_ods_merges(table))  # calamine does not list these
+        else:
+            ranges = book.get_sheet_by_name(title, load_merged_cells=True).merged_cell_ranges
+            merges = [_Merge(left + 1, top + 1, low + 1) for (top, left), (low, _) in ranges]
         rows = _fill_merged(list(_calamine_rows(book, title)), merges)
     except (calamine.CalamineError, ElementTree.ParseError) as error:
         raise ValueError(f"It is damaged, or not an xls or ods workbook ({error}).") from None
@@ -89,7 +90,7 @@ def _xlsx_rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
 
 
 def _calamine_rows(book: Any, title: str) -> Iterator[tuple[int, list[str]]]:
-    sheet = book.get_sheet_by_name(title)
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
     _check_cell_count(title, sheet.total_height * sheet.total_width)
     return _numbered(title, sheet.to_python(skip_empty_area=False))
 
