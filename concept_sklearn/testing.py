@@ -24,17 +24,33 @@ _GRAPH = {"Model": {"Signal": ["a", "b"], "Other": ["c"], "Unused": ["unused"]}}
 
 
 def check_ablation(strategy: BaseAblation) -> None:
-    """Raise an AssertionError that names the first rule this strategy breaks.
+    """Test that a strategy of your own keeps the rules, on small synthetic data.
 
-    A strategy must clone, work on arrays and frames and for classifiers and
-    regressors, leave its input and itself unchanged, take all randomness from ``rng``, and give
-    the same result on several threads. `InputAblation.perturb` must keep the container, its
-    labels and the columns outside the concept.
+    A strategy must clone, work on arrays and frames and for classifiers and regressors, leave its
+    input and itself unchanged, take all randomness from ``rng``, and give the same result on
+    several threads. `InputAblation.perturb` must keep the container, its labels and the columns
+    outside the concept.
+
+    Parameters
+    ----------
+    strategy : BaseAblation
+        An instance, as you would pass it to ``ablation=``.
+
+    Raises
+    ------
+    AssertionError
+        It names the first rule that the strategy breaks.
 
     Examples
     --------
-    >>> from concept_sklearn import PermutationAblation
-    >>> check_ablation(PermutationAblation(n_repeats=2))
+    >>> from concept_sklearn import InputAblation
+    >>> class Careless(InputAblation):
+    ...     def perturb(self, X, columns, rng):
+    ...         X[:, columns] = 0
+    ...         return X
+    >>> check_ablation(Careless())
+    Traceback (most recent call last):
+    AssertionError: The strategy must not modify X in place.
     """
     _require(isinstance(strategy, BaseAblation), "must be an instance of a BaseAblation subclass")
     try:

@@ -19,17 +19,32 @@ NO_DONOR = -1
 class Caveat:
     """What a reader should know about a drop. It goes to the table's ``note`` and to ``meta``.
 
+    A strategy attaches one with `Predictions.with_caveat`.
+
     Parameters
     ----------
     text : str
         A sentence without its full stop.
-    columns : sequence of int
+    columns : sequence of int, optional
         The positions of the columns that it is about. Their names are listed after the text.
-    warns : bool
+    warns : bool, default False
         Whether to raise a warning too.
-    about : {"drop", "interval", "p_value"}
-        A caveat about the interval is left out of tables that have none. So is one about the
-        p-value, which also makes that NaN.
+    about : {"drop", "interval", "p_value"}, default "drop"
+        What is in doubt. A caveat about the interval or the p-value is left out of tables that
+        have none. One about the p-value also makes that NaN.
+
+    Examples
+    --------
+    >>> import concept_sklearn as cs
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> class Zero(cs.BaseAblation):
+    ...     def ablate(self, context, columns, rng):
+    ...         predictions = context.fill(columns, [0] * len(columns))
+    ...         yield predictions.with_caveat(cs.Caveat("Zero may be a real value", columns))
+    >>> X, y, graph = cs.datasets.load_breast_cancer()
+    >>> explainer = cs.ConceptExplainer(RidgeClassifier(), graph, cv=0.5).fit(X, y)
+    >>> explainer.outage("mean radius", ablation=Zero())["note"].item()
+    "Zero may be a real value: 'mean radius'"
     """
 
     text: str
@@ -47,10 +62,16 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """A model's answers for the evaluation rows. Strategies get them from `AblationContext`.
+    """A model's answers for the rows that are scored.
 
-    ``predictions[method]`` gives the array of one of ``predictions.methods``, computed on first
-    use. A classifier's ``"predict"`` holds positions in ``classes_``.
+    A strategy gets them from its `AblationContext`, and yields one per repeat. It need not look
+    inside, but can: ``predictions["predict_proba"]`` gives that array, computed on first use. A
+    classifier's ``"predict"`` holds positions in ``classes_``.
+
+    Attributes
+    ----------
+    methods : collection of str
+        The names of the model's methods whose answers are available.
     """
 
     _compute: Callable[[str], np.ndarray]

@@ -23,8 +23,10 @@ _OPAQUE = Caveat(
 )
 
 
+# The words that a strategy's docstrings quote are not masked among its parameters, and saved
+# reports are compared by that text. So quote no new word that a parameter could hold.
 class BaseAblation(Stored, BaseEstimator, ABC):
-    """A way to lose a concept. Subclass this and write `ablate`.
+    """The base class of every way to lose a concept. Subclass it and write `ablate`.
 
     Follow scikit-learn's conventions: ``__init__`` only stores its arguments. Keep no state
     between calls, which may run at once on several threads or machines. A random strategy should
@@ -38,6 +40,21 @@ class BaseAblation(Stored, BaseEstimator, ABC):
         The question that it answers, by which findings and `compare_reports` know it:
         "permutation", "missing", "conditional", "retrain" or "shap_marginal". Subclasses inherit
         it. Findings draw no conclusion from the default, "custom".
+
+    Examples
+    --------
+    This strategy asks what happens if a feed keeps sending the first row's values.
+
+    >>> import concept_sklearn as cs
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> class Stuck(cs.BaseAblation):
+    ...     def ablate(self, context, columns, rng):
+    ...         yield from context.redraw(columns, [0] * len(context.y))
+    >>> X, y, graph = cs.datasets.load_breast_cancer()
+    >>> explainer = cs.ConceptExplainer(RidgeClassifier(), graph, cv=0.5).fit(X, y)
+    >>> day = explainer.outage(graph.root, ablation=Stuck())
+    >>> round(day.ablated_score_mean.item(), 2)  # the AUC of chance
+    0.5
     """
 
     name: str = ""
@@ -77,7 +94,7 @@ class BaseAblation(Stored, BaseEstimator, ABC):
 
 
 class InputAblation(BaseAblation):
-    """A strategy that gives the fitted model changed rows. Subclasses write `perturb`.
+    """A strategy that gives the fitted model changed rows. Subclass it and write `perturb`.
 
     Add an ``n_repeats`` parameter to have `perturb` called that many times. The library cannot
     see what `perturb` does. If it only moves values between rows or fills them in, subclass
@@ -85,11 +102,14 @@ class InputAblation(BaseAblation):
 
     Examples
     --------
-    >>> class Zero(InputAblation):
+    This strategy asks what happens if a feed sends cents in place of euros.
+
+    >>> import numpy as np
+    >>> class Cents(InputAblation):
     ...     def perturb(self, X, columns, rng):
-    ...         X = X.copy()
-    ...         X[:, columns] = 0
-    ...         return X
+    ...         return X * [100 if j in columns else 1 for j in range(X.shape[1])]
+    >>> Cents().perturb(np.array([[5, 6, 7]]), columns=[0, 1], rng=None)
+    array([[500, 600,   7]])
     """
 
     @abstractmethod

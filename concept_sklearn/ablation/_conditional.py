@@ -33,17 +33,25 @@ _UNREAD = (
 
 
 class ConditionalAblation(InputAblation):
-    """Redraw the concept given the other columns: what does it add that they do not?
+    """Redraw a concept given the other columns, to see what it adds to them.
 
-    Its values, levels and missing states are predicted from the other columns, out of sample.
-    Each row then gets its own prediction plus the residual of a row with a similar one, moved to
-    the nearest observed value. Dependence that the predictor misses counts as added by the concept.
-    Where a test finds some, or the fit is rough, the p-value is NaN, with a note.
+    Its values, levels and missing states are predicted from the other columns. The predictor is a
+    ridge regression with the steps, curves and products that it needs, fitted on up to 4,000 other
+    rows. Each row gets its prediction plus the residual of a similar row, moved to the nearest
+    observed value. With groups, neither the fit nor the residual comes from the row's own group.
+
+    Dependence that the predictor misses counts as added by the concept. That happens with few
+    rows, or with levels beyond a column's 63 most frequent. Where a test finds such dependence,
+    or the fit is rough, the p-value is NaN, with a note.
 
     Parameters
     ----------
-    n_repeats : int
+    n_repeats : int, default 10
         The number of draws.
+
+    See Also
+    --------
+    RetrainAblation : Its example compares this strategy with two others.
     """
 
     name = "conditional"

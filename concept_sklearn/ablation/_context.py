@@ -34,16 +34,17 @@ class Training:
 
 
 class AblationContext:
-    """The model and rows that a `BaseAblation` is given, and its ways to get `Predictions`.
+    """The model and rows that a strategy is given, and its ways to get `Predictions`.
 
-    The built-in strategies have nothing else. Treat every attribute as read-only.
+    The library passes one to `BaseAblation.ablate`. The built-in strategies use nothing else, so
+    yours can have the same speed and intervals. Treat every attribute as read-only.
 
     Attributes
     ----------
     model
         The fitted model. Under cross-fitting, that of one fold.
     X, y
-        The evaluation rows and their targets.
+        The rows that are scored, and their targets.
     weights : ndarray or None
         Their sample weights.
     donor_rows
@@ -53,6 +54,17 @@ class AblationContext:
         Their sample weights, and their groups, numbered from 0.
     feature_names : list of str
         The name of each column position.
+
+    Examples
+    --------
+    To try a strategy by hand, build a context from a model, X, y and the columns' names.
+
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = np.array([[1.0, 1], [2, 1], [1, 2]]), np.array([11.0, 21, 12])
+    >>> context = AblationContext(LinearRegression().fit(X, y), X, y, ["tens", "ones"])
+    >>> context.fill([0], [0])["predict"].round()
+    array([1., 1., 2.])
     """
 
     def __init__(
@@ -166,12 +178,18 @@ class AblationContext:
         return self._engine.fill(columns, list(values))
 
     def subtract(self, columns: ArrayLike) -> Predictions:
-        """Return the predictions with these columns' contributions taken out, before the link."""
+        """Return the predictions with these columns' contributions taken out, before the link.
+
+        A strategy that uses this should return ``subtract([])`` from its ``baseline`` method.
+        """
         additive = self._cache.get("additive", self._find_additive or self._attribute_here)
         return additive.without(self._as_columns(columns))
 
     def predict(self, X: Table, model: Predictor | None = None) -> Predictions:
-        """Return the predictions for rows that you changed, by the fitted model or another."""
+        """Return the predictions for rows that you changed, by the fitted model or another.
+
+        Give one row for each row of ``context.X``, in the same order.
+        """
         return replace(self._engine.predict(X, model), n_rows=np.shape(X)[0])
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -29,17 +29,34 @@ FILL_ADVICE = (
 
 
 class MissingAblation(InputAblation):
-    """Give the fitted model what an outage would send: what happens when the data is not there?
+    """Blank a concept, to see what the fitted model does on the day that its feed is down.
+
+    If a column was never missing in training, a tree model sends NaN down a side that it never
+    learned. The table's note then says so, and a warning is raised.
 
     Dtypes and categories are kept, except that a numpy integer or boolean column that cannot
     hold the value becomes float, and a new level is added to a category.
 
     Parameters
     ----------
-    fill_value : scalar, "median" or dict
-        NaN, a sentinel, or the median (for other than numbers, the most frequent value) of the
-        training rows, by weight; of the evaluation rows if those are not known. A dict gives any
-        of these per column name, and NaN for the columns that it leaves out.
+    fill_value : scalar, "median" or dict, default NaN
+        What production would send: NaN, a sentinel, or the median. The median is that of the
+        training rows, by weight, or of the scored rows if those are not known. For other than
+        numbers, it is the most frequent value. A dict gives any of these per column name, and NaN
+        for the columns that it leaves out.
+
+    Examples
+    --------
+    A vendor's score of -1 is read as a very bad one, so many more rows are decided as defaults.
+
+    >>> import concept_sklearn as cs
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> X, y, graph = cs.datasets.make_credit(600)  # synthetic
+    >>> model = HistGradientBoostingClassifier(max_iter=20, max_depth=3)
+    >>> explainer = cs.ConceptExplainer(model, graph, cv=0.5).fit(X, y)
+    >>> day = explainer.outage("Credit risk/Vendor", ablation=cs.MissingAblation(-1))
+    >>> day.positive_rate.item() > 2 * day.baseline_positive_rate.item()
+    True
     """
 
     name = "missing"

@@ -13,15 +13,27 @@ from ._context import AblationContext
 
 
 class PermutationAblation(InputAblation):
-    """Give the concept's columns one shared row shuffle: how much does this model rely on it?
+    """Shuffle a concept between rows, to see how much this model relies on it.
 
-    The shuffle keeps the relations inside the concept, and breaks those to everything else.
-    Every concept gets the same shuffles, so their drops compare without extra noise.
+    The concept's columns move together. That keeps the relations inside the concept, and breaks
+    those to everything else. Every concept gets the same shuffles, so their drops compare without
+    extra noise. With weights, a row lends its values in proportion to its weight.
 
     Parameters
     ----------
-    n_repeats : int
-        The number of shuffles.
+    n_repeats : int, default 10
+        The number of shuffles. More take longer, and narrow the interval a little.
+
+    Examples
+    --------
+    >>> import concept_sklearn as cs
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> X, y, graph = cs.datasets.make_credit(600)  # synthetic
+    >>> model = HistGradientBoostingClassifier(max_iter=10, max_depth=3)
+    >>> explainer = cs.ConceptExplainer(model, graph, ablation=cs.PermutationAblation(3), cv=0.5)
+    >>> report = explainer.fit(X, y).report(include=["ablation"], max_depth=1)
+    >>> report["ablation"].query("depth == 1")["drop_mean"].idxmax()
+    'Credit risk/Vendor'
     """
 
     name = "permutation"

@@ -19,10 +19,29 @@ from ._weights import weighted_typical
 
 
 class RetrainAblation(BaseAblation):
-    """Refit without the concept: could a new model do without it?
+    """Fit the model again without a concept, to see whether a new model could do without it.
 
-    Its columns are set to one observed value in the training and the test rows. Dropping them
-    would break selectors that go by name, and silently shift those that go by position.
+    It costs one fit per node and fold, and refuses a frozen model. If a refit fails, the drop is
+    NaN, and ``note`` says why.
+
+    The concept's columns are held at one observed value in the training and the test rows.
+    Dropping them would break selectors that go by name, and silently shift those that go by
+    position.
+
+    Examples
+    --------
+    The model relies on each of two equal columns, yet either one adds nothing to the other.
+
+    >>> import concept_sklearn as cs
+    >>> import numpy as np
+    >>> from sklearn.linear_model import Ridge
+    >>> a, b = np.random.default_rng(0).normal(size=(2, 400))
+    >>> strategies = ["permutation", cs.ConditionalAblation(), cs.RetrainAblation()]
+    >>> explainer = cs.ConceptExplainer(Ridge(), ablation=strategies, cv=0.5)
+    >>> report = explainer.fit(np.column_stack([a, a, b]), a + b).report(include=["ablation"])
+    >>> first = report["ablation"].loc["root/0"].set_index("strategy")
+    >>> (first["drop_mean"] > 0.05).to_dict()
+    {'permutation': True, 'conditional': False, 'retrain': False}
     """
 
     name = "retrain"

@@ -12,10 +12,14 @@ from ._context import AblationContext
 
 
 class ShapMarginalAblation(BaseAblation):
-    """Subtract the concept's contributions on their own scale, then apply the model's link.
+    """Subtract a concept's contributions, to see how much of the score they carry.
 
-    It needs no prediction beyond the attribution, and approximates replacing the concept by its
-    average effect.
+    They are subtracted on their own scale, and the model's link is applied after that. This
+    approximates replacing the concept by its average effect. It needs no new predictions, but
+    explains every row, whatever the attribution's budget.
+
+    If contributions are probabilities, what is left can lie outside [0, 1]. Binary ranking scores
+    use it as it is, and other scores clip it.
     """
 
     name = "shap_marginal"

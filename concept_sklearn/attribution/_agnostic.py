@@ -22,7 +22,9 @@ FEWEST_ROWS = 50
 
 
 class AgnosticAttribution(BaseAttribution):
-    """Shapley values of the raw columns for any model, by antithetic permutation sampling.
+    """Sampled Shapley values, for a model that is neither linear nor made of trees.
+
+    It is the default for such a model. Pass one yourself to trade time for precision.
 
     Each background row is turned into the explained row one column at a time, in a random order
     and in its reverse. The values add up exactly, and are exact for this background when columns
@@ -31,12 +33,22 @@ class AgnosticAttribution(BaseAttribution):
 
     Parameters
     ----------
-    background_size : int
+    background_size : int, default 64
         How many rows to make up, by drawing each column on its own from the rows given to ``fit``.
-    max_evals : int
+    max_evals : int, default 2_000_000
         A report's budget of model evaluations. It explains a random sample of rows that fits the
         budget (at least 50), and says so in ``meta``. ``transform`` explains every row. Where
         a model's members are read, as for a calibrated booster, up to 50 evaluations count as one.
+
+    Examples
+    --------
+    >>> import concept_sklearn as cs
+    >>> from sklearn.svm import SVR
+    >>> X, y, graph = cs.datasets.load_breast_cancer()
+    >>> budget = cs.AgnosticAttribution(background_size=2, max_evals=7000)
+    >>> explainer = cs.ConceptExplainer(SVR(), graph, attribution=budget).fit(X[:100], y[:100])
+    >>> explainer.report(X[100:], include=["importance_sum"]).meta["sampling"]
+    {'attribution': {'rows': 60, 'of': 469, 'limit': "the attribution's evaluation budget"}}
     """
 
     name = "agnostic"

@@ -34,23 +34,40 @@ class ConceptAttribution(BaseAttribution):
     """Each concept's own Shapley value, at every level of the tree, against background rows.
 
     The other methods sum columns' values, so a concept gains by having more columns in an
-    interaction. Here a top-level concept is one player, and its children share its value. The
-    values depend only on the model's function and the background.
+    interaction. Here a top-level concept is one player, and its children share its value.
+
+    Choose it if concepts differ much in width, or to measure from rows of your choice, such as
+    approved applicants. It also suits a comparison of models, because the values depend only on
+    the model's function and the background.
 
     Parameters
     ----------
     background : DataFrame or array, optional
-        The rows that values are measured against, with X's columns. By default, made-up rows:
-        each top-level concept, or each column of a wide one, is drawn on its own from the rows
-        given to ``fit``, by weight.
+        The rows that values are measured from, with X's columns. A pickle holds them all, whatever
+        ``keep_rows`` says. By default they are made up from the rows given to ``fit``.
     background_size : int, optional
-        The most background rows. By default 100, or all of ``background``
-        that the model's method can afford.
+        The most background rows to use. By default, 100 are made up, though trees and linear
+        models can afford thousands. Rows that you pass are all used, unless trees are very deep or
+        ``max_evals`` would not cover 50 rows. Then a sample of at least 100 is.
     scale : "probability", optional
         Explain a classifier's probability. By default, the model's own additive output.
-    max_evals : int
-        For a model that is neither read as trees nor linear: a report's budget of evaluations, as
-        in `AgnosticAttribution`.
+    max_evals : int, default 2_000_000
+        A report's budget of evaluations where no exact method applies, as in
+        `AgnosticAttribution`.
+
+    Examples
+    --------
+    Measure each concept's part of a probability from the applicants who repaid.
+
+    >>> import concept_sklearn as cs
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> X, y, graph = cs.datasets.make_credit(300)  # synthetic
+    >>> method = cs.ConceptAttribution(X[y == 0], background_size=20, scale="probability")
+    >>> model = HistGradientBoostingClassifier(max_iter=10, max_depth=3)
+    >>> explainer = cs.ConceptExplainer(model, graph, attribution=method).fit(X, y)
+    >>> total = explainer.expected_value_ + explainer.transform(X[:1]).sum()
+    >>> bool(abs(total - explainer.predict_proba(X[:1])[0, 1]) < 1e-9)
+    True
     """
 
     name = "concept"

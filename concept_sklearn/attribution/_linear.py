@@ -21,9 +21,19 @@ _MEAN_ROUNDING = 1e-12
 
 
 class LinearAttribution(BaseAttribution):
-    """Exact SHAP values of a linear model: coefficient times distance from the mean.
+    """Exact SHAP values of a linear model. It is the default for a model with ``coef_``.
 
-    The mean is over all rows given to ``fit``.
+    A column's contribution is its coefficient times its distance from the mean of the rows given
+    to ``fit``.
+
+    Examples
+    --------
+    >>> import concept_sklearn as cs
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = [[0, 0], [2, 0], [0, 2], [2, 2]], [0, 20, 2, 22]
+    >>> explainer = cs.ConceptExplainer(LinearRegression(), attribution=cs.LinearAttribution())
+    >>> explainer.fit(X, y).transform([[2, 0]]).round()
+    array([[10., -1.]])
     """
 
     name = "linear"

@@ -17,9 +17,18 @@ from ._mixed import check_features_suit_concepts
 
 
 class TreeAttribution(BaseAttribution):
-    """Exact path-dependent SHAP values of a tree ensemble.
+    """Exact SHAP values of a tree ensemble. It is the default for such a model.
 
-    No background is needed: the expected value weighs each leaf by its training cover.
+    The values are path-dependent, so they need no background: the expected value weighs each leaf
+    by its training cover. XGBoost's cover is the hessian, so its expected value is not its mean
+    margin. Values are rounded to about twelve digits, so that equal ones tie in rank correlations.
+
+    Notes
+    -----
+    CatBoost computes its own values, one per column, also for ``text_features`` and
+    ``embedding_features``. They always add up, and are exact with word counts alone (``BoW``).
+    They are approximate where CatBoost learns an encoding from the labels, as it does by default
+    for a classifier's text and embeddings. `AgnosticAttribution` avoids that.
     """
 
     name = "tree"

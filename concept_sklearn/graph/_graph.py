@@ -30,16 +30,18 @@ _MOST_LINES_UNFOLDED = 30  # about one screen
 
 
 class ConceptGraph(Stored):
-    """An immutable tree of concepts whose leaves are columns.
+    """A tree of concepts whose leaves are columns.
 
-    Build one with a ``from_*`` method. A node is identified by its path: the names from the
-    root joined by ``/``. Look-ups also take a bare name where it is unique.
+    It gives a report its terms: every table has a row per node. Build one with `from_dict`,
+    `from_yaml`, `from_file`, `from_frame` or `from_networkx`.
+
+    Each node has a path, which is the names from the root joined by ``/``. Names may repeat in
+    different branches, and a bare name serves wherever only one node has it. A graph never
+    changes, and two graphs with the same content are equal, so a search can try several.
 
     Examples
     --------
     >>> graph = ConceptGraph.from_dict({"Risk": {"Income": ["salary", "debt"], "Age": ["age"]}})
-    >>> graph.descendant_features("Income")
-    ['salary', 'debt']
     >>> print(graph)
     Risk
     ├── Income
@@ -47,6 +49,10 @@ class ConceptGraph(Stored):
     │   └── debt
     └── Age
         └── age
+    >>> graph.descendant_features("Income")
+    ['salary', 'debt']
+    >>> graph.node("debt").path
+    'Risk/Income/debt'
     """
 
     __slots__ = ("_by_name", "_ends", "_nodes", "_positions")
@@ -71,15 +77,37 @@ class ConceptGraph(Stored):
 
     @classmethod
     def from_dict(cls, tree: Mapping[str, Any]) -> ConceptGraph:
-        """Build from nested mappings (concepts) and lists (columns and sub-concepts).
+        """Build a graph from nested mappings and lists.
 
-        A flat mapping from each column to its concept's name or path is read too.
+        Parameters
+        ----------
+        tree : dict
+            A mapping is a concept, and a list holds columns or further concepts. A single top-level
+            key is the root, and several get a root named ``root``. It may also map each column to
+            its concept's name or path, if some concept has two columns.
+
+        Examples
+        --------
+        >>> flat = {"salary": "Income", "savings": "Income", "late": "Bureau"}
+        >>> ConceptGraph.from_dict(flat).to_dict()
+        {'root': {'Income': ['salary', 'savings'], 'Bureau': ['late']}}
         """
         return cls(freeze(from_mapping(tree)))
 
     @classmethod
     def from_yaml(cls, source: PathLike) -> ConceptGraph:
-        """Build from a YAML file, or from YAML text. Every name is read as text, as typed."""
+        """Build a graph from YAML, in the form that `from_dict` takes.
+
+        Parameters
+        ----------
+        source : str or path
+            A file, or the YAML text itself. Every name is read as text, exactly as it is typed.
+
+        Examples
+        --------
+        >>> ConceptGraph.from_yaml("Survey: [no, 010]").features()
+        ['no', '010']
+        """
         if isinstance(source, str) and not os.path.exists(source):
             looks_like_text = "\n" in source or ": " in source or not source.strip()
             if looks_like_text:
@@ -97,10 +125,21 @@ class ConceptGraph(Stored):
         fill_down: bool = False,
         encoding: str | None = None,
     ) -> ConceptGraph:
-        """Build from a YAML or JSON tree, or a CSV, TSV, xlsx, xls or ods data dictionary.
+        """Read a graph from a file, by its suffix.
 
-        ``feature``, ``levels`` and ``fill_down`` are as in `from_frame`. ``encoding`` is that of
-        a text file, such as ``"cp1252"``. By default it is detected.
+        Parameters
+        ----------
+        path : str or path
+            A tree in YAML or JSON, or a data dictionary in CSV, TSV, xlsx, xls or ods. Spreadsheets
+            need the ``excel`` extra.
+        feature : str, optional
+            The header of a dictionary's column of names, as in `from_frame`.
+        levels : list of str, optional
+            The headers of its levels, widest first, as in `from_frame`.
+        fill_down : bool, default False
+            Whether every blank level means "as above", as in `from_frame`.
+        encoding : str, optional
+            The encoding of a text file, such as ``"cp1252"``. By default it is detected.
         """
         return cls(read_file(path, Options(feature, levels, fill_down), encoding=encoding))
 
@@ -113,7 +152,7 @@ class ConceptGraph(Stored):
         levels: Sequence[str] | None = None,
         fill_down: bool = False,
     ) -> ConceptGraph:
-        """Build from a data dictionary.
+        """Build a graph from a data dictionary, which has a row per column of X.
 
         Parameters
         ----------
@@ -124,17 +163,33 @@ class ConceptGraph(Stored):
             The header of the column of names. By default it is the one called feature,
             variable, field, column or the like.
         levels : list of str, optional
-            The level columns, outermost first, or ``["path"]``. By default they are found from
+            The level columns, widest first, or ``["path"]``. By default they are found from
             the header and the cells, and an unclear choice is an error.
         fill_down : bool, default False
             Whether every blank level means "as above", until a level to its left changes.
             By default, a blank to the right of a filled level ends the path.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"Source": ["Bureau", None], "Code": ["late", "loans"]})
+        >>> ConceptGraph.from_frame(frame, feature="Code", levels=["Source"]).to_dict()
+        {'Bureau': ['late', 'loans']}
         """
         return cls(freeze(_dictionary.from_frame(frame, Options(feature, levels, fill_down))))
 
     @classmethod
     def from_networkx(cls, g: DiGraph, root: Hashable) -> ConceptGraph:
-        """Build from a DiGraph. Nodes without children are columns; attributes are metadata."""
+        """Build a graph from a networkx one.
+
+        Parameters
+        ----------
+        g : networkx.DiGraph
+            Edges run from parent to child. Nodes without children are columns, and a node's
+            attributes become its metadata.
+        root : node of g
+            The top of the tree. Every node must be reachable from it.
+        """
         return cls(freeze(from_networkx(g, root)))
 
     def to_dict(self) -> dict[str, Any]:

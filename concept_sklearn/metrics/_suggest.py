@@ -30,7 +30,9 @@ _MOST_UNDIVIDED = 6
 def suggest_graph(
     X: TableLike, *, threshold: float = 0.3, method: CorrelationMethod = "spearman"
 ) -> ConceptGraph:
-    """Group columns that move together, as a tree to save with ``to_yaml``, rename and edit.
+    """Group the columns that move together, as a first tree to edit.
+
+    Save the result with ``to_yaml``, and give its groups names that your readers know.
 
     Columns are clustered by average linkage on the associations of `feature_correlation`, leaving
     out those that chance explains. A group is named after its most central column, and a large
@@ -40,10 +42,11 @@ def suggest_graph(
     ----------
     X : DataFrame, array or sparse matrix
         The rows.
-    threshold : float
-        The mean absolute association from which columns form a group.
-    method : {"spearman", "pearson"}
-        As in `feature_correlation`.
+    threshold : float, default 0.3
+        The mean absolute association from which columns form a group. A higher one gives smaller
+        groups.
+    method : {"spearman", "pearson"}, default "spearman"
+        How two columns of numbers are correlated: by their ranks, or by their values.
 
     Examples
     --------

@@ -62,7 +62,17 @@ def intact_score(frame: pd.DataFrame) -> str:
 def comparison_bar(
     graph: GraphLike, frame: pd.DataFrame, value: str = "importance_share"
 ) -> Figure:
-    """Draw one measure of a `compare_reports` table, such as ``"drop_mean"``, for each model."""
+    """Draw several models side by side, with a bar per concept and model.
+
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    frame : DataFrame
+        The table of `compare_reports`.
+    value : str, default "importance_share"
+        The measure to draw. ``"drop_mean"`` and ``"gain"`` come with their intervals.
+    """
     frame = by_path(frame)
     check_choice("measure", value, dict.fromkeys(c.partition("[")[0] for c in frame if "[" in c))
     names = [column[len(value) + 1 : -1] for column in frame if column.startswith(f"{value}[")]

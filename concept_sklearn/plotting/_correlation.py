@@ -59,7 +59,7 @@ def _is_square(frame: pd.DataFrame) -> bool:
 
 
 def interaction_heatmap(graph: GraphLike, matrix: pd.DataFrame) -> Figure:
-    """Draw the square frame of `concept_interactions`."""
+    """Draw how strongly each two concepts interact, from the matrix of `concept_interactions`."""
     attrs, title = getattr(matrix, "attrs", {}), "Interaction strength"
     if "n_rows" in attrs:
         title += f" on {attrs['n_rows']:,} rows"

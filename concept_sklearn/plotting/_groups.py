@@ -75,10 +75,22 @@ def group_heatmap(
     *,
     output: Hashable | None = None,
 ) -> Figure:
-    """Draw concepts against groups, for a segment, disparity, proxy, drift or class table.
+    """Draw concepts against segments, groups, periods or classes.
 
-    ``value`` is the column to draw, by default the table's main one. ``output`` picks one
-    class if the table has several. Small groups are starred, and do not set the colours' range.
+    A star marks a group with too few rows, which does not set the range of the colours. Among
+    proxies, † marks a concept that holds the attribute itself.
+
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    frame : DataFrame
+        A table such as ``segment_importance``, ``concept_disparity``, ``proxy_strength``,
+        ``attribution_drift`` or ``class_importance``.
+    value : str, optional
+        The column to draw. By default, the table's main one.
+    output : label, optional
+        The class to draw, if the table has several. By default, all of them.
     """
     frame, value, title = chosen_rows(frame, value, output)
     kind = next((name for name in ("segment", "group", "period") if name in frame), None)

@@ -121,7 +121,7 @@ def _usage_text(n_used: float, total: float) -> str:
 
 
 def utilization_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
-    """Draw the tree from a `utilization` table, with unused branches grey."""
+    """Draw the tree with the branches that the model never uses in grey, from `utilization`."""
     nodes = node_table(graph, frame, ["is_used", "used_feature_count", "feature_count"])
     nodes = _pruned(nodes, nodes["is_used"].eq(False))
     used = numbers_of(nodes, "is_used") != 0
@@ -136,7 +136,11 @@ def utilization_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
 
 
 def auc_drop_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
-    """Draw the tree from an `auc_drop` table, or an ``ablation`` table's first rows, by drop."""
+    """Draw the tree shaded by each node's drop in score.
+
+    ``frame`` is an `auc_drop` table, or an ``ablation`` table. Of the latter, the first strategy
+    and scorer are drawn.
+    """
     frame = by_path(frame).rename(columns={"drop_mean": "auc_drop_mean"})
     first = frame.iloc[0]
     title = f"{sentence(drop_label(first.get('scoring', 'the score')))} without each concept"
@@ -147,7 +151,7 @@ def auc_drop_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
 
 
 def joint_missing_map(graph: GraphLike, frame: pd.DataFrame) -> Figure:
-    """Draw the tree from a `joint_missing_rate` table."""
+    """Draw the tree shaded by how often a whole concept is missing, from `joint_missing_rate`."""
     return rate_map(
         graph, frame, "joint_missing_rate", "Rows in which the whole concept is missing"
     )
@@ -159,9 +163,17 @@ def rate_map(graph: GraphLike, frame: pd.DataFrame, column: str, title: str) -> 
 
 
 def tag_map(graph: GraphLike, frame: pd.DataFrame | None = None, key: str = "tag") -> Figure:
-    """Draw the tree coloured by one metadata key.
+    """Draw the tree coloured by its metadata, such as where each feed comes from.
 
-    A node without it takes its parent's value, or else the one that all its children share.
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    frame : DataFrame, optional
+        A table whose nodes to draw. By default, the whole graph is drawn.
+    key : str, default "tag"
+        The key of the metadata. A node without it takes its parent's value, or else the one that
+        all its children share.
     """
     nodes = node_table(graph, frame)
     tags: dict[str, Any] = {}

@@ -66,9 +66,10 @@ def waterfall(
     *,
     output: Hashable | None = None,
 ) -> Figure:
-    """Draw one row's way from the expected value to its output.
+    """Draw one row's way from the expected value to its output, concept by concept.
 
-    Both ends also show as a probability, if the output is log-odds or goes through a softmax.
+    Both ends also show as a probability, if the output is log-odds or goes through a softmax or
+    normalised sigmoids. The probability at the expected value is not the mean probability.
 
     Parameters
     ----------
@@ -76,10 +77,19 @@ def waterfall(
         The concept tree.
     explanation : DataFrame or Series
         One row of `ConceptExplainer.explain`, such as ``explainer.explain(X.loc[[label]])``.
-    expand : str or list of str
+    expand : str or list of str, optional
         Concepts to open down to their columns.
     output : label, optional
         The class, if there are more than two.
+
+    Examples
+    --------
+    >>> import concept_sklearn as cs
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> X, y, graph = cs.datasets.make_credit(300)  # synthetic
+    >>> model = HistGradientBoostingClassifier(max_iter=10, max_depth=3)
+    >>> explainer = cs.ConceptExplainer(model, graph).fit(X, y)
+    >>> figure = cs.waterfall(graph, explainer.explain(X[:1]), expand="Vendor")
     """
     frame, base, scale = _one_output(graph, explanation, output)
     if len(frame) != 1:
@@ -183,9 +193,16 @@ def _chance(probability: float) -> str:
 def concept_violin(
     graph: GraphLike, explanation: pd.DataFrame, *, output: Hashable | None = None
 ) -> Figure:
-    """Draw the spread of each concept's contribution over the rows of `ConceptExplainer.explain`.
+    """Draw how each concept's contribution is spread over the rows.
 
-    At most 2,000 random rows are drawn. ``output`` is the class, if there are more than two.
+    Parameters
+    ----------
+    graph : ConceptGraph, dict or path
+        The concept tree.
+    explanation : DataFrame
+        The result of `ConceptExplainer.explain`. At most 2,000 random rows are drawn.
+    output : label, optional
+        The class, if there are more than two.
     """
     frame, _, scale = _one_output(graph, explanation, output)
     shown, size = frame.iloc[sample_rows(len(frame), _MOST_POINTS, seed=0)], frame.abs().mean()

@@ -29,19 +29,29 @@ _TITLES = {
 
 
 def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) -> Figure:
-    """Draw the tree as rings, each node as wide as its value. Click a node to open it.
+    """Draw any column of a table as rings, with each node as wide as its value.
 
     A node is never narrower than its children together, which matters where values do not add
-    up; the hover has the true value. Signed values are sized by magnitude and coloured by sign.
+    up. The hover has the true value. Signed values are sized by magnitude and coloured by sign.
 
     Parameters
     ----------
     graph : ConceptGraph, dict or path
         The concept tree.
     frame : DataFrame
-        A metric table.
+        A table that is indexed by path.
     value : str, optional
         The column to draw. By default, the table's main one.
+
+    Examples
+    --------
+    Every figure is made in this way, from the graph and a table.
+
+    >>> import concept_sklearn as cs
+    >>> X, y, graph = cs.datasets.make_credit(100)  # synthetic
+    >>> figure = cs.sunburst(graph, cs.joint_missing_rate(graph, X))
+    >>> figure = figure.update_layout(title="Which feeds go missing")
+    >>> figure.show()  # doctest: +SKIP
     """
     frame = by_path(frame)
     own = [c for c in frame.select_dtypes("number") if c != "depth"]
