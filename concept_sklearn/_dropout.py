@@ -31,39 +31,46 @@ from .graph import GraphLike
 
 
 class ConceptDropout(Wrapper):
-    """Also train on copies of rows in which a whole concept is blanked.
+    """Train a model to cope with outages, by adding copies of rows in which a concept is blank.
 
-    The model then learns what to do in an outage. It predicts as the wrapped estimator does.
+    A model that has never seen a feed missing can answer wildly on the day that it is. After `fit`,
+    this wrapper predicts as the wrapped estimator does.
+
+    A row and its copy must not land on both sides of a split. So a search, a calibration or a tuned
+    threshold inside this wrapper is refused. Put it outside, or give it ``groups`` and a splitter
+    that uses them. For early stopping, pass an ``eval_set`` for the same reason.
 
     Parameters
     ----------
     estimator : estimator
-        The classifier or regressor to clone and fit.
+        The classifier or regressor to clone and fit. It cannot be frozen.
     graph : ConceptGraph, dict or path, optional
-        The concept tree. By default, one leaf per column.
+        The concept tree. By default, each column is a leaf of its own.
     concepts : str or list of str, optional
-        The concepts that can be lost. By default, the top-level ones.
+        The concepts that can be lost, by default the top-level ones. Each one adds training
+        rows, so name only those that can fail.
     rate : float
         For each concept, the share of rows that is copied with it blanked.
     fill_value : scalar, "median" or dict
         What an outage sends, as in `MissingAblation`.
     on_unknown : {"warn", "raise", "ignore"}
-        What to do when leaves and columns do not match up.
+        What to do when a leaf has no column, or a column has no leaf.
     random_state : int or None
-        The seed for choosing rows.
+        The seed for choosing the rows to copy.
 
     Attributes
     ----------
     estimator_ : estimator
         The fitted clone.
     blanked_columns_ : ndarray of int
-        The positions of the columns that it has seen missing in the copies.
+        The positions of the columns that were missing in the copies.
 
     Examples
     --------
     >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from concept_sklearn import ConceptDropout
     >>> from concept_sklearn.datasets import make_credit
-    >>> X, y, graph = make_credit(500)
+    >>> X, y, graph = make_credit(500)  # synthetic
     >>> model = ConceptDropout(HistGradientBoostingClassifier(max_iter=5), graph, ["Income"])
     >>> X.columns[model.fit(X, y).blanked_columns_].tolist()
     ['salary', 'savings', 'debt_ratio']

@@ -80,45 +80,54 @@ _SETTLED_IN_FIT = {
 
 
 class ConceptExplainer(TransformerMixin, Wrapper):
-    """Wrap an estimator with a concept tree, and report on it in the tree's terms.
+    """Explain a model in terms of a tree of concepts.
 
-    It predicts exactly as the wrapped estimator does, so it can stand wherever that can.
+    Use `report` to review the model, `check` to compare new rows with that review, and `reasons` or
+    `explain` for single rows. The explainer predicts exactly as the wrapped estimator does, so it
+    can take that estimator's place in a Pipeline or a search.
 
     Parameters
     ----------
     estimator : estimator
-        Any estimator, Pipelines included. It is cloned. Wrap one that is already fitted in
+        The model or Pipeline to clone and fit. If it is already fitted, wrap it in
         ``sklearn.frozen.FrozenEstimator``. A LightGBM or XGBoost ``Booster`` and fitted
         statsmodels results count as frozen. See `as_estimator` for files and functions.
     graph : ConceptGraph, dict or path, optional
-        The concept tree. By default, one leaf per column.
+        The concept tree. By default, each column is a leaf of its own.
     ablation : str, BaseAblation or list, optional
-        What losing a concept means. By default, ``"permutation"``.
+        How a concept is taken away to measure its drop. The default is ``"permutation"``.
     attribution : {"tree", "linear", "agnostic", "concept"} or attribution object, optional
-        By default, the first of the first three that adds up to the model's output.
+        How contributions are computed. By default, the first three are tried in that order,
+        until one adds up to the model's output.
     scoring : str, callable, list or dict, optional
-        By default, the score that suits the model's objective, such as ``roc_auc`` or ``r2``.
+        The score in which drops are measured. The default suits the model's objective, such as
+        ``roc_auc`` or ``r2``.
     cv : int, float or splitter
-        How ``report()`` cross-fits: shuffled folds, one hold-out share, or a splitter.
+        How ``report()`` splits the rows given to `fit`. An integer gives that many shuffled
+        folds, which are stratified for a classifier and keep groups together. A float holds out
+        that share of the rows. If time matters, pass a splitter such as ``TimeSeriesSplit``.
     level : int
-        The depth of the nodes that `transform` returns.
+        The depth of the nodes in `transform`, `reasons` and `interactions`. The top-level
+        concepts have depth 1.
     pos_label : label, optional
-        Of two classes, the one that contributions, scores and rates point to; by default
-        ``classes_[1]``. Of more, the one for `reasons`, rates, figures and findings: importances
-        still average over all classes, and the table ``class_importance`` has each. For an anomaly
-        detector, the label in y that marks an anomaly.
+        The class that contributions, scores and rates point to. With two classes, the default is
+        ``classes_[1]``. With more, it chooses the class for reasons, rates, figures and findings,
+        while importances still average over all classes (``class_importance`` has each one's).
+        For an anomaly detector, it is the label in y that marks an anomaly.
     output : int, optional
         Which of several targets or quantiles to explain and score, counted from 0.
     on_unknown : {"warn", "raise", "ignore"}
-        What to do when leaves and columns do not match up.
+        What to do when a leaf has no column, or a column has no leaf.
     keep_rows : {"memory", "pickle", False}
-        Where to keep a copy of the rows given to `fit`, which ``report()`` needs.
+        Where to keep a copy of the rows given to `fit`. ``"memory"`` leaves it out of a saved
+        explainer, ``"pickle"`` saves it too, and ``False`` makes none. Without the copy, `report`
+        must be given rows, and cannot retrain.
     engine : {"auto", "native"}
         ``"native"`` turns off every shortcut, and calls only the model and its library.
     n_jobs : int, optional
-        The number of workers. Results do not depend on it.
+        The number of threads, by default one. Results do not depend on it.
     random_state : int or None
-        The seed of splits, shuffles and samples. The estimator keeps its own.
+        The seed of splits, shuffles and samples. The estimator keeps its own seed.
     verbose : "auto" or bool
         ``"auto"`` shows a progress bar on long work, in a terminal or notebook.
 
@@ -128,15 +137,37 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         The fitted clone.
     graph_ : ConceptGraph
         The graph, with an ``(unassigned)`` concept if some columns were outside it.
+    classes_ : ndarray
+        A classifier's labels.
+    n_features_in_ : int
+        The number of the model's columns.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
 
     Examples
     --------
+    Fit on some rows of synthetic credit data, and review on others:
+
     >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from concept_sklearn import ConceptExplainer
     >>> from concept_sklearn.datasets import make_credit
-    >>> X, y, graph = make_credit(1000)
-    >>> explainer = ConceptExplainer(HistGradientBoostingClassifier(max_iter=20), graph).fit(X, y)
-    >>> explainer.report(include=["auc_drop"])["auc_drop"]["auc_drop_mean"].idxmax()
+    >>> X, y, graph = make_credit(900)
+    >>> model = HistGradientBoostingClassifier(max_iter=10, max_depth=2)
+    >>> explainer = ConceptExplainer(model, graph).fit(X[:300], y[:300])
+    >>> review = explainer.report(X[300:600], y[300:600], include=["importance_sum"])
+    >>> review["importance_sum"].query("depth == 1")["importance_share"].idxmax()
     'Credit risk/Vendor'
+
+    Check a later batch, in which the vendor's score has stuck:
+
+    >>> explainer.check(X[600:].assign(vendor_score=600.0), against=review).status
+    'fail'
+
+    Find the main reason against the riskiest applicant:
+
+    >>> riskiest = X.iloc[[explainer.predict_proba(X)[:, 1].argmax()]]
+    >>> explainer.reasons(riskiest, top=1)["path"].tolist()
+    ['Credit risk/Vendor']
     """
 
     _fitted: FittedState
@@ -179,7 +210,9 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         self.verbose = verbose
 
     def set_params(self, **params: Any) -> ConceptExplainer:
-        """Set parameters. ``ablation__*`` also works on the default and on a short name.
+        """Set parameters, including nested ones such as ``ablation__n_repeats``.
+
+        ``ablation__*`` also works if the strategy is the default, or was given by name.
 
         On a fitted explainer, ``ablation``, ``scoring``, ``cv``, ``level``, ``engine``, ``n_jobs``
         and ``verbose`` apply at once. The others need another `fit`, and until then it warns.
@@ -207,19 +240,24 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         return self
 
     def fit(self, X: TableLike, y: Vector | None = None, **params: Any) -> ConceptExplainer:
-        """Fit one clone of the estimator on all rows. Everything costly waits for `report`.
+        """Fit one clone of the estimator on all rows. The costly work waits for `report`.
 
         Parameters
         ----------
         X, y : array-like
-            The training rows, or for a frozen model the evaluation rows. A frozen model or an
-            anomaly detector needs no y. A frozen model that knows its columns' names takes them
-            from a wider frame, as in `report`, and y and the rest may then be names.
+            The training rows and their targets. For a frozen model, pass rows that it has not
+            seen. A frozen model or an anomaly detector needs no y. If a frozen model knows its
+            columns' names, X may hold other columns too, and y and ``params`` may name them.
         **params
             Passed to the estimator's ``fit``, or routed if metadata routing is on.
-            ``sample_weight``, ``groups`` and an offset are also kept for `report`. ``offset`` and
-            ``exposure`` reach the model in the form that it takes, such as ``init_score``.
-            ``groups`` may be a column's name, and goes on only to an estimator that takes it.
+            ``sample_weight``, ``groups``, ``offset`` and ``exposure`` are also kept for `report`.
+            The last two reach the model in the form that it takes, such as ``init_score``.
+            ``groups`` may name a column, and is passed on only to an estimator that takes it.
+
+        Returns
+        -------
+        ConceptExplainer
+            The fitted explainer.
         """
         table, estimator = X, self._given()
         X, y, params = read_fit_table(estimator, table, y, params)
@@ -270,7 +308,10 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         return requesting_groups(self, super().get_metadata_routing())
 
     def columns_of(self, concept: str) -> list[Hashable]:
-        """Return the names of X's columns under a path or unique name. An array's are positions."""
+        """Return the names of the columns under a concept, or their positions if X was an array.
+
+        ``concept`` is a path, or a name that only one node has.
+        """
         state = self._state()
         columns = state.binding.columns[position_of(state.binding.graph, concept)].tolist()
         if state.schema.labels is None:
@@ -316,20 +357,31 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         return self._state().attributor().scale
 
     def transform(self, X: TableLike) -> np.ndarray:
-        """Return each row's contribution per node at depth ``level``.
+        """Turn columns into concept scores: each row's contribution per node at depth ``level``.
 
         Leaves above that depth are included, so that a row's sum plus ``expected_value_`` is the
-        model's output on ``attribution_scale_``.
+        model's output on ``attribution_scale_``. `get_feature_names_out` names the result's
+        columns. X must have the columns that it had in `fit`, in the same order.
         """
         nodes = self._state().binding.cut(self.level)
         return self._row_explainer().node_values(self._conform(X), nodes)
 
     def explain(self, X: TableLike) -> pd.DataFrame:
-        """Return each row's contribution at every node, with X's index and paths as columns.
+        """Return each row's contribution at every node of the tree.
 
-        ``attrs`` holds the ``expected_value`` and the ``scale``, which `waterfall` reads. It
-        also has a binary model's ``pos_label``, or the ``link`` from several classes' margins to
-        their probabilities if there is one.
+        `waterfall` draws one row of the result, and `concept_violin` draws many.
+
+        Parameters
+        ----------
+        X : array-like
+            The rows. A frame may hold other columns too, in any order.
+
+        Returns
+        -------
+        DataFrame
+            It has X's index and a column per path, or per ``path[class]`` for over two classes.
+            ``attrs`` holds the ``expected_value`` and the ``scale``. It also has a binary model's
+            ``pos_label``, or the ``link`` from several classes' margins to their probabilities.
         """
         rows, nodes = self._row_explainer(), np.arange(len(self._state().binding.paths))
         X = self._own_columns(X)
@@ -348,35 +400,42 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         min_contribution: float = 0,
         higher_is_better: bool = False,
     ) -> pd.DataFrame:
-        """List the concepts at depth ``level`` that push each row most toward ``pos_label``.
+        """List the concepts that count most against each row, as for a declined applicant.
 
-        For a regressor, those that push it up. Only adverse contributions count, so a row may
-        have fewer than ``top`` reasons, or none.
+        A reason is a concept that pushes the output toward ``pos_label``, or up for a regressor.
+        Other concepts are left out, so a row may have fewer than ``top`` reasons, or none.
 
         Parameters
         ----------
         X : array-like
-            The rows.
+            The rows. A frame may hold other columns too, in any order.
         top : int
             The most reasons per row.
         reference : array-like, optional
-            Rows from whose mean contribution to measure. By default, from the expected value.
+            Rows to compare with, such as those that were just approved. Contributions are
+            measured from their mean. By default, they are measured from ``expected_value_``.
         level : int, optional
-            The depth of the reasons, by default the explainer's.
+            The depth of the concepts, by default the explainer's ``level``.
         min_contribution : float
-            The least contribution that makes a reason, on the contributions' scale.
+            The least contribution that makes a reason, on ``attribution_scale_``.
         higher_is_better : bool
-            Whether to list what pushes the output down instead, as for a scorecard in points.
-            The contributions keep their sign, and so are negative.
+            List what pushes the output down instead. Use it for a scorecard in points, or if
+            ``pos_label`` is the good outcome. The contributions are then negative.
 
         Returns
         -------
         DataFrame
-            ``row`` (X's index label), ``rank`` from 1, ``path``, ``reason``, ``contribution``,
-            ``leading_column``, ``protected`` (whether the concept holds a column under that tag),
-            and the row's ``leading_value`` in that column. ``reason`` is that metadata of the
-            node or its nearest ancestor, else of the leading column, else the node's name. For a
-            missing ``leading_value`` it is their ``reason_missing``, or says that it is missing.
+            One row per reason, with these columns:
+
+            - ``row`` is the label in X's index, and ``rank`` counts from 1.
+            - ``path`` is the concept, and ``contribution`` is how far it pushes.
+            - ``leading_column`` is the concept's column that pushes most, and ``leading_value``
+              is the row's value in it.
+            - ``reason`` is the ``reason`` metadata of the node or its nearest ancestor, else of
+              the leading column, else the node's name. So two reasons can share a text. If the
+              leading value is missing, ``reason_missing`` is looked up in the same way. Without
+              it, the text says which column is missing.
+            - ``protected`` says whether the concept holds a column under that tag.
         """
         binding, attributor = self._state().binding, self._state().attributor()
         X = self._own_columns(X)
@@ -403,7 +462,10 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         )
 
     def interactions(self, X: TableLike, max_rows: int = INTERACTION_ROWS) -> pd.DataFrame:
-        """Return `concept_interactions` between the concepts at depth ``level``."""
+        """Measure how strongly each pair of concepts at depth ``level`` interacts in a tree model.
+
+        It uses a sample of at most ``max_rows`` rows. `concept_interactions` describes the result.
+        """
         state, X = self._state(), self._conform(self._own_columns(X))
         return interaction_table(
             state.binding, state.view(X), X, self.level, max_rows, state.settings.seed
@@ -457,26 +519,27 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         favourable: object = None,
         challengers: Mapping[str, BaseEstimator] | None = None,
     ) -> ConceptReport:
-        """Compute the tables.
+        """Review the model: score it, and measure what each concept earns and what its loss costs.
+
+        Each argument that describes the rows adds tables and checks. If X is a frame, it may hold
+        more than the model's columns, and any argument with a value per row may name a column.
 
         Parameters
         ----------
         X, y : array-like, optional
-            Rows that the model has not seen. X alone gives the tables that need no labels.
-            Without either, the rows given to `fit` are used, and ablation is cross-fitted by
-            ``cv`` unless the model is frozen. X may be a Dask DataFrame, and then all that has a
-            value per row is a Dask Series with the same partitions. A frame may hold other
-            columns, in any order, and each argument with a value per row may name one of them.
+            Rows that the model has not seen, and their labels. X may be a Dask DataFrame. A
+            missing label means that it is not known yet. Without y, you get the tables that need
+            no labels. Without X, the rows given to `fit` are used. They are cross-fitted by
+            ``cv``, unless the model is frozen.
         sample_weight : array-like, optional
-            Weights for scores, importances and rates. Correlations are not weighted. For the
-            rows given to `fit`, this and the next three default to what was given there. A row of
-            zero weight counts as absent.
+            Weights for scores, importances and rates. Correlations are not weighted. A row of
+            zero weight counts as absent. Without X, this and the next three arguments default to
+            what `fit` was given.
         groups : array-like or str, optional
-            Labels of rows that belong together, or the name of that column. They go to the
-            splitter, and every interval and test treats groups, not rows, as independent.
+            Labels of rows that belong together, such as a customer's. They go to the splitter,
+            and every interval and test treats groups, not rows, as independent.
         offset : array-like, optional
-            A term per row, such as the log of an exposure, added before the model's link in every
-            prediction that is scored.
+            A known term per row. It is added before the model's link in every scored prediction.
         exposure : array-like, optional
             A positive size per row, such as years insured. It means ``offset=log(exposure)``, and
             needs a model with a log link.
@@ -486,28 +549,41 @@ class ConceptExplainer(TransformerMixin, Wrapper):
             Ablate only these nodes, given by path or unique name, and not their parts. The other
             nodes' drops are NaN, with a note. Tables without drops still cover the whole tree.
         max_depth : int, optional
-            Ablate only down to this depth, where the top-level concepts have 1. With ``concepts``:
-            those nodes, and their parts down to this depth.
+            Ablate only down to this depth, where the top-level concepts have 1. With
+            ``concepts``, it ablates those nodes and their parts down to this depth.
         threshold : float, optional
-            Count a row as positive from this probability of ``pos_label`` up (this decision
-            value, for a model without probabilities). By default ``predict`` decides.
+            The probability of ``pos_label`` from which a row counts as positive. For a model
+            without probabilities, it is a decision value. By default, ``predict`` decides.
         n_bootstrap : int
-            Resamples for the intervals of scorers that have no closed form. 200 is usual.
-        segments, protected, periods : array-like, DataFrame or column names, optional
-            Labels per row. They add ``segment_importance``; ``concept_disparity`` and
-            ``proxy_strength``; and ``attribution_drift``. ``periods`` may be a `pandas.Grouper`.
+            The number of resamples for scorers whose interval has no formula. 200 is usual.
+        segments : array-like, DataFrame or column names, optional
+            Labels of parts of the business, such as regions. They add ``segment_importance``.
+        protected : array-like, DataFrame or column names, optional
+            Protected attributes, which the model need not use. They add ``concept_disparity``
+            and ``proxy_strength``.
+        periods : array-like, column name or pandas.Grouper, optional
+            Each row's period. It adds ``attribution_drift``, and with labels ``skill_drift``.
+            Segments, protected groups and periods also get their own rows of ``performance``.
         reference : label or dict, optional
-            The reference group of `concept_disparity`.
+            The protected group that the others are compared with, by default the largest. A dict
+            gives one per attribute.
         baseline : label, rows or ConceptReport, optional
-            What ``attribution_drift`` compares with: one of ``periods`` (by default the first),
-            other rows, or an earlier report of this explainer. The last two need no ``periods``.
-            A report also sets the default ``threshold``, ``favourable``, ``reference`` and limits.
+            What drift is measured from. It is one of ``periods``, by default the first. It can
+            also be earlier rows or an earlier report of this explainer, which need no ``periods``.
+            Earlier rows are unweighted, and have groups only if ``groups`` names a column. A
+            report also supplies the default ``threshold``, ``favourable``, ``reference`` and
+            limits.
         favourable : label, optional
-            The class that is the good decision for the person decided on. With ``protected``, it
-            adds impact ratios to ``report.performance``.
+            The decision that a person hopes for. ``frequent_reasons`` counts the rows that do not
+            get it. With ``protected``, it adds impact ratios to ``performance``.
         challengers : dict, optional
             Other fitted models by name, which ``report.challengers`` compares on the same rows.
             Each takes its own columns from X.
+
+        Returns
+        -------
+        ConceptReport
+            The tables. ``meta["skipped"]`` says why any is absent.
         """
         population = population_of(
             self._state(),
@@ -554,24 +630,32 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         limits: Mapping[str, float] | None = None,
         waive: Waivers | None = None,
     ) -> ConceptReport:
-        """Check new rows against a review. Other arguments are as in `report`.
+        """Compare new rows with a signed review, and say whether they pass.
+
+        The arguments that are not listed here are as in `report`.
 
         Parameters
         ----------
+        X, y : array-like
+            The new rows, and any labels that have arrived. If the model refuses some rows, as for
+            a new level, the check fails and its other figures are of the remaining rows. An
+            absent column is an error.
         against : ConceptReport or path
-            The review. Its threshold, favourable class, reference groups and limits apply, and so
-            do its segments and protected attributes that are columns of X.
+            The review, made by this explainer or a saved copy of it. Its threshold, favourable
+            class, reference groups and limits apply. So do those of its segments and protected
+            attributes that are columns of X, with a number such as age cut into the same bands.
         limits : dict, optional
-            Limits of `ConceptReport.findings`, in place of the review's.
+            Limits of `ConceptReport.findings`, which override the review's.
         waive : str, list or dict, optional
-            Findings to accept, each a code or a pair of a code and a path, which covers what lies
-            below it. A dict gives reasons: ``{("unseen_values", "Weather"): "A new station"}``.
+            Findings to accept. A code covers the whole tree. A pair of a code and a path or
+            unique name covers that node and all below it. A dict adds the reasons for the page,
+            as in ``{("unseen_values", "Weather"): "A new station"}``.
 
         Returns
         -------
         ConceptReport
-            Only what monitoring needs. Its ``status`` is "fail" if something is broken, "warn" if
-            something has changed or could not be judged, and else "pass".
+            It has only the tables that monitoring needs. Its ``status`` is "fail" if something is
+            broken, "warn" if something has changed or could not be judged, and else "pass".
         """
         night = Night(
             X,
@@ -601,21 +685,24 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         threshold: float | None = None,
         n_bootstrap: int = 0,
     ) -> pd.DataFrame:
-        """Score the loss of several concepts together. Other arguments are as in `report`.
+        """Show how the score and the decisions change when some concepts are lost together.
+
+        The arguments that are not listed here are as in `report`. Every row needs a label.
 
         Parameters
         ----------
         concepts : str or list of str
-            Paths or unique names.
+            The paths or unique names of the concepts that are lost.
         rate : float
             The share of rows that lose them, drawn at random in each repeat.
         ablation : str, BaseAblation or list, optional
-            By default the explainer's `MissingAblation` if it has one, else NaN.
+            What the model gets in their place. By default it is the explainer's
+            `MissingAblation` if it has one, and else NaN.
 
         Returns
         -------
         DataFrame
-            The columns of the ``ablation`` table, one row per strategy and scorer.
+            The columns of the ``ablation`` table, with one row per strategy and scorer.
         """
         evaluation = Evaluation.of_rows(
             self._state(),

@@ -21,26 +21,35 @@ _PICKLE_MARK = b"\x80"
 def as_estimator(
     model: Any, *, task: Kind | None = None, classes: Sequence[Hashable] | None = None
 ) -> FrozenEstimator:
-    """Make a frozen estimator of a model that is not a scikit-learn estimator.
+    """Turn a booster, a saved model or a function into an estimator that can be explained.
 
     Parameters
     ----------
     model : Booster, statsmodels results, path or callable
-        A LightGBM or XGBoost ``Booster``; fitted statsmodels results; the path of a model that
-        LightGBM, XGBoost or CatBoost saved in its own format (a pickle is never opened); or a
-        function of X. For a classifier a function returns probabilities, of the second class or
-        of each class. For survival it returns risks, and for anomalies higher means stranger.
+        A LightGBM or XGBoost ``Booster``, fitted statsmodels results, or a function of X. A path
+        must lead to a model that LightGBM, XGBoost or CatBoost saved in its own format. A pickle
+        is refused, because opening one can run any code.
+
+        A classifier's function returns the probability of the second class, or of each class. A
+        survival function returns risks. An anomaly function is higher for stranger rows, and
+        positive for those that it flags.
     task : str, optional
-        "binary", "multiclass", "regression", "quantile", "ranking", "survival" or "anomaly".
-        Needed where the model does not say, as for a function, or an objective that is custom or
-        not known here.
+        "binary", "multiclass", "regression", "quantile", "ranking", "survival" or "anomaly". Give
+        it where the model does not say, as for a function or a custom or unknown objective.
     classes : list, optional
-        The labels in y, in the order of the model's outputs. By default those that the model
-        remembers, or else 0, 1, ...
+        The labels in y, in the order of the model's outputs. By default they are those that the
+        model remembers, or else 0, 1 and so on.
+
+    Returns
+    -------
+    FrozenEstimator
+        It predicts as the model does, and is never refitted.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from scipy.special import expit
+    >>> from concept_sklearn import as_estimator
     >>> model = as_estimator(lambda X: expit(X[:, 0]), task="binary", classes=["good", "bad"])
     >>> model.predict(np.array([[-1.0], [2.0]])).tolist()
     ['good', 'bad']

@@ -21,7 +21,11 @@ _MUST_AGREE = {"data_hash": "their data", "weighted": "being weighted", "pos_lab
 
 
 def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
-    """Put the reports of several models side by side.
+    """Put the reports of several models side by side, to see how their use of concepts differs.
+
+    The graphs are aligned by path below the root. A node that one graph lacks is NaN there, and a
+    node without columns has zero importance. To test whether one model scores better, pass
+    ``challengers`` to `ConceptExplainer.report` instead.
 
     Parameters
     ----------
@@ -32,12 +36,26 @@ def compare_reports(reports: Mapping[str, ConceptReport]) -> pd.DataFrame:
     -------
     DataFrame
         One row per path, with columns such as ``importance_share[champion]`` and
-        ``importance_share_change[challenger]``. ``importance_sum`` is there only if the
-        attribution scales agree, and ``gain`` if the losses do. ``baseline_score`` and
-        ``drop_mean`` are for a scorer and a family of strategy that all share, whatever their
-        labels, with a warning if the strategies' parameters differ. Graphs are aligned by path
-        below the root, with NaN for a node that one lacks. ``attrs["notes"]`` says what differs,
-        was left out or does not compare.
+        ``importance_share_change[challenger]``. `comparison_bar` draws it. Only figures that
+        compare are there, and ``attrs["notes"]`` says what differs or was left out:
+
+        - ``importance_sum`` needs the same attribution scale, and ``gain`` the same loss.
+        - ``baseline_score`` and ``drop_mean`` need a scorer and a family of strategy that all
+          reports share, under any label. It warns if the strategies' parameters differ.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from sklearn.linear_model import Lasso, Ridge
+    >>> from concept_sklearn import ConceptExplainer, compare_reports
+    >>> X, y = make_regression(200, n_features=3, random_state=0)
+    >>> graph = {"Sales": {"Price": [0, 1], "Season": [2]}}
+    >>> reports = {}
+    >>> for name, model in {"old": Ridge(), "new": Lasso()}.items():
+    ...     explainer = ConceptExplainer(model, graph).fit(X[:100], y[:100])
+    ...     reports[name] = explainer.report(X[100:], include=["importance_sum"])
+    >>> compare_reports(reports).filter(like="share").columns.tolist()
+    ['importance_share[old]', 'importance_share[new]', 'importance_share_change[new]']
     """
     is_valid = isinstance(reports, Mapping) and len(reports) >= 2
     if not is_valid or not all(isinstance(report, ConceptReport) for report in reports.values()):

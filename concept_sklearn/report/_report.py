@@ -71,10 +71,30 @@ class _Frames(Mapping[str, pd.DataFrame]):
 
 
 class ConceptReport(_Frames):
-    """A read-only mapping of path-indexed tables, from an explainer's `report` or `check`.
+    """The result of an explainer's `report` or `check`: a read-only mapping of tables.
 
-    Tables are also attributes: ``report.ablation`` is ``report["ablation"]``. A report holds no
-    rows and no model.
+    Each table is a DataFrame with the nodes' paths as its index. ``list(report)`` names them, and
+    ``report.ablation`` is short for ``report["ablation"]``. Results that are not by path, such as
+    `performance`, are attributes. Start with `findings`, and look up the numbers in `summary`.
+
+    A report holds no rows and no model. The figures of a very small segment or group can still say
+    much about its rows.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from concept_sklearn import ConceptExplainer
+    >>> from concept_sklearn.datasets import make_credit
+    >>> X, y, graph = make_credit(600)  # synthetic
+    >>> model = HistGradientBoostingClassifier(max_iter=10, max_depth=2)
+    >>> explainer = ConceptExplainer(model, graph).fit(X[:300], y[:300])
+    >>> report = explainer.report(X[300:], include=["importance_sum", "joint_missing_rate"])
+    >>> list(report)
+    ['importance_sum', 'joint_missing_rate']
+    >>> report.summary().query("depth == 1")["joint_missing_rate"].idxmax()
+    'Credit risk/Vendor'
+    >>> report.meta["n_rows"], report.meta["attribution"]["scale"]
+    (300, 'log_odds')
     """
 
     def __init__(
@@ -98,39 +118,72 @@ class ConceptReport(_Frames):
 
     @property
     def matrices(self) -> Mapping[str, pd.DataFrame]:
-        """Square frames: by column under a table's name, by concept under ``<name>_concepts``."""
+        """The square correlation matrices, by name.
+
+        ``matrices["shap_correlation"]`` is by column, and ``matrices["shap_correlation_concepts"]``
+        is by top-level concept. The other correlation tables have the same pair.
+        """
         return self._matrices
 
     @property
     def meta(self) -> dict[str, Any]:
-        """How the numbers were made: rows, model, seed, methods, sampling and versions."""
+        """A record of how the numbers were made. Some keys are there only if they apply.
+
+        - ``rows`` is "given", "cross-fitted" or "fit rows, frozen model". ``n_rows``,
+          ``n_unlabelled``, ``n_features``, ``n_groups``, ``weighted``, ``has_offset``, ``target``
+          and ``periods`` describe them, and ``data_hash`` is their SHA-256 hash.
+        - ``model``, ``parameters``, ``task``, ``classes``, ``pos_label``, ``quantile`` and
+          ``output`` say what was explained. ``probed_steps`` names the Pipeline steps whose inputs
+          were found by trial.
+        - ``date``, ``random_state`` and ``versions`` say when, and with what.
+        - ``attribution`` has the ``method``, its ``scale`` and ``expected_value``, and why other
+          methods were ``rejected``.
+        - ``ablation`` has the ``strategies``, the ``scoring``, the splitter (``cv``), the fold
+          sizes (``test_rows``) and the ``scope`` of ablated nodes. ``strategy_identities`` and
+          ``scorer_identities`` give each label's family and parameters, and a scorer's chance
+          level.
+        - ``engine`` has the ``path`` that predicted changed rows, and the ``reason`` that no faster
+          one did.
+        - ``performance`` has the headline ``metric``, the ``threshold`` and the reference groups.
+        - ``baseline`` and ``baseline_rows`` say what drift is measured from. ``profile`` is what a
+          later check needs of this report.
+        - ``limits`` has the limits that were signed, and ``check`` has a check's waivers and what
+          the review already knew.
+        - ``sampling`` names each result that used fewer than all rows. It is empty if none did.
+        - ``skipped`` says why each absent table was left out. ``skipped_details`` does so for
+          other results, such as ``calibration``.
+        - ``notes`` lists the caveats, and ``absent_leaves`` the leaves that have no column in X.
+        """
         return copy.deepcopy(self._meta)
 
     @property
     def performance(self) -> pd.DataFrame:
-        """The task's usual scores with 95% intervals, overall and by each attribute's labels.
+        """The model's scores with 95% intervals, overall and per segment, group and period.
 
-        If it lacks the scores, ``meta["performance"]["skipped"]`` says why.
+        If the scores are absent, ``meta["performance"]["skipped"]`` says why.
         """
         return self._details.get("performance", pd.DataFrame(columns=PERFORMANCE_COLUMNS)).copy()
 
     @property
     def challengers(self) -> pd.DataFrame:
-        """Each challenger's scores less the champion's, with paired tests. Empty without any."""
+        """Each challenger's scores minus the model's, with paired tests. Empty without any."""
         return self._details.get("challengers", pd.DataFrame(columns=CHALLENGER_COLUMNS)).copy()
 
     @property
     def lift(self) -> pd.DataFrame:
-        """Actual to expected by decile of the predicted rate. Empty but for counts and costs."""
+        """Actual to expected by decile of the predicted rate. Only counts and costs have it."""
         return self._details.get("lift", pd.DataFrame(columns=LIFT_COLUMNS)).copy()
 
     @property
     def score_drift(self) -> pd.DataFrame:
-        """Each period's headline score against the baseline's. Empty without two to compare."""
+        """Each period's headline score against the baseline's. It needs labels in both."""
         return self._details.get("score_drift", pd.DataFrame(columns=SCORE_DRIFT_COLUMNS)).copy()
 
     def summary(self) -> pd.DataFrame:
-        """Join the headline columns per node. Drops are the first strategy's and scorer's."""
+        """Return the headline columns of all tables, with one row per node.
+
+        If there are several strategies or scorers, the drops are those of the first.
+        """
         return summarise(self._contents())
 
     @_with_limits_listed
@@ -175,11 +228,20 @@ class ConceptReport(_Frames):
             raise AssertionError("\n".join(["The check failed.", *lines]))
 
     def plot(self, name: str, **options: Any) -> Figure:
-        """Draw a table, one of `matrices`, or a figure that has a name of its own.
+        """Draw one of the report's results.
 
-        Those are ``"calibration"``, ``"lift"``, ``"dependence"`` and ``"tags"``.
-        Options go to the figure's function, such as ``output`` for one class of several, or
-        ``columns`` for some panels of ``"dependence"``.
+        Parameters
+        ----------
+        name : str
+            A table, one of `matrices`, or "calibration", "lift", "dependence" or "tags".
+        **options
+            Passed to the figure's function. For example, ``output`` picks one class of several,
+            and ``columns`` picks some panels of "dependence".
+
+        Returns
+        -------
+        Figure
+            A Plotly figure, which you can show, change or save.
         """
         if name == "tags":
             return tag_map(self._graph, **options)
@@ -204,14 +266,18 @@ class ConceptReport(_Frames):
         commentary: str | None = None,
         **limits: float,
     ) -> None:
-        """Write the review as one file that works offline, and prints on A4.
+        """Write the review as one page that works offline, and prints on A4.
 
         A check gets a short page of its own, with the status first.
 
         Parameters
         ----------
+        path : str or path
+            The file to write. An existing one is replaced only once the new one is complete.
+        title : str, optional
+            The page's heading.
         about : dict, optional
-            Lines for the first screen, such as ``{"Model ID": "PD-7", "Author": "A. Roe"}``.
+            Lines for the first screen, such as ``{"Model ID": "PD-7"}``.
         commentary : str, optional
             Your own conclusions, as plain text. A blank line starts a paragraph.
         **limits : float
@@ -221,17 +287,17 @@ class ConceptReport(_Frames):
         write_atomically(path, page.encode())
 
     def to_excel(self, path: PathLike, **limits: float) -> None:
-        """Write a workbook: an overview, a sheet per table, the checks and definitions.
+        """Write a workbook with an overview, a sheet per table, the checks and the definitions.
 
-        ``limits`` go to `findings`.
+        It needs the ``excel`` extra. ``limits`` are as for `findings`.
         """
         write_atomically(path, storage.review_workbook(self._contents(), limits))
 
     def save(self, path: PathLike, **limits: float) -> None:
-        """Write everything in a versioned format, without pickle, for `load`.
+        """Save the whole report, to open with `load` or to check later rows against.
 
-        ``limits`` are those of `findings`. They become the defaults of the saved report, and of
-        each check or report against it.
+        The format is versioned, and holds no pickle. ``limits`` are as for `findings`. They become
+        the defaults of the saved report, and of each check or report against it.
         """
         contents = self._contents()
         if signed := signed_limits(contents, limits):

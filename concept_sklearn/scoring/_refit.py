@@ -18,19 +18,31 @@ Results = Mapping[str, Any]
 # The rules are used like functions, and are classes so that a search can be pickled with them.
 @dataclass(frozen=True)
 class best_within(Stored):
-    """Take the best ``prefer`` score among those within ``tolerance`` of the best ``primary``.
+    """A rule for a search's ``refit`` that gives up a little of one score to gain in another.
+
+    It takes the best ``prefer`` score among the candidates within ``tolerance`` of the best
+    ``primary`` score. The search raises if none of them has a ``prefer`` score.
+
+    With a rule as ``refit``, scikit-learn cannot tell which scorer ``search.score`` should use, and
+    fails. Name one, as in ``get_scorer("roc_auc")(search, X, y)`` or
+    ``cross_val_score(search, X, y, scoring="roc_auc")``.
 
     Parameters
     ----------
-    primary, prefer : str
-        Keys of the search's ``scoring`` dict.
+    primary : str
+        The key of the main score in the search's ``scoring`` dict.
     tolerance : float
-        How much of the primary score may be given up, in its own units.
+        How much of the main score may be given up, in its own units.
+    prefer : str
+        The key of the score that decides among the close candidates.
 
     Examples
     --------
+    The search calls the rule with its ``cv_results_``, and gets the position of the winner:
+
+    >>> from concept_sklearn import best_within
     >>> results = {"mean_test_auc": [0.90, 0.89, 0.5], "mean_test_outage": [0.6, 0.8, 0.9]}
-    >>> best_within("auc", 0.02, "outage")(results)
+    >>> best_within("auc", 0.02, prefer="outage")(results)
     1
     """
 
@@ -54,12 +66,20 @@ class best_within(Stored):
 
 @dataclass(frozen=True)
 class best_subject_to(Stored):
-    """Take the best ``primary`` score among candidates that reach every floor in ``at_least``.
+    """A rule for a search's ``refit`` that takes the best candidate to meet some floors.
 
-    The search raises if none does.
+    The search raises if none meets them. As with `best_within`, ``search.score`` does not work.
+
+    Parameters
+    ----------
+    primary : str
+        The key of the score to maximise, in the search's ``scoring`` dict.
+    at_least : dict
+        The lowest acceptable mean of other scores, by their keys.
 
     Examples
     --------
+    >>> from concept_sklearn import best_subject_to
     >>> results = {"mean_test_auc": [0.90, 0.89, 0.5], "mean_test_outage": [0.6, 0.8, 0.9]}
     >>> best_subject_to("auc", at_least={"outage": 0.75})(results)
     1

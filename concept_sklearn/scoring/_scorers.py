@@ -133,34 +133,39 @@ class _ConceptScorer(Stored):
 
 
 class AblatedScore(_ConceptScorer):
-    """The score that is left after losing one concept. Greater is better.
+    """A scorer for searches: the score that is left after losing one concept. Greater is better.
 
-    It is the level and not the drop, since the constant model has the smallest drop of all.
+    It gives the remaining score and not the drop, because a constant model has the smallest drop.
+    Call it as ``scorer(estimator, X, y, sample_weight=None)``. A search turns a scorer's errors
+    into NaN, so use ``error_score="raise"`` while you set it up.
 
-    It takes no offset. It is NaN for an explainer that was fitted with one. A bare booster does
-    not show that it had one, and is scored without it.
+    A scorer gets no offset and no queries. So it is NaN for a model that is known to need an
+    offset, and scores a bare booster without its offset. For those and for a ranker, use
+    `ConceptExplainer.outage`.
 
     Parameters
     ----------
     concepts : str or list of str, optional
         The concepts to lose, one at a time. By default, the top-level ones.
     graph : ConceptGraph, dict or path, optional
-        The concept tree of X's columns, for any estimator. By default, the graph of the explainer
-        inside the estimator.
+        The concept tree of X's columns. With it, any estimator can be scored. Without it, the
+        estimator must be an explainer, or hold one at the end of a Pipeline or inside a search.
     scoring : str or callable, optional
         By default the explainer's first scorer, else the score that suits the model's objective.
     ablation : str or BaseAblation, optional
         By default the explainer's first strategy, else ``"permutation"``.
     reduce : {"min", "mean"}
-        The worst case over the concepts, or their average.
+        Whether to return the worst case over the concepts, or their average.
 
     Examples
     --------
     >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from concept_sklearn import AblatedScore
     >>> from concept_sklearn.datasets import make_credit
-    >>> X, y, graph = make_credit(1000)
-    >>> model = HistGradientBoostingClassifier(max_iter=20).fit(X[:500], y[:500])
-    >>> AblatedScore("Vendor", graph=graph, ablation="missing")(model, X[500:], y[500:]) > 0.7
+    >>> X, y, graph = make_credit(1000)  # synthetic
+    >>> model = HistGradientBoostingClassifier(max_iter=20, max_depth=3).fit(X[:500], y[:500])
+    >>> auc_in_outage = AblatedScore("Vendor", graph=graph, ablation="missing")
+    >>> auc_in_outage(model, X[500:], y[500:]) > 0.7
     True
     """
 
@@ -211,19 +216,33 @@ class AblatedScore(_ConceptScorer):
 
 
 class ImportanceShare(_ConceptScorer):
-    """Some concepts' joint share of the model's importance, negated by default.
+    """A scorer for searches: the share of the model's importance that some concepts hold.
+
+    The share is negated by default, so that a search prefers the model that relies on them least.
+    Call it as ``scorer(estimator, X, y=None, sample_weight=None)``.
 
     Parameters
     ----------
     concepts : str or list of str
-        The concepts.
+        The paths or unique names of the concepts whose shares are added up.
     graph : ConceptGraph, dict or path, optional
         As in `AblatedScore`.
     greater_is_better : bool
-        Whether relying on them is wanted.
+        If true, the share is not negated, and a search prefers to rely on the concepts.
     net : bool
-        Add up ``importance_net_share``, which many columns that cancel do not inflate, and not
-        ``importance_share``.
+        Add up ``importance_net_share`` in place of ``importance_share``. Columns that cancel
+        each other then do not inflate it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from concept_sklearn import ImportanceShare
+    >>> X = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
+    >>> model = LinearRegression().fit(X, X @ [3, 1])
+    >>> graph = {"Sales": {"Own": [0], "Vendor": [1]}}
+    >>> round(ImportanceShare("Vendor", graph=graph)(model, X), 2)
+    -0.25
     """
 
     _is_scored = False

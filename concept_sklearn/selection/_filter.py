@@ -14,21 +14,26 @@ from ._kept import KeepsColumns, KeptColumns
 
 
 class ConceptFilter(KeepsColumns, BaseEstimator):
-    """Drop the columns of some concepts. A column that a kept concept shares stays.
+    """Drop the columns of some concepts, as a step of a Pipeline.
+
+    Search over ``drop`` to try a model with and without a feed. A column that a kept concept shares
+    stays. Later steps must not ask for a dropped column by name.
 
     Parameters
     ----------
-    graph : ConceptGraph, dict, path or None
-        The concept tree. None is for one leaf per column.
+    graph : ConceptGraph, dict or path, optional
+        The concept tree. By default, each column is a leaf of its own.
     drop : str or list of str
         The paths or unique names of the concepts to drop.
 
     Examples
     --------
+    >>> from concept_sklearn import ConceptFilter
     >>> from concept_sklearn.datasets import make_credit
-    >>> X, y, graph = make_credit(100)
-    >>> X.shape[1] - ConceptFilter(graph, drop=["Vendor"]).fit_transform(X).shape[1]
-    3
+    >>> X, y, graph = make_credit(100)  # synthetic
+    >>> kept = ConceptFilter(graph, drop=["Vendor"]).fit_transform(X)
+    >>> X.columns.difference(kept.columns).tolist()
+    ['vendor_alerts', 'vendor_cash_flow', 'vendor_score']
     """
 
     def __init__(self, graph: GraphLike | None = None, drop: str | Iterable[str] = ()) -> None:

@@ -44,55 +44,90 @@ from ._without import Without
 class ConceptSelector(KeepsColumns, Wrapper):
     """Choose the concepts that are worth their cost, and refit the estimator on those.
 
-    Like ``RFECV``, it is both a feature selector and a model. After `fit`, a frame need not have
-    the dropped columns. With neither ``budget`` nor ``tolerance``, it takes the cheapest subset
-    within one paired standard error of the best.
+    It refits the model on subsets of the candidates, and scores them all on the same folds. With
+    neither ``budget`` nor ``tolerance``, it takes the cheapest subset within one standard error of
+    the best. That error is of their difference over the folds.
+
+    Like ``RFECV``, it is both a feature selector and a model, which `ConceptExplainer` can explain.
+    After `fit`, a frame need not have the dropped columns. An array has either all columns or only
+    the kept ones, and must have all if just one is kept.
 
     Parameters
     ----------
     estimator : estimator
         The model or Pipeline to clone and fit. It cannot be frozen.
     graph : ConceptGraph, dict or path, optional
-        The concept tree. By default, one leaf per column.
+        The concept tree. By default, each column is a leaf of its own.
     concepts : str or list of str, optional
-        The candidates, by default the top-level concepts. Other columns always stay.
+        The candidates, by default the top-level concepts. Other columns always stay, and so does
+        a column that a kept concept shares.
     costs : dict, optional
-        Each candidate's cost. By default its ``cost`` metadata, or else one each.
+        Each candidate's cost, by default its ``cost`` metadata. If the graph has none, each is 1.
     budget : float, optional
         Take the best score among the subsets that cost at most this.
     tolerance : float, optional
         Take the cheapest subset whose score is within this of the best affordable one.
     scoring : str or callable, optional
-        By default, the score that suits the model's objective.
+        The score to choose by. The default suits the model's objective. ``selector.score`` stays
+        the estimator's own, so also pass ``scoring`` when you cross-validate the selector.
     cv : int, float or splitter
         The folds on which every subset is scored, as in `ConceptExplainer`.
     n_jobs : int, optional
-        The number of workers. Results do not depend on it.
+        The number of threads, by default one. Results do not depend on it.
     random_state : int or None
-        The seed of the folds. The estimator keeps its own.
+        The seed of the folds. The estimator keeps its own seed.
 
     Attributes
     ----------
     selected_ : list of str
         The paths of the chosen candidates.
     frontier_ : DataFrame
-        A row per subset that was tried, cheapest first: ``concepts``, ``cost``, ``score``,
-        ``score_se`` and ``is_efficient``. ``attrs`` names the ``scoring`` and the ``search``.
+        A row per subset that was tried, cheapest first, with its ``concepts`` and ``cost``.
+        ``score`` is the mean over folds, with a loss negated, and ``score_se`` is its standard
+        error. ``is_efficient`` says that no other subset is better at that cost, or as good for
+        less. ``attrs`` names the ``scoring`` and the ``search``.
     worth_ : Series
-        Each candidate's Shapley share of the score. NaN unless every subset was scored.
+        Each candidate's Shapley share of the score, so two that duplicate each other split the
+        credit. The shares add up to the full score minus the score without any candidate. They
+        are NaN unless every subset was scored.
     estimator_ : estimator
-        The clone that was fitted on the choice, with all rows.
+        The clone that was fitted on the chosen columns of all rows.
+
+    Notes
+    -----
+    With up to eight candidates, every subset is scored. With more, the search adds and removes
+    concepts greedily by score per cost, and then tries single swaps. It stops at 256 subsets, or
+    2.5 times the squared number of candidates if that is more. A search that is greedy or would
+    take over an hour warns with its cost, and one of over 200,000 fits is refused.
+
+    A concept's columns are removed if the model is from scikit-learn or a boosting library, and
+    no parameter of it can refer to a column. Otherwise, as with a ``ColumnTransformer`` or an
+    ``eval_set``, they are held at one value, which can score a little differently. Either way, a
+    scorer ``f(estimator, X, y)`` gets all the real columns.
+
+    A subset without any column is never chosen, nor is one whose score is undefined. The former
+    is scored as the class prior or the mean. A model that aims elsewhere, as with class weights or
+    a quantile, is fitted on constants instead.
+
+    Standard errors treat folds as independent. If test rows overlap, as in ``RepeatedKFold`` or
+    ``ShuffleSplit``, only as many splits count as it takes to score every row once.
 
     Examples
     --------
-    >>> from sklearn.ensemble import HistGradientBoostingClassifier
-    >>> from concept_sklearn.datasets import make_credit
-    >>> X, y, graph = make_credit(1000)
-    >>> model = HistGradientBoostingClassifier(max_iter=10)
+    The model would gain from both feeds, but the budget allows only one:
+
+    >>> from sklearn.datasets import make_regression
+    >>> from sklearn.linear_model import Ridge
+    >>> from concept_sklearn import ConceptSelector
+    >>> X, _ = make_regression(200, n_features=3, random_state=0)
+    >>> y = X @ [1, 3, 2]
+    >>> graph = {"Sales": {"Own": [0], "Vendor": [1], "Income": [2]}}
     >>> costs = {"Vendor": 5, "Income": 1}
-    >>> selector = ConceptSelector(model, graph, concepts=list(costs), costs=costs, budget=5)
+    >>> selector = ConceptSelector(Ridge(), graph, concepts=list(costs), costs=costs, budget=5)
     >>> selector.fit(X, y).selected_
-    ['Credit risk/Vendor']
+    ['Sales/Vendor']
+    >>> selector.get_support().tolist()
+    [True, True, False]
     """
 
     _splits_by_groups = True  # so an explainer around it passes them on
@@ -125,7 +160,8 @@ class ConceptSelector(KeepsColumns, Wrapper):
     def fit(self, X: TableLike, y: Vector, **params: Any) -> ConceptSelector:
         """Score subsets of the candidates, choose one, and fit on it.
 
-        ``params`` are as in `ConceptExplainer.fit`: weights, groups and offsets reach the scores.
+        ``params`` are as in `ConceptExplainer.fit`, so weights, groups and offsets also reach the
+        scores. With metadata routing, a scorer's ``set_score_request`` decides its weights.
         """
         X, y = self._check_fit_input(X, y, params)
         if getattr(y, "shape", ())[1:] == (1,):
