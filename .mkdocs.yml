@@ -1,43 +1,34 @@
 site_name: concept_sklearn
 docs_dir: docs
 strict: true
-exclude_docs: "*.py"
+exclude_docs: scripts/
+theme: {name: mkdocs, navigation_depth: 3}
 validation:
   anchors: warn
   omitted_files: warn
 nav:
-  - Set up:
+  - Guide:
       - index.md
-      - command-line.md
       - graphs.md
       - models.md
-      - pipelines.md
-      - rows.md
-  - Review:
       - review.md
-      - quality.md
       - ablation.md
-      - findings.md
-      - pitfalls.md
-      - sharing.md
-  - Improve:
-      - outages.md
-      - selection.md
-  - Run:
       - monitoring.md
-      - large-data.md
-      - performance.md
-  - Look up:
-      - metrics.md
-      - attribution.md
-      - scores.md
-      - error-rates.md
-      - compatibility.md
-      - changelog.md
-      - api.md
-  - Extend:
-      - strategies.md
-      - CONTRIBUTING.md
+      - choosing-data.md
+      - extending.md
+  - Reference:
+      - reference/tables.md
+      - reference/metrics.md
+      - reference/findings.md
+      - reference/command-line.md
+      - reference/models.md
+      - reference/rows.md
+      - reference/methods.md
+      - reference/files.md
+      - reference/api.md
+  - measurements.md
+  - changelog.md
+  - CONTRIBUTING.md
 plugins:
   - search
   - mkdocstrings:

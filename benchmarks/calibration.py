@@ -1,6 +1,6 @@
 """Error rates of the ablation table on synthetic rows: ``python benchmarks/calibration.py [runs]``.
 
-It prints the tables of docs/error-rates.md. Each concept is one column.
+Each concept is one column.
 """
 
 import itertools

@@ -1,6 +1,6 @@
 """Error rates of the findings on synthetic rows: ``python benchmarks/findings.py [runs]``.
 
-It prints the table of docs/findings.md. Every medium or high finding on a clean set is false.
+Every medium or high finding on a clean set is false.
 Names after ``runs``, such as ``clean`` or ``adverse``, choose the studies.
 """
 

@@ -1,6 +1,6 @@
 """How often a nightly check fails, on real flights: ``python benchmarks/nights.py --help``.
 
-It prints the figures of docs/monitoring.md, and on stderr each night that was not as expected.
+It prints a table, and on stderr each night that was not as expected.
 """
 
 import argparse

@@ -35,7 +35,7 @@ def full_report():
 
     X, y = workload.rows(N_ROWS, 2)
     graph, names = peer.ConceptGraph.from_dict(workload.tree()), list(X)
-    for name, target in (("LightGBM", 60), ("XGBoost", 20)):
+    for name, target in (("LightGBM", 130), ("XGBoost", 20)):
         model = workload.model(name)
         ours, tables = timed(lambda model=model: report(model, X, y), repeats=3)
         theirs, values = timed(lambda model=model: shap.TreeExplainer(model).shap_values(X))

@@ -1,6 +1,6 @@
 """The cost of ``concept_skill``, and how often its intervals hold the true value.
 
-``python benchmarks/skill.py [runs]`` prints the coverage in docs/error-rates.md.
+``python benchmarks/skill.py [runs]`` prints the coverage.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Error rates on real data: ``python benchmarks/stopped_working.py [draws]``.
 
-It prints the table of docs/findings.md, and skips a set whose file is absent.
+It skips a set whose file is absent.
 """
 
 import sys

@@ -43,6 +43,7 @@ def check_ablation(strategy: BaseAblation) -> None:
 
     Examples
     --------
+    >>> from concept_sklearn.testing import check_ablation
     >>> from concept_sklearn import InputAblation
     >>> class Careless(InputAblation):
     ...     def perturb(self, X, columns, rng):

@@ -1,5 +1,6 @@
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 
@@ -21,21 +22,22 @@ def is_within(released, today):
 
 def programs():
     """Yield the blocks of today's pages, and of each released page that they don't cover."""
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    today = {page.name: BLOCK.findall(page.read_text("utf-8")) for page in pages}
-    for name, blocks in today.items():
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    today = {
+        page.relative_to(ROOT).as_posix(): BLOCK.findall(page.read_text("utf-8")) for page in pages
+    }
+    for path, blocks in today.items():
         if blocks:
-            yield pytest.param(blocks, id=name)
+            yield pytest.param(blocks, id=path)
 
     released = released_files(RELEASE, "README.md", "docs/*.md")
     if released is None:
         yield pytest.param([], id=RELEASE, marks=pytest.mark.skip(NO_HISTORY))
         return
     for path in released.namelist():
-        name = path.removeprefix("docs/")
         blocks = BLOCK.findall(released.read(path).decode())
-        if not is_within(blocks, today.get(name, [])):
-            yield pytest.param(blocks, id=f"{RELEASE}-{name}")
+        if not is_within(blocks, today.get(path, [])):
+            yield pytest.param(blocks, id=f"{RELEASE}-{path}")
 
 
 @pytest.mark.parametrize("blocks", list(programs()))
@@ -48,17 +50,28 @@ def test_python_blocks_run(blocks, tmp_path, monkeypatch):
 
 
 def test_docstring_examples():
-    modules = pkgutil.walk_packages(concept_sklearn.__path__, "concept_sklearn.")
-    results = [doctest.testmod(importlib.import_module(module.name)) for module in modules]
-    results.append(doctest.testmod(concept_sklearn))  # exported classes count as its own
+    finder = doctest.DocTestFinder()
+    tests = []
+    # Examples get no globals, so that each runs as a user would paste it.
+    for module in pkgutil.walk_packages(concept_sklearn.__path__, "concept_sklearn."):
+        tests += finder.find(importlib.import_module(module.name), globs={})
+    # An exported class claims the package as its module, so doctest would skip its methods.
+    for _, exported in inspect.getmembers(concept_sklearn, inspect.isclass):
+        tests += finder.find(exported, module=False)
+
+    runner = doctest.DocTestRunner()
+    distinct = {test.docstring: test for test in tests}
+    results = [runner.run(test) for test in distinct.values()]
     assert sum(result.failed for result in results) == 0
-    assert sum(result.attempted for result in results) > 10
+
+    sources = [path.read_text("utf-8") for path in (ROOT / "concept_sklearn").rglob("*.py")]
+    n_written = len(re.findall(r"^ *>>> ", "".join(sources), re.MULTILINE))
+    assert sum(result.attempted for result in results) == n_written
 
 
 def test_the_api_page_lists_the_public_names():
-    listed = set(
-        re.findall(r"::: concept_sklearn\.(\w+)", (ROOT / "docs" / "api.md").read_text("utf-8"))
-    )
+    page = (ROOT / "docs" / "reference" / "api.md").read_text("utf-8")
+    listed = set(re.findall(r"::: concept_sklearn\.(\w+)", page))
     assert listed - {"graph", "testing"} == set(concept_sklearn.__all__)
 
 
@@ -68,7 +81,9 @@ def test_demo(capsys, tmp_path, monkeypatch):
     demo.main()
     assert (tmp_path / "concept_review.html").read_text() == "mine"
     assert (tmp_path / "concept_review_2.html").stat().st_size > 10**6
-    assert re.search(r"Vendor +3 +\d+\.\d% +0\.\d+ +0\.2\d+", capsys.readouterr().out)
+    printed = capsys.readouterr().out
+    assert re.search(r"Vendor +3 +\d+\.\d% +0\.\d+ +0\.2\d+", printed)
+    assert re.findall(r"^(PASS|WARN|FAIL)", printed, re.MULTILINE) == ["PASS", "FAIL"]
 
 
 def test_datasets_match_their_graphs():

@@ -104,6 +104,7 @@ class InputAblation(BaseAblation):
     --------
     This strategy asks what happens if a feed sends cents in place of euros.
 
+    >>> from concept_sklearn import InputAblation
     >>> import numpy as np
     >>> class Cents(InputAblation):
     ...     def perturb(self, X, columns, rng):

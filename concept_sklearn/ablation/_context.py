@@ -59,6 +59,7 @@ class AblationContext:
     --------
     To try a strategy by hand, build a context from a model, X, y and the columns' names.
 
+    >>> from concept_sklearn import AblationContext
     >>> import numpy as np
     >>> from sklearn.linear_model import LinearRegression
     >>> X, y = np.array([[1.0, 1], [2, 1], [1, 2]]), np.array([11.0, 21, 12])

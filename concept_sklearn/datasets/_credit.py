@@ -58,6 +58,7 @@ def make_credit(
 
     Examples
     --------
+    >>> from concept_sklearn.datasets import make_credit
     >>> X, y, graph = make_credit(100)
     >>> X.shape
     (100, 18)

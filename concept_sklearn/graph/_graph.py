@@ -41,6 +41,7 @@ class ConceptGraph(Stored):
 
     Examples
     --------
+    >>> from concept_sklearn import ConceptGraph
     >>> graph = ConceptGraph.from_dict({"Risk": {"Income": ["salary", "debt"], "Age": ["age"]}})
     >>> print(graph)
     Risk
@@ -88,6 +89,7 @@ class ConceptGraph(Stored):
 
         Examples
         --------
+        >>> from concept_sklearn import ConceptGraph
         >>> flat = {"salary": "Income", "savings": "Income", "late": "Bureau"}
         >>> ConceptGraph.from_dict(flat).to_dict()
         {'root': {'Income': ['salary', 'savings'], 'Bureau': ['late']}}
@@ -105,6 +107,7 @@ class ConceptGraph(Stored):
 
         Examples
         --------
+        >>> from concept_sklearn import ConceptGraph
         >>> ConceptGraph.from_yaml("Survey: [no, 010]").features()
         ['no', '010']
         """
@@ -171,6 +174,7 @@ class ConceptGraph(Stored):
 
         Examples
         --------
+        >>> from concept_sklearn import ConceptGraph
         >>> import pandas as pd
         >>> frame = pd.DataFrame({"Source": ["Bureau", None], "Code": ["late", "loans"]})
         >>> ConceptGraph.from_frame(frame, feature="Code", levels=["Source"]).to_dict()

@@ -98,7 +98,9 @@ def auc_drop(
         The training rows, which "retrain" needs.
     shap_values, base_predictions : array-like, optional
         For "shap_marginal": contributions computed elsewhere, and the predictions that they
-        explain (the model's by default). Their scale is the one on which they add up.
+        explain (the model's by default). Their scale is the one on which they add up. With two
+        classes, a single column of predictions is matched to the model's, or else taken as that
+        of ``pos_label``.
     sample_weight : array-like, optional
         The rows' weights in the score.
     groups : array-like or str, optional
@@ -107,7 +109,7 @@ def auc_drop(
         A term per row, added before the model's link. To retrain, fit with it in a ``train_fn``.
     exposure : array-like, optional
         Means ``offset=log(exposure)``, for a model with a log link.
-    pos_label, engine, n_jobs, verbose, on_unknown
+    pos_label, engine, n_jobs, verbose, on_unknown : optional
         As in `ConceptExplainer`.
 
     Returns

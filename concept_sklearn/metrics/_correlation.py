@@ -52,6 +52,8 @@ def feature_correlation(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from concept_sklearn import feature_correlation
     >>> X = pd.DataFrame({"a": [1, 2, 3, 4], "b": [9, 7, 4, 1]})
     >>> round(float(feature_correlation({"Pair": ["a", "b"]}, X).loc["Pair", "min"]), 6)
     -1.0

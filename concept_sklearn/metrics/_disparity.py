@@ -53,6 +53,7 @@ def concept_disparity(
 
     Examples
     --------
+    >>> from concept_sklearn import concept_disparity
     >>> values, groups = [[1.0], [3.0], [0.0], [1.0]], ["a", "a", "b", "b"]
     >>> concept_disparity({"Risk": ["x"]}, ["x"], values, groups, "a").loc["Risk", "gap"].tolist()
     [0.0, -1.5]

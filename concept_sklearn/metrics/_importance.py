@@ -35,6 +35,7 @@ def feature_counts(graph: GraphLike) -> pd.DataFrame:
 
     Examples
     --------
+    >>> from concept_sklearn import feature_counts
     >>> feature_counts({"Risk": {"Income": ["salary", "debt"]}})["count"].tolist()
     [2, 2, 1, 1]
     """
@@ -88,6 +89,7 @@ def importance_sum(
 
     Examples
     --------
+    >>> from concept_sklearn import importance_sum
     >>> frame = importance_sum({"Risk": ["a", "b"]}, ["a", "b"], [[1.0, -1.0], [3.0, -1.0]])
     >>> frame[["importance_sum", "importance_net"]].loc["Risk"].tolist()
     [3.0, 1.0]

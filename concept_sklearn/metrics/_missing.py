@@ -44,6 +44,8 @@ def joint_missing_rate(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from concept_sklearn import joint_missing_rate
     >>> X = pd.DataFrame({"a": [1, None, None, 4], "b": [1, 2, None, 4]})
     >>> joint_missing_rate({"Feed": ["a", "b"]}, X)["joint_missing_rate"].tolist()
     [0.25, 0.5, 0.25]

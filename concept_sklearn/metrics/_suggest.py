@@ -50,6 +50,7 @@ def suggest_graph(
 
     Examples
     --------
+    >>> from concept_sklearn import suggest_graph
     >>> from concept_sklearn.datasets import make_credit
     >>> graph = suggest_graph(make_credit()[0], threshold=0.5)
     >>> graph.descendant_features(graph.node("salary").parent)

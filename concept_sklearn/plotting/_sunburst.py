@@ -45,13 +45,12 @@ def sunburst(graph: GraphLike, frame: pd.DataFrame, value: str | None = None) ->
 
     Examples
     --------
-    Every figure is made in this way, from the graph and a table.
+    Every figure is made in this way, from the graph and a table. ``figure.show()`` opens it.
 
     >>> import concept_sklearn as cs
     >>> X, y, graph = cs.datasets.make_credit(100)  # synthetic
     >>> figure = cs.sunburst(graph, cs.joint_missing_rate(graph, X))
     >>> figure = figure.update_layout(title="Which feeds go missing")
-    >>> figure.show()  # doctest: +SKIP
     """
     frame = by_path(frame)
     own = [c for c in frame.select_dtypes("number") if c != "depth"]

@@ -77,11 +77,13 @@ def _target(meta: Mapping[str, Any]) -> str:
 def _cut_off(meta: Mapping[str, Any], figures: Mapping[str, float]) -> str:
     threshold = meta["performance"]["threshold"]
     text = "The model's own, since none was given." if threshold is None else f"{threshold:g}."
-    text += f" It decides {percent(figures['positive_rate'])} of rows as {meta['pos_label']!r}"
+    text += (
+        f" The decision is {meta['pos_label']!r} for {percent(figures['positive_rate'])} of rows"
+    )
     if "tpr" in figures and "fpr" in figures:
         text += (
-            f": {percent(figures['tpr'])} of those that are, and {percent(figures['fpr'])} of "
-            "those that are not"
+            f": for {percent(figures['tpr'])} of the rows of that class, and "
+            f"{percent(figures['fpr'])} of the others"
         )
     return f"{text}."
 
