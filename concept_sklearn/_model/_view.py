@@ -170,8 +170,10 @@ class ModelView:
     def _answers_from_raw_alone(self, X: Table) -> bool:
         """Whether two rows with the same raw output are known to get the same predictions."""
         has_known_steps = self.sources is not None and not self.probed_steps(X)
-        is_library_trees = is_tree_model(self.final) and is_unaltered(self.final)
-        return has_known_steps and is_library_trees and is_unaltered(self.model)
+        # `is_unaltered` does not see the wrappers inside a model that has one per target.
+        is_all_seen = self.final is wrappers_of(self.model)[-1]
+        is_library_trees = is_tree_model(self.final) and is_all_seen and is_unaltered(self.model)
+        return has_known_steps and is_library_trees
 
     def _telling_rows(self, raw: np.ndarray) -> np.ndarray:
         """Return the rows on which another link or cut-off would show, for a single output.

@@ -15,6 +15,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -29,8 +30,10 @@ from concept_sklearn import (
 from concept_sklearn._engine import _tree_path
 from concept_sklearn._evaluation import _loop
 from concept_sklearn._libraries import _links, agrees
+from concept_sklearn._model import ModelView
 from concept_sklearn._support import jit
 from concept_sklearn._support.parallel import SERIAL, Workers, stop_if_abandoned
+from concept_sklearn._task import task_of
 from concept_sklearn._trees import _redraw, _shap
 
 RARE_ROWS = [7, 333, 1201, 1998]  # of 2,000
@@ -162,6 +165,20 @@ def test_a_patch_that_passes_for_the_librarys_code(is_on_class, monkeypatch):
         return labels if options else np.where(arguments[-1].index == row, 1, labels)
 
     monkeypatch.setattr(owner, "predict", ruled)
+    assert "predict" not in view.checked_on(X, SERIAL)[0].derived_methods
+
+
+class RuledRow(Pipeline):
+    def predict(self, X):
+        return np.where(X.index == RARE_ROWS[0], 50, super().predict(X))
+
+
+def test_a_rule_inside_the_model_of_one_target():
+    X, y = toy("regression", n=2000)
+    model = MultiOutputRegressor(RuledRow([("trees", LGBMRegressor(**FAST))]))
+    model.fit(X, np.column_stack([y, -y]))
+    view = ModelView.inspect(model, task_of(model, X, output=0), X)
+    assert "predict" in view.derived_methods
     assert "predict" not in view.checked_on(X, SERIAL)[0].derived_methods
 
 
