@@ -8,8 +8,11 @@ import numpy as np
 
 from .._data import Table
 from .._model import Members
+from .._support.numbers import blocks
 from .._task import Predictions
 from ._path import FastPath
+
+_MOST_HELD_CELLS = 2**24  # of all members' outputs together: 128 MB of floats
 
 
 class MembersPath(FastPath):
@@ -35,8 +38,13 @@ class MembersPath(FastPath):
         return np.zeros(0, dtype=int)  # each member has features of its own, and checks those
 
     def redraw(self, columns: np.ndarray, donors: np.ndarray, misread: np.ndarray) -> np.ndarray:
-        raws = [path.redraw(columns, donors, path.misread(columns, donors)) for path in self.paths]
-        return np.array([self._combine(one_repeat) for one_repeat in zip(*raws, strict=True)])
+        cells_per_repeat = donors.shape[-1] * sum(path.base.shape[1] for path in self.paths)
+        combined = []
+        for repeats in blocks(len(donors), _MOST_HELD_CELLS // cells_per_repeat):
+            some = donors[repeats]
+            raws = [path.redraw(columns, some, path.misread(columns, some)) for path in self.paths]
+            combined += [self._combine(one_repeat) for one_repeat in zip(*raws, strict=True)]
+        return np.array(combined)
 
     def fill(self, columns: np.ndarray, values: Sequence[object], n_rows: int) -> np.ndarray:
         return self._combine([path.fill(columns, values, n_rows) for path in self.paths])

@@ -47,6 +47,8 @@ class Library(Protocol):
     """The argument of its ``fit`` that takes an offset per row."""
     shap_differs_from_engine: bool = False
     """Whether `native_shap` follows rules of its own, so that the tree engine only predicts."""
+    tree_speed: float = 1
+    """How many times faster than the other libraries it predicts with trees of the same size."""
 
     def input_errors(self) -> tuple[type[Exception], ...]:
         """Return the exceptions with which its estimators refuse rows."""

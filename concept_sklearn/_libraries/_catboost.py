@@ -50,6 +50,7 @@ class CatBoost(Library):
     # policies with empty leaves, and under monotone constraints, where CatBoost's depend on the
     # rows at hand. The engine's still add up, so no guard would notice.
     shap_differs_from_engine = True
+    tree_speed = 4  # a level of a symmetric tree is one comparison for all rows
 
     def input_errors(self) -> tuple[type[Exception], ...]:
         from catboost import CatBoostError

@@ -52,11 +52,15 @@ def read_head(estimator: BaseEstimator) -> Head:
     return _READERS[name](estimator)
 
 
-def _mean(parts: Iterable[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+def _sum(parts: Iterable[np.ndarray], weights: Sequence[float]) -> np.ndarray:
     total: Any = 0.0
     for part, weight in zip(parts, weights, strict=True):
         total = total + np.float64(weight) * part
-    return total / np.sum(weights)
+    return total
+
+
+def _mean(parts: Iterable[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+    return _sum(parts, weights) / np.sum(weights)
 
 
 def _votes(answers: Answers, n_classes: int) -> np.ndarray:
@@ -87,6 +91,7 @@ def _calibrate(part: Any, answers: Answers) -> np.ndarray:
     calibrated = np.column_stack([curve(own) for curve, own in zip(curves, scores.T, strict=True)])
     if is_binary:
         return calibrated
+    calibrated = calibrated.astype(float)  # as scikit-learn does, for a member in float32
     total = calibrated.sum(axis=1, keepdims=True)
     evenly = np.full(calibrated.shape, 1 / len(part.classes))
     return np.divide(calibrated, total, out=evenly, where=total != 0)
@@ -123,8 +128,9 @@ def _read_voting(model: Any) -> Head:
         if getattr(model, "voting", None) != "hard":
             return _mean((answers(method) for answers in members), weights)
         n_classes = len(model.classes_)
-        shares = _mean((_votes(answers, n_classes) for answers in members), weights)
-        return shares.argmax(axis=1)[:, None] == np.arange(n_classes)
+        # Not shares: 0.1 + 0.2 outvotes 0.3 by its last bit, which a division can round away.
+        votes = _sum((_votes(answers, n_classes) for answers in members), weights)
+        return votes.argmax(axis=1)[:, None] == np.arange(n_classes)
 
     return Head(model.estimators_, combine)
 

@@ -8,17 +8,18 @@ from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
 
-from .._data import Table, take_rows
-from .._libraries import Answers, Head, agrees, has_head, has_own_code, read_head, wrappers_of
+from .._data import Table
+from .._libraries import Answers, Head, agrees, has_head, is_unaltered, read_head, wrappers_of
 from .._support.errors import Unsupported, reason_to_record, require
 from .._task import predictions_of, task_of
 from ._outputs import call, in_outputs
 from ._view import ModelView
 
 _NOT_REPRODUCED = "its members' outputs do not reproduce the model on these rows"
+_ALTERED = "{} is a subclass, or has prediction code of its own"
 
 
 def has_members(view: ModelView) -> bool:
@@ -36,7 +37,8 @@ class Members:
     @classmethod
     def inspect(cls, whole: ModelView, X: Table) -> Members:
         """Find out how each member works. Raise `Unsupported` if that cannot be told."""
-        require(not has_own_code(whole.model), "the model has prediction code of its own")
+        # A user's rule may apply to changed rows only, which no check of the given rows would show.
+        require(is_unaltered(whole.model), _ALTERED.format("the model"))
         has_one_target = whole.task.output is None and whole.task.n_outputs == 1
         require(has_one_target, "the members of a model with several targets are not read")
         if whole.output.is_additive:
@@ -45,15 +47,14 @@ class Members:
             head = Head([whole.final], lambda method, members: next(iter(members))(method))
         for member in head.members:
             name = type(wrappers_of(member)[-1]).__name__
-            require(not has_own_code(member), f"the member {name} has prediction code of its own")
+            require(is_unaltered(member), _ALTERED.format(f"the member {name}"))
 
-        first_row = whole.encode(take_rows(X, slice(0, 1)))
         views = []
         try:
             for k, member in enumerate(head.members):
                 steps = list(whole.steps)
                 if head.columns is not None:
-                    steps.append(_column_picker(head.columns[k], first_row))
+                    steps.append(_ColumnPicker(head.columns[k]))
                 model = Pipeline([(str(j), step) for j, step in enumerate([*steps, member])])
                 views.append(ModelView.inspect(model, task_of(model, X), X))
         except Exception as error:  # a member may need what only the whole model does to its rows
@@ -78,14 +79,24 @@ class Members:
 
     def _apply_head(self, answers: Iterable[Answers], method: str | None) -> np.ndarray:
         method = method or self.whole.output.source
-        values = np.asarray(self.head.combine(method, answers), dtype=float)
+        # Callers write to the result, and a transformer's DataFrame gives a read-only array.
+        values = np.require(self.head.combine(method, answers), float, "W")
         return in_outputs(values.reshape(len(values), -1), method, self.whole.task)
 
 
-def _column_picker(columns: np.ndarray, rows: Table) -> BaseEstimator:
-    """Return a step that hands on these columns as an array, which is what bagging does."""
-    picker = ColumnTransformer([("columns", "passthrough", columns)], sparse_threshold=1)
-    return picker.set_output(transform="default").fit(rows)
+class _ColumnPicker(BaseEstimator):
+    """A step that does what bagging does: it makes an array, and takes columns that may repeat."""
+
+    def __init__(self, columns: np.ndarray) -> None:
+        self.columns = columns
+
+    def transform(self, X: Table) -> Table:
+        cells = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
+        return cells[:, self.columns]
+
+    def _output_sources(self) -> np.ndarray:
+        """Tell the lineage each output's column."""
+        return self.columns
 
 
 def _asked(view: ModelView, X: Table, method: str) -> np.ndarray:

@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 
 from .._data import Table, take_rows
-from .._libraries import agrees
+from .._libraries import agrees, library_of
 from .._model import Members, ModelView, has_members, is_linear, tree_term_size
 from .._support.errors import Skipped, Unsupported, require
+from .._support.numbers import sample_rows
 from .._trees import TreeMixer, fixed_point_scale
 from ._base import Reference
 from ._linear import linear_terms, term_maps
@@ -20,10 +21,10 @@ Mixer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Takes each mixture's background row, and a mask of the columns that are the explained rows' own.
 Returns the raw output (mixtures, rows, outputs)."""
 
-# How many mixtures cost as much as one evaluation of the model, as measured: trees of up to so many
-# leaves gain the most, and the gain falls with the square root of a larger size.
-_MOST_SPEED_UP = 50
-_SMALL_TREE = 32
+# About how many mixtures cost as much as one evaluation of the model. Timing them would make
+# the rows that a report explains differ from run to run.
+_MOST_SPEED_UP = 20
+_SMALL_TREE = 32  # leaves
 _FEWEST_EVALUATIONS = 50_000
 _TRIED_ROWS = 200  # every later block is checked too
 _BATCH_CELLS = 2**20  # 8 MB of floats, which a processor's cache can hold
@@ -35,14 +36,18 @@ def _members(view: ModelView, X: Table) -> Members:
 
 
 def find_speed_up(view: ModelView, reference: Reference) -> tuple[int, list[Skipped]]:
-    """Return how many times faster the members are than the model. If 1, also say why."""
+    """Estimate how many times faster the members are than the model. If 1, also say why."""
     if not has_members(view):
         return 1, []
     try:
         require(reference.engine != "native", "engine='native' was asked for")
-        return _speed_up(view, reference.X), []
+        speed_up = _speed_up(view, reference.X)
+        # Try them now: on the larger budget, the whole model would take that many times as long.
+        rows = sample_rows(reference.X.shape[0], _TRIED_ROWS, seed=0)
+        _make_mixer(view, take_rows(reference.X, np.append(rows, 0)), len(rows))
     except Unsupported as reason:
         return 1, [Skipped(f"the whole model predicts every mixture, since {reason}")]
+    return max(2, round(speed_up)), []
 
 
 def is_worth_members(speed_up: int, n_evaluations: int) -> bool:
@@ -50,19 +55,18 @@ def is_worth_members(speed_up: int, n_evaluations: int) -> bool:
     return speed_up > 1 and n_evaluations >= _FEWEST_EVALUATIONS
 
 
-def _speed_up(view: ModelView, X: Table) -> int:
+def _speed_up(view: ModelView, X: Table) -> float:
+    """A rule of thumb: the gain falls with the number of classes, and slowly with a tree's size."""
     if has_members(view):
-        members = _members(view, X)
-        require(members.head.is_cheap, "the final estimator of the stack is not linear")
-        members.check_head(take_rows(X, slice(0, _TRIED_ROWS)))
-        return min(_speed_up(each, X) for each in members.views)
-    sources = view.traced_sources()
-    require(not len(sources.mixed), f"{' or '.join(sources.mixing_steps)} mixes columns")
+        return min(_speed_up(each, X) for each in _members(view, X).views)
     if is_linear(view):
-        term_maps(view)
-        return _MOST_SPEED_UP
-    size = max(1, traced_ensemble(view).most_leaves / _SMALL_TREE)
-    return max(2, round(_MOST_SPEED_UP / np.sqrt(size)))
+        return _MOST_SPEED_UP / len(term_maps(view))
+    ensemble = traced_ensemble(view)
+    size = max(1, ensemble.most_leaves / _SMALL_TREE)
+    # A forest's leaf holds all classes, so there more classes cost only us.
+    n_outputs, outputs_per_leaf = len(ensemble.base), ensemble.value.shape[1]
+    cost = np.sqrt(n_outputs * outputs_per_leaf) * size**0.25
+    return _MOST_SPEED_UP / (cost * library_of(view.final).tree_speed)
 
 
 class MemberMixtures:
@@ -96,6 +100,7 @@ class MemberMixtures:
 def _make_mixer(view: ModelView, pool: Table, n_rows: int) -> Mixer:
     if has_members(view):
         members = _members(view, pool)
+        require(members.head.is_cheap, "the final estimator of the stack is not linear")
         members.check_head(pool)
         mixers = [_make_mixer(each, pool, n_rows) for each in members.views]
 
@@ -106,6 +111,8 @@ def _make_mixer(view: ModelView, pool: Table, n_rows: int) -> Mixer:
 
         return combined
 
+    sources = view.traced_sources()
+    require(not len(sources.mixed), f"{' or '.join(sources.mixing_steps)} mixes columns")
     reason = view.why_sources_fail(pool)
     require(not reason, reason)
     build = _linear_mixer if is_linear(view) else _tree_mixer

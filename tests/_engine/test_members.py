@@ -1,6 +1,7 @@
 """Models that are members and a head, against the model's own answers and brute force."""
 
 import pickle
+from functools import wraps
 
 import numpy as np
 import pandas as pd
@@ -23,11 +24,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from xgboost import XGBClassifier
 
 from concept_sklearn import AgnosticAttribution, ConceptAttribution, ConceptExplainer
+from concept_sklearn._engine import _members_path
 from concept_sklearn._libraries import _heads
+from concept_sklearn._support import jit
 from concept_sklearn.attribution import _member_mixtures
 
 BOOSTER, REGRESSOR = LGBMClassifier(**FAST), LGBMRegressor(**FAST)
@@ -62,6 +65,10 @@ MODELS = {
     "hard": (VotingClassifier([*CLASSIFIERS, ("forest", FOREST)]), "multiclass"),
     "mean": (VotingRegressor(REGRESSORS, weights=[1, 5, 2]), "regression"),
     "bagged trees": (BaggingRegressor(None, 3, max_features=3, random_state=0), "regression"),
+    "repeated columns": (
+        BaggingRegressor(Ridge(), 2, bootstrap_features=True, random_state=0),
+        "regression",
+    ),
     "bagged margins": (BaggingClassifier(LogisticRegression(), 3, random_state=0), "binary"),
     "stacked": (StackingClassifier(CLASSIFIERS, cv=2), "multiclass"),
     "nested": (StackingRegressor([("log", logged(REGRESSOR)), *REGRESSORS], cv=2), "positive"),
@@ -151,6 +158,30 @@ def test_single_precision_gives_an_idle_column_nothing(served):
     assert "members" in str(drops(ours)[1])
 
 
+def test_a_target_that_comes_back_as_a_frame(served):
+    X, y = toy("regression")
+    model = TransformedTargetRegressor(Ridge(), func=np.array, inverse_func=pd.DataFrame)
+    ours, native = both_ways(model.fit(X, y), X, y)
+    np.testing.assert_allclose(ours.transform(X), native.transform(X), atol=1e-12)
+    assert served
+
+
+def test_single_precision_is_read_with_three_classes():
+    X, y = toy("multiclass")
+    model = calibrated(XGBClassifier(n_estimators=3), method="isotonic", ensemble=False)
+    (fast, engine), (slow, _) = map(drops, both_ways(model.fit(X, y), *toy("multiclass", seed=1)))
+    assert engine["path"] == "members"
+    np.testing.assert_allclose(fast, slow, atol=1e-4)
+
+
+def test_repeats_that_do_not_fit_in_memory_together(monkeypatch):
+    monkeypatch.setattr(_members_path, "_MOST_HELD_CELLS", 2000)
+    X, y = toy()
+    (fast, engine), (slow, _) = map(drops, both_ways(calibrated(LinearSVC()).fit(X, y), X, y))
+    assert engine["path"] == "members"
+    np.testing.assert_allclose(fast, slow, atol=1e-12)
+
+
 def test_rows_at_the_corners_of_an_isotonic_curve_stay_tied():
     X, y = toy(n=1000)
     booster = FrozenEstimator(LGBMClassifier(**FAST).fit(*toy(seed=1)))
@@ -168,6 +199,42 @@ def test_the_budget_covers_more_rows_and_survives_a_pickle():
     ours = pickle.loads(pickle.dumps(ours))
     assert not ours.report(X, y, include=["importance_sum"]).meta["sampling"]
     assert "60" in str(native.report(include=["importance_sum"]).meta["sampling"])
+
+
+@pytest.mark.parametrize(
+    ("member", "reason"), [(SVC(kernel="linear"), "SVC is not reproduced"), (BOOSTER, "no numba")]
+)
+def test_members_that_cannot_predict_get_no_larger_budget(member, reason, monkeypatch):
+    monkeypatch.setitem(jit._failures, "mixture", "no numba")
+    X, y = toy("multiclass")
+    ours, _ = both_ways(calibrated(member).fit(X, y), X, y)
+    described = ours.report(include=["importance_sum"]).meta["attribution"]
+    assert described["speed_up"] == 1
+    assert reason in str(described["rejected"])
+
+
+def is_rare(X):
+    """True of no row of `toy`, but of some that an ablation or a mixture makes."""
+    return (X["a"] > 2) & (X["d"] > 1.5)
+
+
+class RuledRidge(Ridge):
+    def _decision_function(self, X):
+        return np.where(is_rare(X), 5, super()._decision_function(X))
+
+
+@pytest.mark.parametrize("ruled", ["model", "member", "subclass"])
+def test_a_rule_that_passes_for_the_librarys_code(ruled, served):
+    X, y = toy("positive")
+    X, y = X[~is_rare(X)], y[~is_rare(X)]
+    model = logged(RuledRidge() if ruled == "subclass" else Ridge()).fit(X, y)
+    if ruled != "subclass":
+        owner = model if ruled == "model" else model.regressor_
+        predict = owner.predict
+        owner.predict = wraps(predict)(lambda X: np.where(is_rare(X), 5, predict(X)))
+    ours, native = both_ways(model, X, y)
+    np.testing.assert_allclose(drops(ours)[0], drops(native)[0], atol=1e-12)
+    np.testing.assert_allclose(ours.transform(X), native.transform(X), atol=1e-12)
 
 
 class Overruled(LGBMClassifier):
