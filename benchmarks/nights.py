@@ -67,12 +67,13 @@ FAULTS = {
 
 
 class Study:
-    """A model that is fitted on every third of these days, and reviewed on another third."""
+    """A model that is fitted on some days, and reviewed by day on others."""
 
-    def __init__(self, flights, graph, target, days):
+    def __init__(self, flights, graph, target, fitted_days, reviewed_days):
         self.flights, self.target = flights, target
         X, y = flights.drop(columns=NO_FEATURES), flights[target]
-        is_fitted, is_reviewed = (flights["date"].isin(days[start::3]) for start in (0, 1))
+        is_fitted = flights["date"].isin(fitted_days)
+        is_reviewed = flights["date"].isin(reviewed_days)
         kind = LGBMClassifier if target == "late" else LGBMRegressor
         model = kind(n_estimators=100, num_leaves=15, verbose=-1, n_jobs=1)
         model.fit(X[is_fitted], y[is_fitted])
@@ -113,7 +114,8 @@ def spaced(days, n_nights):
 
 def whole_year(flights, graph, target, n_clean, n_broken, n_joins):
     days = list(flights["date"].unique())
-    study, nights = Study(flights, graph, target, days), days[2::3]
+    study = Study(flights, graph, target, days[0::3], days[1::3])
+    nights = days[2::3]
     study.trial("Clean", spaced(nights, n_clean))
     study.trial("Clean, with labels", spaced(nights, n_clean), has_labels=True)
     for title, forms in FAULTS.items():
@@ -126,9 +128,21 @@ def whole_year(flights, graph, target, n_clean, n_broken, n_joins):
 
 def second_half(flights, graph, target, n_nights):
     days = flights["date"].drop_duplicates()
-    study = Study(flights, graph, target, list(days[days.dt.month <= 6]))
+    early = list(days[days.dt.month <= 6])
+    study = Study(flights, graph, target, early[0::3], early[1::3])
     nights = spaced(list(days[days.dt.month > 6]), n_nights)
     study.trial("July to December, with labels", nights, has_labels=True)
+
+
+def short_reviews(flights, graph, target):
+    """As in production: fit on 40 days, review the next few, and check the 20 after those."""
+    days = list(flights["date"].unique())
+    for n_reviewed in (14, 40):
+        for first in range(60, 300, 60):
+            last = first + n_reviewed
+            study = Study(flights, graph, target, days[first - 40 : first], days[first:last])
+            title = f"Clean, after {n_reviewed} reviewed days from {days[first]:%d %b}"
+            study.trial(title, spaced(days[last : last + 20], 20))
 
 
 def main():
@@ -157,6 +171,7 @@ def main():
     for target in options.targets:
         whole_year(flights, graph, target, options.clean, options.broken, options.joins)
         second_half(flights, graph, target, options.later)
+        short_reviews(flights, graph, target)
 
 
 if __name__ == "__main__":

@@ -197,3 +197,31 @@ def test_a_review_of_a_few_rows_is_saved_and_clears_nothing(explainer, tmp_path)
     explainer.report(few, include=["importance_sum"]).save(tmp_path / "few.report")
     night = explainer.check(day(1), against=cs.ConceptReport.load(tmp_path / "few.report"))
     assert night.status != "pass"
+
+
+def hourly(number):
+    """A synthetic day on which each hour's 25 rows share one reading of the humidity."""
+    rng = np.random.default_rng(number)
+    humidity = (rng.uniform(30, 80) + rng.normal(0, 5, 16)).round(2)
+    return pd.DataFrame({"humidity": humidity.repeat(25), "age": rng.normal(size=400)})
+
+
+def test_rows_that_share_a_reading_count_as_that_one_reading():
+    X = pd.concat(map(hourly, range(20)), ignore_index=True)
+    model = LinearRegression().fit(X, X.humidity / 15 + X.age)
+    explainer = cs.ConceptExplainer(FrozenEstimator(model)).fit(X)
+    review = explainer.report(X, periods=np.arange(len(X)) // 400, include=["importance_sum"])
+
+    # Many rows share each reviewed value, yet other days never take those values again.
+    for number in range(20, 32):
+        assert found(explainer, hourly(number), review).empty
+
+    def severities(**columns):
+        return list(found(explainer, night.assign(**columns), review)["severity"])
+
+    night = hourly(21)
+    in_one_hour = np.arange(400) < 25
+    assert severities(humidity=night.humidity.mask(in_one_hour, 140)) == ["medium"]
+    assert severities(age=night.age.mask(in_one_hour, 8)) == ["high"]  # 25 rows of their own
+    assert severities(humidity=night.humidity.mask(in_one_hour, 9999)) == ["high"]
+    assert severities(humidity=55.5) == ["high"]

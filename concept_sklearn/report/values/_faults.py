@@ -38,6 +38,8 @@ class Diagnosis(NamedTuple):
     """Of the rows that have a value, those at fault."""
     is_doubtful: bool = False
     """Another population would look the same."""
+    is_few_readings: bool = False
+    """The rows at fault may share a few real readings."""
 
 
 def diagnose(
@@ -48,6 +50,13 @@ def diagnose(
     n_present = reading.tally.sums(reading.tally.count)
     sizes = sizes * n_present / np.maximum(n_rows, 1)
     shows = {name: _is_unusual(name, sign, reading, sizes) for name, sign in signs.items()}
+    # Where rows share their readings, many rows at one odd value may be a single real reading.
+    rows_per_reading = 1 + np.maximum(sizes - 1, 0) * reading.known.likeness
+    is_sure = shows | {
+        name: _is_unusual(name, sign, reading, sizes, rows_per_reading)
+        for name, sign in signs.items()
+        if name not in _KINDS and shows[name].any()
+    }
     is_swollen = _is_swollen(signs["stuck"], reading.known, sizes)
     for period, size in enumerate(sizes):
         if not size:
@@ -56,6 +65,9 @@ def diagnose(
         names = [name for name in signs if shows[name][period]]
         rows = "rows" if n_present[period] == n_rows[period] else "the rows that have a value"
         diagnosis = _fault(reading, period, {name: signs[name] for name in names}, rows)
+        if diagnosis is not None and diagnosis.fault != "changed_units":
+            is_few_readings = not any(is_sure[name][period] for name in names)
+            diagnosis = diagnosis._replace(is_few_readings=is_few_readings)
         if diagnosis is None and is_swollen[period]:
             diagnosis = _of_one_value(reading, period, signs["stuck"], rows)
             diagnosis = diagnosis._replace(fault="gone_constant", is_doubtful=True)
@@ -64,7 +76,13 @@ def diagnose(
         )
 
 
-def _is_unusual(name: str, sign: Sign, reading: Reading, sizes: np.ndarray) -> np.ndarray:
+def _is_unusual(
+    name: str,
+    sign: Sign,
+    reading: Reading,
+    sizes: np.ndarray,
+    rows_per_reading: np.ndarray | float = 1,
+) -> np.ndarray:
     """It must be well beyond what the review had, and beyond chance."""
     if not sign.counts.any():
         return sign.counts
@@ -74,7 +92,7 @@ def _is_unusual(name: str, sign: Sign, reading: Reading, sizes: np.ndarray) -> n
     if name == "stuck":
         limit = _STUCK_ODDS * usual / (_STUCK_ODDS * usual + 1 - usual)
         limit = max(MOST, min(limit, usual + _STUCK_RISE) if known.has_periods else limit)
-    expected = np.full(len(sizes), max(usual, known.one_row))
+    expected = np.fmax(np.full(len(sizes), usual), known.one_row * rows_per_reading)
     counts, n_tests = sign.counts, 1
     if name in ("novel", "spike"):
         expected = np.fmax(expected, np.fmax(reading.before[sign.commonest], known.rare_share))
@@ -83,7 +101,7 @@ def _is_unusual(name: str, sign: Sign, reading: Reading, sizes: np.ndarray) -> n
     if name == "new":
         expected = np.minimum(np.fmax(expected, usual * _growth_of_minorities(reading)), 1)
         counts = counts & (sign.share >= _well_beyond(expected))
-    p_value = _binomial_tail(sign.share, sizes, expected)
+    p_value = _binomial_tail(sign.share, sizes / rows_per_reading, expected)
     return counts & (sign.share >= limit) & (p_value * n_tests < _CHANCE)
 
 

@@ -20,7 +20,7 @@ _FEWEST_PERIODS = 2
 _PILE = 0.1  # of the rows. So many zeros, and nothing below them, show that zero is a bound
 _SCALARS = (
     *("rare_share", "one_row", "low", "high", "median"),
-    *("off_grid", "swing", "log_factor", "has_periods"),
+    *("off_grid", "swing", "log_factor", "likeness", "has_periods"),
 )
 
 
@@ -58,12 +58,14 @@ def learn(tally: Tally, edges: np.ndarray) -> Known:
         name: max(known.usual[name], sign.share[is_judged].max())
         for name, sign in periods.signs().items()
     }
-    known = replace(known, usual=usual, has_periods=True)
+    known = replace(known, usual=usual, likeness=_likeness(tally, whole), has_periods=True)
     if not tally.is_number:
         return known
     swing = np.fmax.reduce(periods.medians) - np.fmin.reduce(periods.medians)
     return replace(
         known,
+        # A value that many rows of one period share is no grid, unless other periods have it too.
+        off_grid=np.median(np.nan_to_num(periods.off_grid[is_judged], nan=known.off_grid)),
         swing=_rounded(swing, swing) if swing > middle_width(own.deciles[0]) else np.nan,
         log_factor=np.fmax.reduce(np.abs(np.median(periods.log_sizes - known.log_sizes, axis=1))),
     )
@@ -82,6 +84,19 @@ def _shares_in_other_periods(tally: Tally, whole: Tally, before: np.ndarray) -> 
     total = whole.weight.sum() - tally.sums(tally.weight)[tally.period]
     is_known = whole.count[tally.code] - tally.count >= FEWEST_SHARING
     return np.where(is_known & ~np.isnan(before[tally.code]), ratio(weight, total), np.nan)
+
+
+def _likeness(tally: Tally, whole: Tally) -> float:
+    """Return the intraclass correlation, from Pearson's statistic of periods against values."""
+    sizes = tally.sums(tally.count)
+    n_rows = sizes.sum()
+    n_periods = np.count_nonzero(sizes)
+    freedom = (n_periods - 1) * (len(tally.values) - 1)
+    if not freedom:
+        return 0.0
+    expected = sizes[tally.period] * whole.count[tally.code] / n_rows
+    design_effect = (np.sum(tally.count**2 / expected) - n_rows) / freedom
+    return float(np.clip((design_effect - 1) / (n_rows / n_periods - 1), 0, 1))
 
 
 def middle_width(deciles: np.ndarray) -> float:

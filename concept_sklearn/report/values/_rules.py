@@ -7,6 +7,9 @@ one such fault per period. No message quotes a value that fewer than ten rows or
 Odd values must be beyond chance, and well beyond their share in the review's worst period. So IDs
 and the weekday stay quiet. A finding is high if the column moves the output by `drift_shift`, or if
 the model uses it and its concept had `idle_share` of the importance. Otherwise it is medium.
+
+A review's periods also show whether rows share their readings, as an hour's flights share its
+weather. An odd value that a few such readings could explain is only medium.
 """
 
 from __future__ import annotations
@@ -56,8 +59,8 @@ def unseen_values(facts: Facts) -> Iterator[Finding]:
     that is outside it or four times as common as before. A value that the review knew needs 10% of
     the rows, or 75% if it is a level or one of up to 20 codes.
 
-    A smaller share is medium, if it moves the output by `drift_shift`. A real extreme that many
-    rows share, such as an hour of record rain, looks like a sentinel.
+    A smaller share is medium, if it moves the output by `drift_shift`. A real extreme far
+    outside the range, such as an hour of record rain, looks like a sentinel.
     """
 
     def says(row: Any) -> str:
@@ -131,7 +134,7 @@ def _findings(
     found = _with_effects(facts, found)
     # What is small or doubtful is still worth a warning if the output moves.
     is_clear = ~found["is_doubtful"] & (found["share"] >= limit)
-    found = found.assign(matters=found["matters"] & is_clear)
+    found = found.assign(matters=found["matters"] & is_clear & ~found["is_few_readings"])
     found = found[is_clear | (found["shift"] >= facts.limits[DRIFT_SHIFT])]
     judged = table["period"][table["n_rows"] >= FEWEST_SHARING].unique()
     # Of two periods, one in which the column matters comes first.

@@ -43,11 +43,14 @@ class Known:
     log_sizes: np.ndarray = field(default_factory=lambda: np.full(9, np.nan))
     """See `Reading.log_sizes`."""
     off_grid: float = np.nan
-    """See `Reading.off_grid`."""
+    """See `Reading.off_grid`. With periods, that of a typical one against all the others."""
     swing: float = np.nan
     """The range of the periods' medians, if it exceeds the spread of the rows, as with seasons."""
     log_factor: float = np.nan
     """The largest of any period, without its sign."""
+    likeness: float = 0.0
+    """How far a period's rows share their values, as an hour's flights share its weather: 0 if
+    they are independent, and 1 if each period has a single value."""
     usual: dict[str, float] = field(default_factory=dict)
     """For each sign, its largest share in all rows or in any period."""
     has_periods: bool = False

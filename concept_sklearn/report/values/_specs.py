@@ -136,5 +136,7 @@ COLUMN_VALUES = Output(
         "fault": "The code of the finding that this would be, if any.",
         "share": "Of the rows that have a value, the share that is at fault.",
         "is_doubtful": "Whether a change in the population, with no fault, would look the same.",
+        "is_few_readings": "Whether the rows at fault may share a few real readings, as an hour's "
+        "rows share its weather.",
     },
 )
