@@ -37,7 +37,7 @@ from ._evaluation import (
     population_of,
     read_fit_table,
 )
-from ._libraries import match_frozen_input, wraps_frozen
+from ._libraries import is_fitted, match_frozen_input, wraps_frozen
 from ._model import Wrapper, requesting_groups
 from ._scores import Scoring, as_scorers
 from ._support.files import PathLike
@@ -263,6 +263,12 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         X, y, params = read_fit_table(estimator, table, y, params)
         X, y = self._check_fit_input(X, y, params)
         self._check_parameters()
+        if not wraps_frozen(estimator) and is_fitted(estimator):
+            warn(
+                "The estimator is already fitted, but fit trains a new copy of it, and reports "
+                "are about that copy. To explain the model as it is, wrap it in "
+                "sklearn.frozen.FrozenEstimator."
+            )
         labels = labels_of(X)
         graph = flat_graph(labels, X.shape[1]) if self.graph is None else self.graph
         others = [*(labels_of(table) or []), *filter(None, [name_of_target(y, self.output)])]

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -266,3 +267,15 @@ def test_a_frozen_model_takes_no_misspelt_fit_parameter():
         frozen.fit(*toy(), sample_weights=np.ones(300))
     meta = frozen.set_params(ablation__n_repeats=1, ablation=None).fit(*toy()).report().meta
     assert meta["rows"] == "fit rows, frozen model"
+
+
+def test_a_fitted_model_is_not_silently_replaced_by_a_new_fit():
+    X, y = toy()
+    model = LogisticRegression().fit(X[:100], y[:100])
+    with pytest.warns(UserWarning, match="already fitted.*FrozenEstimator"):
+        ConceptExplainer(model, GRAPH).fit(X, y)
+
+    with warnings.catch_warnings(action="error"):
+        ConceptExplainer(LogisticRegression(), GRAPH).fit(X, y)
+        frozen = ConceptExplainer(FrozenEstimator(model), GRAPH).fit(X, y)
+    np.testing.assert_array_equal(frozen.predict_proba(X), model.predict_proba(X))

@@ -15,6 +15,7 @@ from ._unwrap import (
     THRESHOLDED,
     check_frozen_order,
     frozen_front,
+    is_fitted,
     match_fitted_input,
     match_frozen_input,
     stated_columns,

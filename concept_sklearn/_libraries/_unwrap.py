@@ -8,9 +8,11 @@ from typing import cast
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Table, check_same_columns, find_columns, in_forms, labels_of
@@ -44,6 +46,15 @@ def wrappers_of(estimator: BaseEstimator) -> list[BaseEstimator]:
 def wraps_frozen(estimator: BaseEstimator) -> bool:
     """Whether the model that gives the scores was fitted elsewhere, and stays as it is."""
     return any(isinstance(part, FrozenEstimator) for part in wrappers_of(estimator))
+
+
+def is_fitted(estimator: BaseEstimator) -> bool:
+    """Whether it says that it has been fitted. One without scikit-learn's tags does not say."""
+    try:
+        check_is_fitted(estimator)
+        return get_tags(estimator).requires_fit
+    except (NotFittedError, AttributeError):
+        return False
 
 
 def threshold_wrapper(estimator: BaseEstimator) -> BaseEstimator | None:

@@ -38,7 +38,7 @@ class AgnosticAttribution(BaseAttribution):
     max_evals : int, default 2_000_000
         A report's budget of model evaluations. It explains a random sample of rows that fits the
         budget (at least 50), and says so in ``meta``. ``transform`` explains every row. Where
-        a model's members are read, as for a calibrated booster, up to 50 evaluations count as one.
+        a model's members are read, as for a calibrated booster, up to 20 evaluations count as one.
 
     Examples
     --------

@@ -253,7 +253,7 @@ class Attributor:
             "scale": self.scale,
             "output_of": type(self.view.final).__name__,
             "expected_value": self.expected_value.tolist(),
-            "rejected": [*self.rejected, *failure_of("SHAP")],
+            "rejected": [*self.rejected, *failure_of("SHAP"), *failure_of("mixture")],
         }
         if self.mixed is not None:
             described |= self.mixed.describe()

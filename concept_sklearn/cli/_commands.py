@@ -169,7 +169,8 @@ def _inherit_columns(args: Namespace, options: dict[str, Any], rows: pd.DataFram
         if getattr(args, flag) is not None or options[flag] is None:
             continue
         names = options[flag] if flag in _ATTRIBUTES else [options[flag]]
-        if absent := [name for name in names if name not in rows]:
+        absent = [name for name in names if name not in rows]
+        if absent and flag != "target":  # most nights have no labels yet
             warn(f"The check goes without {listed(absent)}, which {args.rows.name} lacks.")
         if present := [name for name in names if name in rows]:
             setattr(args, flag, present if flag in _ATTRIBUTES else present[0])

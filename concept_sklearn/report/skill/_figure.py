@@ -59,7 +59,7 @@ def skill_bars(contents: Contents, name: str) -> Figure:
     start = loss + table["gain"].iloc[0]
     total = f"Together they take the {meta['loss']} from {number(start)} to {number(loss)}."
     is_outside = (rows["slope"] < _SLOPE_RANGE[0]) | (rows["slope"] > _SLOPE_RANGE[1])
-    outside = f"Slopes beyond the axis: {is_outside.sum()}." if is_outside.any() else ""
+    outside = "A slope without a dot lies beyond the axis." if is_outside.any() else ""
     return with_notes(result, f"{total} Lines are 95% intervals.", outside)
 
 
