@@ -38,7 +38,7 @@ from ._evaluation import (
     read_fit_table,
 )
 from ._libraries import is_fitted, match_frozen_input, wraps_frozen
-from ._model import Wrapper, requesting_groups
+from ._model import Wrapper, requesting_groups, safe_clone
 from ._scores import Scoring, as_scorers
 from ._support.files import PathLike
 from ._support.messages import listed, warn
@@ -263,7 +263,7 @@ class ConceptExplainer(TransformerMixin, Wrapper):
         X, y, params = read_fit_table(estimator, table, y, params)
         X, y = self._check_fit_input(X, y, params)
         self._check_parameters()
-        if not wraps_frozen(estimator) and is_fitted(estimator):
+        if is_fitted(estimator) and not is_fitted(safe_clone(estimator)):  # a frozen one stays so
             warn(
                 "The estimator is already fitted, but fit trains a new copy of it, and reports "
                 "are about that copy. To explain the model as it is, wrap it in "

@@ -1,6 +1,7 @@
 import pickle
 import warnings
 
+import catboost
 import numpy as np
 import pandas as pd
 import pytest
@@ -279,3 +280,14 @@ def test_a_fitted_model_is_not_silently_replaced_by_a_new_fit():
         ConceptExplainer(LogisticRegression(), GRAPH).fit(X, y)
         frozen = ConceptExplainer(FrozenEstimator(model), GRAPH).fit(X, y)
     np.testing.assert_array_equal(frozen.predict_proba(X), model.predict_proba(X))
+
+
+def test_a_model_that_cannot_be_cloned_is_told_to_be_frozen():
+    X, y = toy()
+    options = {"iterations": 3, "loss_function": "Logloss", "allow_writing_files": False}
+    model = catboost.train(catboost.Pool(X, y), options, verbose=0)
+    with pytest.raises(TypeError, match=r"cannot be cloned.*FrozenEstimator"):
+        ConceptExplainer(model, GRAPH).fit(X, y)
+    frozen = ConceptExplainer(FrozenEstimator(model), GRAPH).fit(X, y)
+    margins = frozen.transform(X).sum(axis=1) + frozen.expected_value_
+    np.testing.assert_allclose(margins, model.predict(X), atol=1e-6)

@@ -12,7 +12,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Table, check_same_columns, find_columns, in_forms, labels_of
@@ -52,9 +51,9 @@ def is_fitted(estimator: BaseEstimator) -> bool:
     """Whether it says that it has been fitted. One without scikit-learn's tags does not say."""
     try:
         check_is_fitted(estimator)
-        return get_tags(estimator).requires_fit
     except (NotFittedError, AttributeError):
         return False
+    return True
 
 
 def threshold_wrapper(estimator: BaseEstimator) -> BaseEstimator | None:

@@ -30,6 +30,11 @@ def safe_clone(estimator: BaseEstimator) -> BaseEstimator:
         return clone(estimator, safe=False)
     except RuntimeError:  # CatBoost copies its list parameters
         return clone_by_parts(estimator)
+    except TypeError as error:  # as for the model that catboost.train returns
+        raise TypeError(
+            f"{type(estimator).__name__} cannot be cloned for a new fit ({error}). If it is "
+            "already fitted, wrap it in sklearn.frozen.FrozenEstimator."
+        ) from error
 
 
 def _is_setting(value: object) -> bool:

@@ -85,5 +85,7 @@ def as_lines(verdict: Verdict) -> Iterator[str]:
     yield headline(verdict.facts.meta)
     if score := score_line(verdict.facts):
         yield score
+    if verdict.facts.meta["n_unlabelled"] == verdict.facts.meta["n_rows"]:
+        yield "No labels were given, so the model's performance was not checked."
     for note in verdict.facts.meta["notes"]:
         yield f"Caveat: {note}"

@@ -225,3 +225,17 @@ def test_rows_that_share_a_reading_count_as_that_one_reading():
     assert severities(age=night.age.mask(in_one_hour, 8)) == ["high"]  # 25 rows of their own
     assert severities(humidity=night.humidity.mask(in_one_hour, 9999)) == ["high"]
     assert severities(humidity=55.5) == ["high"]
+
+
+def test_a_feed_that_is_stuck_all_day_fails_however_few_its_readings():
+    def shifts(number):
+        """Three synthetic readings a day, of ten possible ones."""
+        rng = np.random.default_rng(number)
+        level = rng.choice(10, 3, replace=False).astype(float)
+        return pd.DataFrame({"level": level.repeat(100), "age": rng.normal(size=N)})
+
+    X = pd.concat(map(shifts, range(20)), ignore_index=True)
+    explainer = cs.ConceptExplainer(FrozenEstimator(LinearRegression().fit(X, X.level + X.age)))
+    review = explainer.fit(X).report(periods=np.arange(len(X)) // N, include=["importance_sum"])
+    assert explainer.check(shifts(20), against=review).status == "pass"
+    assert explainer.check(shifts(20).assign(level=4.0), against=review).status == "fail"

@@ -66,8 +66,9 @@ def diagnose(
         rows = "rows" if n_present[period] == n_rows[period] else "the rows that have a value"
         diagnosis = _fault(reading, period, {name: signs[name] for name in names}, rows)
         if diagnosis is not None and diagnosis.fault != "changed_units":
-            is_few_readings = not any(is_sure[name][period] for name in names)
-            diagnosis = diagnosis._replace(is_few_readings=is_few_readings)
+            fills_most_rows = diagnosis.share * n_present[period] >= MOST * n_rows[period]
+            is_many = fills_most_rows or any(is_sure[name][period] for name in names)
+            diagnosis = diagnosis._replace(is_few_readings=not is_many)
         if diagnosis is None and is_swollen[period]:
             diagnosis = _of_one_value(reading, period, signs["stuck"], rows)
             diagnosis = diagnosis._replace(fault="gone_constant", is_doubtful=True)

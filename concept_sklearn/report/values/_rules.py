@@ -9,7 +9,8 @@ and the weekday stay quiet. A finding is high if the column moves the output by 
 the model uses it and its concept had `idle_share` of the importance. Otherwise it is medium.
 
 A review's periods also show whether rows share their readings, as an hour's flights share its
-weather. An odd value that a few such readings could explain is only medium.
+weather. An odd value that a few such readings could explain is only medium, unless it fills half of
+all rows.
 """
 
 from __future__ import annotations
