@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.base import BaseEstimator
 
 from .._support.errors import Unsupported, require
@@ -23,6 +24,7 @@ A binary classifier has one output, toward its second class. Labels are position
 
 # Two ways to add up the same trees differ by less than this, relative to the sum.
 _SUM_ROUNDING = 1e-14
+_CALIBRATION_PREFERS_PROBABILITIES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 
 @dataclass(frozen=True)
@@ -76,20 +78,37 @@ def _read_calibration(model: Any) -> Head:
     return Head([part.estimator for part in parts], combine)
 
 
-def _calibrate(part: Any, answers: Answers) -> np.ndarray:
-    has_margins = hasattr(part.estimator, "decision_function")
-    scores = answers("decision_function" if has_margins else "predict_proba")
-    is_binary = len(part.classes) == 2
+def _calibrators_input(part: Any, answers: Answers) -> np.ndarray:
+    """Return a member's scores in the form that the installed scikit-learn calibrates."""
+    if _CALIBRATION_PREFERS_PROBABILITIES:
+        takes_margins = not hasattr(part.estimator, "predict_proba")
+    else:
+        takes_margins = hasattr(part.estimator, "decision_function")
+    if takes_margins:
+        return answers("decision_function")
+
+    probabilities = answers("predict_proba")
+    if part.method == "temperature" and len(part.classes) == 2:
+        probabilities = np.hstack([1 - probabilities, probabilities])
+    if part.method == "isotonic" or not _CALIBRATION_PREFERS_PROBABILITIES:
+        return probabilities
+    epsilon = np.finfo(probabilities.dtype).eps
+    probabilities = np.clip(probabilities, epsilon, 1 - epsilon)
     if part.method == "temperature":
-        if is_binary and not has_margins:
-            scores = np.hstack([1 - scores, scores])
+        return np.log(probabilities)
+    return np.log(probabilities / (1 - probabilities))
+
+
+def _calibrate(part: Any, answers: Answers) -> np.ndarray:
+    scores = _calibrators_input(part, answers)
+    if part.method == "temperature":
         return part.calibrators[0].predict(scores)
 
     curves = [
         _isotonic(each) if part.method == "isotonic" else each.predict for each in part.calibrators
     ]
     calibrated = np.column_stack([curve(own) for curve, own in zip(curves, scores.T, strict=True)])
-    if is_binary:
+    if len(part.classes) == 2:
         return calibrated
     calibrated = calibrated.astype(float)  # as scikit-learn does, for a member in float32
     total = calibrated.sum(axis=1, keepdims=True)
