@@ -86,12 +86,17 @@ class MemberMixtures:
         ours = self._mixer(origins, is_own)
         self._start, self._own_start = ours[:-1, :1], own[n_rows:, None]
         self._end, self._own_end = ours[-1], own[:n_rows]
+        alone = np.eye(view.n_columns, dtype=bool)
+        moves = self._mixer(np.zeros(view.n_columns, dtype=origins.dtype), alone) - ours[0]
+        self._leading_column = np.abs(moves).sum(axis=(1, 2)).argmax()
 
     def outputs(self, origins: np.ndarray, is_own: np.ndarray) -> np.ndarray:
         outputs = self._mixer(origins, is_own)
         # A walk starts and ends at the model's own output, which is rounded otherwise than ours.
         # That gap must not go to the column that happens to switch first or last, if it is idle.
         is_at_start, is_at_end = outputs == self._start[origins], outputs == self._end
+        # If only the model tells the two ends apart, a column that is in use takes that gap.
+        is_at_end &= ~is_at_start | is_own[:, self._leading_column, None, None]
         np.copyto(outputs, self._own_start[origins], where=is_at_start)
         np.copyto(outputs, self._own_end, where=is_at_end)
         return outputs

@@ -1,6 +1,7 @@
 """A model that was fitted elsewhere gets its columns back from a file, already in ``fit``."""
 
 import io
+import json
 import pickle
 
 import numpy as np
@@ -16,7 +17,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from xgboost import XGBRegressor
+from xgboost import Booster, XGBRegressor
 
 import concept_sklearn as cs
 
@@ -120,7 +121,9 @@ def test_an_early_stopped_xgboost_file_keeps_its_levels(tmp_path):
 def test_numbers_that_may_be_levels_or_codes_are_refused():
     rows = X[["year", "branch"]]
     booster = XGBRegressor(enable_categorical=True, **TREES).fit(rows, y).get_booster()
-    booster = booster[:4]  # a slice holds no levels, nor does a model of before XGBoost 3.1
+    saved = json.loads(booster.save_raw("json"))
+    del saved["learner"]["gradient_booster"]["model"]["cats"]  # as before XGBoost 3.1
+    booster = Booster(model_file=bytearray(json.dumps(saved).encode()))
     with pytest.raises(ValueError, match="'branch' was a category"):
         cs.ConceptExplainer(booster).fit(FILES["csv"][list(rows)], y)
     model = FrozenEstimator(LGBMRegressor(verbose=-1, **TREES).fit(rows, y))
