@@ -138,7 +138,7 @@ def short_reviews(flights, graph, target):
     """As in production: fit on 40 days, review the next few, and check the 20 after those."""
     days = list(flights["date"].unique())
     for n_reviewed in (14, 40):
-        for first in range(60, 300, 60):
+        for first in range(40, 300, 30):
             last = first + n_reviewed
             study = Study(flights, graph, target, days[first - 40 : first], days[first:last])
             title = f"Clean, after {n_reviewed} reviewed days from {days[first]:%d %b}"
