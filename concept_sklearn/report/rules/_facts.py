@@ -32,7 +32,7 @@ class Limit(NamedTuple):
     default: float
     meaning: str
     lowest: float = 0
-    highest: float = math.inf  # even for a share, so that a limit out of reach turns its rule off
+    highest: float = math.inf  # even for a share, so that users can put a limit out of reach
 
 
 # Rules of several subjects read this one.
