@@ -24,6 +24,8 @@ A binary classifier has one output, toward its second class. Labels are position
 
 # Two ways to add up the same trees differ by less than this, relative to the sum.
 _SUM_ROUNDING = 1e-14
+# From 1.10, scikit-learn calibrates probabilities where it can, and all but the isotonic method
+# take their logits. Earlier versions prefer margins, and take probabilities as they are.
 _CALIBRATION_PREFERS_PROBABILITIES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 

@@ -86,17 +86,25 @@ class MemberMixtures:
         ours = self._mixer(origins, is_own)
         self._start, self._own_start = ours[:-1, :1], own[n_rows:, None]
         self._end, self._own_end = ours[-1], own[:n_rows]
-        alone = np.eye(view.n_columns, dtype=bool)
-        moves = self._mixer(np.zeros(view.n_columns, dtype=origins.dtype), alone) - ours[0]
-        self._leading_column = np.abs(moves).sum(axis=(1, 2)).argmax()
+        # If only the model tells a walk's two ends apart, a column that is in use takes that gap.
+        has_gap = (self._start == self._end) & (self._own_start != self._own_end)
+        self._gap_column = self._find_leading_column(view.n_columns) if has_gap.any() else 0
+
+    def _find_leading_column(self, n_columns: int) -> int:
+        """Return the column that by itself moves the first background row's output the most."""
+        first_origin = np.zeros(n_columns, dtype=int)
+        each_alone = np.eye(n_columns, dtype=bool)
+        moves = self._mixer(first_origin, each_alone) - self._start[0]
+        return int(np.abs(moves).sum(axis=(1, 2)).argmax())
 
     def outputs(self, origins: np.ndarray, is_own: np.ndarray) -> np.ndarray:
         outputs = self._mixer(origins, is_own)
         # A walk starts and ends at the model's own output, which is rounded otherwise than ours.
         # That gap must not go to the column that happens to switch first or last, if it is idle.
         is_at_start, is_at_end = outputs == self._start[origins], outputs == self._end
-        # If only the model tells the two ends apart, a column that is in use takes that gap.
-        is_at_end &= ~is_at_start | is_own[:, self._leading_column, None, None]
+        # An output that equals both ends is at the end once the gap's column has switched.
+        has_switched = is_own[:, self._gap_column, None, None]
+        is_at_end &= has_switched | ~is_at_start
         np.copyto(outputs, self._own_start[origins], where=is_at_start)
         np.copyto(outputs, self._own_end, where=is_at_end)
         return outputs

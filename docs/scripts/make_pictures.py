@@ -39,10 +39,10 @@ def illustrate(browser, page):
     """Run a page's examples. A picture right after one shows what its last line draws or writes."""
     namespace = {}
     for code, picture in BLOCK.findall(page.read_text("utf-8")):
-        *statements, last = ast.parse(code).body
         if not picture:
             exec(code, namespace)
             continue
+        *statements, last = ast.parse(code).body
         exec(ast.unparse(statements), namespace)
         figure = eval(ast.unparse(last), namespace)
         if last.value.func.attr == "to_html":

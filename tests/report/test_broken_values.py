@@ -216,10 +216,11 @@ def test_rows_that_share_a_reading_count_as_that_one_reading():
     for number in range(20, 32):
         assert found(explainer, hourly(number), review).empty
 
+    night = hourly(21)
+
     def severities(**columns):
         return list(found(explainer, night.assign(**columns), review)["severity"])
 
-    night = hourly(21)
     in_one_hour = np.arange(400) < 25
     assert severities(humidity=night.humidity.mask(in_one_hour, 140)) == ["medium"]
     assert severities(age=night.age.mask(in_one_hour, 8)) == ["high"]  # 25 rows of their own

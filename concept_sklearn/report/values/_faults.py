@@ -50,13 +50,7 @@ def diagnose(
     n_present = reading.tally.sums(reading.tally.count)
     sizes = sizes * n_present / np.maximum(n_rows, 1)
     shows = {name: _is_unusual(name, sign, reading, sizes) for name, sign in signs.items()}
-    # Where rows share their readings, many rows at one odd value may be a single real reading.
-    rows_per_reading = 1 + np.maximum(sizes - 1, 0) * reading.known.likeness
-    is_sure = shows | {
-        name: _is_unusual(name, sign, reading, sizes, rows_per_reading)
-        for name, sign in signs.items()
-        if name not in _KINDS and shows[name].any()
-    }
+    is_sure = _shown_by_readings(signs, shows, reading, sizes)
     is_swollen = _is_swollen(signs["stuck"], reading.known, sizes)
     for period, size in enumerate(sizes):
         if not size:
@@ -75,6 +69,18 @@ def diagnose(
         yield diagnosis or Diagnosis(
             _summary_before(reading.known), _summary_now(reading, period, signs["stuck"])
         )
+
+
+def _shown_by_readings(
+    signs: dict[str, Sign], shows: dict[str, np.ndarray], reading: Reading, sizes: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Test each sign of a single value again, since its rows may share one real reading."""
+    rows_per_reading = 1 + np.maximum(sizes - 1, 0) * reading.known.likeness
+    still_shows = dict(shows)
+    for name, sign in signs.items():
+        if name not in _KINDS and shows[name].any():
+            still_shows[name] = _is_unusual(name, sign, reading, sizes, rows_per_reading)
+    return still_shows
 
 
 def _is_unusual(
